@@ -1,0 +1,14 @@
+package suggest
+
+import "testing"
+
+func TestClosest(t *testing.T) {
+	choices := []string{"tap", "type", "wait_for", "running"}
+	for word, want := range map[string]string{
+		"tpa": "tap", "TAP": "tap", "waitfor": "wait_for", "runing": "running", "x": "", "frobnicate": "", "": "",
+	} {
+		if got := Closest(word, choices); got != want {
+			t.Errorf("Closest(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
