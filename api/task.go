@@ -1,0 +1,99 @@
+package api
+
+import "time"
+
+// TaskState is where a task is in its life.
+type TaskState string
+
+// The states of a task. One that is done may still have failed on some Androids.
+const (
+	TaskQueued    TaskState = "queued"
+	TaskRunning   TaskState = "running"
+	TaskDone      TaskState = "done"
+	TaskFailed    TaskState = "failed"
+	TaskCancelled TaskState = "cancelled"
+)
+
+// Ended reports whether a task in this state will never change again.
+func (s TaskState) Ended() bool { return s != TaskQueued && s != TaskRunning }
+
+// Task is work on some Androids that outlasts a request.
+type Task struct {
+	ID       string           `json:"id" example:"t7"`
+	Kind     string           `json:"kind"`
+	Title    string           `json:"title"`
+	Owner    string           `json:"owner" doc:"Who started it."`
+	Targets  []int            `json:"targets"`
+	State    TaskState        `json:"state" enum:"queued,running,done,failed,cancelled" doc:"done if it ran to its end on every Android, even if it failed on some; failed if the daemon stopped under it."`
+	Current  int              `json:"current" doc:"How many Androids have a result."`
+	Total    int              `json:"total"`
+	Message  string           `json:"message"`
+	Error    string           `json:"error"`
+	Results  map[int]Result   `json:"results"`
+	Failed   []int            `json:"failed" doc:"The Androids whose result is not ok."`
+	Progress map[int]Progress `json:"progress,omitempty" doc:"The Androids that are being worked on now."`
+	Output   map[int]Output   `json:"output,omitempty" doc:"Only when one task is read."`
+	Revision int64            `json:"revision" doc:"Differs after each change."`
+	Created  time.Time        `json:"created"`
+	Started  time.Time        `json:"started,omitzero"`
+	Finished time.Time        `json:"finished,omitzero"`
+}
+
+// OK reports whether the task ran to its end and succeeded on every Android.
+func (t Task) OK() bool { return t.State == TaskDone && len(t.Failed) == 0 }
+
+// Result is how something ended on one Android.
+type Result struct {
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Code   Code   `json:"code,omitempty" doc:"The kind of failure."`
+}
+
+// Results is the answer to a quick action, which needs no task.
+type Results struct {
+	Results map[int]Result `json:"results"`
+	Failed  []int          `json:"failed"`
+}
+
+// Progress is how far a task has got on one Android.
+type Progress struct {
+	Step    int    `json:"step,omitempty"`
+	Steps   int    `json:"steps,omitempty"`
+	Message string `json:"message"`
+}
+
+// Output is what a task produced on one Android. The task's kind decides which
+// field is set.
+type Output struct {
+	Shell    *ShellOutput    `json:"shell,omitempty"`
+	Run      *RunReport      `json:"run,omitempty"`
+	Selftest *SelftestReport `json:"selftest,omitempty"`
+}
+
+// TaskAnswer holds one task.
+type TaskAnswer struct {
+	Task Task `json:"task"`
+}
+
+// TaskList is a list of tasks, newest first.
+type TaskList struct {
+	Tasks []Task `json:"tasks"`
+}
+
+// EventType is the kind of an Event.
+type EventType string
+
+// The kinds of event.
+const (
+	EventHello  EventType = "hello"  // the first: every Android and every active task
+	EventUpdate EventType = "update" // what changed since the last
+	EventResync EventType = "resync" // too much changed: everything again, as in hello
+)
+
+// Event is a message on the event socket.
+type Event struct {
+	Type      EventType  `json:"type" enum:"hello,update,resync"`
+	Instances []Instance `json:"instances"`
+	Removed   []int      `json:"removed"`
+	Tasks     []Task     `json:"tasks"`
+}
