@@ -1,0 +1,116 @@
+package yamldoc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/goccy/go-yaml/token"
+)
+
+// source is a document's text.
+type source struct {
+	text   []rune
+	starts []int // where each line starts in text, then len(text)
+	shown  []int // for each line of the outline, its index in starts
+}
+
+func newSource(text string) *source {
+	s := &source{text: []rune(text), starts: []int{0}}
+	for i, c := range s.text {
+		if c == '\n' || i == len(s.text)-1 {
+			s.starts = append(s.starts, i+1)
+		}
+	}
+	return s
+}
+
+func (s *source) lines() int { return len(s.starts) - 1 }
+
+// line returns the line with index i, with its line break.
+func (s *source) line(i int) []rune { return s.text[s.starts[i]:s.starts[i+1]] }
+
+// lineOf returns the number of the line that a token of the outline is on.
+func (s *source) lineOf(tk *token.Token) int {
+	return s.shown[min(max(tk.Position.Line, 1), len(s.shown))-1] + 1
+}
+
+// outline returns the text for the scanner: the same structure in the same
+// columns, without what the scanner misreads or is slow on. That is tabs, blank
+// lines, trailing blanks, "<", and a colon in the middle of a word.
+func (s *source) outline() (string, error) {
+	var out strings.Builder
+	for i := range s.lines() {
+		line := s.line(i)
+		if col := slices.IndexFunc(line, isControl); col >= 0 {
+			return "", &Error{i + 1, col + 1, fmt.Sprintf("there is a control character here (%U); remove it, or check that this is a text file", line[col])}
+		}
+		for len(line) > 0 && isBlank(line[len(line)-1]) {
+			line = line[:len(line)-1]
+		}
+		if len(line) == 0 {
+			continue
+		}
+		for col, c := range line {
+			switch {
+			case c == '\t':
+				c = ' '
+			case c == '<', c == ':' && insideWord(line, col):
+				c = 'x'
+			}
+			out.WriteRune(c)
+		}
+		out.WriteByte('\n')
+		s.shown = append(s.shown, i)
+	}
+	return out.String(), nil
+}
+
+// insideWord reports whether the colon at line[i] cannot end a key.
+func insideWord(line []rune, i int) bool {
+	if i+1 == len(line) || strings.ContainsRune(" \t,[]{}", line[i+1]) {
+		return false
+	}
+	// As in JSON, a quoted key needs no space after its colon.
+	for i > 0 && isBlank(line[i-1]) {
+		i--
+	}
+	return i == 0 || line[i-1] != '"' && line[i-1] != '\''
+}
+
+// checkIndent refuses a token that is indented with anything but spaces.
+func (s *source) checkIndent(tk *token.Token) error {
+	number := s.lineOf(tk)
+	for col, c := range s.line(number - 1) {
+		switch {
+		case c == ' ':
+			continue
+		case c == '\t':
+			return &Error{number, col + 1, "this line is indented with a tab; YAML needs spaces"}
+		case unicode.Is(unicode.Zs, c):
+			return &Error{number, col + 1, fmt.Sprintf("this line is indented with a special space (%U), as text copied from a web page can be; use plain spaces", c)}
+		}
+		break
+	}
+	return nil
+}
+
+// checkDash refuses unquoted text that goes on in a line starting with a dash.
+// YAML allows it, but it is nearly always a list item indented too far, which
+// would vanish into the text above it.
+func (s *source) checkDash(prev, tk *token.Token) error {
+	startsWithDash := func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "-") }
+	if tk.Type != token.StringType || !slices.ContainsFunc(strings.Split(strings.TrimSpace(tk.Origin), "\n")[1:], startsWithDash) {
+		return nil
+	}
+	i := min(s.lineOf(prev), s.lines()-1)
+	for i < s.lines()-1 && !startsWithDash(string(s.line(i))) {
+		i++
+	}
+	return &Error{i + 1, max(slices.Index(s.line(i), '-'), 0) + 1, "this dash would continue the text above it; line it up with the other items of its list, or put the text in quotes"}
+}
+
+func isBlank(c rune) bool { return c == ' ' || c == '\t' || c == '\n' }
+
+func isControl(c rune) bool { return c < ' ' && !isBlank(c) || c == 0x7f }
