@@ -1,0 +1,136 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/superfarm/superfarm/api"
+)
+
+const (
+	pollSeconds = 30
+	// pollPause keeps a busy task from being read as fast as the daemon can answer.
+	pollPause    = 40 * time.Millisecond
+	retryPause   = 250 * time.Millisecond
+	restartGrace = 15 * time.Second
+)
+
+func taskPath(id string) string { return "/api/tasks/" + segment(id) }
+
+// Tasks lists tasks, newest first: only those that have not ended if active is
+// set, and at most limit unless that is 0.
+func (c *Client) Tasks(ctx context.Context, active bool, limit int) (api.TaskList, error) {
+	return get[api.TaskList](ctx, c, "/api/tasks", query{"active": active, "limit": limit})
+}
+
+// Task returns a task as it is now, with its output.
+func (c *Client) Task(ctx context.Context, id string) (api.Task, error) {
+	return task(get[api.TaskAnswer](ctx, c, taskPath(id), nil))
+}
+
+// CancelTask asks a task to stop. It may take a moment to end.
+func (c *Client) CancelTask(ctx context.Context, id string) (api.Task, error) {
+	return task(post[api.TaskAnswer](ctx, c, taskPath(id)+"/cancel", nil))
+}
+
+// WaitTask returns a task once it has ended, well or not: see [api.Task.OK].
+// Unless progress is nil, it is called with the task as it changes.
+//
+// WaitTask outlasts a daemon that is away for up to 15 seconds. Ending ctx ends
+// the wait, not the task. With an error comes the task as it was last seen.
+func (c *Client) WaitTask(ctx context.Context, id string, progress func(api.Task)) (api.Task, error) {
+	var (
+		last api.Task
+		lost time.Time // when the daemon went away
+	)
+	for {
+		q := query{"wait": pollSeconds}
+		switch {
+		case progress != nil && last.ID == "":
+			q = nil
+		case progress != nil:
+			q["after"] = last.Revision
+		}
+		pause := pollPause
+		switch t, err := task(get[api.TaskAnswer](ctx, c, taskPath(id), q)); {
+		case err == nil:
+			if progress != nil && (last.ID == "" || t.Revision != last.Revision) {
+				progress(t)
+			}
+			if t.State.Ended() {
+				return t, nil
+			}
+			if q == nil {
+				pause = 0
+			}
+			last, lost = t, time.Time{}
+		case !passing(err), !lost.IsZero() && time.Since(lost) > restartGrace:
+			return last, err
+		default:
+			if lost.IsZero() {
+				lost = time.Now()
+			}
+			pause = retryPause
+		}
+		if !sleep(ctx, pause) {
+			return last, context.Cause(ctx)
+		}
+	}
+}
+
+// passing reports whether err is what a daemon's restart looks like.
+func passing(err error) bool {
+	return errors.Is(err, ErrNoDaemon) || errors.Is(err, ErrNoAnswer) || api.CodeOf(err) == api.CodeUnavailable
+}
+
+// Events yields what happens on the farm, starting with a hello that holds
+// everything. The last pair has the error that ended the stream, which may be
+// that of ctx.
+func (c *Client) Events(ctx context.Context) iter.Seq2[api.Event, error] {
+	return func(yield func(api.Event, error) bool) {
+		ctx, stop := c.watch(ctx)
+		defer stop()
+		conn, err := c.dialEvents(ctx)
+		if err != nil {
+			yield(api.Event{}, err)
+			return
+		}
+		defer conn.CloseNow() //nolint:errcheck // the stream is over either way
+		conn.SetReadLimit(maxAnswerBytes)
+		for {
+			var event api.Event
+			err := wsjson.Read(ctx, conn, &event)
+			switch {
+			case websocket.CloseStatus(err) == websocket.StatusPolicyViolation:
+				yield(api.Event{}, api.Errorf(api.CodeUnauthorized, "the daemon no longer accepts this token"))
+				return
+			case err != nil:
+				yield(api.Event{}, c.broken(ctx, err))
+				return
+			case !yield(event, nil):
+				return
+			}
+		}
+	}
+}
+
+func (c *Client) dialEvents(ctx context.Context) (*websocket.Conn, error) {
+	//nolint:bodyclose // websocket.Dial closes the body, or hands it to the connection
+	conn, resp, err := websocket.Dial(ctx, c.base+"/api/events", &websocket.DialOptions{HTTPClient: &c.http, HTTPHeader: c.header()})
+	switch {
+	case err == nil:
+		return conn, nil
+	case resp == nil:
+		return nil, c.broken(ctx, err)
+	case resp.StatusCode != http.StatusSwitchingProtocols:
+		return nil, c.refusal(resp)
+	}
+	return nil, fmt.Errorf("cannot open the event socket of %s: %w", c.base, err)
+}
