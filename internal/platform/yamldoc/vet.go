@@ -46,7 +46,7 @@ func (r *reader) vet(tokens token.Tokens) (token.Tokens, error) {
 		if reason := unsupported(tk); reason != "" {
 			return nil, r.errorAt(tk, "%s", reason)
 		}
-		if i > 0 && open.leavesEmpty(tokens[i-1], tk) {
+		if i > 0 && open.leavesEmpty(tokens[max(i-2, 0)], tokens[i-1], tk) {
 			if empty++; empty > maxEmpty {
 				return nil, r.errorAt(tk, "too many keys and list items have no value: the limit is %d", maxEmpty)
 			}
@@ -153,11 +153,11 @@ func (n *nesting) indentTo(column int) {
 	}
 }
 
-// leavesEmpty reports whether tk, coming after prev, shows that a value was left out.
-func (n nesting) leavesEmpty(prev, tk *token.Token) bool {
+// leavesEmpty reports whether tk, coming after before and prev, shows that a value was left out.
+func (n nesting) leavesEmpty(before, prev, tk *token.Token) bool {
 	top := n.top()
 	if top.bracket == token.MappingStartType && (tk.Type == token.CollectEntryType || tk.Type == token.MappingEndType) {
-		isKey := prev.Prev != nil && prev.Prev.Type != token.MappingValueType && prev.Indicator != token.FlowCollectionIndicator
+		isKey := before.Type != token.MappingValueType && prev.Indicator != token.FlowCollectionIndicator
 		return isKey || prev.Type == token.MappingValueType
 	}
 	switch prev.Type {
