@@ -1,0 +1,126 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+)
+
+// ownerPoll is how soon a replaced owner token cuts what is open under the old
+// one. New requests notice at once.
+const ownerPoll = time.Second
+
+// Authenticate returns the caller who holds token.
+func (a *Authority) Authenticate(token string) (*Caller, error) {
+	// Only digests are compared, so no timing depends on a secret.
+	sum := digest(token)
+	if owner := a.owner.current(); owner != nil && subtle.ConstantTimeCompare([]byte(sum), []byte(owner.credential)) == 1 {
+		return owner, nil
+	}
+	a.mu.RLock()
+	c := a.grants[sum]
+	a.mu.RUnlock()
+	if c == nil || c.kind != kindToken {
+		return nil, api.Errorf(api.CodeUnauthorized, "that token is wrong, revoked or from another farm; `sf token` prints the owner's")
+	}
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// CreateToken makes a named token. Only its digest is kept.
+func (a *Authority) CreateToken(ctx context.Context, by *Caller, terms Terms) (api.NewToken, error) {
+	secret := make([]byte, 32)
+	rand.Read(secret) //nolint:errcheck // it cannot fail
+	token := "sf_" + hex.EncodeToString(secret)
+	c, err := a.add(ctx, by, kindToken, digest(token), terms)
+	if err != nil {
+		return api.NewToken{}, err
+	}
+	return api.NewToken{Token: token, Grant: c.Grant()}, nil
+}
+
+// RevokeToken removes a named token.
+func (a *Authority) RevokeToken(ctx context.Context, by *Caller, name string) (api.Grant, error) {
+	c, err := a.remove(ctx, by, kindToken, name)
+	if err != nil {
+		return api.Grant{}, err
+	}
+	return c.Grant(), nil
+}
+
+// Tokens lists the named tokens, expired ones too.
+func (a *Authority) Tokens(by *Caller) ([]api.Grant, error) {
+	if err := by.Require(api.ScopeAdmin, "list tokens"); err != nil {
+		return nil, err
+	}
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	grants := []api.Grant{}
+	for _, c := range a.all(kindToken) {
+		grants = append(grants, c.Grant())
+	}
+	return grants, nil
+}
+
+// Recheck is Caller.Err for a caller who was authenticated some time ago, such
+// as a browser session's: it also notices an owner token that was just replaced.
+func (a *Authority) Recheck(c *Caller) error {
+	a.owner.current()
+	return c.Err()
+}
+
+// WatchOwner notices a replaced owner token until ctx ends.
+func (a *Authority) WatchOwner(ctx context.Context) {
+	tick := time.NewTicker(ownerPoll)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			a.owner.current()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func digest(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// ownerToken follows the token in the farm home.
+type ownerToken struct {
+	read func() (string, error)
+
+	mu     sync.Mutex
+	caller *Caller
+}
+
+// current returns the owner, or nil while there is no usable token.
+func (o *ownerToken) current() *Caller {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	token, err := o.read()
+	if _, passing := errors.AsType[*fs.PathError](err); passing && !errors.Is(err, fs.ErrNotExist) {
+		// Being out of file descriptors, say, is no reason to end the owner's work.
+		return o.caller
+	}
+	if o.caller != nil && (err != nil || o.caller.credential != digest(token)) {
+		o.caller.end(api.Errorf(api.CodeUnauthorized, "the owner's token was replaced"))
+		o.caller = nil
+	}
+	if o.caller == nil && err == nil {
+		o.caller = (&Caller{kind: kindToken, name: OwnerName, credential: digest(token), scope: api.ScopeAdmin}).begin()
+	}
+	return o.caller
+}

@@ -1,0 +1,216 @@
+package task
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/store"
+)
+
+// maxActive bounds the goroutines and memory that callers can tie up.
+const maxActive = 1000
+
+// The causes with which a job's context ends.
+var (
+	ErrCancelled   = api.Errorf(api.CodeCancelled, "cancelled")
+	errInterrupted = api.Errorf(api.CodeInterrupted, "the daemon stopped before this had finished; it may or may not have taken effect")
+)
+
+// Options is what a Manager needs.
+type Options struct {
+	DB     *sql.DB
+	Events *event.Hub
+	Log    *slog.Logger
+	// Keep returns how many ended tasks to keep.
+	Keep func() int
+	// Ended, if not nil, is told of each task that ends.
+	Ended func(api.Task)
+}
+
+// Manager starts tasks and answers for them.
+type Manager struct {
+	Options
+	life context.Context
+	stop context.CancelCauseFunc
+	wg   sync.WaitGroup
+
+	// starting makes checking the holds, storing a task and taking them one step.
+	starting sync.Mutex
+
+	mu    sync.Mutex
+	live  map[int64]*run // tasks that run, or whose end is not stored yet
+	holds map[hold]*run
+}
+
+type hold struct {
+	android int
+	what    Hold
+}
+
+// NewManager returns a Manager. Call Recover before anything else.
+func NewManager(opts Options) *Manager {
+	m := &Manager{Options: opts, live: map[int64]*run{}, holds: map[hold]*run{}}
+	m.life, m.stop = context.WithCancelCause(context.Background())
+	return m
+}
+
+// Close interrupts every task and waits for it. Those that can be resumed are
+// left for the next Recover.
+func (m *Manager) Close() {
+	m.starting.Lock()
+	m.stop(errInterrupted)
+	m.starting.Unlock()
+	m.wg.Wait()
+}
+
+// Start stores a task and begins it. If any of its Androids is held by another
+// task, the whole of it is refused. The task is cancelled if the caller's grant ends.
+func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, work Work) (_ api.Task, err error) {
+	defer func() {
+		if err != nil && spec.Cleanup != nil {
+			spec.Cleanup()
+		}
+	}()
+	rec := record{
+		kind: spec.Kind, title: spec.Title, owner: caller.Name(), private: spec.Private,
+		targets: slices.Sorted(slices.Values(spec.Targets)), state: api.TaskRunning,
+		created: store.Now(), results: map[int]api.Result{},
+	}
+	if spec.Resume != nil {
+		if rec.params, err = json.Marshal(spec.Resume); err != nil {
+			return api.Task{}, err
+		}
+	}
+
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	if err := m.admit(spec); err != nil {
+		return api.Task{}, err
+	}
+	if err := insert(ctx, m.DB, &rec); err != nil {
+		return api.Task{}, fmt.Errorf("storing the task: %w", err)
+	}
+	t, _ := rec.view(caller, nil) // before the work can change it
+	m.launch(caller, rec, spec, work)
+	return t, nil
+}
+
+func (m *Manager) admit(spec Spec) error {
+	if m.life.Err() != nil {
+		return api.Errorf(api.CodeUnavailable, "the daemon is stopping")
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.live) >= maxActive {
+		return api.Errorf(api.CodeUnavailable, "%d tasks are running, which is the limit; wait for some, or cancel them", maxActive)
+	}
+	if spec.Hold == HoldNothing {
+		return nil
+	}
+	var holder *run
+	var held []int
+	for _, id := range spec.Targets {
+		r := m.holds[hold{id, HoldLife}]
+		if r == nil && spec.Hold == HoldScreen {
+			r = m.holds[hold{id, HoldScreen}]
+		}
+		if r != nil {
+			held = append(held, id)
+			if holder == nil {
+				holder = r
+			}
+		}
+	}
+	if holder == nil {
+		return nil
+	}
+	id := formatID(holder.id)
+	return api.Errorf(api.CodeBusy, "Android %d is busy with task %s (%s), so nothing was started; wait for it, or run `sf tasks %s --cancel`", held[0], id, holder.title, id).
+		With("task", id).With("ids", held)
+}
+
+// Holder returns the id of the task that holds an Android, or "".
+func (m *Manager) Holder(android int) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, what := range []Hold{HoldLife, HoldScreen} {
+		if r := m.holds[hold{android, what}]; r != nil {
+			return formatID(r.id)
+		}
+	}
+	return ""
+}
+
+// Cancel asks a task to stop. It has ended once its jobs have returned. The
+// caller must reach all of the task's Androids.
+func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (api.Task, error) {
+	if err := caller.Require(api.ScopeOperate, "cancel a task"); err != nil {
+		return api.Task{}, err
+	}
+	t, err := m.Summary(ctx, caller, id)
+	if err != nil || t.State.Ended() {
+		return t, err
+	}
+	r := m.running(t.ID)
+	if r == nil {
+		return m.Summary(ctx, caller, id)
+	}
+	if len(t.Targets) < len(r.targets) {
+		return api.Task{}, api.Errorf(api.CodeForbidden, "task %s also works on Androids that this token does not reach", t.ID)
+	}
+	// Were the daemon killed now, the next one must not take the task up again.
+	if r.params != nil {
+		if err := forgetParams(ctx, m.DB, r.id); err != nil {
+			m.Log.Error("cannot store that a task was cancelled", "task", t.ID, "error", err)
+		}
+	}
+	r.cancel(ErrCancelled)
+	return t, nil
+}
+
+// Recover deals with the tasks that were running when the last daemon stopped.
+// For one started with Spec.Resume, resume may return the work to go on with,
+// under HoldLife. Every other ends as failed.
+func (m *Manager) Recover(ctx context.Context, resume func(kind string, params json.RawMessage) (Work, error)) error {
+	left, err := load(ctx, m.DB, `state = ?`, api.TaskRunning)
+	if err != nil {
+		return err
+	}
+	for _, rec := range left {
+		work := func(context.Context, *Job) (string, error) { return "", errInterrupted }
+		spec := Spec{}
+		if rec.params != nil {
+			if work, err = resume(rec.kind, rec.params); err != nil {
+				return fmt.Errorf("resuming task %s: %w", formatID(rec.id), err)
+			}
+			spec.Hold = HoldLife
+		}
+		m.Log.Info("found an unfinished task", "task", formatID(rec.id), "resumed", rec.params != nil)
+		if r := m.launch(auth.Daemon(), *rec, spec, work); rec.params == nil {
+			<-r.ended
+		}
+	}
+	return nil
+}
+
+func (m *Manager) running(id string) *run {
+	n, err := parseID(id)
+	if err != nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.live[n]
+}
+
+// Interrupted reports whether ctx, a job's, ended because the daemon is stopping.
+func Interrupted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errInterrupted) }

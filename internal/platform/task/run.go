@@ -1,0 +1,207 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/store"
+)
+
+// saveRetry is how often the end of a task is offered to a database that refused it.
+const saveRetry = 5 * time.Second
+
+// run is a task in memory. Manager.mu guards what changes.
+type run struct {
+	record
+	hold   Hold
+	cancel context.CancelCauseFunc
+	ended  chan struct{}
+
+	progress map[int]api.Progress
+	unsaved  []outcome // results that the database has not taken
+	revision int64
+	changed  chan struct{} // closed and replaced at each change
+}
+
+func (m *Manager) launch(caller *auth.Caller, rec record, spec Spec, work Work) *run {
+	ctx, cancel := caller.Bind(m.life)
+	r := &run{
+		record: rec, hold: spec.Hold, cancel: cancel, ended: make(chan struct{}),
+		progress: map[int]api.Progress{}, changed: make(chan struct{}),
+	}
+	pending := rec.pending()
+	m.update(r, func() {
+		m.live[r.id] = r
+		for _, id := range pending {
+			m.setHolder(id, r.hold, r)
+		}
+	})
+	m.wg.Go(func() {
+		defer cancel(nil)
+		outcomes := make(chan outcome, len(pending))
+		m.fanOut(ctx, r, pending, spec.Parallel, work, outcomes)
+		last, over := m.collect(ctx, r, len(pending), outcomes)
+		if spec.Cleanup != nil {
+			spec.Cleanup()
+		}
+		if over {
+			m.finish(ctx, r, last)
+		}
+	})
+	return r
+}
+
+// fanOut works through the Androids in order, a few at a time.
+func (m *Manager) fanOut(ctx context.Context, r *run, androids []int, parallel int, work Work, outcomes chan<- outcome) {
+	queue := make(chan int, len(androids))
+	for _, id := range androids {
+		queue <- id
+	}
+	close(queue)
+	for range min(len(androids), cmp.Or(parallel, len(androids))) {
+		m.wg.Go(func() {
+			for id := range queue {
+				outcomes <- m.do(ctx, r, id, work)
+			}
+		})
+	}
+}
+
+func (m *Manager) do(ctx context.Context, r *run, android int, work Work) (o outcome) {
+	job := &Job{Android: android, report: func(p api.Progress) {
+		m.update(r, func() { r.progress[android] = p })
+	}}
+	var detail string
+	var err error
+	defer func() {
+		// What one device sent must not bring down the daemon under all the others.
+		if v := recover(); v != nil {
+			m.Log.Error("a task panicked", "task", formatID(r.id), "android", android, "panic", v, "stack", string(debug.Stack()))
+			err = fmt.Errorf("a fault in sf, which logs/daemon.log describes: %v", v)
+		}
+		o = outcome{android: android, result: failure.Result(detail, err), output: job.Output}
+	}()
+	if ctx.Err() == nil {
+		if detail, err = work(ctx, job); err == nil {
+			return o
+		}
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return o
+}
+
+// collect stores outcomes as they come, all that are waiting in one commit. It
+// holds back the last ones, to be stored with the task's end, unless the task
+// is not over but left for the next daemon.
+func (m *Manager) collect(ctx context.Context, r *run, count int, outcomes <-chan outcome) (last []outcome, over bool) {
+	over = true
+	for count > 0 {
+		var batch []outcome
+		for waiting := max(1, len(outcomes)); waiting > 0; waiting-- {
+			count--
+			if o := <-outcomes; o.result.Code == api.CodeInterrupted && r.params != nil {
+				over = false
+			} else {
+				batch = append(batch, o)
+			}
+		}
+		if count == 0 && over {
+			return batch, true
+		}
+		m.commit(ctx, r, batch, nil)
+	}
+	return nil, over
+}
+
+func (m *Manager) finish(ctx context.Context, r *run, last []outcome) {
+	end := &ending{state: api.TaskDone, at: store.Now()}
+	note := func(result api.Result) {
+		switch {
+		case result.Code == api.CodeInterrupted:
+			end.state, end.err = api.TaskFailed, "the daemon stopped while this task ran"
+		case !result.OK && ctx.Err() != nil && !Interrupted(ctx):
+			end.state, end.err = api.TaskCancelled, context.Cause(ctx).Error()
+		}
+	}
+	for _, result := range r.results {
+		note(result)
+	}
+	for _, o := range last {
+		note(o.result)
+	}
+
+	saved := m.commit(ctx, r, last, end)
+	close(r.ended)
+	t, _ := r.view(auth.Daemon(), nil)
+	m.Log.Info("task ended", "task", t.ID, "kind", t.Kind, "owner", t.Owner, "state", t.State, "androids", t.Total, "failed", len(t.Failed))
+	if m.Ended != nil {
+		m.Ended(t)
+	}
+	// With the disk full the task is answered for from memory, until there is room.
+	for !saved {
+		select {
+		case <-time.After(saveRetry):
+			saved = m.commit(ctx, r, nil, end)
+		case <-m.life.Done():
+			return
+		}
+	}
+	m.mu.Lock()
+	delete(m.live, r.id)
+	m.mu.Unlock()
+}
+
+// commit stores results, and the task's end if given, and then shows them.
+func (m *Manager) commit(ctx context.Context, r *run, batch []outcome, end *ending) (saved bool) {
+	unsaved := append(r.unsaved[:len(r.unsaved):len(r.unsaved)], batch...)
+	err := save(ctx, m.DB, r.id, unsaved, end, m.Keep())
+	if err == nil {
+		unsaved = nil
+	} else if len(batch) > 0 {
+		m.Log.Error("cannot store a task's results", "task", formatID(r.id), "error", failure.Describe(err))
+	}
+	m.update(r, func() {
+		r.unsaved = unsaved
+		for _, o := range batch {
+			r.results[o.android] = o.result
+			delete(r.progress, o.android)
+			m.setHolder(o.android, r.hold, nil)
+		}
+		if end != nil {
+			r.state, r.err, r.finished = end.state, end.err, end.at
+		}
+	})
+	return err == nil
+}
+
+// setHolder needs m.mu.
+func (m *Manager) setHolder(android int, what Hold, r *run) {
+	switch {
+	case what == HoldNothing:
+		return
+	case r == nil:
+		delete(m.holds, hold{android, what})
+	default:
+		m.holds[hold{android, what}] = r
+	}
+	m.Events.AndroidChanged(android)
+}
+
+// update changes a task and wakes those who wait on it.
+func (m *Manager) update(r *run, change func()) {
+	m.mu.Lock()
+	change()
+	r.revision++
+	close(r.changed)
+	r.changed = make(chan struct{})
+	m.mu.Unlock()
+	m.Events.TaskChanged(formatID(r.id))
+}

@@ -1,0 +1,153 @@
+// Package task runs work on many Androids at once, durably.
+//
+// A task is stored before it is acknowledged, and each Android's result before
+// it is shown. When the daemon stops under a task, the next daemon either takes
+// it up again or ends it as failed: none stays "running".
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+)
+
+// Spec describes a task to start.
+type Spec struct {
+	Kind string
+	// Title is shown to everyone who may read tasks, so it holds no secret.
+	Title   string
+	Targets []int
+	Hold    Hold
+	// Parallel is how many Androids are worked on at once; 0 means all.
+	Parallel int
+	// Private keeps the output from all but the task's owner and admins.
+	Private bool
+	// Resume, if not nil, is stored as JSON and handed to Manager.Recover after
+	// a restart. Set it only for work that is safe to repeat.
+	Resume any
+	// Cleanup, if not nil, runs once the work is over or was refused.
+	Cleanup func()
+}
+
+// Hold is what a task needs for itself on each of its Androids.
+type Hold int
+
+const (
+	// HoldNothing lets a task run beside any other.
+	HoldNothing Hold = iota
+	// HoldLife is for starting, stopping and deleting. It excludes only its own
+	// kind, so an Android can be stopped under a flow that is stuck.
+	HoldLife
+	// HoldScreen is for driving the screen. It excludes both kinds.
+	HoldScreen
+)
+
+// Work does a task on one Android and says in a few words what it did.
+type Work func(context.Context, *Job) (detail string, err error)
+
+// Job is one Android's share of a task.
+type Job struct {
+	Android int
+	// Output is stored with the result, whether or not the work fails.
+	Output *api.Output
+
+	report func(api.Progress)
+}
+
+// Report shows how far the job has got.
+func (j *Job) Report(p api.Progress) { j.report(p) }
+
+// record is a task as it is stored.
+type record struct {
+	id       int64
+	kind     string
+	title    string
+	owner    string
+	private  bool
+	targets  []int
+	params   json.RawMessage
+	state    api.TaskState
+	err      string
+	created  time.Time
+	finished time.Time
+	results  map[int]api.Result
+}
+
+// outcome is how a job ended.
+type outcome struct {
+	android int
+	result  api.Result
+	output  *api.Output
+}
+
+func formatID(id int64) string { return "t" + strconv.FormatInt(id, 10) }
+
+func parseID(text string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimPrefix(strings.ToLower(text), "t"), 10, 64)
+	if err != nil {
+		return 0, notFound(text)
+	}
+	return id, nil
+}
+
+func notFound(id string) error {
+	return api.Errorf(api.CodeNotFound, "there is no task %.40q; `sf tasks` lists them", id)
+}
+
+// reaches reports whether an Android's part of the task is the caller's business.
+func (r *record) reaches(c *auth.Caller, android int) bool {
+	// Ids are used again, so an older task may be about another Android than
+	// the one that the caller was granted.
+	return c.ReachesAll() || r.ownedBy(c) || c.Reaches(android) && !r.created.Before(c.Since())
+}
+
+func (r *record) ownedBy(c *auth.Caller) bool {
+	return r.owner == c.Name() && !r.created.Before(c.Since())
+}
+
+// view returns the part of the task that the caller may see, if there is any.
+func (r *record) view(c *auth.Caller, progress map[int]api.Progress) (api.Task, bool) {
+	t := api.Task{
+		ID: formatID(r.id), Kind: r.kind, Title: r.title, Owner: r.owner, State: r.state, Error: r.err,
+		Results: map[int]api.Result{}, Failed: []int{},
+		Created: r.created, Started: r.created, Finished: r.finished,
+	}
+	for _, id := range r.targets {
+		if !r.reaches(c, id) {
+			continue
+		}
+		t.Targets = append(t.Targets, id)
+		if result, ok := r.results[id]; ok {
+			t.Results[id] = result
+			if !result.OK {
+				t.Failed = append(t.Failed, id)
+			}
+		} else if p, ok := progress[id]; ok {
+			if t.Progress == nil {
+				t.Progress = map[int]api.Progress{}
+			}
+			t.Progress[id] = p
+		}
+	}
+	t.Current, t.Total = len(t.Results), len(t.Targets)
+	t.Message = fmt.Sprintf("%d of %d ok", t.Current-len(t.Failed), t.Total)
+	if len(t.Failed) > 0 {
+		t.Message += fmt.Sprintf(", %d failed", len(t.Failed))
+	}
+	return t, t.Total > 0
+}
+
+// pending returns the targets that have no result.
+func (r *record) pending() []int {
+	return slices.DeleteFunc(slices.Clone(r.targets), func(id int) bool {
+		_, done := r.results[id]
+		return done
+	})
+}
