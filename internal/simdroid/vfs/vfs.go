@@ -1,0 +1,386 @@
+// Package vfs is the simulated Android's file system: a read-only tree in
+// memory, with /data and the shared storage kept in one folder of the host.
+//
+// The host's folder is reached only through os.Root and holds nothing but
+// private folders and plain files. The owners and modes that the device sees
+// are kept beside them, so no command can make a file of the host executable
+// or public.
+package vfs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The users that own files and processes.
+const (
+	Root   = 0
+	System = 1000
+	Shell  = 2000
+)
+
+// UserName returns the name that Android gives a user.
+func UserName(uid int) string {
+	switch {
+	case uid == Root:
+		return "root"
+	case uid == System:
+		return "system"
+	case uid == Shell:
+		return "shell"
+	case uid >= 10000:
+		return fmt.Sprintf("u0_a%d", uid-10000)
+	}
+	return fmt.Sprint(uid)
+}
+
+// Private is the folder, inside the host's folder, that the device cannot see.
+const Private = ".sim"
+
+const (
+	sdcard    = "/storage/emulated/0"
+	attrsFile = Private + "/modes.v1.json"
+
+	maxFiles = 20000
+	maxOpen  = 256
+	maxPath  = 1024
+	maxName  = 255
+)
+
+// Node is an entry of the read-only tree.
+type Node struct {
+	Mode    fs.FileMode
+	Link    string        // the target, if Mode says it is a link
+	Content func() string // nil for an empty file
+}
+
+// Tree maps absolute paths to nodes. It lists every folder but "/".
+type Tree map[string]Node
+
+// Info describes a file as the device sees it.
+type Info struct {
+	Path    string // absolute, with links resolved
+	Size    int64
+	Mode    fs.FileMode
+	ModTime time.Time
+	UID     int
+	Link    string
+}
+
+// Name returns the last element of the path.
+func (i Info) Name() string { return path.Base(i.Path) }
+
+// Permits reports whether uid has the given access: 4 read, 2 write, 1 execute.
+func (i Info) Permits(uid int, access fs.FileMode) bool {
+	switch {
+	case uid == Root:
+		return access != 1 || i.Mode.IsDir() || i.Mode&0o111 != 0
+	case uid == i.UID:
+		return i.Mode>>6&access == access
+	case within(i.Path, sdcard):
+		return i.Mode>>3&access == access
+	}
+	return i.Mode&access == access
+}
+
+// attr is what the host's file system does not record for us.
+type attr struct {
+	Mode fs.FileMode `json:"mode"`
+	UID  int         `json:"uid"`
+}
+
+// layout lists the folders that every device has under /data.
+var layout = map[string]attr{
+	"/data":           {0o771, System},
+	"/data/app":       {0o771, System},
+	"/data/data":      {0o771, System},
+	"/data/local":     {0o751, Root},
+	"/data/local/tmp": {0o771, Shell},
+	"/data/media":     {0o770, Root},
+	"/data/media/0":   {0o770, Root},
+}
+
+// mounts is the part of the read-only tree that leads to the host's folder.
+var mounts = Tree{
+	"/":                     {Mode: fs.ModeDir | 0o755},
+	"/data":                 {Mode: fs.ModeDir},
+	"/sdcard":               {Mode: fs.ModeSymlink | 0o644, Link: "/storage/self/primary"},
+	"/storage":              {Mode: fs.ModeDir | 0o755},
+	"/storage/emulated":     {Mode: fs.ModeDir | 0o711},
+	"/storage/self":         {Mode: fs.ModeDir | 0o755},
+	"/storage/self/primary": {Mode: fs.ModeSymlink | 0o777, Link: sdcard},
+	"/dev":                  {Mode: fs.ModeDir | 0o755},
+	"/dev/null":             {Mode: charDevice},
+	"/dev/zero":             {Mode: charDevice},
+	"/dev/random":           {Mode: charDevice},
+	"/dev/urandom":          {Mode: charDevice},
+	"/dev/tty":              {Mode: charDevice},
+}
+
+const charDevice = fs.ModeDevice | fs.ModeCharDevice | 0o666
+
+// buildTime is the date of every file in an Android system image.
+var buildTime = time.Unix(1230768000, 0)
+
+// FS is one device's file system. Its methods take absolute paths and the user
+// on whose behalf they act, and are safe for concurrent use.
+type FS struct {
+	root  *os.Root
+	trees []Tree
+	quota int64
+
+	mu      sync.Mutex
+	attrs   map[string]attr   // by host path; only what differs from the default
+	inodes  map[string]*inode // open files, by host path
+	handles int
+	used    int64
+	files   int
+	full    bool
+}
+
+// New opens the file system kept in dir, creating it if need be. The trees are
+// shared, not copied.
+func New(dir string, quota int64, trees ...Tree) (*FS, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &FS{root: root, trees: append([]Tree{mounts}, trees...), quota: quota, attrs: map[string]attr{}, inodes: map[string]*inode{}}
+	if err := f.load(); err != nil {
+		root.Close()
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return f, nil
+}
+
+func (f *FS) load() error {
+	for _, dir := range []string{Private, "app", "data", "local/tmp", "media/0/Download"} {
+		if err := f.root.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	data, err := f.root.ReadFile(attrsFile)
+	if err == nil {
+		err = json.Unmarshal(data, &f.attrs)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w", attrsFile, err)
+	}
+	return fs.WalkDir(f.root.FS(), ".", func(name string, d fs.DirEntry, _ error) error {
+		if name == Private {
+			return fs.SkipDir
+		}
+		f.files++
+		if d != nil && d.Type().IsRegular() {
+			if info, err := d.Info(); err == nil {
+				f.used += info.Size()
+			}
+		}
+		return nil
+	})
+}
+
+// Close releases the host's folder.
+func (f *FS) Close() error { return f.root.Close() }
+
+// Usage returns the size of /data and how much of it is taken, in bytes.
+func (f *FS) Usage() (size, used int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.full {
+		return f.quota, f.quota
+	}
+	return f.quota, min(f.used, f.quota)
+}
+
+// SetFull makes the storage look and act full, or ends that.
+func (f *FS) SetFull(full bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.full = full
+}
+
+func within(name, dir string) bool {
+	return strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
+}
+
+// Stored reports whether a resolved path is on the device's writable storage.
+func Stored(name string) bool { return within(name, "/data") || within(name, sdcard) }
+
+// hostPath maps a stored path to its place in the host's folder.
+func hostPath(name string) string {
+	if rest, ok := strings.CutPrefix(name, sdcard); ok {
+		return "media/0" + rest
+	}
+	return path.Clean("." + strings.TrimPrefix(name, "/data"))
+}
+
+// hidden also covers the spellings that reach Private on hosts that ignore
+// letter case or trailing dots, and Windows' short names and separator.
+func hidden(name string) bool {
+	dir, base := path.Split(name)
+	return strings.ContainsAny(base, "\\\x00") || dir == "/data/" && strings.ContainsAny(base, ".~")
+}
+
+func defaultAttr(name string, dir bool) attr {
+	if a, ok := layout[name]; ok {
+		return a
+	}
+	file, folder, uid := fs.FileMode(0o600), fs.FileMode(0o700), System
+	switch {
+	case within(name, sdcard):
+		file, folder, uid = 0o660, 0o770, Root
+	case within(name, "/data/local/tmp"):
+		file, folder, uid = 0o666, 0o777, Shell
+	case within(name, "/data/app"):
+		file, folder = 0o644, 0o755
+	}
+	if dir {
+		return attr{folder, uid}
+	}
+	return attr{file, uid}
+}
+
+// lookup describes a path whose folders are resolved, without checking access.
+func (f *FS) lookup(name string) (Info, error) {
+	if !Stored(name) {
+		n, ok := f.node(name)
+		if !ok {
+			return Info{}, ErrNotExist
+		}
+		return Info{Path: name, Mode: n.Mode, Link: n.Link, Size: int64(len(n.Link)), ModTime: buildTime}, nil
+	}
+	if hidden(name) {
+		return Info{}, ErrNotExist
+	}
+	hi, err := f.root.Lstat(hostPath(name))
+	if err != nil {
+		return Info{}, fromHost(err)
+	}
+	if !hi.IsDir() && !hi.Mode().IsRegular() {
+		return Info{}, ErrPermission // a link or a FIFO: not of our making
+	}
+	a, ok := f.attrs[hostPath(name)]
+	if !ok || within(name, sdcard) {
+		a = defaultAttr(name, hi.IsDir())
+	}
+	info := Info{Path: name, Size: hi.Size(), Mode: hi.Mode().Type() | a.Mode, ModTime: hi.ModTime(), UID: a.UID}
+	if hi.IsDir() {
+		info.Size = 4096
+	}
+	return info, nil
+}
+
+func (f *FS) node(name string) (Node, bool) {
+	for _, t := range f.trees {
+		if n, ok := t[name]; ok {
+			return n, true
+		}
+	}
+	return Node{}, false
+}
+
+// walk resolves a path as the kernel does. If only the last element is missing,
+// the Info still has its Path. Links exist only in the trees, and form no loop.
+func (f *FS) walk(uid int, name string, follow bool) (Info, error) {
+	if len(name) > maxPath {
+		return Info{}, ErrTooLong
+	}
+	top, _ := f.lookup("/")
+	at := top
+	for rest := strings.Split(name, "/"); len(rest) > 0; {
+		elem := rest[0]
+		rest = rest[1:]
+		switch {
+		case !at.Mode.IsDir():
+			return Info{}, ErrNotDir
+		case elem == "":
+			continue
+		case len(elem) > maxName:
+			return Info{}, ErrTooLong
+		case !at.Permits(uid, 1):
+			return Info{}, ErrPermission
+		}
+		next := path.Join(at.Path, elem)
+		info, err := f.lookup(next)
+		switch {
+		case errors.Is(err, ErrNotExist) && strings.Join(rest, "") == "":
+			return Info{Path: next}, err
+		case err != nil:
+			return Info{}, err
+		case info.Link != "" && (follow || len(rest) > 0):
+			rest = append(strings.Split(info.Link, "/"), rest...)
+			if path.IsAbs(info.Link) {
+				at = top
+			}
+		default:
+			at = info
+		}
+	}
+	return at, nil
+}
+
+// Stat describes a file, following links.
+func (f *FS) Stat(uid int, name string) (Info, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.walk(uid, name, true)
+}
+
+// Lstat describes a file or a link.
+func (f *FS) Lstat(uid int, name string) (Info, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.walk(uid, name, false)
+}
+
+// ReadDir lists a folder, sorted by name.
+func (f *FS) ReadDir(uid int, name string) ([]Info, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	dir, err := f.walk(uid, name, true)
+	switch {
+	case err != nil:
+		return nil, err
+	case !dir.Mode.IsDir():
+		return nil, ErrNotDir
+	case !dir.Permits(uid, 4):
+		return nil, ErrPermission
+	}
+	var names []string
+	if Stored(dir.Path) {
+		entries, err := fs.ReadDir(f.root.FS(), hostPath(dir.Path))
+		if err != nil {
+			return nil, fromHost(err)
+		}
+		for _, e := range entries {
+			names = append(names, path.Join(dir.Path, e.Name()))
+		}
+	}
+	for _, t := range f.trees {
+		for name := range t {
+			if name != "/" && path.Dir(name) == dir.Path {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	var list []Info
+	for _, name := range names {
+		if info, err := f.lookup(name); err == nil {
+			list = append(list, info)
+		}
+	}
+	return list, nil
+}
