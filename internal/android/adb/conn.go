@@ -5,14 +5,7 @@ package adb
 import (
 	"context"
 	"io"
-	"slices"
 )
-
-// Features lists the optional parts of the protocol that a peer speaks.
-type Features []string
-
-// Has reports whether f lists name.
-func (f Features) Has(name string) bool { return slices.Contains(f, name) }
 
 // Stream is one open service on a device. Read, Write and Close may be called
 // concurrently, and Close unblocks the other two. Read returns io.EOF only when
@@ -33,12 +26,14 @@ type Conn interface {
 	Opener
 	// Reverse makes the device listen on spec, such as "tcp:8080" or
 	// "localabstract:name", and calls serve on a new goroutine for each
-	// connection made there. The stream is closed when serve returns.
+	// connection made there. The stream is closed when serve returns. It takes
+	// spec over from any other host, but not from this Conn's own Reversal.
 	Reverse(ctx context.Context, spec string, serve func(Stream)) (Reversal, error)
 	// Done is closed when the connection has ended, and Err then says why.
 	Done() <-chan struct{}
 	Err() error
-	// Close ends the connection and its streams, and waits for its goroutines.
+	// Close ends the connection and its streams, and waits for its goroutines,
+	// so a function given to Reverse must not call it.
 	Close() error
 }
 
@@ -46,6 +41,9 @@ type Conn interface {
 type Reversal interface {
 	// Spec is what the device listens on, with "tcp:0" resolved to its port.
 	Spec() string
+	// Unlisten removes the listener and lets the connections that it accepted
+	// run to their end, as "adb reverse --remove" does. No Close need follow.
+	Unlisten() error
 	// Close removes the listener and ends the connections that it accepted.
 	Close() error
 }
