@@ -9,8 +9,10 @@
 //	range    the least and the greatest number, as "1..64"
 //	choices  the only values allowed, as "a|b"
 //	check    the name of a further check on a text, or on each item of a list
+//	must     an item that a list cannot be without
+//	note     what to tell someone who sets it, in place of "has no effect"
 //	is       active (this version reads it), restart (only at start),
-//	         immutable (not through the API), required, unused (never read)
+//	         immutable (not through the API), required
 //	doc      one line for people
 //
 // A group's is tag holds for every setting in it.
@@ -132,9 +134,9 @@ type Automation struct {
 	StepTimeout         Seconds  `json:"step_timeout" default:"20" range:"0.1..86400" is:"active" doc:"Seconds that a step may take, unless the flow says otherwise."`
 	RunTimeout          Seconds  `json:"run_timeout" default:"900" range:"0.1..604800" is:"active" doc:"Seconds that a run may take on one Android, unless the flow says otherwise."`
 	SettleSeconds       Seconds  `json:"settle_seconds" default:"0" range:"0..60" is:"active" doc:"A fixed pause after each action. Steps wait on the screen, so few flows need one."`
-	HierarchyReader     string   `json:"hierarchy_reader" default:"auto" choices:"auto|uiautomator|u2" is:"unused" doc:"The Python program's choice of screen reader."`
+	HierarchyReader     string   `json:"hierarchy_reader" default:"auto" choices:"auto|uiautomator|u2" note:"is unused: it chose a library of the Python program" doc:"The Python program's choice of screen reader."`
 	MatchThreshold      float64  `json:"match_threshold" default:"3" range:"0..100" doc:"The least score at which a recorded element is taken as found."`
-	HumanJitter         bool     `json:"human_jitter" default:"true" is:"unused" doc:"Accepted, and disguises nothing: input is never made to look like a person's."`
+	HumanJitter         bool     `json:"human_jitter" default:"true" note:"is unused and disguises nothing: input is never made to look like a person's" doc:"Accepted, and disguises nothing: input is never made to look like a person's."`
 	LearnFixes          bool     `json:"learn_fixes" default:"true" doc:"Remember how a stuck step was repaired."`
 	StopOnUnknownScreen bool     `json:"stop_on_unknown_screen" default:"true" doc:"Stop a trained program on a screen that it does not know."`
 	ForbiddenFieldWords []string `json:"forbidden_field_words" default:"password,passwd,pin,otp,2fa,seed,card,cvv,ssn" doc:"Words that mark a name as a secret's."`

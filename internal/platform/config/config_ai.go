@@ -3,7 +3,7 @@ package config
 // AI is the group "ai".
 type AI struct {
 	Policy                 string           `json:"policy" default:"ask" choices:"read-only|ask|allow" doc:"What an assistant may do through the farm's tools."`
-	AskFor                 []string         `json:"ask_for" default:"change,destructive" choices:"read|change|destructive" doc:"The classes of tool that wait for approval. It must contain destructive."`
+	AskFor                 []string         `json:"ask_for" default:"change,destructive" choices:"read|change|destructive" must:"destructive" doc:"The classes of tool that wait for approval. It must contain destructive."`
 	ApprovalTimeoutSeconds Seconds          `json:"approval_timeout_seconds" default:"300" range:"1..86400" doc:"Seconds after which an unanswered request expires."`
 	AutoApprove            []string         `json:"auto_approve" check:"name" doc:"Tools that never wait for approval."`
 	Deny                   []string         `json:"deny" default:"run_shell" check:"name" doc:"Tools that are removed under every policy."`

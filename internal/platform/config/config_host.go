@@ -54,7 +54,7 @@ type NVIDIA struct {
 
 // Device is the group "device".
 type Device struct {
-	Profile            string            `json:"profile" default:"random" choices:"random|none|samsung-s23-ultra|samsung-s23|samsung-s22|samsung-s21-fe|samsung-a54|samsung-a53|samsung-a34|samsung-a14|samsung-m33|xiaomi-13|xiaomi-12|redmi-note-12|redmi-note-11|poco-x5-pro|poco-f5|oneplus-11|oneplus-10-pro|oneplus-9|oppo-find-x5-pro|realme-gt|vivo-v27|vivo-y36|sony-xperia-1-iv|sony-xperia-5-iv|asus-zenfone-9|nothing-phone-1|honor-90|nubia-redmagic-8-pro|fairphone-4" doc:"A preset. It disguises nothing: an Android never claims to be another maker's phone."`
+	Profile            string            `json:"profile" default:"random" choices:"random|none|samsung-s23-ultra|samsung-s23|samsung-s22|samsung-s21-fe|samsung-a54|samsung-a53|samsung-a34|samsung-a14|samsung-m33|xiaomi-13|xiaomi-12|redmi-note-12|redmi-note-11|poco-x5-pro|poco-f5|oneplus-11|oneplus-10-pro|oneplus-9|oppo-find-x5-pro|realme-gt|vivo-v27|vivo-y36|sony-xperia-1-iv|sony-xperia-5-iv|asus-zenfone-9|nothing-phone-1|honor-90|nubia-redmagic-8-pro|fairphone-4" note:"has no effect in this version, and a preset disguises nothing: an Android never claims to be another maker's phone" doc:"A preset. It disguises nothing: an Android never claims to be another maker's phone."`
 	RandomizeAndroidID bool              `json:"randomize_android_id" default:"true" doc:"Give each Android its own Android id."`
 	Locale             string            `json:"locale" default:"en-US" check:"locale" doc:"The language and region."`
 	Timezone           string            `json:"timezone" check:"timezone" doc:"The time zone, such as Europe/Berlin. Empty is the host's."`
