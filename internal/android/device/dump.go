@@ -1,0 +1,112 @@
+package device
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+)
+
+// DumpPrefix starts the path of the file that a dump passes through.
+const DumpPrefix = TempDir + "/sf-dump-"
+
+const (
+	dumpWhat    = "read the screen"
+	dumpTimeout = 30 * time.Second // uiautomator itself waits 10 s for the screen to rest
+	dumpPause   = 250 * time.Millisecond
+)
+
+// dumpLine dumps to a new file each time, because uiautomator exits with 0 when
+// it fails and an old file would then pass for the screen. The trap lets the
+// line reach its rm even if we hang up.
+func dumpLine() string {
+	return fmt.Sprintf("trap '' HUP PIPE 2>/dev/null; wm size; uiautomator dump %[1]s && cat %[1]s; s=$?; rm -f %[1]s; exit $s",
+		DumpPrefix+rand.Text()+".xml")
+}
+
+// Dump reads the window in front. It tries again briefly while the screen is
+// changing, and never returns an empty or an earlier screen.
+func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
+	select {
+	case d.dumping <- struct{}{}:
+		defer func() { <-d.dumping }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	for attempt := 1; ; attempt++ {
+		out, err := d.shell(ctx, call{what: dumpWhat, line: dumpLine(), timeout: dumpTimeout, limit: uitree.MaxBytes})
+		if err != nil {
+			return nil, err
+		}
+		// Complaints are sought only ahead of the XML: the screen may show the same words.
+		before, _, _ := bytes.Cut(out.Stdout, []byte("<"))
+		tree, err := uitree.Parse(out.Stdout)
+		if err == nil {
+			if tree.Display = parseSize(string(before)); tree.Rotation%2 == 1 {
+				tree.Display.X, tree.Display.Y = tree.Display.Y, tree.Display.X
+			}
+			return tree, nil
+		}
+		out.Stdout = before
+		fault := d.dumpFault(ctx, out, err)
+		if attempt >= fault.attempts {
+			return nil, api.Errorf(api.CodeScreenError, "could not %s: %s", dumpWhat, fault.advice).With("reason", fault.reason)
+		}
+		if err := sleep(ctx, time.Duration(attempt)*dumpPause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type dumpFault struct {
+	sign     string // what uiautomator says
+	reason   string
+	attempts int
+	advice   string
+}
+
+var dumpFaults = []dumpFault{
+	{"null root node", "null_root", 4, "no window is ready (uiautomator found a null root node); wake and unlock the Android, or wait for the app to draw"},
+	{"could not get idle state", "not_idle", 2, "it never stops changing (uiautomator could not get an idle state); " +
+		"turn animations off, or pause the video or timer that it shows"},
+	{"Illegal character", "emoji", 1, "it shows an emoji or another character that crashes this Android's uiautomator; " +
+		"screenshots still work, and newer Androids read such screens"},
+	// The other client may be a dump of ours that was cancelled and is about to end.
+	{"already registered", "other_client", 3, "another UiAutomation client, such as Appium, Maestro or an instrumented test, " +
+		"is using this Android, which allows only one; stop it"},
+}
+
+// dumpFault works out why a dump gave no screen.
+func (d *Device) dumpFault(ctx context.Context, out Output, parseErr error) dumpFault {
+	said := out.all()
+	if out.ExitCode == exitKilled {
+		said += d.lastCrash(ctx)
+	}
+	for _, fault := range dumpFaults {
+		if strings.Contains(said, fault.sign) {
+			return fault
+		}
+	}
+	switch out.ExitCode {
+	case 0:
+		return dumpFault{reason: "bad_dump", attempts: 3, advice: parseErr.Error()}
+	case exitNotFound:
+		return dumpFault{reason: "no_program", attempts: 1, advice: "the device has no uiautomator, so it is not a full Android"}
+	case exitKilled:
+		return dumpFault{reason: "killed", attempts: 3, advice: "uiautomator was killed; stop any other UiAutomation client, " +
+			"such as Appium or Maestro, and check that the Android has memory to spare"}
+	}
+	return dumpFault{reason: "no_dump", attempts: 2, advice: fmt.Sprintf("uiautomator left no dump (exit code %d): %s", out.ExitCode, gist(string(out.Stderr)))}
+}
+
+// lastCrash returns the log of the latest crash, or "". A Java program that
+// throws writes the exception there, then kills itself without a word.
+func (d *Device) lastCrash(ctx context.Context) string {
+	log, _ := d.text(ctx, command("read the crash log", "logcat", "-d", "-b", "crash", "-t", "100"))
+	return log[max(strings.LastIndex(log, "FATAL EXCEPTION"), 0):]
+}

@@ -1,0 +1,118 @@
+package device
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+)
+
+// cleanupTimeout bounds the removal of a half-made file after the caller has given up.
+const cleanupTimeout = 3 * time.Second
+
+// Push copies r to the file remote or, if that is a folder or ends in a slash, to
+// baseName inside it. It makes missing folders, and returns the file's path and
+// size. A file that was there survives a push that fails.
+func (d *Device) Push(ctx context.Context, r io.Reader, remote, baseName string, mode fs.FileMode) (string, int64, error) {
+	target, exists, err := d.pushTarget(ctx, remote, baseName)
+	if err != nil {
+		return "", 0, err
+	}
+	what := "push to " + printable(target)
+	// adbd deletes what it is about to write, so a replacement is written beside it.
+	written := target
+	if exists {
+		written = path.Join(path.Dir(target), ".sf-push-"+rand.Text())
+	}
+	src := &source{r: r}
+	n, err := adb.Push(ctx, d.opener, src, written, mode, time.Time{})
+	if srcErr := src.failure(); srcErr != nil && ctx.Err() == nil {
+		err = localError(what, srcErr)
+	}
+	if err = fileError(ctx, what, err); err == nil && exists {
+		err = d.do(ctx, command(what, "mv", "-f", written, target))
+	}
+	if err != nil {
+		if exists {
+			_ = d.do(context.WithoutCancel(ctx), call{line: adb.Quote("rm", "-f", written), timeout: cleanupTimeout})
+		}
+		return "", 0, err
+	}
+	return target, n, nil
+}
+
+func (d *Device) pushTarget(ctx context.Context, remote, baseName string) (target string, exists bool, err error) {
+	if err := checkPath(remote); err != nil {
+		return "", false, err
+	}
+	target = remote
+	info, err := adb.Stat(ctx, d.opener, target)
+	if strings.HasSuffix(remote, "/") || err == nil && info.Mode.IsDir() {
+		if baseName == "" || baseName == "." || baseName == ".." || strings.ContainsAny(baseName, "/\x00") {
+			return "", false, api.Errorf(api.CodeValidation, "%q is a folder, and %.80q is no name for a file in it; give the file's whole path", remote, baseName)
+		}
+		target = strings.TrimRight(remote, "/") + "/" + baseName
+		info, err = adb.Stat(ctx, d.opener, target)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return target, false, nil
+	case err != nil:
+		return "", false, fileError(ctx, "push to "+printable(target), err)
+	case !info.Mode.IsRegular():
+		return "", false, api.Errorf(api.CodeConflict, "%q is there already and is not a plain file; choose another name", target)
+	}
+	return target, true, nil
+}
+
+// Pull copies a file from the device to w, and returns its size.
+func (d *Device) Pull(ctx context.Context, remote string, w io.Writer) (int64, error) {
+	if err := checkPath(remote); err != nil {
+		return 0, err
+	}
+	what := "pull " + printable(remote)
+	dst := &sink{w: w}
+	n, err := adb.Pull(ctx, d.opener, remote, dst)
+	if dst.err != nil && ctx.Err() == nil {
+		return n, localError(what, dst.err)
+	}
+	return n, fileError(ctx, what, err)
+}
+
+// checkPath also keeps a path from being read as an option.
+func checkPath(remote string) error {
+	if !path.IsAbs(remote) || hasNUL(remote) || len(remote) > adb.MaxPath {
+		return api.Errorf(api.CodeValidation, "%.80q is not a path on an Android: give a whole one of at most %d bytes, such as /sdcard/Download/", remote, adb.MaxPath)
+	}
+	return nil
+}
+
+// fileError explains an error of the sync service. It returns nil for nil.
+func fileError(ctx context.Context, what string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && api.CodeOf(err) == "" {
+		err = pathErr.Err // what names the path already
+	}
+	_, refusal := errors.AsType[*adb.SyncError](err)
+	switch {
+	case ctx.Err() != nil, api.CodeOf(err) != "":
+	case errors.Is(err, fs.ErrInvalid):
+		return api.Errorf(api.CodeValidation, "could not %s: %w", what, err)
+	case !refusal:
+	case errors.Is(err, fs.ErrNotExist):
+		return api.Errorf(api.CodeNotFound, "could not %s: %w", what, err)
+	case errors.Is(err, fs.ErrPermission), strings.Contains(err.Error(), "Read-only"):
+		return api.Errorf(api.CodeRefused, "could not %s: %w; adb may use /sdcard and %s", what, err, TempDir).With("reason", "permission")
+	case strings.Contains(err.Error(), "No space left"):
+		return api.Errorf(api.CodeCommandFailed, "could not %s: %s (%w)", what, noRoom, err).With("reason", "storage")
+	default:
+		return api.Errorf(api.CodeCommandFailed, "could not %s: %w", what, err)
+	}
+	return lost(ctx, what, err)
+}

@@ -1,0 +1,148 @@
+package device
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+)
+
+// appTimeout is for starting or removing an app, which a slow device takes its time over.
+const appTimeout = time.Minute
+
+// Package is an installed app.
+type Package struct {
+	Name        string
+	VersionCode int64
+}
+
+// CheckPackage refuses what cannot be a package's name, and so anything that a
+// command could take for an option.
+func CheckPackage(name string) error {
+	if !isPackage(name) {
+		return api.Errorf(api.CodeValidation, "%.80q is not a package name; one looks like com.example.app", name)
+	}
+	return nil
+}
+
+func isPackage(name string) bool {
+	for part := range strings.SplitSeq(name, ".") {
+		for i, c := range part {
+			letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+			if !letter && (i == 0 || c != '_' && (c < '0' || c > '9')) {
+				return false
+			}
+		}
+		if part == "" {
+			return false
+		}
+	}
+	return len(name) <= 255
+}
+
+func isClass(name string) bool {
+	return name != "" && len(name) <= 1000 && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._$", r)
+	})
+}
+
+// Packages lists the installed apps by name: all, or only those that did not come with the system.
+func (d *Device) Packages(ctx context.Context, thirdParty bool) ([]Package, error) {
+	const what = "list the apps"
+	c := command(what, "pm", "list", "packages", "--show-versioncode")
+	if thirdParty {
+		c.line += " -3"
+	}
+	out, err := d.shell(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	// With a work profile or Secure Folder, pm complains of that user and lists ours all the same.
+	packages := parsePackages(string(out.Stdout))
+	if len(packages) == 0 && (!thirdParty || out.ExitCode != 0 || strings.TrimSpace(string(out.Stdout)) != "") {
+		return nil, unreadable(what, out)
+	}
+	return packages, nil
+}
+
+func parsePackages(s string) []Package {
+	var packages []Package
+	for line := range strings.Lines(s) {
+		line, ok := strings.CutPrefix(strings.TrimSpace(line), "package:")
+		if name, rest, _ := strings.Cut(line, " "); ok && isPackage(name) {
+			version, _ := strconv.ParseInt(between(rest, "versionCode:", " "), 10, 64)
+			packages = append(packages, Package{Name: name, VersionCode: version})
+		}
+	}
+	slices.SortFunc(packages, func(a, b Package) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(packages)
+}
+
+// unlessMissing returns err, unless the plainer truth is that pkg is not installed.
+func (d *Device) unlessMissing(ctx context.Context, pkg string, err error) error {
+	packages, listErr := d.Packages(ctx, false)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	names := make([]string, len(packages))
+	for i, p := range packages {
+		names[i] = p.Name
+	}
+	if listErr != nil || slices.Contains(names, pkg) {
+		return err
+	}
+	return api.Errorf(api.CodeNotFound, "%s is not installed on this Android%s", pkg, suggest.Hint(pkg, nearNames(pkg, names))).With("reason", "not_installed")
+}
+
+// nearNames narrows the choice to the names that extend pkg, such as its .debug build, if there are any.
+func nearNames(pkg string, names []string) []string {
+	longer := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, pkg+".") })
+	if len(longer) > 0 {
+		return longer
+	}
+	return names
+}
+
+// ForceStop ends all of an app's processes.
+func (d *Device) ForceStop(ctx context.Context, pkg string) error {
+	// am says nothing of a package that is not there.
+	line := adb.Quote("pm", "path", pkg) + " >/dev/null && " + adb.Quote("am", "force-stop", pkg)
+	return d.onPackage(ctx, pkg, call{what: "stop " + pkg, line: line}, "")
+}
+
+// ClearData stops an app and deletes its data, as if it were newly installed.
+func (d *Device) ClearData(ctx context.Context, pkg string) error {
+	return d.onPackage(ctx, pkg, command("clear the data of "+pkg, "pm", "clear", pkg), "Success")
+}
+
+// Uninstall removes an app.
+func (d *Device) Uninstall(ctx context.Context, pkg string, keepData bool) error {
+	argv := []string{"pm", "uninstall"}
+	if keepData {
+		argv = append(argv, "-k")
+	}
+	return d.onPackage(ctx, pkg, command("uninstall "+pkg, append(argv, pkg)...), "Success")
+}
+
+// onPackage runs a command about pkg that must print success, as some fail and exit with 0.
+func (d *Device) onPackage(ctx context.Context, pkg string, c call, success string) error {
+	if err := CheckPackage(pkg); err != nil {
+		return err
+	}
+	c.timeout = appTimeout
+	out, err := d.shell(ctx, c)
+	if err != nil || out.ExitCode == 0 && strings.Contains(string(out.Stdout), success) {
+		return err
+	}
+	failure := failed(c.what, out)
+	if strings.Contains(out.all(), "DELETE_FAILED_") {
+		failure.Message += "; an app that came with the system, or that administers the device, cannot be removed"
+	}
+	return d.unlessMissing(ctx, pkg, failure)
+}

@@ -1,0 +1,130 @@
+package device
+
+import (
+	"context"
+	"image"
+	"strings"
+)
+
+// Display is the main screen as it is now: turned on its side, it is wider than high.
+type Display struct {
+	Width, Height, DPI int
+	// Rotation is in quarter turns, 0 to 3.
+	Rotation int
+}
+
+// Activity is one screen of an app.
+type Activity struct {
+	Package string
+	Name    string // the full class name
+}
+
+// String returns package/class, as `am start -n` takes it, or "" for no activity.
+func (a Activity) String() string {
+	if a.Package == "" {
+		return ""
+	}
+	return a.Package + "/" + a.Name
+}
+
+const displayLine = "dumpsys display | grep DisplayInfo="
+
+// Display reads the screen's geometry. It is never cached, as any app can turn the screen.
+func (d *Device) Display(ctx context.Context) (Display, error) {
+	return read(ctx, d, call{what: "read the size of the screen", line: displayLine}, parseDisplay)
+}
+
+// parseDisplay reads the first logical display, which is the one that gets our
+// input. Its override holds the rotation and the effect of `wm size` and `wm density`.
+func parseDisplay(s string) (Display, bool) {
+	info, _ := field(s, "mOverrideDisplayInfo=")
+	if !strings.Contains(info, ", real ") {
+		info, _ = field(s, "mBaseDisplayInfo=")
+	}
+	width, height, _ := strings.Cut(between(info, ", real ", ","), " x ")
+	display := Display{
+		Width: number(width), Height: number(height),
+		DPI:      number(between(info, ", density ", " ")),
+		Rotation: number(between(info, ", rotation ", ",")),
+	}
+	return display, display.Width > 0 && display.Height > 0 && display.Rotation >= 0 && display.Rotation < 4
+}
+
+// parsePanel returns the id of the physical panel that shows the first logical
+// display. On a folding phone it changes with the fold.
+func parsePanel(s string) (string, bool) {
+	info, _ := field(s, "mBaseDisplayInfo=")
+	id := between(info, `uniqueId "local:`, `"`)
+	return id, id != "" && strings.Trim(id, "0123456789") == ""
+}
+
+// parseSize reads `wm size`, which gives the size before any rotation.
+func parseSize(s string) image.Point {
+	size, ok := field(s, "Override size:")
+	if !ok {
+		size, _ = field(s, "Physical size:")
+	}
+	width, height, _ := strings.Cut(size, "x")
+	return image.Pt(number(width), number(height))
+}
+
+// between returns what lies after the first start and before the next end.
+func between(s, start, end string) string {
+	_, s, _ = strings.Cut(s, start)
+	s, _, _ = strings.Cut(s, end)
+	return s
+}
+
+// Foreground returns the activity in front. While there is none, as between two
+// apps, it returns the zero Activity and no error.
+func (d *Device) Foreground(ctx context.Context) (Activity, error) {
+	// The focus moved from the second listing to the first in Android 10.
+	const focus = " | grep -E 'mFocusedApp=|mCurrentFocus='"
+	line := "dumpsys window displays" + focus + " || dumpsys window windows" + focus
+	return read(ctx, d, call{what: "find the app in front", line: line}, parseFocus)
+}
+
+// parseFocus prefers the focused app to the focused window, which may be a menu
+// or the notification shade. Each display has a line of each kind, often null.
+func parseFocus(s string) (activity Activity, ok bool) {
+	for _, key := range []string{"mFocusedApp=", "mCurrentFocus="} {
+		for line := range strings.Lines(s) {
+			if value, found := strings.CutPrefix(strings.TrimSpace(line), key); found {
+				ok = true
+				if all := components(value); len(all) > 0 {
+					return all[0], true
+				}
+			}
+		}
+	}
+	return Activity{}, ok
+}
+
+// components returns each package/class that s mentions.
+func components(s string) []Activity {
+	var all []Activity
+	for word := range strings.FieldsSeq(s) {
+		pkg, class, _ := strings.Cut(strings.TrimRight(word, "}"), "/")
+		if isPackage(pkg) && isClass(class) {
+			all = append(all, activityOf(pkg, class))
+		}
+	}
+	return all
+}
+
+func activityOf(pkg, class string) Activity {
+	if strings.HasPrefix(class, ".") {
+		class = pkg + class
+	}
+	return Activity{Package: pkg, Name: class}
+}
+
+// KeyboardShown reports whether the on-screen keyboard is up. Back hides a
+// keyboard that is, and otherwise leaves the screen, so ask first.
+func (d *Device) KeyboardShown(ctx context.Context) (bool, error) {
+	return read(ctx, d, call{what: "see whether the keyboard is up", line: "dumpsys input_method | grep mInputShown="}, parseKeyboard)
+}
+
+func parseKeyboard(s string) (shown, ok bool) {
+	return strings.Contains(s, "mInputShown=true"), strings.Contains(s, "mInputShown=")
+}
