@@ -1,0 +1,64 @@
+package selftest
+
+import "context"
+
+// check is one assumption about a device.
+type check struct {
+	id, title string
+	// needs names earlier checks. Unless they held, this one is skipped.
+	needs []string
+	// run's finding counts only if its error is nil.
+	run func(*trial, context.Context) (finding, error)
+	// fix is shown with a failure or a warning.
+	fix string
+}
+
+const (
+	report     = "Attach this report to a bug report."
+	allowInput = `In Developer options, turn on "USB debugging (Security settings)" or "Disable permission monitoring", if there is one.`
+)
+
+// checks lists every assumption, in the order in which they are tried. To add
+// one, add a line here, a case to TestEachCheckCanFail and a row to docs/selftest.md.
+func checks() []check {
+	needs := func(ids ...string) []string { return ids }
+	return []check{
+		{"shell", "The shell answers", nil, (*trial).shell, "Reconnect or restart the device."},
+		{"shell_v2", "adbd speaks shell protocol 2", needs("shell"), (*trial).shellV2, "Use Android 9 or later, and a current adb server."},
+		{"exit_code", "Exit codes and stderr come back", needs("shell_v2"), (*trial).exitCode, report},
+		{"quoting", "Any text passes through the shell intact", needs("shell"), (*trial).quoting, report},
+		{"parallel", "Commands run side by side", needs("shell"), (*trial).parallel, report},
+		{"files", "A pushed file is pulled back the same", needs("shell"), (*trial).files, "Free some storage, or try another cable."},
+		{"binary", "Binary output arrives unchanged", needs("files"), (*trial).binary, report},
+		{"sockets", "Sockets work in both directions", needs("shell"), (*trial).sockets, report},
+		{"identity", "The running adbd can be told from others", needs("shell"), (*trial).identity, "Do not attach this device by two roads at once."},
+
+		{"android", "Android has booted", needs("shell"), (*trial).android, "Use Android 9 to 16, and wait until it has started."},
+		{"props", "System properties can be read", needs("android"), (*trial).props, report},
+		{"display", "The screen's size can be read", needs("android"), (*trial).screenSize, report},
+		{"power", "The state of the screen and its lock can be read", needs("android"), (*trial).powerState, "Unlock the device to test its screen and input."},
+		{"battery", "The battery can be read", needs("android"), (*trial).battery, report},
+		{"storage", "Free storage can be read", needs("android"), (*trial).storage, report},
+		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
+		{"settings", "Settings can be read", needs("android"), (*trial).settings, report},
+		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},
+		{"install", "An APK reaches the package manager", needs("android"), (*trial).install, `In Developer options, turn on "Install via USB", if it is there.`},
+
+		{"wake", "The screen wakes and unlocks", needs("power"), (*trial).wake, "Unlock the device by hand. " + allowInput},
+		{"foreground", "The app in front can be found", needs("wake"), (*trial).foreground, report},
+		{"launch", "Settings opens", needs("foreground"), (*trial).launch, report},
+		{"launcher", "An app's icon leads to its activity", needs("launch"), (*trial).launcher, report},
+		{"screenshot", "A screenshot shows the whole screen", needs("wake", "display"), (*trial).screenshot, report},
+		{"dump", "The screen's elements can be read", needs("wake"), (*trial).dump, "Stop Appium, Maestro or any other tool that reads the screen."},
+		{"bounds", "Elements lie within the screen", needs("dump", "display"), (*trial).bounds, report},
+		{"swipe", "A swipe scrolls a list", needs("launch", "dump"), (*trial).swipe, allowInput},
+		{"tap", "A tap opens the search field", needs("launch", "dump"), (*trial).tap, allowInput},
+		{"keyboard", "The keyboard's state can be read", needs("android"), (*trial).keyboard, report},
+		{"type", "Typed text arrives exactly", needs("tap"), (*trial).typing, "Switch to a plain English keyboard without autocorrection."},
+		{"clear", "A field can be emptied", needs("type"), (*trial).clear, report},
+		{"key", "The Back key leaves the search", needs("tap"), (*trial).key, allowInput},
+	}
+}
+
+var restoration = check{"restore", "The device is put back as it was", nil, (*trial).restore,
+	"Close Settings by hand, and remove any sf-* files from /data/local/tmp."}

@@ -1,0 +1,162 @@
+// Package selftest tries on one device each thing that the farm assumes of
+// Android, puts the device back as it was, and reports without personal data.
+package selftest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"image"
+	"slices"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+)
+
+// A run takes at most checksTimeout + restoreTimeout, which is under two minutes.
+const (
+	checksTimeout  = 100 * time.Second
+	restoreTimeout = 15 * time.Second
+	// checkTimeout is longer than two of uiautomator's waits for a still screen,
+	// so that its own complaint is the one reported.
+	checkTimeout = 28 * time.Second
+	// grace lets a cancelled check finish what it has sent. An act that landed
+	// after the device was put back would stay.
+	grace = 3 * time.Second
+)
+
+// Options are the parts of a run that the caller supplies. Each may be nil.
+type Options struct {
+	// Reverse is the connection's adb.Conn.Reverse.
+	Reverse func(ctx context.Context, spec string, serve func(adb.Stream)) (adb.Reversal, error)
+	// Progress is called before each check with its title, and at the end with none.
+	Progress func(done, total int, title string)
+}
+
+// trial is one run: the device, what its checks have learnt, and what they have to undo.
+type trial struct {
+	dev     *device.Device
+	opts    Options
+	nonce   string
+	kind    map[string]string // the report's description of the device
+	results []api.Check
+	undo    []func(context.Context) error
+	gone    bool // the connection was lost
+
+	probe   device.Probe
+	power   device.Power
+	display image.Point
+	before  device.Activity // what was in front
+	ours    []string        // the packages of Settings and its search: the only ones given input
+	screen  *uitree.Tree    // the latest dump
+	hint    string          // what the search field shows when empty
+}
+
+// Run tests dev. It returns within two minutes whatever the device does. When
+// ctx ends, it skips the remaining checks and still puts the device back. The
+// caller fills in the report's Version, Runtime and Simulated.
+func Run(ctx context.Context, dev *device.Device, opts Options) api.SelftestReport {
+	start := time.Now()
+	t := &trial{dev: dev, opts: opts, nonce: rand.Text(), kind: map[string]string{}}
+	all := checks()
+	progress := func(title string) {
+		if opts.Progress != nil {
+			opts.Progress(len(t.results), len(all)+1, title)
+		}
+	}
+
+	complete := true
+	for _, c := range all {
+		progress(c.title)
+		switch left := checksTimeout - time.Since(start); {
+		case ctx.Err() != nil:
+			complete = false
+			t.record(c, skip("the selftest was cancelled"), 0)
+		case left <= 0:
+			complete = false
+			t.record(c, skip("the selftest ran out of time"), 0)
+		default:
+			t.try(ctx, c, min(left, checkTimeout))
+		}
+	}
+	progress(restoration.title)
+	t.gone = false // worth a try: the connection may be back
+	t.try(context.WithoutCancel(ctx), restoration, restoreTimeout)
+	progress("")
+
+	failed := slices.ContainsFunc(t.results, func(c api.Check) bool { return c.Status == api.CheckFail })
+	return api.SelftestReport{Device: t.kind, Checks: t.results, Passed: complete && !failed, Millis: time.Since(start).Milliseconds()}
+}
+
+// try runs c if what it needs holds.
+func (t *trial) try(ctx context.Context, c check, timeout time.Duration) {
+	if t.gone {
+		t.record(c, skip("the connection was lost"), 0)
+		return
+	}
+	for _, id := range c.needs {
+		if !t.held(id) {
+			t.record(c, finding{api.CheckSkip, "needs the check " + id}, 0)
+			return
+		}
+	}
+	start := time.Now()
+	limited, stop := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
+
+	found, err := c.run(t, limited)
+	switch {
+	case err != nil && errors.Is(limited.Err(), context.Canceled):
+		found = skip("the selftest was cancelled")
+	case err != nil:
+		found = explain(err)
+		t.gone = api.CodeOf(err) == api.CodeDeviceUnavailable
+	}
+	t.record(c, found, time.Since(start))
+}
+
+func (t *trial) record(c check, found finding, took time.Duration) {
+	result := api.Check{ID: c.id, Title: c.title, Status: found.status, Detail: found.detail, Millis: took.Milliseconds()}
+	if found.status == api.CheckFail || found.status == api.CheckWarn {
+		result.Fix = c.fix
+	}
+	t.results = append(t.results, result)
+}
+
+func (t *trial) held(id string) bool {
+	return slices.ContainsFunc(t.results, func(c api.Check) bool {
+		return c.ID == id && (c.Status == api.CheckOK || c.Status == api.CheckWarn)
+	})
+}
+
+// later registers a step that puts something back. Call it before making the
+// change, which can take effect even though it reports a failure.
+func (t *trial) later(undo func(context.Context) error) { t.undo = append(t.undo, undo) }
+
+func (t *trial) restore(ctx context.Context) (finding, error) {
+	var first error
+	for _, undo := range slices.Backward(t.undo) {
+		if err := undo(ctx); first == nil {
+			first = err
+		}
+	}
+	return ok(""), first
+}
+
+// eventually asks done up to tries times, a moment apart, until it says yes or fails.
+func eventually(ctx context.Context, tries int, done func() (bool, error)) (bool, error) {
+	for try := 1; ; try++ {
+		if yes, err := done(); yes || err != nil || try == tries {
+			return yes, err
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
