@@ -104,12 +104,15 @@ func (f *File) Values(changedOnly bool) map[string]any {
 
 // Get returns the current value of a dotted key: a string, int, float64, bool,
 // []string, or the nested maps of a group.
-func (f *File) Get(key string) (any, error) {
+func (f *File) Get(key string) (any, error) { return Lookup(f.Values(false), key) }
+
+// Lookup is Get on settings that are already nested maps, as the API sends them.
+func Lookup(values map[string]any, key string) (any, error) {
 	_, at, err := find(key)
 	if err != nil {
 		return nil, err
 	}
-	value, depth := dig(f.Values(false), at)
+	value, depth := dig(values, at)
 	if depth < len(at) {
 		return nil, api.Errorf(api.CodeNotFound, "%s is not set", at[:depth+1])
 	}
@@ -126,6 +129,19 @@ func dig(value any, at path) (found any, depth int) {
 		depth++
 	}
 	return value, depth
+}
+
+// bury puts a value at a path of nested maps, making those that are missing.
+func bury(m map[string]any, at path, value any) {
+	for _, name := range at[:len(at)-1] {
+		below, ok := m[name].(map[string]any)
+		if !ok {
+			below = map[string]any{}
+			m[name] = below
+		}
+		m = below
+	}
+	m[at[len(at)-1]] = value
 }
 
 // Notes returns a sentence for each setting that is set and has no effect.

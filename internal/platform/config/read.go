@@ -198,17 +198,14 @@ func (r *reading) values(changedOnly bool) map[string]any {
 		root = schema().defaultAt(nil).(map[string]any)
 	}
 	for _, a := range r.changed() {
-		m, s := root, schema()
-		for i, name := range a.at[:len(a.at)-1] {
-			s, _, _ = s.child(name)
-			if m[name] == nil && s.kind == group && !changedOnly {
-				m[name] = s.defaultAt(a.at[:i+1])
-			} else if m[name] == nil {
-				m[name] = map[string]any{}
+		// The first setting of a table's entry brings the defaults of the others.
+		if i := slices.Index(a.setting.path(), anyName); !changedOnly && i >= 0 && i < len(a.at)-1 {
+			if _, depth := dig(root, a.at[:i+1]); depth == i {
+				entries, _, _ := find(a.at[:i].String())
+				bury(root, a.at[:i+1], entries.entry.defaultAt(a.at[:i+1]))
 			}
-			m = m[name].(map[string]any)
 		}
-		m[a.at[len(a.at)-1]] = clone(a.value)
+		bury(root, a.at, clone(a.value))
 	}
 	return root
 }

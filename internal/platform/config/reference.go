@@ -14,22 +14,38 @@ import (
 func Settings() []api.Setting {
 	var all []api.Setting
 	for _, s := range schema().leaves() {
-		described := api.Setting{
-			Key: s.key, Type: s.typeName(), Default: s.defaultAt(s.path()), Choices: slices.Clone(s.choices),
-			Description: s.doc, Restart: s.restart, Immutable: s.immutable, Active: s.active,
-		}
-		if s.kind == integer || s.kind == number {
-			described.Min, described.Max = new(s.min), new(s.max)
-		}
-		all = append(all, described)
+		all = append(all, s.public(s.path()))
 	}
 	return all
+}
+
+// Describe describes one dotted key. A group is a map that is active, needs a
+// restart or is immutable if any setting in it is.
+func Describe(key string) (api.Setting, error) {
+	s, at, err := find(key)
+	if err != nil {
+		return api.Setting{}, err
+	}
+	return s.public(at), nil
+}
+
+func (s *setting) public(at path) api.Setting {
+	described := api.Setting{Key: at.String(), Type: s.typeName(), Default: s.defaultAt(at), Choices: slices.Clone(s.choices), Description: s.doc}
+	if s.kind == integer || s.kind == number {
+		described.Min, described.Max = new(s.min), new(s.max)
+	}
+	for _, leaf := range s.leaves() {
+		described.Active = described.Active || leaf.active
+		described.Restart = described.Restart || leaf.restart
+		described.Immutable = described.Immutable || leaf.immutable
+	}
+	return described
 }
 
 func (s *setting) path() path { return strings.Split(s.key, ".") }
 
 func (s *setting) typeName() string {
-	return map[kind]string{text: "string", integer: "integer", number: "number", boolean: "boolean", list: "list", table: "map"}[s.kind]
+	return map[kind]string{text: "string", integer: "integer", number: "number", boolean: "boolean", list: "list", group: "map", table: "map", anything: "map"}[s.kind]
 }
 
 // Remark returns what to tell someone who has just changed a key: that it has
@@ -46,7 +62,7 @@ func (s *setting) remark(at path) string {
 	switch {
 	case s.note != "":
 		return fmt.Sprintf("%s %s", at, s.note)
-	case !slices.ContainsFunc(s.leaves(), func(leaf *setting) bool { return leaf.active }):
+	case !s.public(at).Active:
 		return fmt.Sprintf("%s has no effect in this version", at)
 	case s.restart:
 		return fmt.Sprintf("%s takes effect when the daemon next starts", at)

@@ -179,16 +179,31 @@ func (s *setting) advice(name string) string {
 	return fmt.Sprintf("%s has %s", cmp.Or(s.key, "the top level"), strings.Join(names, ", "))
 }
 
+// cutName takes from a dotted key the name of a child of s. In a table a name
+// may have dots of its own, as ro.build.type and gpt-4.1 do.
+func (s *setting) cutName(key string) (name, rest string, more bool) {
+	if s.kind == table && s.entry.kind == text {
+		return key, "", false
+	}
+	if parts := strings.Split(key, "."); s.kind == table && s.entry.kind == group {
+		for i := 1; i < len(parts); i++ {
+			if slices.ContainsFunc(s.entry.fields, func(f *setting) bool { return sameKey(f.name, parts[i]) }) {
+				return strings.Join(parts[:i], "."), strings.Join(parts[i:], "."), true
+			}
+		}
+		if last := parts[len(parts)-1]; last != "" && '0' <= last[0] && last[0] <= '9' {
+			return key, "", false
+		}
+	}
+	return strings.Cut(key, ".")
+}
+
 // find returns the setting that a dotted key names.
 func find(key string) (*setting, path, error) {
 	s, at := schema(), path{}
 	for rest, more := strings.TrimSpace(key), true; more; {
 		var name string
-		if s.kind == table && s.entry.kind == text {
-			name, more = rest, false
-		} else {
-			name, rest, more = strings.Cut(rest, ".")
-		}
+		name, rest, more = s.cutName(rest)
 		var err error
 		if s, name, err = s.child(name); err != nil {
 			return nil, nil, invalid("", []problem{{at: path{key}, cause: err.Error()}})
