@@ -110,6 +110,9 @@ func (q Query) WithIndex(i int) Query {
 	return q
 }
 
+// Indexed reports whether q picks one of its matches by position.
+func (q Query) Indexed() bool { return q.index != nil }
+
 // Within narrows q to the descendants of what container matches.
 func (q Query) Within(container Query) Query {
 	q.within = &container

@@ -1,0 +1,9 @@
+name: settings-open-entry
+description: Open Settings, scroll to an entry of its first page, and open it.
+package: com.android.settings
+variables:
+  entry: null
+steps:
+  - launch: {fresh: true}
+  - scroll_to: "{entry}"
+  - tap: "{entry}"

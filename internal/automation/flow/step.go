@@ -1,0 +1,205 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+	"github.com/superfarm/superfarm/internal/platform/yamldoc"
+)
+
+// Step is one action, and how to take it.
+type Step struct {
+	Line   int
+	Action Action
+	Label  Text
+	// Timeout is how long the step may wait, or nil for the usual time.
+	Timeout *time.Duration
+	// Optional is set if the step is skipped when what it waits for never comes.
+	Optional bool
+}
+
+// Summary gives the step in words, with the values that may be shown.
+func (s Step) Summary(v Values) string {
+	if !s.Label.IsZero() {
+		return s.Label.Expand(v)
+	}
+	return s.Action.summary(v)
+}
+
+// Action is what a step does. It is one of the types in the action_*.go files.
+type Action interface{ summary(Values) string }
+
+// syntax is how an action is written.
+type syntax struct {
+	name string
+	// fields are the keys of the action's own mapping. An action with none
+	// takes an element or a condition, which read finds under the action's name.
+	fields []string
+	// bare is the field that a value fills when it is not a mapping.
+	bare string
+	// beside are the keys that the action adds to its step.
+	beside []string
+	// read is given the fields and the keys beside, in one mapping.
+	read func(mapping) Action
+}
+
+func syntaxes() []syntax {
+	return []syntax{
+		{name: "launch", fields: []string{"package", "activity", "fresh", "wait"}, bare: "package", read: readLaunch},
+		{name: "stop_app", fields: []string{"package"}, bare: "package", read: readStopApp},
+		{name: "tap", read: readTap},
+		{name: "long_press", beside: []string{"ms"}, read: readLongPress},
+		{name: "type", fields: []string{"text", "into", "clear", "enter", "secret"}, bare: "text", read: readType},
+		{name: "clear", read: readClear},
+		{name: "key", fields: []string{"name"}, bare: "name", read: readKey},
+		{name: "home", read: readHome},
+		{name: "back", fields: []string{"until", "presses"}, read: readBack},
+		{name: "swipe", fields: []string{"direction", "distance", "ms", "in", "from", "to"}, bare: "direction", read: readSwipe},
+		{name: "scroll_to", beside: []string{"direction", "max_swipes", "in"}, read: readScrollTo},
+		{name: "wait_for", read: readWaitFor},
+		{name: "wait_gone", read: readWaitGone},
+		{name: "assert", beside: []string{"message"}, read: readAssert},
+		{name: "if", beside: []string{"then", "else"}, read: readIf},
+		{name: "sleep", fields: []string{"seconds"}, bare: "seconds", read: readSleep},
+		{name: "fail", fields: []string{"message"}, bare: "message", read: readFail},
+	}
+}
+
+var (
+	stepKeys           = []string{"timeout", "optional", "label"}
+	unsupportedActions = []string{"repeat", "call", "set", "screenshot"}
+)
+
+func (p *parser) steps(n *yamldoc.Node, what string) []Step {
+	if len(n.Items) == 0 {
+		p.problem(n, `%s takes a list of steps, each on a line that starts with "- "`, what)
+		return nil
+	}
+	if p.stepDepth == maxNesting {
+		p.problem(n, "steps are nested too deeply here: the limit is %d levels", maxNesting)
+		return nil
+	}
+	p.stepDepth++
+	defer func() { p.stepDepth-- }()
+	var steps []Step
+	for _, item := range n.Items {
+		if p.stepCount++; p.stepCount == maxSteps+1 {
+			p.problem(item, "the flow has too many steps: the limit is %d; split it into several", maxSteps)
+		}
+		if p.stepCount > maxSteps {
+			break
+		}
+		steps = append(steps, p.step(item))
+	}
+	return steps
+}
+
+func (p *parser) step(n *yamldoc.Node) Step {
+	if n.Kind == yamldoc.Scalar { // "- home" is "- home:"
+		nothing := &yamldoc.Node{Line: n.Line, Column: n.Column}
+		n = &yamldoc.Node{Kind: yamldoc.Map, Line: n.Line, Column: n.Column, Fields: []yamldoc.Field{{Key: n, Value: nothing}}}
+	}
+	syn, ok := p.actionOf(n)
+	if !ok {
+		return Step{}
+	}
+	outer := shape{name: "a " + syn.name + " step", keys: slices.Concat([]string{syn.name}, syn.beside, stepKeys), unsupported: unsupportedActions, advice: map[string]string{}}
+	for _, other := range syntaxes() {
+		outer.advice[fold(other.name)] = `a step has one action; start a new step with "- "`
+	}
+	inside := syn.fields
+	if inside == nil {
+		inside = elementKeys()
+	}
+	for _, key := range inside {
+		outer.advice[fold(key)] = "it belongs inside the action, as in " + syn.name + ": {" + key + ": ...}"
+	}
+	m := p.mapping(n, outer)
+	step := Step{Line: n.Line, Optional: m.flag("optional")}
+	if label := m.get("label"); label != nil {
+		step.Label = p.text(label, "label")
+	}
+	if m.get("timeout") != nil {
+		step.Timeout = new(m.seconds("timeout", 0, maxTimeout))
+	}
+	if syn.fields != nil {
+		faulty := m.faulty
+		m = p.fields(m.get(syn.name), syn)
+		m.faulty = m.faulty || faulty
+	}
+	m.name = syn.name
+	step.Action = syn.read(m)
+	return step
+}
+
+// actionOf finds the action among a step's keys.
+func (p *parser) actionOf(n *yamldoc.Node) (syntax, bool) {
+	if len(n.Fields) == 0 {
+		p.problem(n, `this step has no action; write one such as "tap: Save"`)
+		return syntax{}, false
+	}
+	all := syntaxes()
+	names := make([]string, len(all))
+	for i, syn := range all {
+		names[i] = syn.name
+	}
+	for _, f := range n.Fields {
+		if i := slices.Index(names, lookUp(f.Key.Value, names)); i >= 0 {
+			return all[i], true
+		}
+	}
+	// The key to blame is the first that could have been meant for an action.
+	key := n.Fields[0].Key
+	for _, f := range slices.Backward(n.Fields) {
+		if lookUp(f.Key.Value, unsupportedActions) != "" {
+			key = f.Key
+			break
+		} else if lookUp(f.Key.Value, stepKeys) == "" {
+			key = f.Key
+		}
+	}
+	p.problem(key, "%s", unknownAction(key.Value, names))
+	return syntax{}, false
+}
+
+func unknownAction(word string, names []string) string {
+	if name := lookUp(word, unsupportedActions); name != "" {
+		return `the action "` + name + `" is not supported by this version; the flow cannot run with it`
+	}
+	if name := lookUp(word, append([]string{"then", "else"}, stepKeys...)); name != "" {
+		return `"` + name + `" belongs to the step above; remove its "- " and line it up with that step's action`
+	}
+	// The rest of "type hunter2" is not repeated: it may be a secret.
+	if i := strings.IndexAny(word, ": "); i > 0 {
+		word = word[:i]
+		if name := lookUp(word, names); name != "" {
+			return `an action is followed by a colon and a space, as in "` + name + `: VALUE"`
+		}
+	}
+	// What other tools call the same thing.
+	synonym := map[string]string{
+		"click": "tap", "tapon": "tap", "longpresson": "long_press", "launchapp": "launch", "open": "launch", "start": "launch",
+		"input": "type", "inputtext": "type", "erasetext": "clear", "press": "key", "presskey": "key", "wait": "wait_for",
+		"scroll": "scroll_to", "scrolluntilvisible": "scroll_to", "assertvisible": "assert", "assertnotvisible": "assert", "expect": "assert",
+	}[fold(word)]
+	return fmt.Sprintf("there is no action %.40q", word) + cmp.Or(suggest.Hint(cmp.Or(synonym, word), names), "; the actions are "+listed(names))
+}
+
+// fields reads an action's own mapping, or the bare value that stands for it.
+func (p *parser) fields(n *yamldoc.Node, syn syntax) mapping {
+	s := shape{name: syn.name, keys: syn.fields, advice: map[string]string{}}
+	for _, key := range stepKeys {
+		s.advice[key] = "it belongs beside the action, on a line of its own"
+	}
+	switch {
+	case p.bareVariable(n):
+		return mapping{p: p, node: n, faulty: true}
+	case syn.bare != "" && (n.Kind == yamldoc.Scalar || n.Kind == yamldoc.List):
+		return mapping{p: p, node: n, values: map[string]*yamldoc.Node{syn.bare: n}}
+	}
+	return p.mapping(n, s)
+}
