@@ -109,7 +109,7 @@ func fileError(ctx context.Context, what string, err error) error {
 		return api.Errorf(api.CodeNotFound, "could not %s: %w", what, err)
 	case errors.Is(err, fs.ErrPermission), strings.Contains(err.Error(), "Read-only"):
 		return api.Errorf(api.CodeRefused, "could not %s: %w; adb may use /sdcard and %s", what, err, TempDir).With("reason", "permission")
-	case strings.Contains(err.Error(), "No space left"):
+	case errors.Is(err, adb.ErrNoSpace):
 		return api.Errorf(api.CodeCommandFailed, "could not %s: %s (%w)", what, noRoom, err).With("reason", "storage")
 	default:
 		return api.Errorf(api.CodeCommandFailed, "could not %s: %w", what, err)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
 const (
@@ -126,7 +125,9 @@ func (d *Device) OpenSettings(ctx context.Context) (Activity, error) {
 }
 
 func (d *Device) start(ctx context.Context, what string, intent []string) (Activity, error) {
-	out, err := d.shell(ctx, call{what: what, line: "am start -W " + adb.Quote(intent...), timeout: appTimeout})
+	c := command(what, append([]string{"am", "start", "-W"}, intent...)...)
+	c.timeout = appTimeout
+	out, err := d.shell(ctx, c)
 	if err != nil {
 		return Activity{}, err
 	}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/lab"
@@ -136,7 +134,7 @@ func TestCorpusCutShortIsRefused(t *testing.T) {
 			t.Errorf("half a dump: %v", err)
 		}
 		whole := parse(t, string(data[:end+len("</hierarchy>")]))
-		if !cmp.Equal(whole.Size(), tree.Size()) || len(whole.Nodes) != len(tree.Nodes) {
+		if whole.Size() != tree.Size() || len(whole.Nodes) != len(tree.Nodes) {
 			t.Error("the text after the dump changed its reading")
 		}
 	})
