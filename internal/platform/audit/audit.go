@@ -8,8 +8,10 @@
 // The chain does not stop someone who has the key, as the daemon's user does,
 // from writing a new log. Nor does it notice the log and the seal both being
 // deleted, or both being put back to earlier copies. Against those, note down
-// the verdict's Head elsewhere. Lines are not synced to disk one by one: a power
-// cut can lose the last ones, and Verify then reports them as missing.
+// the verdict's Head elsewhere. Whoever can add entries, lower logging.keep or
+// rename the current file as a rotation does can make old entries age out early.
+// Lines are not synced to disk one by one: a power cut can lose the last ones, or
+// the seal's last changes, and Verify cannot tell that from tampering.
 package audit
 
 import (

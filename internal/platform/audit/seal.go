@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 )
@@ -129,8 +128,9 @@ func (c *chain) newSeal() (s seal, used bool, err error) {
 		return seal{}, false, err
 	}
 	defer p.close()
-	if json.Unmarshal(p.last, &s.Last) != nil || len(s.Last.Hash) != hashLength || strings.Trim(s.Last.Hash, "0123456789abcdef") != "" {
-		s.Last = link{}
+	var last struct{ Seq uint32 }
+	if json.Unmarshal(p.last, &last) == nil {
+		s.Last.Seq = int64(last.Seq)
 	}
 	return s, len(numbers) > 0 || p.size > 0, nil
 }

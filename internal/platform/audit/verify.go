@@ -61,9 +61,6 @@ func (w *walk) all(v *view) error {
 		if err := w.through(p); err != nil {
 			return err
 		}
-		if p != current && p.torn {
-			return &tamperError{p.path, w.line + 1, "this line was cut short, or added"}
-		}
 	}
 	switch {
 	case w.at.Seq < s.Last.Seq:
@@ -82,7 +79,7 @@ func (w *walk) through(p *part) error {
 	for w.line = 0; ; w.line++ {
 		line, err := r.ReadSlice('\n')
 		if errors.Is(err, io.EOF) && len(line) == 0 {
-			return nil
+			break
 		} else if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
@@ -93,6 +90,11 @@ func (w *walk) through(p *part) error {
 		w.at = next
 		w.entries++
 	}
+	// A writer removes a torn line before it rotates the file.
+	if p.torn && p.path != w.chain.path {
+		return &tamperError{p.path, w.line + 1, "this line was cut short, or added"}
+	}
+	return nil
 }
 
 // diagnose says what became of the entry that should be where line is.

@@ -134,7 +134,7 @@ func (f *File) Patch(mergePatch map[string]any) (changedKeys []string, err error
 type policy func(f *File, before, after *reading) error
 
 func mendsSome(f *File, before, after *reading) error {
-	if len(after.problems) < len(before.problems) {
+	if len(after.problems) < len(before.problems) && !slices.ContainsFunc(after.problems, problem.isVersion) {
 		return nil
 	}
 	return invalid(f.path, before.problems)

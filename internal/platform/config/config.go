@@ -157,7 +157,7 @@ type Control struct {
 // Logging is the group "logging".
 type Logging struct {
 	Level string `json:"level" default:"info" choices:"debug|info|warning|error" doc:"The least important messages that the daemon logs."`
-	MaxMB int    `json:"max_mb" default:"20" range:"1..10240" is:"restart" doc:"The size, in MiB, at which a log starts a new file."`
+	MaxMB int    `json:"max_mb" default:"20" range:"1..1024" is:"restart" doc:"The size, in MiB, at which a log starts a new file."`
 	Keep  int    `json:"keep" default:"5" range:"1..1000" is:"restart" doc:"How many older files of each log are kept."`
 }
 

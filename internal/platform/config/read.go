@@ -44,10 +44,16 @@ type problem struct {
 	cause        string // and the fix
 }
 
+func (p problem) isVersion() bool { return p.at.id() == "version" }
+
 // invalid words problems as one error, a line each.
 func invalid(file string, problems []problem) error {
 	if len(problems) == 0 {
 		return nil
+	}
+	// In another format, the other keys may mean anything.
+	if i := slices.IndexFunc(problems, problem.isVersion); i >= 0 {
+		problems = problems[i : i+1]
 	}
 	var lines []string
 	var details []api.Problem
@@ -87,13 +93,6 @@ func readFile(data []byte) *reading {
 	if e, ok := errors.AsType[*yamldoc.Error](err); ok {
 		r.problems = []problem{{line: e.Line, column: e.Column, cause: e.Message}}
 		return r
-	}
-	// In another format, the other keys may mean anything.
-	if version, _, _ := find("version"); root.Get("version") != nil {
-		if r.read(version, path{"version"}, root.Get("version")); len(r.problems) > 0 {
-			return r
-		}
-		r.assignments = nil
 	}
 	r.read(schema(), nil, root)
 	if camera := r.config().Media.Camera; !isLoopback(camera.RTMPBind) && !camera.RTMPAllowRemote {

@@ -38,8 +38,8 @@ func (f *File) change(plan func(before *reading) ([]assignment, error), allow po
 		return nil, err
 	}
 	before := readFile(old)
-	if len(before.problems) > 0 && len(before.problems[0].at) == 0 {
-		return nil, invalid(f.path, before.problems) // not a mapping, or not YAML
+	if !before.editable() {
+		return nil, invalid(f.path, before.problems)
 	}
 	changes, err := plan(before)
 	if err != nil {
@@ -152,3 +152,6 @@ func placeless(problems []problem) []problem {
 	}
 	return problems
 }
+
+// editable reports whether the file is YAML, and a mapping or empty.
+func (r *reading) editable() bool { return len(r.problems) == 0 || len(r.problems[0].at) > 0 }

@@ -70,6 +70,9 @@ func Parse(s string) (Selector, error) {
 	for i, text := range strings.Split(s, ",") {
 		text = strings.TrimSpace(text)
 		p, err := parsePart(strings.ToLower(text))
+		if errors.Is(err, errUnknown) {
+			err = fmt.Errorf("%w; %s", err, advice(strings.ToLower(text)))
+		}
 		if err != nil {
 			return Selector{}, api.Errorf(api.CodeValidation, "selector %q: part %d, %q, %w", short(s), i+1, short(text), err).
 				With("part", short(text)).With("position", i+1)
@@ -80,6 +83,8 @@ func Parse(s string) (Selector, error) {
 }
 
 var tagPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,31}$`) })
+
+var errUnknown = errors.New("is not understood")
 
 // parsePart's error is the end of a sentence about the part.
 func parsePart(text string) (part, error) {
@@ -110,7 +115,7 @@ func parsePart(text string) (part, error) {
 	a, okA := parseID(from)
 	b, okB := parseID(to)
 	if !okA || !okB {
-		return p, fmt.Errorf("is not understood; %s", advice(text))
+		return p, errUnknown
 	}
 	p.low, p.high = min(a, b), max(a, b)
 	return p, nil
@@ -136,19 +141,27 @@ var habits = strings.NewReplacer("..", "-", "–", "-", "—", "-", " to ", "-",
 
 // advice says what to type in place of a part that is not understood.
 func advice(text string) string {
-	guess := strings.Join(strings.Fields(habits.Replace(text)), ",")
-	if word := suggest.Closest(text, []string{"all", "running", "stopped"}); word != "" {
-		guess = word
+	sign := ""
+	if rest, ok := strings.CutPrefix(text, "!"); ok {
+		sign, text = "!", strings.TrimSpace(rest)
 	}
-	if guess != text && len(guess) < 64 {
-		if _, err := Parse(guess); err == nil {
-			return fmt.Sprintf("did you mean %q?", guess)
-		}
+	parts := strings.Fields(habits.Replace(text))
+	if word := suggest.Closest(text, []string{"all", "running", "stopped"}); word != "" {
+		parts = []string{word}
+	}
+	guess := sign + strings.Join(parts, ","+sign)
+	if len(guess) < 64 && !slices.ContainsFunc(strings.Split(guess, ","), isWrong) {
+		return fmt.Sprintf("did you mean %q?", guess)
 	}
 	if text[0] >= 'a' && tagPattern().MatchString(text) {
-		return fmt.Sprintf("did you mean %q? Otherwise %s", "tag:"+text, grammar)
+		return fmt.Sprintf("did you mean %q? Otherwise %s", sign+"tag:"+text, grammar)
 	}
 	return grammar
+}
+
+func isWrong(text string) bool {
+	_, err := parsePart(text)
+	return err != nil
 }
 
 // short keeps a message readable whatever was typed.

@@ -1,0 +1,96 @@
+package selector
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/superfarm/superfarm/api"
+)
+
+var farm = []Candidate{{23, true, []string{"qa"}}, {0, false, nil}, {3, true, nil}, {20, false, []string{"eu"}}, {5, false, []string{"eu", "qa"}}}
+
+func TestSelect(t *testing.T) {
+	for text, want := range map[string][]int{
+		"all":                           {0, 3, 5, 20, 23},
+		"running":                       {3, 23},
+		"stopped":                       {0, 5, 20},
+		"20-29,tag:qa,!23":              {5, 20},
+		" 29 - 20 , TAG: QA , ! 23 ":    {5, 20},
+		"!3":                            {},
+		"!3,ALL,!stopped":               {3, 23},
+		"3,3,003,99,tag:none":           {3},
+		"4-999999999999999999999999999": {5, 20, 23},
+	} {
+		s, err := Parse(text)
+		if got := s.Select(farm); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q = %v, %v; want %v", text, got, err, want)
+		}
+	}
+}
+
+func TestErrorsNameThePartAndTheFix(t *testing.T) {
+	for text, want := range map[string]string{
+		" ":                             "is empty; use all",
+		"1,runing":                      `part 2, "runing", is not understood; did you mean "running"?`,
+		"1,,2":                          `part 2, "", is empty`,
+		"all,!":                         "subtracts nothing",
+		"!runing":                       `did you mean "!running"?`,
+		"qa":                            `did you mean "tag:qa"?`,
+		"1..4":                          `did you mean "1-4"?`,
+		"id:1":                          `did you mean "1"?`,
+		"1 2":                           `did you mean "1,2"?`,
+		"tag:":                          "does not name a tag",
+		"tag:a b":                       "does not name a tag",
+		"-3":                            "a range such as 1-8",
+		"1-2-3":                         "a range such as 1-8",
+		"+1":                            "not understood",
+		"!!1":                           "not understood",
+		"\x1b[2J":                       `"\x1b[2J"`,
+		strings.Repeat("1,", MaxLength): "the limit is",
+	} {
+		if _, err := Parse(text); api.CodeOf(err) != api.CodeValidation || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: %v; want %s", text, err, want)
+		}
+	}
+}
+
+// The model builds the set part by part, as the definition does.
+func TestAgainstASet(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var parts []string
+		set := map[int]bool{}
+		for range rapid.IntRange(1, 8).Draw(t, "parts") {
+			a, b := rapid.IntRange(0, 25).Draw(t, "a"), rapid.IntRange(0, 25).Draw(t, "b")
+			sign := rapid.SampledFrom([]string{"", "!"}).Draw(t, "sign")
+			parts = append(parts, fmt.Sprintf("%s%d-%d", sign, a, b))
+			for _, c := range farm {
+				if c.ID < min(a, b) || c.ID > max(a, b) {
+					continue
+				}
+				if set[c.ID] = true; sign == "!" {
+					delete(set, c.ID)
+				}
+			}
+		}
+		s, err := Parse(strings.Join(parts, ","))
+		if got, want := s.Select(farm), slices.Sorted(maps.Keys(set)); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%q = %v, %v; want %v", parts, got, err, want)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("20-29,tag:qa,!23")
+	f.Add("id:id::1 to ..;#")
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := Parse(text)
+		if err != nil && (api.CodeOf(err) != api.CodeValidation || len(err.Error()) > 2000) || !slices.IsSorted(s.Select(farm)) {
+			t.Fatal(err, s.Select(farm))
+		}
+	})
+}
