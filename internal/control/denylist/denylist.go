@@ -49,11 +49,7 @@ const (
 
 // harm says why c is on the list, or returns "".
 func (c call) harm() string {
-	program, _, _ := strings.Cut(c.name, ".") // mkfs.ext4
-	program, _, _ = strings.Cut(program, "-") // iptables-restore
-	if strings.HasSuffix(c.name, "tables-save") || strings.HasSuffix(c.name, ".sh") {
-		return ""
-	}
+	program := family(c.name)
 	switch program {
 	case "iptables", "ip6tables", "ebtables", "nft":
 		return firewall
@@ -70,7 +66,7 @@ func (c call) harm() string {
 	case "kill", "killall", "pkill":
 		return c.killHarm()
 	case "setprop", "resetprop":
-		return propertyHarm(operands(c.args))
+		return propertyHarm(afterOptions(c.args, ""))
 	case "svc", "settings", "cmd", "am":
 		return serviceHarm(append([]string{program}, c.args...))
 	case "mkfs", "mke2fs", "make_f2fs", "make_ext4fs", "newfs_msdos", "mkswap", "blkdiscard", "wipe", "wipefs":
@@ -79,6 +75,17 @@ func (c call) harm() string {
 		return when(slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--wipe") }), wipes)
 	}
 	return c.fileHarm()
+}
+
+// family returns the program that name is a variant of, as mkfs.ext4 and
+// iptables-legacy-restore are.
+func family(name string) string {
+	for _, prefix := range []string{"iptables-", "ip6tables-", "mkfs."} {
+		if strings.HasPrefix(name, prefix) && !strings.HasSuffix(name, "-save") {
+			return prefix[:len(prefix)-1]
+		}
+	}
+	return name
 }
 
 func when(condition bool, why string) string {
@@ -103,13 +110,17 @@ func changesIP(args []string) bool {
 	if len(args) > 1 && args[0] == "xfrm" {
 		args = args[1:]
 	}
-	if len(args) < 2 || strings.HasPrefix("monitor", args[0]) {
+	if len(args) < 2 || abbreviates(args[0], "monitor") {
 		return false
 	}
-	if strings.HasPrefix("link", args[0]) && args[1] == "s" {
+	if abbreviates(args[0], "link") && args[1] == "s" {
 		return true
 	}
-	return !slices.ContainsFunc([]string{"show", "list", "lst", "ls", "get", "save", "help"}, func(look string) bool { return strings.HasPrefix(look, args[1]) })
+	return !abbreviates(args[1], "show", "list", "lst", "get", "save", "help")
+}
+
+func abbreviates(short string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, short) })
 }
 
 func (c call) killHarm() string {

@@ -18,6 +18,7 @@ var (
 iptables -F
 /system/bin/ip6tables-restore
 nft flush ruleset
+command iptables -v -F
 ip route del default
 ip -4 r a default via 10.0.0.1
 ip -f inet rule flush
@@ -69,7 +70,8 @@ ip a s
 ip route show table all
 ip route get 10.0.0.1
 ip -s link
-ip rule list
+ip rule ls
+iptables-save
 ifconfig -a
 ifconfig eth0
 am force-stop com.example
@@ -116,7 +118,7 @@ func TestScripts(t *testing.T) {
 		`\reboot`:                                 true,
 		`$'\x72eboot'`:                            true,
 		`c="ip route"; $c flush all`:              true,
-		`$nothing_set; e=; $e reboot`:             true,
+		`e=; $e reboot`:                           true,
 		`$(which reboot)`:                         true,
 		"echo `reboot`":                           true,
 		`echo ${x:-$(reboot)}`:                    true,

@@ -18,7 +18,8 @@ func (c call) fileHarm() string {
 	var written []string
 	switch files := operands(c.args); c.name {
 	case "rm":
-		return when(slices.ContainsFunc(c.args, isRecursive) && slices.ContainsFunc(files, c.isVital), wipes)
+		recursive := hasOption(c.args, "rR") || slices.Contains(c.args, "--recursive")
+		return when(recursive && slices.ContainsFunc(files, c.isVital), wipes)
 	case "find":
 		return when(c.deletesAll(), wipes)
 	case redirect, "tee", "shred":
@@ -42,10 +43,6 @@ func (c call) fileHarm() string {
 		}
 	}
 	return ""
-}
-
-func isRecursive(arg string) bool {
-	return arg == "--recursive" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg, "rR")
 }
 
 // deletesAll reports whether find deletes a vital folder with no test to narrow it.

@@ -100,7 +100,7 @@ func (t *tracer) inside(node syntax.Node, input string) {
 			t.statement(n, input)
 			return false
 		case *syntax.Assign:
-			if n.Name != nil && n.Value != nil {
+			if n.Name != nil && !n.Naked && n.Array == nil {
 				t.vars[n.Name.Value] = t.text(n.Value)
 				return false
 			}
@@ -116,7 +116,10 @@ const fieldBreak = "\x00"
 func (t *tracer) fields(words []*syntax.Word) []string {
 	var fields []string
 	for _, w := range words {
-		fields = append(fields, strings.Split(t.expand(w.Parts, false), fieldBreak)...)
+		text := t.expand(w.Parts, false)
+		if _, variable := w.Parts[0].(*syntax.ParamExp); text != "" || !variable {
+			fields = append(fields, strings.Split(text, fieldBreak)...)
+		}
 	}
 	return fields
 }

@@ -89,7 +89,7 @@ func (t *tracer) run(argv []string, input string) (output string) {
 	}
 	name, args := path.Base(argv[0]), argv[1:]
 	t.calls = append(t.calls, call{name, args, t.dir})
-	if name == "command" && (slices.Contains(args, "-v") || slices.Contains(args, "-V")) {
+	if name == "command" && hasOption(args[:min(1, len(args))], "vV") {
 		name = "which"
 	}
 	if w, ok := wrapperNamed(name); ok {
@@ -164,27 +164,26 @@ func afterOptions(args []string, valued string) []string {
 	return args
 }
 
+// hasOption reports whether any of the letters is among the short options in args.
+func hasOption(args []string, letters string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg, letters)
+	})
+}
+
 func (t *tracer) shell(args []string, input string) string {
 	defer func(dir string) { t.dir = dir }(t.dir)
-	var options string
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		option := args[0]
-		if args = args[1:]; !strings.HasPrefix(option, "--") {
-			options += option
-			if strings.HasSuffix(option, "o") && len(args) > 0 {
-				args = args[1:]
-			}
-		}
-	}
+	rest := afterOptions(args, "-o -eo -euo")
+	options, args := args[:len(args)-len(rest)], rest
 	switch {
-	case strings.Contains(options, "c") && len(args) > 0:
+	case hasOption(options, "c") && len(args) > 0:
 		for i, arg := range args[1:min(len(args), 11)] {
 			t.vars[string(rune('0'+i))] = arg
 		}
 		t.vars["@"] = strings.Join(args[min(2, len(args)):], " ")
 		t.vars["*"] = t.vars["@"]
 		return t.script(args[0], input)
-	case len(args) == 0 || strings.Contains(options, "s"):
+	case len(args) == 0 || hasOption(options, "s"):
 		return t.script(input, "")
 	}
 	return unknown // a file on the device

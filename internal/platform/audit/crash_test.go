@@ -61,11 +61,9 @@ func TestKilledWritersLeaveASoundLog(t *testing.T) {
 
 // Each step leaves the files as a writer does that dies at one point of its work.
 func TestDeathBetweenAnyTwoWritesIsNotTampering(t *testing.T) {
-	root := t.TempDir()
+	newDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(root, "")
-		must(t, err)
-		l := Open(dir, key, Options{MaxBytes: 1 << 20, Keep: 2})
+		l := Open(newDir(), key, Options{MaxBytes: 1 << 20, Keep: 2})
 		c, want := l.named, int64(1)
 		add(t, l, 1)
 		// start does what a writer does before it changes the log.

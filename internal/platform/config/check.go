@@ -22,6 +22,18 @@ import (
 
 const maxLabel = 200
 
+// Check says whether a typed value would do for a key, for values that follow a
+// setting's rules but are kept elsewhere. Its error names the value, not the key.
+func Check(key, value string) error {
+	s, _, err := find(key)
+	if err != nil {
+		return err
+	}
+	r := &reading{partial: true}
+	r.read(s, nil, nodeOf(value))
+	return invalid("", r.problems)
+}
+
 // checkText runs the check that a setting's check tag names.
 func checkText(check, v string) error {
 	must := func(ok bool, what string) error {

@@ -98,12 +98,12 @@ type ADB struct {
 
 // Tasks is the group "tasks".
 type Tasks struct {
-	Keep int `json:"keep" default:"200" range:"1..100000" doc:"How many finished tasks are kept."`
+	Keep int `json:"keep" default:"200" range:"1..100000" doc:"How many ended tasks are kept, besides those that ended in the last minute."`
 }
 
 // Performance is the group "performance".
 type Performance struct {
-	StartConcurrency    int      `json:"start_concurrency" default:"4" range:"1..1024" is:"active" doc:"How many Androids boot at once."`
+	StartConcurrency    int      `json:"start_concurrency" default:"4" range:"1..1024" is:"active,restart" doc:"How many Androids boot at once."`
 	BootTimeout         Seconds  `json:"boot_timeout" default:"180" range:"1..86400" is:"active" doc:"Seconds that an Android may take to boot."`
 	Autostart           string   `json:"autostart" check:"selector" is:"active" doc:"A selector of the Androids to start with the daemon."`
 	StartStaggerSeconds Seconds  `json:"start_stagger_seconds" default:"1" range:"0..600" doc:"The pause between two starts."`
@@ -145,7 +145,7 @@ type Automation struct {
 
 // Control is the group "control".
 type Control struct {
-	Concurrency    int     `json:"concurrency" default:"8" range:"1..10000" doc:"How many Androids one command acts on at once."`
+	Concurrency    int     `json:"concurrency" default:"8" range:"1..10000" doc:"How many Androids take a push or an install at once. Other commands run on all at once."`
 	InstallTimeout Seconds `json:"install_timeout" default:"900" range:"1..86400" doc:"Seconds that installing an app may take."`
 	ShellTimeout   Seconds `json:"shell_timeout" default:"60" range:"0.1..86400" doc:"Seconds that a shell command may take, unless it is given --timeout."`
 	ShellOutputKB  int     `json:"shell_output_kb" default:"256" range:"1..65536" doc:"KiB of a shell command's output that are kept for each Android."`

@@ -107,7 +107,7 @@ func TestSettingsSayWhatIsReadAndWhen(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff([]any{
-		strings.Fields("server.host server.port server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base logging.max_mb logging.keep"),
+		strings.Fields("server.host server.port server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep"),
 		strings.Fields("adb.binary docker.binary gpu.nvidia.relay_dir gpu.nvidia.icd"),
 		map[string]int{"version": 1, "farm_name": 1, "server": 11, "android": 6, "adb": 3, "tasks": 1, "network": 2, "performance": 3, "automation": 5, "control": 7, "logging": 3},
 	}, []any{restart, immutable, active}); diff != "" {
@@ -210,6 +210,13 @@ func TestChecks(t *testing.T) {
 				t.Errorf("%s = %q: %v", key, v, err)
 			}
 		}
+	}
+}
+
+func TestCheckNamesOnlyTheValue(t *testing.T) {
+	must(t, Check("gpu.mode", "Intel"))
+	if err := Check("gpu.mode", "intle"); api.CodeOf(err) != api.CodeValidation || !strings.HasPrefix(err.Error(), `"intle" is not one of`) {
+		t.Error(err)
 	}
 }
 

@@ -39,15 +39,15 @@ func (s *scribe) pick(options ...string) string { return rapid.SampledFrom(optio
 
 // end ends a line, perhaps with a comment, and perhaps adds lines without content.
 func (s *scribe) end() string {
-	var out string
+	var out strings.Builder
 	for range rapid.IntRange(1, 3).Draw(s.t, "lines") {
 		if rapid.Bool().Draw(s.t, "comment") {
 			s.comments++
-			out += fmt.Sprintf("%s# C%d: it's {\"", s.pick(" ", "   ", "       "), s.comments)
+			fmt.Fprintf(&out, "%s# C%d: it's {\"", s.pick(" ", "   ", "       "), s.comments)
 		}
-		out += "\n"
+		out.WriteString("\n")
 	}
-	return out
+	return out.String()
 }
 
 func (s *scribe) scalar(v string) string {

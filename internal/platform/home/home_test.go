@@ -2,6 +2,7 @@ package home
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -177,7 +178,7 @@ func TestSecretsArePrivate(t *testing.T) {
 func TestSecretIsCreatedOnce(t *testing.T) {
 	d := newHome(t)
 	var made atomic.Int32
-	create := func() ([]byte, error) { return fmt.Append(nil, made.Add(1)), nil }
+	create := func() ([]byte, error) { return json.Marshal(made.Add(1)) }
 	var wg sync.WaitGroup
 	for range 16 {
 		wg.Go(func() {

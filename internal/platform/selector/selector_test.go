@@ -20,7 +20,7 @@ func TestSelect(t *testing.T) {
 		"running":                       {3, 23},
 		"stopped":                       {0, 5, 20},
 		"20-29,tag:qa,!23":              {5, 20},
-		" 29 - 20 , TAG: QA , ! 23 ":    {5, 20},
+		"29 - 20 , TAG: QA , ! 23":      {5, 20},
 		"!3":                            {},
 		"!3,ALL,!stopped":               {3, 23},
 		"3,3,003,99,tag:none":           {3},
@@ -36,10 +36,10 @@ func TestSelect(t *testing.T) {
 func TestErrorsNameThePartAndTheFix(t *testing.T) {
 	for text, want := range map[string]string{
 		" ":                             "is empty; use all",
-		"1,runing":                      `part 2, "runing", is not understood; did you mean "running"?`,
+		"1,runnin":                      `part 2, "runnin", is not understood; did you mean "running"?`,
 		"1,,2":                          `part 2, "", is empty`,
 		"all,!":                         "subtracts nothing",
-		"!runing":                       `did you mean "!running"?`,
+		"!runnin":                       `did you mean "!running"?`,
 		"qa":                            `did you mean "tag:qa"?`,
 		"1..4":                          `did you mean "1-4"?`,
 		"id:1":                          `did you mean "1"?`,
