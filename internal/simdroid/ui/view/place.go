@@ -78,9 +78,12 @@ func (p Placement) Place(v *View, shift image.Point, clip image.Rectangle) {
 	if !v.Is(Invisible) {
 		v.Shown = v.Bounds.Intersect(clip)
 	}
+	if !v.Unclipped || v.Shown.Empty() {
+		clip = v.Shown
+	}
 	shift.Y -= scrolled
 	for _, child := range v.Children {
-		p.Place(child, shift, v.Shown)
+		p.Place(child, shift, clip)
 	}
 }
 

@@ -74,6 +74,8 @@ type View struct {
 
 	// Bounds is the whole view in screen pixels. Layout sets it, or the app does.
 	Bounds image.Rectangle
+	// Unclipped lets the children reach outside Bounds, like clipChildren="false".
+	Unclipped bool
 	// Shown is the part of Bounds that its ancestors leave visible. Place sets it.
 	Shown image.Rectangle
 }
