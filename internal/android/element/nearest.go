@@ -157,8 +157,12 @@ func similarity(want, have string) float64 {
 	a, b := len([]rune(want)), len([]rune(have))
 	shorter, longer := float64(min(a, b)), float64(max(a, b))
 	score := 1 - float64(levenshtein.ComputeDistance(want, have))/longer
-	if shorter >= 3 && (strings.Contains(have, want) || strings.Contains(want, have)) {
-		score = max(score, 0.6+0.35*shorter/longer)
+	switch {
+	case shorter < 3:
+	case strings.Contains(have, want): // people leave words out more often than they add them
+		score = max(score, 0.7+0.25*shorter/longer)
+	case strings.Contains(want, have):
+		score = max(score, 0.55+0.35*shorter/longer)
 	}
 	return score
 }

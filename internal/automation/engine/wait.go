@@ -56,8 +56,10 @@ func (r *run) await(ctx context.Context, try func() error) error {
 		err := try()
 		f, _ := errors.AsType[*failure](err)
 		switch {
-		case err == nil || ctx.Err() != nil:
-			return err
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
 		case f == nil && !isTransient(err), f != nil && !f.curable:
 			return err
 		case inherited:

@@ -9,6 +9,6 @@ steps:
   - type: {text: "{title} {instance_id}", into: "id:title"}
   - type: {text: "Written by a flow on {serial}.", into: "id:body"}
   - tap: Save
-  - wait_for: "desc:New note"
+  - wait_for: Saved
   - assert: "{title} {instance_id}"
     message: the new note is not in the list
