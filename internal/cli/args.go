@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/superfarm/superfarm/internal/platform/selector"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+)
+
+// param is an argument in a usage line: NAME, [NAME], NAME... or one|other.
+type param struct {
+	name           string
+	optional, many bool
+}
+
+func params(cmd *cobra.Command) []param {
+	var list []param
+	for _, word := range strings.Fields(cmd.Use)[1:] {
+		if word != "--" {
+			list = append(list, param{
+				name:     strings.Trim(word, "[]."),
+				optional: strings.HasPrefix(word, "["),
+				many:     strings.Contains(word, "..."),
+			})
+		}
+	}
+	return list
+}
+
+// paramAt returns the parameter that takes the argument at index i.
+func paramAt(list []param, i int) (param, bool) {
+	switch {
+	case i < len(list):
+		return list[i], true
+	case len(list) > 0 && list[len(list)-1].many:
+		return list[len(list)-1], true
+	}
+	return param{}, false
+}
+
+// checkArgs holds args to cmd's usage line. Afterwards atoi and atof cannot fail
+// on an argument whose name says that it is a number.
+func checkArgs(cmd *cobra.Command, args []string) error {
+	if cmd.HasSubCommands() && len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	list := params(cmd)
+	if len(args) < len(list) && !list[len(args)].optional {
+		return usagef("%s is missing", list[len(args)].name)
+	}
+	if _, takesMore := paramAt(list, len(list)); len(args) > len(list) && !takesMore {
+		hint := ""
+		if len(list) > 0 && list[0].name == "SELECTOR" {
+			hint = "; a selector joins its parts with commas, and an argument with spaces needs quotes"
+		}
+		return usagef("unexpected argument %q%s", args[len(list)], hint)
+	}
+	for i, arg := range args {
+		p, _ := paramAt(list, i)
+		if err := p.check(arg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p param) check(arg string) error {
+	switch p.name {
+	case "SELECTOR":
+		// Here and not only in the daemon, to which an empty one may mean "all".
+		_, err := selector.Parse(arg)
+		return err
+	case "ID":
+		if n, err := strconv.Atoi(arg); err != nil || n < 0 {
+			return usagef("ID is the number of one Android, as `sf ls` shows it, not %q", arg)
+		}
+	case "PORT":
+		if n, err := strconv.Atoi(arg); err != nil || n < 1 || n > math.MaxUint16 {
+			return usagef("PORT is a number from 1 to 65535, not %q", arg)
+		}
+	case "X", "Y", "X1", "Y1", "X2", "Y2", "LAT", "LON", "SCALE":
+		if _, ok := parseNumber(arg); !ok {
+			return usagef("%s is a number such as 0.5, not %q", p.name, arg)
+		}
+	case "TEXT", "ARGV", "VALUE":
+	default:
+		if choices := p.choices(); choices != nil {
+			return oneOf("the argument", &arg, choices...)
+		}
+		if arg == "" {
+			return usagef("%s is empty", p.name)
+		}
+	}
+	return nil
+}
+
+// choices returns the words of a parameter such as on|off.
+func (p param) choices() []string {
+	if p.name != strings.ToLower(p.name) {
+		return nil
+	}
+	return strings.Split(p.name, "|")
+}
+
+// oneOf checks that *word is a choice in any letter case, and gives it the choice's.
+func oneOf(what string, word *string, choices ...string) error {
+	if lower := strings.ToLower(*word); slices.Contains(choices, lower) {
+		*word = lower
+		return nil
+	}
+	return usagef("%s is one of %s, not %q%s", what, strings.Join(choices, ", "), *word, suggest.Hint(*word, choices))
+}
+
+func parseNumber(s string) (float64, bool) {
+	f, err := strconv.ParseFloat(s, 64)
+	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+}
+
+func atoi(checked string) int {
+	n, _ := strconv.Atoi(checked)
+	return n
+}
+
+func atof(checked string) float64 {
+	f, _ := parseNumber(checked)
+	return f
+}
+
+// optionalArg returns args[i], or fallback if there is none.
+func optionalArg(args []string, i int, fallback string) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return fallback
+}
+
+// shield marks an argument as not a flag. No real argument holds this byte.
+const shield = "\x00"
+
+// shieldNegatives keeps the parser from taking -33.9 for a run of short flags.
+func shieldNegatives(root *cobra.Command, args []string) []string {
+	args = append([]string{}, args...) // not nil, which cobra takes for os.Args
+	cmd, _, err := root.Find(args)
+	if err != nil {
+		return args
+	}
+	for i := 1; i < len(args) && args[i-1] != "--"; i++ {
+		digits := strings.TrimPrefix(strings.TrimPrefix(args[i], "-"), ".")
+		negative := strings.HasPrefix(args[i], "-") && digits != "" && '0' <= digits[0] && digits[0] <= '9'
+		if negative && !takesValue(cmd, args[i-1]) {
+			args[i] = shield + args[i]
+		}
+	}
+	return args
+}
+
+func takesValue(cmd *cobra.Command, arg string) bool {
+	flag := cmd.Flag(strings.TrimPrefix(arg, "--"))
+	if len(arg) == 2 && arg[0] == '-' {
+		flag = cmd.Flags().ShorthandLookup(arg[1:])
+	}
+	return strings.HasPrefix(arg, "-") && flag != nil && flag.NoOptDefVal == ""
+}
+
+func unshield(args []string) {
+	for i, arg := range args {
+		args[i] = strings.TrimPrefix(arg, shield)
+	}
+}
+
+// intRange is a flag's whole number, with bounds. The API takes 0 for "left
+// out", so a 0 that someone typed has to be refused here.
+type intRange struct {
+	n           *int
+	least, most int
+}
+
+// ranged returns the value of a flag that sets *n, whose default is what *n holds.
+func ranged(n *int, least, most int) intRange { return intRange{n, least, most} }
+
+func (intRange) Type() string     { return "N" }
+func (r intRange) String() string { return strconv.Itoa(*r.n) }
+
+func (r intRange) Set(s string) error {
+	n, err := strconv.Atoi(s)
+	if err != nil || n < r.least || n > r.most {
+		return fmt.Errorf("takes a whole number from %d to %d, not %q", r.least, r.most, s)
+	}
+	*r.n = n
+	return nil
+}
+
+// seconds is a flag's length of time: a number of seconds, or such as 1m30s.
+type seconds float64
+
+func (*seconds) Type() string     { return "SECONDS" }
+func (s *seconds) String() string { return strconv.FormatFloat(float64(*s), 'g', -1, 64) }
+
+func (s *seconds) Set(text string) error {
+	f, ok := parseNumber(text)
+	if d, err := time.ParseDuration(text); err == nil {
+		f, ok = d.Seconds(), true
+	}
+	if !ok || f <= 0 || f > (365*24*time.Hour).Seconds() {
+		return fmt.Errorf("takes a time above 0, such as 2.5 or 10m, not %q", text)
+	}
+	*s = seconds(f)
+	return nil
+}
+
+func (s *seconds) duration() time.Duration { return time.Duration(float64(*s) * float64(time.Second)) }

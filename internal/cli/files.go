@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
+)
+
+func (a *app) pushCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "push SELECTOR FILE [REMOTE]",
+		Short: "Copy a file to Androids",
+		Long:  "REMOTE is a file or a folder on the Android: /sdcard/Download/ if left out.",
+		Example: `sf push running photo.jpg
+sf push 1 fixtures.db /data/local/tmp/test.db`,
+		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			return withUpload(args[1], func(file client.Upload, mode fs.FileMode) (api.Task, error) {
+				return a.farm.Push(ctx, args[0], file, client.PushOptions{Remote: optionalArg(args, 2, "/sdcard/Download/"), Mode: mode})
+			})
+		}),
+	}
+}
+
+func (a *app) pullCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "pull ID REMOTE",
+		Short: "Copy a file from an Android",
+		Long:  "The file is written whole or not at all, by default under its own name in the\ncurrent folder.",
+		Example: `sf pull 1 /sdcard/Download/report.pdf
+sf pull 1 /sdcard/Download/report.pdf -o reports/
+sf pull 1 /sdcard/app.log -o -`,
+		PreRunE: func(*cobra.Command, []string) error { return a.checkOutput(output) },
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			return a.download(output, path.Base(args[1]), func(w io.Writer) (int64, error) {
+				return a.farm.Pull(ctx, atoi(args[0]), args[1], w)
+			})
+		}),
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` or folder to write, or - for stdout")
+	return cmd
+}
+
+func (a *app) filesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "files ID [REMOTE]",
+		Short: "List a folder of an Android",
+		Long:  "REMOTE is /sdcard if left out.",
+		Example: `sf files 1
+sf files 1 /data/local/tmp`,
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			list, err := a.farm.Files(ctx, atoi(args[0]), optionalArg(args, 1, "/sdcard"))
+			if err != nil {
+				return err
+			}
+			return a.answer(list, func() {
+				listing(a, list.Files, list.Path+" is empty.", []string{"NAME", "SIZE", "MODE", "MODIFIED"}, func(f api.File) []any {
+					if f.Dir {
+						return []any{f.Name + "/", "-", f.Mode, when(f.Modified)}
+					}
+					return []any{f.Name, size(f.Size), f.Mode, when(f.Modified)}
+				})
+			})
+		}),
+	}
+}

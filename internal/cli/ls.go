@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/selector"
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	var watch bool
+	interval := seconds(2)
+	cmd := &cobra.Command{
+		Use:     "ls [SELECTOR]",
+		Aliases: []string{"list"},
+		Short:   "List Androids",
+		Example: `sf ls
+sf ls tag:qa --json
+sf ls --watch`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if watch && a.json {
+				return usagef("--json prints one value, so it does not go with --watch; for a stream, use the API's event socket")
+			}
+			return nil
+		},
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			if watch {
+				return a.watch(ctx, optionalArg(args, 0, "all"), interval.duration())
+			}
+			list, err := a.farm.Instances(ctx, optionalArg(args, 0, ""))
+			if err != nil {
+				return err
+			}
+			return a.answer(list, func() {
+				switch {
+				case len(list.Instances) > 0:
+					a.Out.Print(a.instanceLines(list.Instances)...)
+				case len(args) > 0:
+					a.notef("No Android matches %s.", args[0])
+				default:
+					a.notef("No Androids yet. Add a phone with `sf attach --all`, or a simulated one with `sf create --runtime sim`.")
+				}
+			})
+		}),
+	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep the list up to date until Ctrl-C")
+	cmd.Flags().Var(&interval, "interval", "with --watch, the least time between two updates")
+	return cmd
+}
+
+func (a *app) instanceLines(instances []api.Instance) []term.Styled {
+	if a.quiet {
+		table := a.Out.Table()
+		for _, in := range instances {
+			table.Row(in.ID)
+		}
+		return table.Lines()
+	}
+	table := a.Out.Table("ID", "NAME", "STATE", "RUNTIME", "ANDROID", "ADB", "TAGS", "NOTE")
+	for _, in := range instances {
+		table.Row(in.ID, orDash(in.Name), stateLabel(a.Out, in.State), runtimeLabel(in), orDash(in.AndroidVersion),
+			orDash(in.Serial), orDash(strings.Join(in.Tags, ",")), a.instanceNote(in))
+	}
+	return table.Lines()
+}
+
+// instanceNote is the one thing most worth knowing about an Android.
+func (a *app) instanceNote(in api.Instance) term.Styled {
+	switch {
+	case in.LastError != "":
+		return a.Out.Paint(term.Red, in.LastError)
+	case in.Busy != "":
+		return a.Out.Paint(term.Dim, "busy with task "+in.Busy)
+	}
+	return a.Out.Paint(term.Yellow, strings.Join(in.Warnings, "; "))
+}
+
+// watch shows the selected Androids whenever they change, until ctx ends.
+func (a *app) watch(ctx context.Context, expression string, interval time.Duration) error {
+	chosen, err := selector.Parse(expression)
+	if err != nil {
+		return err
+	}
+	latest := make(chan []api.Instance, 1)
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error {
+		known := map[int]api.Instance{}
+		for event, err := range a.farm.Events(ctx) {
+			if err != nil {
+				return err
+			}
+			list := applyEvent(known, event, chosen)
+			select {
+			case <-latest: // never shown, and out of date
+			default:
+			}
+			latest <- list
+		}
+		return nil
+	})
+	g.Go(func() error {
+		draw := a.redrawer()
+		for {
+			select {
+			case list := <-latest:
+				if !draw(a.instanceLines(list)) {
+					continue
+				}
+			case <-ctx.Done():
+				return nil
+			}
+			select {
+			case <-time.After(interval):
+			case <-ctx.Done():
+			}
+		}
+	})
+	return g.Wait()
+}
+
+// applyEvent brings known up to date, and returns the chosen Androids by id.
+func applyEvent(known map[int]api.Instance, event api.Event, chosen selector.Selector) []api.Instance {
+	if event.Type != api.EventUpdate {
+		clear(known)
+	}
+	for _, id := range event.Removed {
+		delete(known, id)
+	}
+	for _, in := range event.Instances {
+		known[in.ID] = in
+	}
+	var list []api.Instance
+	for _, id := range slices.Sorted(maps.Keys(known)) {
+		if in := known[id]; chosen.Matches(selector.Candidate{ID: id, Running: in.State.Up(), Tags: in.Tags}) {
+			list = append(list, in)
+		}
+	}
+	return list
+}
+
+// redrawer returns a function that shows lines, in place on a terminal, and
+// reports whether they differ from the last.
+func (a *app) redrawer() func([]term.Styled) bool {
+	var last []term.Styled
+	live := a.Out.Live()
+	return func(lines []term.Styled) bool {
+		switch {
+		case slices.Equal(lines, last):
+			return false
+		case a.Out.Redraws:
+			live.Draw(lines)
+		default:
+			a.Out.Print(append(lines, "")...)
+		}
+		last = lines
+		return true
+	}
+}

@@ -1,0 +1,246 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+	"github.com/superfarm/superfarm/internal/platform/version"
+)
+
+const rootHelp = `Super Farm runs a farm of Androids and replays UI flows on them.
+
+A SELECTOR chooses Androids: all, running, stopped, tag:NAME, an id or a range,
+joined by commas; a part that starts with ! subtracts, as in '1-8,tag:qa,!3'.
+
+A command waits for its task, and Ctrl-C cancels that task. With --json it prints
+one JSON value on stdout, also when it fails. It exits with 0 on success, 1 if it
+failed on any Android, 2 for a mistake in the command line and 130 after Ctrl-C.
+
+Environment:
+  SUPERFARM_HOME     the farm's folder; ~/.local/share/superfarm if unset
+  SUPERFARM_URL      another daemon than the one of that folder
+  SUPERFARM_TOKEN    a token to use in place of the owner's
+  SUPERFARM_CA_CERT  a PEM file of certificates to trust for SUPERFARM_URL
+  NO_COLOR           no colour, even on a terminal`
+
+// The help lists commands in the order in which they are added.
+func init() { cobra.EnableCommandSorting = false }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "sf",
+		Short:   "Run a farm of Androids",
+		Long:    rootHelp,
+		Version: version.Version,
+		Example: `sf demo
+sf create -n 4 --runtime sim --tag qa
+sf start tag:qa
+sf auto run examples/add-note tag:qa`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out.W)
+	root.SetErr(a.Err.W)
+	root.SetVersionTemplate("sf {{.Version}}\n")
+	root.SetFlagErrorFunc(flagError)
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.homeFlag, "home", "", "the farm's folder `DIR`, in place of $SUPERFARM_HOME")
+	flags.BoolVar(&a.json, "json", false, "print the answer as one JSON value")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress or remarks; lists give only ids or names")
+	flags.BoolVar(&a.wait, "wait", false, "wait for the task to end, as a command that starts one does anyway")
+	flags.BoolVar(&a.noWait, "no-wait", false, "print the task's id and return at once")
+	_ = root.MarkPersistentFlagDirname("home") // the flag is just above
+
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Getting started", a.demoCommand(), a.serveCommand())
+	section("Androids", a.lsCommand(), a.createCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
+		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(),
+		a.selftestCommand(), a.simCommand())
+	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(),
+		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand())
+	section("Automation", a.autoCommand(), a.tasksCommand())
+	section("Settings and access", a.configCommand(), a.tokenCommand(), a.adbCommand(), a.auditCommand())
+	help := helpCommand()
+	root.SetHelpCommand(help)
+	section("About sf", a.versionCommand(), a.completionCommand(), help)
+	a.finish(root)
+	return root
+}
+
+// group makes cmd the parent of commands.
+func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// finish gives cmd and all below it what every command has: checks and
+// completion of its arguments, which follow from its usage line.
+func (a *app) finish(cmd *cobra.Command) {
+	cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
+	if cmd.Long != "" && cmd.HasParent() {
+		cmd.Long = cmd.Short + ".\n\n" + cmd.Long
+	}
+	if cmd.RunE == nil {
+		// Cobra checks the arguments only of a command that runs.
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+			if a.json {
+				return usagef("%s needs a command: %s", cmd.CommandPath(), strings.Join(subcommands(cmd), ", "))
+			}
+			return cmd.Help()
+		}
+	}
+	check := cmd.Args
+	if check == nil {
+		check = checkArgs
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		unshield(args)
+		if a.wait && a.noWait {
+			return usagef("--wait and --no-wait contradict each other; give one")
+		}
+		return check(cmd, args)
+	}
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = a.completeArgs
+	}
+	for _, sub := range cmd.Commands() {
+		a.finish(sub)
+	}
+}
+
+type runFunc = func(ctx context.Context, args []string) error
+
+// offline adapts a command that needs no daemon, or connects when it sees fit.
+func offline(run runFunc) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) }
+}
+
+// online adapts a command that uses a.farm.
+func (a *app) online(run runFunc) func(*cobra.Command, []string) error {
+	return offline(func(ctx context.Context, args []string) error {
+		if err := a.connect(); err != nil {
+			return err
+		}
+		return run(ctx, args)
+	})
+}
+
+func subcommands(cmd *cobra.Command) []string {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return names
+}
+
+func unknownCommand(parent *cobra.Command, word string) error {
+	names := subcommands(parent)
+	hint := suggest.Hint(word, names)
+	for _, sub := range parent.Commands() {
+		if hint == "" && suggest.Closest(word, sub.Aliases) != "" {
+			hint = fmt.Sprintf("; did you mean %q?", sub.Name())
+		}
+		for _, deeper := range sub.Commands() {
+			if hint == "" && deeper.Name() == word {
+				hint = fmt.Sprintf("; did you mean %q?", sub.Name()+" "+word)
+			}
+		}
+	}
+	if hint == "" && parent.HasParent() {
+		hint = "; it has " + strings.Join(names, ", ")
+	}
+	return usagef("%s has no command %q%s", parent.CommandPath(), word, hint)
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+		// The flag may be right for the command that was meant.
+		if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
+			return unknownCommand(cmd, words[0])
+		}
+		return usagef("%v%s", err, flagHint(cmd, err))
+	}
+	if e, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		kinds := map[string]string{"int": "a whole number", "float64": "a number", "bool": "true or false"}
+		if kind, ok := kinds[e.GetFlag().Value.Type()]; ok {
+			return usagef("--%s takes %s, not %q", e.GetFlag().Name, kind, e.GetValue())
+		}
+		return usagef("--%s %v", e.GetFlag().Name, e.Unwrap())
+	}
+	return usagef("%v", err)
+}
+
+func flagHint(cmd *cobra.Command, err error) string {
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+	if strings.Contains(cmd.Use, " -- ") || strings.HasSuffix(cmd.Use, " TEXT") {
+		return "; if it is not meant for sf, put -- before it"
+	}
+	if e, ok := errors.AsType[*pflag.NotExistError](err); ok && e.GetSpecifiedShortnames() == "" {
+		return suggest.Hint("--"+e.GetSpecifiedName(), names)
+	}
+	return ""
+}
+
+func usageLine(cmd *cobra.Command) string {
+	if cmd.HasSubCommands() {
+		return cmd.CommandPath() + " COMMAND"
+	}
+	return strings.TrimSuffix(cmd.UseLine(), " [flags]")
+}
+
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "help [COMMAND...]",
+		Short:   "Explain a command",
+		Example: `sf help auto run`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil {
+				return usagef("%v", err)
+			}
+			if len(rest) > 0 && topic.HasSubCommands() {
+				return unknownCommand(topic, rest[0])
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			topic, _, err := cmd.Root().Find(args)
+			if err != nil {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return subcommands(topic), cobra.ShellCompDirectiveNoFileComp
+		},
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of sf",
+		Example: `sf version`,
+		RunE: func(*cobra.Command, []string) error {
+			answer := map[string]string{"version": version.Version, "go": runtime.Version(), "os": runtime.GOOS, "arch": runtime.GOARCH}
+			return a.answer(answer, func() { a.Out.Linef("sf %s", version.Version) })
+		},
+	}
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
+	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/cli/term"
+)
+
+func (a *app) screenCommand() *cobra.Command {
+	var (
+		file    string
+		options client.ScreenOptions
+	)
+	cmd := &cobra.Command{
+		Use:   "screen [ID]",
+		Short: "List what is on an Android's screen",
+		Long: `It lists what a person could read or act on, in the terms that flows use. With
+--file it reads a dump saved from uiautomator, and needs no daemon.
+
+--find takes an element as a flow writes it: exact text, or a value after id:,
+text:, desc: or regex:. It exits with 1 if nothing matches.`,
+		Example: `sf screen 1
+sf screen 1 --find 'desc:New note'
+sf screen --file window_dump.xml --all`,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if (len(args) == 0) == (file == "") {
+				return usagef("give either the ID of an Android or --file")
+			}
+			if cmd.Flags().Changed("find") {
+				_, err := element.Parse(options.Find)
+				return prefixed("--find", err)
+			}
+			return nil
+		},
+		RunE: offline(func(ctx context.Context, args []string) (err error) {
+			var screen api.Screen
+			if file != "" {
+				screen, err = a.savedScreen(ctx, file, options)
+			} else if err = a.connect(); err == nil {
+				screen, err = a.farm.Screen(ctx, atoi(args[0]), options)
+			}
+			if err != nil {
+				return err
+			}
+			if options.Find == "" {
+				return a.answer(screen, func() {
+					a.Out.Print(a.Out.Paint(term.Bold, screenTitle(screen)))
+					a.Out.Print(elementLines(a.Out, screen.Elements, "")...)
+				})
+			}
+			err = a.answer(screen, func() { a.Out.Print(elementLines(a.Out, screen.Elements, "")...) })
+			if err == nil && len(screen.Elements) == 0 {
+				return fmt.Errorf("nothing on the screen matches %q; leave out --find to see what is there", options.Find)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&options.Find, "find", "", "list only what matches this `ELEMENT`")
+	cmd.Flags().BoolVar(&options.All, "all", false, "list every node, those for layout too")
+	cmd.Flags().StringVar(&file, "file", "", "read this `DUMP`, or stdin for -")
+	return cmd
+}
+
+// prefixed says what err, unless it is nil, is about.
+func prefixed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+func (a *app) savedScreen(ctx context.Context, file string, options client.ScreenOptions) (api.Screen, error) {
+	data, err := a.readInput(ctx, file, uitree.MaxBytes)
+	if err != nil {
+		return api.Screen{}, err
+	}
+	tree, err := uitree.Parse(data)
+	if err != nil {
+		return api.Screen{}, prefixed(inputName(file), err)
+	}
+	switch {
+	case options.Find != "":
+		query, err := element.Parse(options.Find)
+		if err != nil {
+			return api.Screen{}, err
+		}
+		return tree.Listing(query.FindAll(tree)), nil
+	case options.All:
+		return tree.Listing(tree.Nodes), nil
+	}
+	return tree.Listing(tree.Compact()), nil
+}
+
+func screenTitle(s api.Screen) string {
+	name := orDash(s.Package)
+	if strings.Contains(s.Activity, "/") {
+		name = s.Activity
+	} else if s.Activity != "" {
+		name += "/" + strings.TrimPrefix(s.Activity, s.Package)
+	}
+	return fmt.Sprintf("%s, %dx%d", name, s.Width, s.Height)
+}
+
+// maxIndent keeps a deep tree's lines from starting off the screen.
+const maxIndent = 24
+
+// elementLines gives each element a line: its number, class, names, abilities and bounds.
+func elementLines(out *term.Output, elements []api.Element, margin string) []term.Styled {
+	width := 0
+	for _, e := range elements {
+		width = max(width, len(fmt.Sprint(e.N)))
+	}
+	lines := make([]term.Styled, len(elements))
+	for i, e := range elements {
+		line := term.Sprintf("%s%s  %s%s", margin, out.Paint(term.Dim, fmt.Sprintf("%*d", width, e.N)),
+			strings.Repeat("  ", min(max(e.Depth, 0), maxIndent)), orDash(e.Class[strings.LastIndex(e.Class, ".")+1:]))
+		add := func(style term.Style, format, value string) {
+			if value != "" {
+				line += " " + out.Paint(style, term.Sprintf(format, value))
+			}
+		}
+		add(term.Green, `"%s"`, e.Text)
+		add(term.Cyan, "id:%s", e.ID[strings.Index(e.ID, "/")+1:])
+		add(term.Cyan, `desc:"%s"`, e.Desc)
+		add(term.Plain, `hint:"%s"`, e.Hint)
+		add(term.Yellow, "(%s)", strings.Join(abilities(e), ", "))
+		add(term.Dim, "%s", fmt.Sprintf("[%d,%d][%d,%d]", e.Bounds[0], e.Bounds[1], e.Bounds[2], e.Bounds[3]))
+		lines[i] = line
+	}
+	return lines
+}
+
+func abilities(e api.Element) []string {
+	var words []string
+	for _, flag := range []struct {
+		set  bool
+		word string
+	}{
+		{e.Clickable, "clickable"}, {e.LongClickable && !e.Editable, "long-clickable"}, {e.Editable, "editable"},
+		{e.Password, "password"}, {e.Checked, "checked"}, {e.Checkable && !e.Checked, "unchecked"},
+		{e.Scrollable, "scrollable"}, {e.Focused, "focused"}, {e.Selected, "selected"}, {!e.Enabled, "disabled"},
+	} {
+		if flag.set {
+			words = append(words, flag.word)
+		}
+	}
+	return words
+}
+
+func (a *app) screenshotCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "screenshot ID",
+		Short: "Save a picture of an Android's screen",
+		Example: `sf screenshot 1
+sf screenshot 1 -o login.png`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if output == stdio && a.Out.Terminal {
+				return usagef("a PNG cannot be shown on a terminal; redirect it, or name a file with -o")
+			}
+			return a.checkOutput(output)
+		},
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			id := atoi(args[0])
+			png, err := a.farm.Screenshot(ctx, id)
+			if err != nil {
+				return err
+			}
+			return a.download(output, fmt.Sprintf("android-%d.png", id), func(w io.Writer) (int64, error) {
+				n, err := w.Write(png)
+				return int64(n), err
+			})
+		}),
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` or folder to write, or - for stdout (default android-ID.png)")
+	return cmd
+}

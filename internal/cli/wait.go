@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/cli/term"
+)
+
+// cancelPatience bounds the request that Ctrl-C still has to make.
+const cancelPatience = 5 * time.Second
+
+// task adapts a command that starts a task and reports each Android's result.
+func (a *app) task(start func(ctx context.Context, args []string) (api.Task, error)) func(*cobra.Command, []string) error {
+	return a.online(func(ctx context.Context, args []string) error {
+		t, err := start(ctx, args)
+		if err != nil {
+			return err
+		}
+		return a.finishTask(ctx, t, a.showResults)
+	})
+}
+
+// finishTask waits for a task that this command started, and reports it.
+func (a *app) finishTask(ctx context.Context, t api.Task, show func(api.Task)) error {
+	t, err := a.await(ctx, t, true)
+	if err != nil {
+		return err
+	}
+	return a.reportTask(api.TaskAnswer{Task: t}, t, show)
+}
+
+// await waits for a task that this command started, unless told not to. Ctrl-C
+// cancels the task.
+func (a *app) await(ctx context.Context, t api.Task, progress bool) (api.Task, error) {
+	if a.noWait {
+		return t, nil
+	}
+	ended, err := a.follow(ctx, t, progress)
+	switch {
+	case err == nil:
+		return ended, nil
+	case ctx.Err() == nil:
+		return t, fmt.Errorf("lost sight of task %s, which `sf tasks %[1]s` shows again: %w", t.ID, err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
+	defer cancel()
+	outcome := "cancelled task " + t.ID
+	switch now, err := a.farm.CancelTask(ctx, t.ID); {
+	case err != nil:
+		outcome = fmt.Sprintf("could not cancel task %s: %v", t.ID, err)
+	case now.State == api.TaskDone:
+		outcome = fmt.Sprintf("task %s had already ended", t.ID)
+	}
+	return t, api.Errorf(api.CodeCancelled, "interrupted; %s", outcome).With("task", t.ID)
+}
+
+// follow waits for any task, showing its progress if that is wanted.
+func (a *app) follow(ctx context.Context, t api.Task, progress bool) (api.Task, error) {
+	switch {
+	case !progress || !a.chatty():
+		return a.farm.WaitTask(ctx, t.ID, nil)
+	case !a.Err.Redraws:
+		return a.farm.WaitTask(ctx, t.ID, plainProgress(a.Err))
+	}
+	update, stop := liveProgress(a.Err, t)
+	defer stop()
+	return a.farm.WaitTask(ctx, t.ID, update)
+}
+
+// reportTask prints answer or shows t, and fails unless t succeeded everywhere.
+func (a *app) reportTask(answer any, t api.Task, show func(api.Task)) error {
+	if a.noWait {
+		return a.answer(answer, func() {
+			a.Out.Linef("%s", t.ID)
+			a.notef("Follow it with: sf tasks %s --wait", t.ID)
+		})
+	}
+	if err := a.answer(answer, func() { show(t) }); err != nil {
+		return err
+	}
+	switch {
+	case t.State == api.TaskCancelled:
+		return fmt.Errorf("task %s was cancelled", t.ID)
+	case t.State != api.TaskDone:
+		return fmt.Errorf("task %s %s: %s", t.ID, t.State, t.Error)
+	}
+	return a.verdict(t.Failed, len(t.Targets))
+}
+
+// verdict fails if any of total Androids did.
+func (a *app) verdict(failed []int, total int) error {
+	switch {
+	case len(failed) == 0:
+		return nil
+	case total == 1 && !a.json:
+		return errReported
+	}
+	return fmt.Errorf("failed on %d of %s (%s)", len(failed), count(total, "Android"), idList(failed))
+}
+
+// quick adapts a command whose results come at once.
+func (a *app) quick(act func(ctx context.Context, args []string) (api.Results, error)) func(*cobra.Command, []string) error {
+	return a.online(func(ctx context.Context, args []string) error {
+		results, err := act(ctx, args)
+		if err != nil {
+			return err
+		}
+		return a.reportResults(results)
+	})
+}
+
+func (a *app) reportResults(r api.Results) error {
+	if err := a.answer(r, func() { a.printResults(r.Results) }); err != nil {
+		return err
+	}
+	return a.verdict(r.Failed, len(r.Results))
+}
+
+func (a *app) showResults(t api.Task) { a.printResults(t.Results) }
+
+// printResults gives one line to each distinct result. Failures go to stderr.
+func (a *app) printResults(results map[int]api.Result) {
+	for _, c := range clusters(slices.Sorted(maps.Keys(results)), func(id int) api.Result { return results[id] }) {
+		switch {
+		case !c.key.OK:
+			a.failedf("%s: %s", androids(c.ids), hanging(c.key.Detail, 2))
+		case c.key.Detail == "":
+			a.donef("%s: done", androids(c.ids))
+		default:
+			a.donef("%s: %s", androids(c.ids), hanging(c.key.Detail, 2))
+		}
+	}
+}
+
+// failedf says on stderr that one part of a command failed.
+func (a *app) failedf(format string, args ...any) {
+	a.Err.Linef("%s %s", a.Err.Paint(term.Red, "✗"), term.Sprintf(format, args...))
+}
