@@ -2,72 +2,118 @@
 # Installs the real programs that the tests run against, on Debian 12.
 # As root it installs what is missing; as another user it only says what is.
 #
-# adbd is in bookworm-backports alone. It and its adb are unpacked into a cache
-# folder, not installed, so that no service starts and apt's sources stay as they are.
+# What Debian 12 itself lacks is unpacked into a cache folder, not installed, so
+# that no service starts and apt's sources stay as they are:
+#   adb34  adbd and adb 34, from bookworm-backports
+#   guest  a kernel for guest.sh, from trixie-backports; only on an x86-64
+#          machine whose own kernel cannot confine adbd
 set -eu
 
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
-tools=usr/lib/android-sdk/platform-tools
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh"
-backports="adbd adb android-libbase android-libboringssl android-libcutils android-liblog android-libziparchive"
+parts=adb34
+if [ ! -e /proc/sys/net/vsock/child_ns_mode ] && [ "$(uname -m)" = x86_64 ]; then
+	packages="$packages qemu-system-x86 busybox-static xz-utils"
+	parts="$parts guest"
+fi
 
 fail() {
 	echo "lab/install.sh: $*" >&2
 	exit 1
 }
 
-command -v dpkg-query >/dev/null || fail "this is not Debian; the tests want: $packages, and adbd"
+# private_apt runs an apt program on a list of sources of our own.
+private_apt() {
+	program=$1
+	shift
+	"$program" -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=/dev/null \
+		-o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User=root "$@"
+}
 
-missing=
-for package in $packages; do
-	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
-done
-unpacked=yes
-[ -x "$lab/adb34/$tools/adbd" ] && [ -x "$lab/adb34/$tools/adb" ] || unpacked=
-
-if [ -z "$missing" ] && [ -n "$unpacked" ]; then
-	echo "The lab is complete ($lab)."
-	exit 0
-fi
-if [ "$(id -u)" != 0 ]; then
-	[ -z "$missing" ] || echo "Missing packages:$missing"
-	[ -n "$unpacked" ] || echo "Missing from $lab: adbd 34 and adb 34"
-	echo "Nothing was installed: that takes root. Tests that need these are skipped, or fail if CI is set."
-	exit 0
-fi
-
-export DEBIAN_FRONTEND=noninteractive
-apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
-if [ -n "$missing" ]; then
-	# shellcheck disable=SC2086 # a list of words
-	apt-get -qq install --no-install-recommends $missing
-fi
-
-if [ -z "$unpacked" ]; then
-	# shellcheck disable=SC2016 # apt expands these
+# use_suites points private_apt at suites of the mirror that the machine uses.
+use_suites() {
+	# shellcheck disable=SC2016 # apt expands this
 	uri=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Label: Debian' 'Component: main' | head -n 1)
 	[ -n "$uri" ] || fail "apt has no source for Debian 12 (bookworm) to find its backports by"
-
-	mkdir -p "$lab"
-	work=$(mktemp -d "$lab/unpack.XXXXXX")
-	trap 'rm -rf "$work"' EXIT
-	mkdir -p "$work/lists/partial" "$work/cache" "$work/debs" "$work/root"
-	for suite in bookworm bookworm-backports; do
+	for suite; do
 		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main"
 	done >"$work/sources.list"
-	private_apt() {
-		apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=/dev/null \
-			-o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User=root "$@"
-	}
-	private_apt update
-	# shellcheck disable=SC2086 # a list of words
-	(cd "$work/debs" && private_apt download -t bookworm-backports $backports \
-		libprotobuf32 libbrotli1 liblz4-1 libzstd1 libusb-1.0-0)
-	for deb in "$work"/debs/*.deb; do
-		dpkg -x "$deb" "$work/root"
+	mkdir -p "$work/lists/partial" "$work/cache"
+	private_apt apt-get update
+}
+
+# unpack downloads packages and unpacks them into the folder that comes first.
+unpack() {
+	folder=$1
+	shift
+	private_apt apt-get download "$@"
+	for deb in *.deb; do
+		dpkg -x "$deb" "$folder"
+		rm "$deb"
 	done
-	chmod 755 "$work/root"
-	rm -rf "$lab/adb34"
-	mv "$work/root" "$lab/adb34"
+}
+
+make_adb34() {
+	use_suites bookworm bookworm-backports
+	unpack adb34 -t bookworm-backports adbd adb android-libbase android-libboringssl android-libcutils \
+		android-liblog android-libziparchive libprotobuf32 libbrotli1 liblz4-1 libzstd1 libusb-1.0-0
+}
+
+# add_module gives the guest a module, after those it needs, unless it is built in.
+add_module() {
+	! grep -qx "$1" guest/modules/order || return 0
+	file=$(find kernel -name "$(echo "$1" | tr _- '??').ko.xz" | head -n 1)
+	[ -n "$file" ] || return 0
+	xz -dc "$file" >"guest/modules/$1"
+	for needed in $(tr '\0' '\n' <"guest/modules/$1" | sed -n 's/^depends=//p' | tr , ' '); do
+		add_module "$needed"
+	done
+	echo "$1" >>guest/modules/order
+}
+
+make_guest() {
+	use_suites trixie-backports
+	# shellcheck disable=SC2046 # a list of words
+	unpack kernel $(private_apt apt-cache depends --recurse --important linux-image-amd64 |
+		grep -E '^linux-(image|binary|modules)-[0-9]')
+	mkdir -p guest/modules
+	: >guest/modules/order
+	cp "$(find kernel -type f -name 'vmlinuz*' | head -n 1)" guest/vmlinuz
+	for module in virtio_pci 9pnet_virtio 9p overlay vsock; do
+		add_module "$module"
+	done
+}
+
+command -v dpkg-query >/dev/null || fail "this is not Debian; the tests want adbd and: $packages"
+missing_packages=
+for package in $packages; do
+	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+		missing_packages="$missing_packages $package"
+done
+missing_parts=
+for part in $parts; do
+	[ -d "$lab/$part" ] || missing_parts="$missing_parts $part"
+done
+
+if [ -n "$missing_packages$missing_parts" ]; then
+	if [ "$(id -u)" != 0 ]; then
+		[ -z "$missing_packages" ] || echo "Missing packages:$missing_packages"
+		[ -z "$missing_parts" ] || echo "Missing from $lab:$missing_parts"
+		echo "Nothing was installed: that takes root. Tests that need these are skipped, or fail if CI is set."
+		exit 0
+	fi
+	apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
+	# shellcheck disable=SC2086 # a list of words
+	DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing_packages
+
+	mkdir -p "$lab"
+	lab=$(cd "$lab" && pwd)
+	work=$(mktemp -d "$lab/unpack.XXXXXX")
+	trap 'rm -rf "$work"' EXIT
+	cd "$work"
+	for part in $missing_parts; do
+		"make_$part"
+		mv "$part" "$lab/$part" # only when whole
+	done
 fi
 echo "The lab is complete ($lab)."
