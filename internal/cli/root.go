@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -152,22 +154,21 @@ func subcommands(cmd *cobra.Command) []string {
 }
 
 func unknownCommand(parent *cobra.Command, word string) error {
-	names := subcommands(parent)
-	hint := suggest.Hint(word, names)
+	var names []string
+	hint := ""
 	for _, sub := range parent.Commands() {
-		if hint == "" && suggest.Closest(word, sub.Aliases) != "" {
-			hint = fmt.Sprintf("; did you mean %q?", sub.Name())
+		if !sub.Hidden {
+			names = append(append(names, sub.Name()), sub.Aliases...)
 		}
-		for _, deeper := range sub.Commands() {
-			if hint == "" && deeper.Name() == word {
-				hint = fmt.Sprintf("; did you mean %q?", sub.Name()+" "+word)
-			}
+		if hint == "" && slices.Contains(subcommands(sub), word) {
+			hint = fmt.Sprintf("; did you mean %q?", sub.Name()+" "+word)
 		}
 	}
+	hint = cmp.Or(hint, suggest.Hint(word, names))
 	if hint == "" && parent.HasParent() {
-		hint = "; it has " + strings.Join(names, ", ")
+		hint = fmt.Sprintf("; %s has %s", parent.CommandPath(), strings.Join(subcommands(parent), ", "))
 	}
-	return usagef("%s has no command %q%s", parent.CommandPath(), word, hint)
+	return usagef("unknown command %q%s", word, hint)
 }
 
 func flagError(cmd *cobra.Command, err error) error {
