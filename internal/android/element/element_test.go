@@ -114,7 +114,7 @@ func TestFindAll(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for s, want := range map[string]string{
 		"":            "the element is empty",
-		"id: ":        "the element is empty",
+		"id:":         "the element is empty",
 		"@login":      "roles (@name) are not supported by this version",
 		"regex:a(":    "missing closing )",
 		"regex:a)|(b": "not valid",

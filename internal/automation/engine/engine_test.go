@@ -224,6 +224,10 @@ func TestEvidence(t *testing.T) {
 		wantEqual(t, "evidence", fmt.Sprintln(f.Step, f.Line, f.Summary, f.Sought, len(f.Nearest), f.Nearest[0].Text, len(f.Screen.Elements), f.Screen.Activity),
 			"2 2 tap \"Svae\" \"Svae\" 1 Save 2 com.app.Main\n")
 	})
+	bubble(t, "a character that only looks the same", func(t *testing.T) {
+		_, err := play(t, showing(button("Don’t allow", 0)), "{tap: Don't allow}")
+		wantError(t, err, `the nearest is {text: "Don\u2019t allow"}`)
+	})
 	bubble(t, "disabled", func(t *testing.T) {
 		_, err := play(t, showing(disabled(button("Save", 0))), "{assert: Save}")
 		wantError(t, err, "it is there but disabled")

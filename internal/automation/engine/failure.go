@@ -133,6 +133,8 @@ func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure)
 
 // describe names an element by what a flow could find it by.
 func describe(e api.Element) string {
+	// Android's own labels use these, which look like ' and - but do not match them.
+	lookalikes := strings.NewReplacer("\u2019", `\u2019`, "\u2011", `\u2011`)
 	var parts []string
 	for _, attr := range [][2]string{{"text", e.Text}, {"desc", e.Desc}, {"id", e.ID[strings.LastIndexByte(e.ID, '/')+1:]}} {
 		if attr[1] != "" {
@@ -142,7 +144,7 @@ func describe(e api.Element) string {
 	if len(parts) == 0 {
 		parts = append(parts, fmt.Sprintf("cls: %q", e.Class))
 	}
-	return "{" + strings.Join(parts, ", ") + "}"
+	return "{" + lookalikes.Replace(strings.Join(parts, ", ")) + "}"
 }
 
 // crashDialog describes the dialog that Android shows for an app that has

@@ -121,7 +121,7 @@ func TestCompare(t *testing.T) {
 		{"", "abc", "", false, differs},
 		{"", "abcd", "abd", false, differs},
 		{"", "hello", "Hello", false, reformatted},
-		{"", "teh", "the", false, differs},
+		{"", "form", "from", false, differs},
 		{"", "4111111111111111", "4111 1111 1111 1111", true, reformatted},
 		{"", "555-123-4567", "(555) 123 4567", true, reformatted},
 		{"", "1.5", "15", false, differs},

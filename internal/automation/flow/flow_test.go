@@ -308,3 +308,19 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestFlowsInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/flows.md")
+	blocks := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(manual, -1)
+	if len(blocks) == 0 {
+		t.Fatalf("found no flows: %v", err)
+	}
+	for _, block := range blocks {
+		mustParse(t, string(block[1]))
+	}
+	for _, syn := range syntaxes() {
+		if !strings.Contains(string(manual), "`"+syn.name) {
+			t.Errorf("the manual lacks the action %s", syn.name)
+		}
+	}
+}

@@ -29,6 +29,9 @@ func (r *reader) readScalar(tk *token.Token, parent int) error {
 		n.Value, n.Quoted, tk.Value = value, true, ""
 	case tk.Indicator == token.NotIndicator:
 		n.Value = plain(rest, tk.Value)
+		if strings.Contains(tk.Value, ": ") { // the scanner allows it inside { }
+			return r.errorAt(tk, `there is a second ": " here; add the comma that is missing, or put the text in quotes`)
+		}
 		if tk.Type == token.NullType {
 			n.Kind = Null
 		}

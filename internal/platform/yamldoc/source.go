@@ -79,19 +79,27 @@ func insideWord(line []rune, i int) bool {
 	return i == 0 || line[i-1] != '"' && line[i-1] != '\''
 }
 
-// checkIndent refuses a token that is indented with anything but spaces.
-func (s *source) checkIndent(tk *token.Token) error {
-	number := s.lineOf(tk)
-	for col, c := range s.line(number - 1) {
-		switch {
-		case c == ' ':
-			continue
-		case c == '\t':
-			return &Error{number, col + 1, "this line is indented with a tab; YAML needs spaces"}
-		case unicode.Is(unicode.Zs, c):
-			return &Error{number, col + 1, fmt.Sprintf("this line is indented with a special space (%U), as text copied from a web page can be; use plain spaces", c)}
-		}
-		break
+// checkLine refuses, on a line that starts a key or an item, the marks that an
+// editor or a web page leaves: tabs and special spaces, and Markdown's fence.
+func (s *source) checkLine(number int) error {
+	const specialSpace = "this is a special space (%U), as text copied from a web page can have; use a plain one"
+	line := s.line(number - 1)
+	start := slices.IndexFunc(line, func(c rune) bool { return c != ' ' })
+	if line[start] == '\t' {
+		return &Error{number, start + 1, "this line is indented with a tab; YAML needs spaces"}
+	}
+	if strings.HasPrefix(string(line[start:]), "```") {
+		return &Error{number, start + 1, "``` is Markdown, not YAML; remove the lines that start with it"}
+	}
+	colon := slices.IndexFunc(line, func(c rune) bool { return strings.ContainsRune(`:"'#`, c) })
+	isSpecial := func(i int) bool { return i < len(line) && line[i] != ' ' && unicode.Is(unicode.Zs, line[i]) }
+	switch {
+	case isSpecial(start):
+		return &Error{number, start + 1, fmt.Sprintf(specialSpace, line[start])}
+	case line[start] == '-' && isSpecial(start+1):
+		return &Error{number, start + 2, fmt.Sprintf(specialSpace, line[start+1])}
+	case colon > 0 && line[colon] == ':' && isSpecial(colon+1):
+		return &Error{number, colon + 2, fmt.Sprintf(specialSpace, line[colon+1])}
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (r *reader) vet(tokens token.Tokens) (token.Tokens, error) {
 			return nil, err
 		}
 		if startsLine := i == 0 || tk.Position.Line != tokens[i-1].Position.Line; startsLine && !open.top().inline() {
-			if err := r.checkIndent(tk); err != nil {
+			if err := r.checkLine(r.lineOf(tk)); err != nil {
 				return nil, err
 			}
 		}

@@ -27,7 +27,6 @@ func TestParse(t *testing.T) {
 		"a: {any: [id:x, regex:y], u: h://x:1}": `{a:{any:["id:x" "regex:y"] u:"h://x:1"}}`,
 		"a: {b: 12:30, c:[1], d}":               `{a:{b:"12:30" c:["1"] d:null}}`,
 		"{\n\t\"a\":1,\n\t\"b\": [true]\n}":     `{a:"1" b:["true"]}`,
-		"a: x < y <<: z#1":                      ``,
 		"a: <b> & c, [d] {e} it's #1":           `{a:"<b> & c, [d] {e} it's"}`,
 		"a: one\n  two\n\n  three\nb: é 東":      `{a:"one two\nthree" b:"é 東"}`,
 		`a: 'it''s \d "x"'`:                     `{a:"it's \\d \"x\""}`,
@@ -39,11 +38,9 @@ func TestParse(t *testing.T) {
 		"- a: |2 # note\n      x\n  b: 1":       `[{a:"  x\n" b:"1"}]`,
 		"a: |\n  - x\n  ---\n  &y *z\n# end":    `{a:"- x\n---\n&y *z\n"}`,
 	} {
-		n, err := Parse([]byte(text), Limits{})
-		switch {
-		case err != nil && want != "":
+		if n, err := Parse([]byte(text), Limits{}); err != nil {
 			t.Errorf("%q: %v", text, err)
-		case err == nil && show(n) != want:
+		} else if show(n) != want {
 			t.Errorf("%q:\n got %s\nwant %s", text, show(n), want)
 		}
 	}
@@ -75,7 +72,11 @@ func TestRefusals(t *testing.T) {
 	for _, tt := range []struct{ text, want string }{
 		{"a:\n\tb: 1", "2:1: this line is indented with a tab"},
 		{"a:\n  \t- b", "2:3: this line is indented with a tab"},
-		{"a:\n\u00a0\u00a0b: 1", "2:1: this line is indented with a special space (U+00A0)"},
+		{"a:\n\u00a0\u00a0b: 1", "2:1: this is a special space (U+00A0)"},
+		{"a:\u00a0b\nc: d", "1:3: this is a special space"},
+		{"a:\n-\u00a0b", "2:2: this is a special space"},
+		{"```yaml\na: b\n```", "1:1: ``` is Markdown"},
+		{"a: {b: c d: e}", `1:8: there is a second ": " here; add the comma`},
 		{"a: 1\n\n---\nb: 2", "3:1: a second document"},
 		{"a: &x 1", "1:4: YAML anchors"},
 		{"a: *x", "1:4: YAML aliases"},
