@@ -175,25 +175,25 @@ func unshield(args []string) {
 	}
 }
 
-// intRange is a flag's whole number, with bounds. The API takes 0 for "left
-// out", so a 0 that someone typed has to be refused here.
-type intRange struct {
-	n           *int
-	least, most int
+// positive is a flag's whole number from 1. The API takes 0 for "left out", so
+// a 0 that someone typed has to be refused here.
+type positive struct {
+	n    *int
+	most int
 }
 
-// ranged returns the value of a flag that sets *n, whose default is what *n holds.
-func ranged(n *int, least, most int) intRange { return intRange{n, least, most} }
+// upTo returns the value of a flag that sets *n, whose default is what *n holds.
+func upTo(n *int, most int) positive { return positive{n, most} }
 
-func (intRange) Type() string     { return "N" }
-func (r intRange) String() string { return strconv.Itoa(*r.n) }
+func (positive) Type() string     { return "N" }
+func (p positive) String() string { return strconv.Itoa(*p.n) }
 
-func (r intRange) Set(s string) error {
+func (p positive) Set(s string) error {
 	n, err := strconv.Atoi(s)
-	if err != nil || n < r.least || n > r.most {
-		return fmt.Errorf("takes a whole number from %d to %d, not %q", r.least, r.most, s)
+	if err != nil || n < 1 || n > p.most {
+		return fmt.Errorf("takes a whole number from 1 to %d, not %q", p.most, s)
 	}
-	*r.n = n
+	*p.n = n
 	return nil
 }
 

@@ -77,7 +77,7 @@ sf audit ls --anonymous`,
 			})
 		}),
 	}
-	cmd.Flags().VarP(ranged(&limit, 1, audit.MaxList), "limit", "n", "list at most this many")
+	cmd.Flags().VarP(upTo(&limit, audit.MaxList), "limit", "n", "list at most this many")
 	cmd.Flags().BoolVar(&anonymous, "anonymous", false, "list the requests that had no valid token")
 	return cmd
 }

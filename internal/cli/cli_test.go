@@ -109,13 +109,13 @@ func (s *stub) seen() string {
 func TestUsageErrors(t *testing.T) {
 	isolate(t)
 	for line, want := range map[string]string{
-		"strat 1":                          `did you mean "start"?`,
-		"strat 1 --force":                  `did you mean "start"?`,
+		"stert 1":                          `did you mean "start"?`,
+		"stert 1 --force":                  `did you mean "start"?`,
 		"tap 1 0 0":                        `did you mean "input tap"?`,
 		"app instal 1 a.apk":               `did you mean "install"?`,
 		"auto flows frobnicate":            "flows has ls, show, validate",
 		"token craete x --scope read":      `did you mean "create"?`,
-		"help strat":                       `did you mean "start"?`,
+		"help stert":                       `did you mean "start"?`,
 		"ls --wach":                        `did you mean "--watch"?`,
 		"start":                            "SELECTOR is missing",
 		"start 1 2":                        "joins its parts with commas",

@@ -43,7 +43,7 @@ sf create --runtime sim --name tablet --width 1280 --height 800`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.VarP(ranged(&request.Count, 1, maxAndroids), "count", "n", "how many")
+	flags.VarP(upTo(&request.Count, maxAndroids), "count", "n", "how many")
 	flags.StringVar(&request.Runtime, "runtime", "", "the `RUNTIME` that runs them, in place of the setting android.runtime; sim is the simulator")
 	flags.StringVar(&request.Name, "name", "", "a `NAME`; with several, each ends in its id")
 	flags.StringSliceVar(&spec.Tags, "tag", nil, "a `TAG` for selectors; repeat it for more")

@@ -60,7 +60,7 @@ sf demo --count 50 --once`,
 			return a.demo(cmd.Context(), options)
 		},
 	}
-	cmd.Flags().VarP(ranged(&options.count, 1, maxDemo), "count", "n", "how many Androids")
+	cmd.Flags().VarP(upTo(&options.count, maxDemo), "count", "n", "how many Androids")
 	cmd.Flags().Int("port", 0, "the `PORT` to listen on (default 7700 if that is free, else any)")
 	cmd.Flags().BoolVar(&options.once, "once", false, "exit after the flow: with 0 if it passed everywhere, else 1")
 	cmd.Flags().Bool("no-open", false, "accepted for scripts; the demo opens no browser")

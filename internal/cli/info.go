@@ -179,7 +179,7 @@ sf logs 1 --logcat --package dev.superfarm.notes --priority E`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.VarP(ranged(&options.Lines, 1, maxLogLines), "lines", "n", "how many lines, from the end")
+	flags.VarP(upTo(&options.Lines, maxLogLines), "lines", "n", "how many lines, from the end")
 	flags.BoolVar(&logcat, "logcat", false, "show Android's own log")
 	flags.StringVar(&options.Priority, "priority", "", "only logcat's lines of this `LEVEL` and above: V, D, I, W, E or F")
 	flags.StringVar(&options.Package, "package", "", "only logcat's lines from this `PACKAGE`")

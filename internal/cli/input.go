@@ -72,7 +72,7 @@ func (a *app) longPressCommand() *cobra.Command {
 		}),
 	}
 	pixelsFlag(cmd, &pixels)
-	cmd.Flags().Var(ranged(&millis, 1, maxGestureMillis), "ms", "how many milliseconds to hold")
+	cmd.Flags().Var(upTo(&millis, maxGestureMillis), "ms", "how many milliseconds to hold")
 	return cmd
 }
 
@@ -92,6 +92,6 @@ func (a *app) swipeCommand() *cobra.Command {
 		}),
 	}
 	pixelsFlag(cmd, &pixels)
-	cmd.Flags().Var(ranged(&millis, 1, maxGestureMillis), "ms", "how many milliseconds the drag takes")
+	cmd.Flags().Var(upTo(&millis, maxGestureMillis), "ms", "how many milliseconds the drag takes")
 	return cmd
 }

@@ -131,12 +131,15 @@ func (a *app) save(output, name string, fill func(io.Writer) error) (string, err
 	return path, errors.Join(fill(f), f.Close())
 }
 
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // outputPath never lets name lead out of the folder.
 func outputPath(output, name string) (string, error) {
-	if output != "" && !os.IsPathSeparator(output[len(output)-1]) {
-		if info, err := os.Stat(output); err != nil || !info.IsDir() {
-			return output, nil
-		}
+	if output != "" && !os.IsPathSeparator(output[len(output)-1]) && !isDir(output) {
+		return output, nil
 	}
 	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		return "", usagef("%q cannot be a file's name here; name the file with -o", name)

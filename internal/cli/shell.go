@@ -81,9 +81,6 @@ func (a *app) showShells(t api.Task) {
 	failures := map[int]api.Result{}
 	for _, id := range t.Failed {
 		failures[id] = t.Results[id]
-		if out := t.Output[id].Shell; out != nil && out.ExitCode > 0 {
-			failures[id] = api.Result{Detail: "exit code " + strconv.Itoa(out.ExitCode)}
-		}
 	}
 	a.printResults(failures)
 }

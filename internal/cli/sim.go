@@ -64,7 +64,7 @@ sf set 1 sim.faults=slow=200ms,drop=0.05`,
 }
 
 func (a *app) addSimApp(ctx context.Context, expression, source string) (api.Installation, error) {
-	if info, err := os.Stat(source); err != nil || !info.IsDir() {
+	if !isDir(source) {
 		return withUpload(source, func(file client.Upload, _ fs.FileMode) (api.Installation, error) {
 			return a.farm.AddSimApp(ctx, expression, file)
 		})

@@ -47,7 +47,7 @@ sf tasks t7 --cancel`,
 	}
 	cmd.Flags().BoolVar(&active, "active", false, "list only tasks that have not ended")
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "cancel the task")
-	cmd.Flags().VarP(ranged(&limit, 1, maxLogLines), "limit", "n", "list at most this many")
+	cmd.Flags().VarP(upTo(&limit, maxLogLines), "limit", "n", "list at most this many")
 	return cmd
 }
 
