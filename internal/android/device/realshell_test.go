@@ -97,12 +97,12 @@ const awkward = "-n 'a' \"b\" $(echo c) `echo d` $HOME # ~ & ; | * \\ %s %%s 100
 func TestAnyTextIsTypedThroughARealShell(t *testing.T) {
 	onRealShells(t, func(t *testing.T, r rig) {
 		r.stub("input", `[ $# = 2 ] && [ "$1" = text ] && printf '%s\0' "$2" >>`+TempDir+"/typed")
-		text := awkward
+		text := []byte(awkward)
 		for c := byte(' '); c <= '~'; c++ {
-			text += string([]byte{c, c})
+			text = append(text, c, c)
 		}
-		must(t, r.Type(t.Context(), text))
-		equal(t, "typed", strings.NewReplacer("%s", " ", "\x00", "").Replace(r.file(t, "typed")), text)
+		must(t, r.Type(t.Context(), string(text)))
+		equal(t, "typed", strings.NewReplacer("%s", " ", "\x00", "").Replace(r.file(t, "typed")), string(text))
 	})
 }
 

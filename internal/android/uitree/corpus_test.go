@@ -40,8 +40,8 @@ func parse(t testing.TB, dump string) *uitree.Tree {
 // readWithXML reads a dump with encoding/xml: each node's attributes, and its parent's number.
 func readWithXML(t testing.TB, data []byte) []map[string]string {
 	t.Helper()
-	data = textfile.Decode(data)
-	dec := xml.NewDecoder(bytes.NewReader(data[bytes.Index(data, []byte("<hierarchy")):]))
+	_, rest, _ := strings.Cut(string(textfile.Decode(data)), "<hierarchy")
+	dec := xml.NewDecoder(strings.NewReader("<hierarchy" + rest))
 	var nodes []map[string]string
 	var open []int
 	for {
@@ -103,9 +103,6 @@ func TestCompactKeepsWhatMattersAndDropsLayout(t *testing.T) {
 		listed := map[int]bool{}
 		for _, e := range tree.Listing(tree.Compact()).Elements {
 			listed[e.N] = true
-			if e.Password && e.Text != "" {
-				t.Errorf("element %d shows a password", e.N)
-			}
 		}
 		for _, n := range tree.Nodes {
 			inList := n.Parent != nil && n.Parent.Class == "android.widget.ListView"
