@@ -23,6 +23,8 @@ type Session struct {
 	Stdout, Stderr io.Writer
 	// Terminal is set if the three are a pty.
 	Terminal *Terminal
+	// RawTerminal makes /dev/tty lead to Stdin and Stdout, byte for byte.
+	RawTerminal bool
 }
 
 // session is what the processes of one stream share.
@@ -50,6 +52,8 @@ func (s *System) Run(ctx context.Context, c Session) int {
 	adbd.fds = descriptors{{read: c.Stdin.Read, terminal: tty}, output(c.Stdout), output(c.Stderr)}
 	if tty {
 		adbd.fds[0].read = c.Terminal.reader(c.Stdin)
+	}
+	if tty || c.RawTerminal {
 		ses.tty = &file{read: adbd.fds[0].read, write: plain(c.Stdout.Write), terminal: true}
 	}
 	code, err := adbd.Exec(ctx, c.UID, c.Args)

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
@@ -154,4 +155,15 @@ func (a *account) take(n int) error {
 func (a *account) shrink(mark int64) {
 	a.sys.memory.Add(mark - a.held)
 	a.held = mark
+}
+
+// Sleep waits for d, and reports whether ctx lasted that long.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
 }

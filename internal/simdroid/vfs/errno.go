@@ -33,11 +33,14 @@ const (
 
 func (e Errno) Error() string { return string(e) }
 
-// Is matches the errors of package fs.
+// Is matches the same failure of the host, and through that the errors of package fs.
 func (e Errno) Is(target error) bool {
-	return e == ErrNotExist && target == fs.ErrNotExist ||
-		e == ErrExist && target == fs.ErrExist ||
-		e == ErrPermission && target == fs.ErrPermission
+	number, ok := map[Errno]syscall.Errno{
+		ErrNotExist: syscall.ENOENT, ErrPermission: syscall.EACCES, ErrNotOwner: syscall.EPERM, ErrExist: syscall.EEXIST,
+		ErrIsDir: syscall.EISDIR, ErrNotDir: syscall.ENOTDIR, ErrReadOnly: syscall.EROFS, ErrNoSpace: syscall.ENOSPC,
+		ErrTooLong: syscall.ENAMETOOLONG,
+	}[e]
+	return ok && errors.Is(number, target) || e == ErrInvalid && target == fs.ErrInvalid
 }
 
 // fromHost rewords an error of the host's file system.

@@ -1,0 +1,230 @@
+package simdroid
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/internal/android/apk"
+	"github.com/superfarm/superfarm/internal/simdroid/apps"
+	"github.com/superfarm/superfarm/internal/simdroid/recorded"
+	"github.com/superfarm/superfarm/internal/simdroid/ui"
+	"github.com/superfarm/superfarm/internal/simdroid/vfs"
+)
+
+const abi = "x86_64"
+
+func splitFile(split string) string {
+	if split == "" {
+		return "base.apk"
+	}
+	return "split_" + split + ".apk"
+}
+
+// staged is one file of an install.
+type staged struct {
+	*apk.Info
+	path     string
+	recorded ui.App // if it is a recorded app
+}
+
+// install commits a session. Its errors begin with Android's code for them.
+func (s *system) install(session *installSession) error {
+	s.installing.Lock()
+	defer s.installing.Unlock()
+	files, err := s.fs.ReadDir(vfs.Root, session.dir())
+	if err != nil || len(files) == 0 || len(files) > maxSplits {
+		return errors.New("INSTALL_FAILED_INVALID_APK: No packages staged")
+	}
+	var parts []staged
+	for _, file := range files {
+		part, err := s.parse(file.Path)
+		if err != nil {
+			return err
+		}
+		parts = append(parts, part)
+	}
+	slices.SortFunc(parts, func(a, b staged) int { return strings.Compare(a.Split, b.Split) })
+	if err := checkParts(parts); err != nil {
+		return err
+	}
+	if err := s.checkFit(session, parts); err != nil {
+		return err
+	}
+	if err := s.place(session, parts); err != nil {
+		return fmt.Errorf("INSTALL_FAILED_INSUFFICIENT_STORAGE: %w", err)
+	}
+	return nil
+}
+
+func (s *system) parse(name string) (staged, error) {
+	info, _ := s.fs.Stat(vfs.Root, name)
+	f, err := s.fs.Open(vfs.Root, name, vfs.Read)
+	if err != nil {
+		return staged{}, fmt.Errorf("INSTALL_FAILED_INTERNAL_ERROR: %w", err)
+	}
+	defer f.Close()
+	part := staged{path: name}
+	if part.Info, err = apk.Read(f, info.Size); errors.Is(err, apk.ErrNoManifest) {
+		if part.recorded, err = recorded.Open(f, info.Size); err == nil {
+			m := part.recorded.Manifest()
+			part.Info = &apk.Info{Package: m.Package, VersionCode: m.VersionCode, Permissions: m.Permissions, Signed: true}
+		}
+	}
+	switch {
+	case errors.Is(err, apk.ErrNotZip):
+		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_NOT_APK: Failed to parse %s: Failed to load asset path %[1]s", name)
+	case errors.Is(err, recorded.ErrNotRecorded):
+		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_UNEXPECTED_EXCEPTION: Failed to parse %s: AndroidManifest.xml", name)
+	case err != nil:
+		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_MANIFEST_MALFORMED: Failed to parse %s: %w", name, err)
+	}
+	return part, nil
+}
+
+// checkParts checks that the files, sorted by split, make one app.
+func checkParts(parts []staged) error {
+	base := parts[0]
+	name := regexp.MustCompile(`^[A-Za-z]\w{0,99}(\.[A-Za-z]\w{0,99}){0,20}$`)
+	for i, part := range parts {
+		switch {
+		case !name.MatchString(part.Package) || len(part.Package) > 200 || !strings.Contains(part.Package, ".") && part.Package != "android":
+			return errors.New("INSTALL_PARSE_FAILED_BAD_PACKAGE_NAME: Invalid manifest package")
+		case part.Split != "" && !name.MatchString(part.Split):
+			return errors.New("INSTALL_PARSE_FAILED_BAD_PACKAGE_NAME: Invalid manifest split")
+		case !part.Signed:
+			return fmt.Errorf("INSTALL_PARSE_FAILED_NO_CERTIFICATES: Failed to collect certificates from %s: Attempt to get length of null array", part.path)
+		case part.Package != base.Package:
+			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: %s package %s inconsistent with %s", part.path, part.Package, base.Package)
+		case part.VersionCode != base.VersionCode:
+			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: %s version code %d inconsistent with %d", part.path, part.VersionCode, base.VersionCode)
+		case i > 0 && part.Split == parts[i-1].Split:
+			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: Split %s was defined multiple times", orNull(part.Split))
+		}
+	}
+	if base.Split != "" {
+		return errors.New("INSTALL_FAILED_INVALID_APK: Full install must include a base package")
+	}
+	if base.NeedsSplits && len(parts) == 1 {
+		return fmt.Errorf("INSTALL_FAILED_MISSING_SPLIT: Missing split for %s", base.Package)
+	}
+	return nil
+}
+
+// checkFit checks that the app can run here, and may replace what is installed.
+func (s *system) checkFit(session *installSession, parts []staged) error {
+	base := parts[0]
+	var abis []string
+	for _, part := range parts {
+		abis = append(abis, part.ABIs...)
+	}
+	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
+	switch old, replaces := s.app(base.Package); {
+	case base.recorded != nil && !old.Home:
+		return nil // a recording has no version or processor that could be wrong
+	case base.MinSDK > s.sdk:
+		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)
+	case old.System || old.Home || base.Package == "android":
+		return fmt.Errorf("INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package %s signatures do not match newer version; ignoring!", base.Package)
+	case base.TargetSDK < leastTarget && !session.lowTarget:
+		return fmt.Errorf("INSTALL_FAILED_DEPRECATED_SDK_VERSION: App package must target at least SDK version %d, but found %d", leastTarget, base.TargetSDK)
+	case base.TestOnly && !session.testing:
+		return errors.New("INSTALL_FAILED_TEST_ONLY: Failed to install test-only apk. Did you forget to add -t?")
+	case abis != nil && !slices.Contains(abis, abi):
+		return errors.New("INSTALL_FAILED_NO_MATCHING_ABIS: Failed to extract native libraries, res=-113")
+	case replaces && base.VersionCode < old.VersionCode && !session.downgrade:
+		return fmt.Errorf("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected: Update version code %d is older than current %d", base.VersionCode, old.VersionCode)
+	}
+	return nil
+}
+
+// place moves the files into a folder of their own. The app is installed from
+// the moment that the state names that folder.
+func (s *system) place(session *installSession, parts []staged) error {
+	base, now := parts[0], time.Now()
+	app := installed{
+		Dir: "/data/app/" + base.Package + "-" + rand.Text()[:22] + "==", UID: firstAppUID, Installed: now, Updated: now,
+		Recorded: base.recorded != nil, Label: base.Label, VersionName: base.VersionName, VersionCode: base.VersionCode,
+		MinSDK: base.MinSDK, TargetSDK: base.TargetSDK, Launcher: base.LaunchActivity, Activities: base.Activities, Permissions: base.Permissions,
+	}
+	for _, other := range s.store.get().Packages {
+		app.UID = max(app.UID, other.UID+1)
+	}
+	old, replaces := s.store.get().Packages[base.Package]
+	if replaces {
+		app.UID, app.Installed = old.UID, old.Installed
+	}
+	err := s.fs.Mkdir(vfs.Root, app.Dir)
+	for _, part := range parts {
+		if part.Split != "" {
+			app.Splits = append(app.Splits, part.Split)
+		}
+		if err == nil {
+			err = s.fs.Rename(vfs.Root, part.path, app.Dir+"/"+splitFile(part.Split))
+		}
+	}
+	if err == nil {
+		err = s.store.update(func(st *state) {
+			st.Packages[base.Package] = app
+			for _, permission := range base.Permissions {
+				if session.grant {
+					st.Grants[base.Package+"/"+permission] = true
+				}
+			}
+		})
+	}
+	if err != nil {
+		s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, app.Dir))
+		return err
+	}
+	if replaces {
+		s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, old.Dir))
+	}
+	if app.Recorded {
+		s.ui.Install(base.recorded)
+	} else {
+		s.ui.Install(app.placeholder(base.Package))
+	}
+	return nil
+}
+
+func (app installed) placeholder(pkg string) ui.App {
+	return apps.Placeholder(ui.Manifest{
+		Package: pkg, Label: app.Label, VersionName: app.VersionName, VersionCode: app.VersionCode,
+		Launcher: app.Launcher, Activities: app.Activities, Permissions: app.Permissions,
+	})
+}
+
+// loadPackages brings back the user's apps at boot, and removes what an
+// interrupted install left behind.
+func (s *system) loadPackages() {
+	kept := map[string]bool{}
+	for pkg, app := range s.store.get().Packages {
+		if kept[app.Dir] = true; !app.Recorded {
+			s.ui.Install(app.placeholder(pkg))
+		} else if part, err := s.parse(app.Dir + "/base.apk"); part.recorded != nil {
+			s.ui.Install(part.recorded)
+		} else {
+			s.Log('W', "PackageManager", systemServerPID, fmt.Sprintf("Failed to scan %s: %v", app.Dir, err))
+		}
+	}
+	dirs, _ := s.fs.ReadDir(vfs.Root, "/data/app")
+	for _, dir := range dirs {
+		if !kept[dir.Path] {
+			s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, dir.Path))
+		}
+	}
+}
+
+// restoreBuiltin brings back the app, if any, that a removed one had replaced.
+func (s *system) restoreBuiltin(pkg string) {
+	for _, app := range apps.Builtin() {
+		if app.Manifest().Package == pkg {
+			s.ui.Install(app)
+		}
+	}
+}

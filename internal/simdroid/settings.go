@@ -1,0 +1,196 @@
+package simdroid
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const maxSetting = 32 << 10
+
+var defaultSettings = map[string]string{
+	"global/adb_enabled":                  "1",
+	"global/airplane_mode_on":             "0",
+	"global/auto_time":                    "1",
+	"global/auto_time_zone":               "1",
+	"global/development_settings_enabled": "1",
+	"global/device_name":                  model,
+	"global/device_provisioned":           "1",
+	"global/stay_on_while_plugged_in":     "0",
+	"global/transition_animation_scale":   "1.0",
+	"global/wifi_on":                      "1",
+	"global/window_animation_scale":       "1.0",
+	"secure/location_mode":                "3",
+	"secure/long_press_timeout":           "400",
+	"secure/user_setup_complete":          "1",
+	"system/accelerometer_rotation":       "1",
+	"system/font_scale":                   "1.0",
+	"system/screen_brightness":            "102",
+	"system/screen_off_timeout":           "2147483647",
+	"system/user_rotation":                "0",
+}
+
+// setting looks up "namespace/key".
+func (s *system) setting(name string) (string, bool) {
+	switch value, changed := s.store.get().Settings[name]; {
+	case value != nil:
+		return *value, true
+	case changed:
+		return "", false
+	case name == "secure/android_id":
+		return s.config.AndroidID, true
+	}
+	value, ok := defaultSettings[name]
+	return value, ok
+}
+
+func (s *system) Setting(namespace, key string) string {
+	value, _ := s.setting(namespace + "/" + key)
+	return value
+}
+
+// PutSetting is for apps, which call it under the user interface's lock.
+func (s *system) PutSetting(namespace, key, value string) {
+	s.logFailure("SettingsProvider", s.store.update(func(st *state) { st.Settings[namespace+"/"+key] = &value }))
+}
+
+// putSettings takes pairs of "namespace/key" and value.
+func (s *system) putSettings(pairs ...string) error {
+	defer s.configure()
+	return s.store.update(func(st *state) {
+		for pair := range slices.Chunk(pairs, 2) {
+			st.Settings[pair[0]] = new(strings.Clone(pair[1]))
+		}
+	})
+}
+
+func orNull(text string) string { return cmp.Or(text, "null") }
+
+func (s *system) settingsService(_ context.Context, r *request) error {
+	if r.verb == "--user" {
+		r.optional()
+		r.verb = r.optional()
+	}
+	r.options()
+	operands, ok := map[string]int{"list": 1, "get": 2, "delete": 2, "put": 3}[r.verb]
+	switch {
+	case !ok:
+		return r.fail(255, "Invalid command: %s", r.verb)
+	case len(r.args) < operands:
+		return r.fail(255, "Bad arguments")
+	case len(r.args) > operands && r.verb != "put":
+		return r.fail(255, "Too many arguments")
+	}
+	namespace := strings.ToLower(r.optional())
+	if !slices.Contains([]string{"system", "secure", "global"}, namespace) {
+		return r.fail(255, "Invalid namespace '%s'", r.last)
+	}
+	name := namespace + "/" + r.optional()
+	value, exists := s.setting(name)
+	switch r.verb {
+	case "list":
+		s.listSettings(r, name)
+	case "put":
+		if value = r.optional(); len(name)+len(value) > maxSetting {
+			return illegalArgument("The name and value of a setting may have %d bytes together", maxSetting)
+		}
+		return s.putSettings(name, value)
+	case "delete":
+		rows := 0
+		if exists {
+			defer s.configure()
+			if err := s.store.update(func(st *state) { st.Settings[name] = nil }); err != nil {
+				return err
+			}
+			rows = 1
+		}
+		r.Printf("Deleted %d rows\n", rows)
+	case "get":
+		if !exists {
+			value = "null"
+		}
+		r.Printf("%s\n", value)
+	}
+	return nil
+}
+
+func (s *system) listSettings(r *request, prefix string) {
+	names := slices.AppendSeq([]string{"secure/android_id"}, maps.Keys(defaultSettings))
+	names = slices.AppendSeq(names, maps.Keys(s.store.get().Settings))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if value, ok := s.setting(name); ok && strings.HasPrefix(name, prefix) {
+			r.Printf("%s=%s\n", name[len(prefix):], value)
+		}
+	}
+}
+
+func (s *system) windowService(_ context.Context, r *request) error {
+	d, arg := s.display(), r.optional()
+	switch r.verb {
+	case "size":
+		var w, h uint16
+		if _, err := fmt.Sscanf(arg, "%dx%d", &w, &h); err == nil {
+			return s.putSettings("global/display_size_forced", fmt.Sprintf("%d,%d", w, h))
+		} else if arg == "reset" {
+			return s.putSettings("global/display_size_forced", "")
+		} else if arg != "" {
+			return r.fail(0, "Error: bad size %s", arg)
+		}
+		r.Printf("Physical size: %dx%d\n", s.config.Width, s.config.Height)
+		if d.Width != s.config.Width || d.Height != s.config.Height {
+			r.Printf("Override size: %dx%d\n", d.Width, d.Height)
+		}
+	case "density":
+		return s.density(r, arg)
+	case "dismiss-keyguard":
+		s.ui.DismissKeyguard()
+	case since(s, 31, "user-rotation", "set-user-rotation"):
+		return s.userRotation(r, arg)
+	default:
+		return errUnknownCommand
+	}
+	return nil
+}
+
+func (s *system) density(r *request, arg string) error {
+	var dpi int
+	switch _, err := fmt.Sscan(arg, &dpi); {
+	case arg == "":
+		r.Printf("Physical density: %d\n", s.config.DPI)
+		if dpi := s.display().DPI; dpi != s.config.DPI {
+			r.Printf("Override density: %d\n", dpi)
+		}
+		return nil
+	case arg == "reset":
+		return s.putSettings("secure/display_density_forced", "")
+	case err != nil:
+		return r.fail(255, "Error: bad number java.lang.NumberFormatException: For input string: \"%s\"", arg)
+	case dpi < minDPI:
+		return r.fail(255, "Error: density must be >= %d", minDPI)
+	}
+	return s.putSettings("secure/display_density_forced", fmt.Sprint(dpi))
+}
+
+func (s *system) userRotation(r *request, mode string) error {
+	switch {
+	case mode == "free":
+		return s.putSettings("system/accelerometer_rotation", "1")
+	case mode == "lock":
+		turns := cmp.Or(r.optional(), "0")
+		if !slices.Contains([]string{"0", "1", "2", "3"}, turns) {
+			return r.fail(255, "Error: Rotation argument must be -1 or a valid rotation constant.")
+		}
+		return s.putSettings("system/accelerometer_rotation", "0", "system/user_rotation", turns)
+	case mode != "":
+		return r.fail(255, "Error: argument needs to be either -d, free or lock.")
+	case s.Setting("system", "accelerometer_rotation") == "0":
+		r.Printf("lock %s\n", s.Setting("system", "user_rotation"))
+	default:
+		r.Printf("free\n")
+	}
+	return nil
+}
