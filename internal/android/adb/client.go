@@ -92,7 +92,7 @@ func (o Options) offerKey(h handshake) (message, error) {
 	if o.OnPrompt != nil {
 		o.OnPrompt()
 	}
-	h.allow(0)
+	allow(h, 0)
 	m, err := h.receive()
 	if errors.Is(err, ErrProtocol) || err == nil && m.command == cmdConnect {
 		return m, err

@@ -168,11 +168,11 @@ func testFiles(t *testing.T, c Opener, dir string) {
 	// Around the sizes at which a record or a payload is full.
 	for _, size := range []int{0, 1, minPayload - 60, maxSyncData, maxSyncData + 1, maxPayload, 3<<20 + 7} {
 		data, name := noise(size), fmt.Sprintf("%s/new folder/é,%d", dir, size)
-		if n, err := Push(ctx, c, iotest.HalfReader(bytes.NewReader(data)), name, 0o755, mtime); n != int64(size) || err != nil {
+		if n, err := Push(ctx, c, iotest.HalfReader(bytes.NewReader(data)), name, 0o540, mtime); n != int64(size) || err != nil {
 			t.Fatalf("Push of %d bytes = %d, %v", size, n, err)
 		}
 		info, err := Stat(ctx, c, name)
-		if want := (FileInfo{fmt.Sprint("é,", size), int64(size), 0o755, mtime}); info != want || err != nil {
+		if want := (FileInfo{fmt.Sprint("é,", size), int64(size), 0o555, mtime}); info != want || err != nil {
 			t.Errorf("Stat = %v, %v, want %v", info, err, want)
 		}
 		var pulled bytes.Buffer
@@ -269,6 +269,15 @@ func testReverse(t *testing.T, c Conn) {
 			t.Errorf("%s: after Close, a connection gives %v", spec, err)
 		}
 		s.Close()
+	}
+	first, second := must(c.Reverse(ctx, "tcp:0", echo)), must(c.Reverse(ctx, "tcp:0", echo))
+	for _, r := range []Reversal{first, second} {
+		s := must(c.Open(ctx, r.Spec()))
+		if !echoes(s, []byte("x")) {
+			t.Errorf("of two listeners on any port, %s is deaf", r.Spec())
+		}
+		s.Close()
+		check(t, r.Close())
 	}
 	for _, spec := range []string{"", "8080", "bogus:1", "tcp:1;tcp:2"} {
 		_, err := c.Reverse(ctx, spec, echo)

@@ -24,12 +24,12 @@ func (h handshake) send(command, arg0, arg1 uint32, data []byte) error {
 func (h handshake) receive() (message, error) { return dialect{maxPayload: minPayload}.read(h) }
 
 // allow gives the peer that much longer, or for ever if it is zero.
-func (h handshake) allow(d time.Duration) {
+func allow(conn net.Conn, d time.Duration) {
 	var deadline time.Time
 	if d > 0 {
 		deadline = time.Now().Add(d)
 	}
-	_ = h.SetDeadline(deadline) // fails only if the next read or write will
+	_ = conn.SetDeadline(deadline) // fails only if the next read or write will
 }
 
 // shake runs one side of a handshake within its time limits, and closes the
@@ -37,10 +37,10 @@ func (h handshake) allow(d time.Duration) {
 func shake(ctx context.Context, conn net.Conn, side func(handshake) (dialect, error)) (*mux, error) {
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	h := handshake{conn}
-	h.allow(handshakeTimeout)
+	allow(h, handshakeTimeout)
 	d, err := side(h)
 	if stop() && err == nil {
-		h.allow(0)
+		allow(h, 0)
 		return newMux(conn, d), nil
 	}
 	conn.Close()

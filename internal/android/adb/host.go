@@ -120,10 +120,10 @@ func (d DeviceSide) awaitConsent(h handshake, key *PublicKey) (*PublicKey, error
 	for range consentTimeout / consentPoll {
 		keys := d.Keys()
 		if i := slices.IndexFunc(keys, key.Equal); i >= 0 {
-			h.allow(handshakeTimeout)
+			allow(h, handshakeTimeout)
 			return keys[i], nil
 		}
-		h.allow(consentPoll)
+		allow(h, consentPoll)
 		if _, err := h.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}

@@ -10,7 +10,8 @@ import (
 
 // Push copies r to a file on the device, making folders as needed, and returns
 // how much it read. A zero mtime means now. adbd removes an existing file
-// first, and removes the new one if the push fails.
+// first, and removes the new one if the push fails. It also grants the owner's
+// permissions to everyone, so 0o644 becomes 0o666.
 func Push(ctx context.Context, device Opener, r io.Reader, name string, mode fs.FileMode, mtime time.Time) (int64, error) {
 	suffix := fmt.Sprintf(",%d", unixMode(mode.Perm()))
 	s, err := openSync(ctx, device, name, MaxPath-len(suffix))

@@ -15,6 +15,8 @@ import (
 // unlistenTimeout bounds the wait for a device to remove a listener.
 const unlistenTimeout = 5 * time.Second
 
+const anyPort = "tcp:0"
+
 type openFunc func(ctx context.Context, service string) (Stream, error)
 
 // reversals knows which specs a Conn listens on. adbd would silently hand a
@@ -52,44 +54,54 @@ func (r *reversal) listen(ctx context.Context, spec string) (Reversal, error) {
 	return r, nil
 }
 
-func (r *reversal) install(ctx context.Context, spec string) error {
-	port, isTCP := strings.CutPrefix(spec, "tcp:")
-	number, err := strconv.ParseUint(port, 10, 16)
-	anyPort := isTCP && err == nil && number == 0
+func (r *reversal) install(ctx context.Context, spec string) (err error) {
 	switch {
 	case !strings.Contains(spec, ":") || strings.HasPrefix(spec, "norebind:") ||
 		strings.ContainsFunc(spec, func(r rune) bool { return r == ';' || unicode.IsControl(r) }):
 		return errorf(ErrRefused, "%q is no place to listen: write tcp:PORT or localabstract:NAME", spec)
-	case !anyPort:
+	case spec != anyPort:
 		if _, taken := r.all.specs.LoadOrStore(spec, r); taken {
 			return errorf(ErrRefused, "%w", failError("cannot bind listener: Address already in use"))
 		}
 	}
-	s, err := r.request(ctx, "forward:"+spec+";"+r.target)
-	if err != nil {
+	if r.spec, err = r.forward(ctx, spec); err != nil {
 		return err
 	}
-	defer s.Close()
-	if err := readStatus(s); errors.As(err, new(failError)) {
-		return errorf(ErrRefused, "%w", err)
-	} else if err != nil {
-		return err
-	}
-	// adbd renames a new TCP listener after the port that it reports.
-	r.spec = spec
-	if port, err := readCounted(s); err == nil {
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			return errorf(ErrProtocol, "the device says that it listens on port %q", printable(port))
-		}
-		r.spec = "tcp:" + port
-	} else if anyPort || !errors.Is(err, io.EOF) {
-		return fmt.Errorf("learn where the device listens: %w", cutShort(err))
-	}
+	// An adb server files each target under the spec as it was asked for, and
+	// aborts if the device opens one that a later "tcp:0" has displaced.
 	if r.spec != spec {
+		if _, err := r.forward(ctx, r.spec); err != nil {
+			return err
+		}
 		r.all.specs.Store(r.spec, r)
 		r.all.specs.CompareAndDelete(spec, r)
 	}
 	return nil
+}
+
+// forward has the device listen on spec, and returns the listener's name: adbd
+// names a new TCP listener after the port that it reports.
+func (r *reversal) forward(ctx context.Context, spec string) (string, error) {
+	s, err := r.request(ctx, "forward:"+spec+";"+r.target)
+	if err != nil {
+		return "", err
+	}
+	defer s.Close()
+	if err := readStatus(s); errors.As(err, new(failError)) {
+		return "", errorf(ErrRefused, "%w", err)
+	} else if err != nil {
+		return "", err
+	}
+	port, err := readCounted(s)
+	if errors.Is(err, io.EOF) && spec != anyPort {
+		return spec, nil
+	} else if err != nil {
+		return "", fmt.Errorf("learn where the device listens: %w", cutShort(err))
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", errorf(ErrProtocol, "the device says that it listens on port %q", printable(port))
+	}
+	return "tcp:" + port, nil
 }
 
 func (r *reversal) request(ctx context.Context, command string) (Stream, error) {

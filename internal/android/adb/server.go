@@ -36,12 +36,12 @@ func (s Server) call(ctx context.Context, requests ...string) (*net.TCPConn, err
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	for _, request := range requests {
 		if strings.HasPrefix(request, "host") {
-			handshake{conn}.allow(serverTimeout)
+			allow(conn, serverTimeout)
 		}
 		if _, err = io.WriteString(conn, counted(request)); err == nil {
 			err = readStatus(conn)
 		}
-		handshake{conn}.allow(0)
+		allow(conn, 0)
 		if err != nil {
 			break
 		}
@@ -83,13 +83,13 @@ func (s Server) firstAnswer(ctx context.Context, request string) (net.Conn, stri
 		return nil, "", err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	handshake{conn}.allow(serverTimeout)
+	allow(conn, serverTimeout)
 	answer, err := readCounted(conn)
 	if err != nil {
 		conn.Close()
 		return nil, "", causeOr(ctx, s.explain(err, request))
 	}
-	handshake{conn}.allow(0)
+	allow(conn, 0)
 	return conn, answer, nil
 }
 

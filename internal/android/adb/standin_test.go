@@ -174,9 +174,14 @@ func dialDevice(t testing.TB, d device) Conn {
 
 func publicKeyOf(a *lab.ADB) *PublicKey { return must(ParsePublicKey(must(os.ReadFile(a.PublicKey)))) }
 
-func dialThroughServer(t testing.TB, d device) Conn {
+func dialThroughServer(t testing.TB, d device) Conn { return dialThrough(t, lab.ADBServer(t), d) }
+
+func dialThroughServer34(t testing.TB, d device) Conn {
+	return dialThrough(t, lab.ADBServer(t, lab.ADB34), d)
+}
+
+func dialThrough(t testing.TB, a *lab.ADB, d device) Conn {
 	t.Helper()
-	a := lab.ADBServer(t)
 	d.trust(publicKeyOf(a))
 	a.Connect(t, d.address)
 	conn, err := Server{a.Address}.Connect(t.Context(), d.address)
@@ -185,10 +190,12 @@ func dialThroughServer(t testing.TB, d device) Conn {
 	return conn
 }
 
-// eachConn runs a test on each device, directly and through Debian's adb server.
+// eachConn runs a test on each device, directly and through Debian's two adb servers.
 func eachConn(t *testing.T, test func(*testing.T, Conn, device)) {
 	eachDevice(t, func(t *testing.T, start func(testing.TB) device) {
-		for road, dial := range map[string]func(testing.TB, device) Conn{"direct": dialDevice, "server": dialThroughServer} {
+		for road, dial := range map[string]func(testing.TB, device) Conn{
+			"direct": dialDevice, "server": dialThroughServer, "server 34": dialThroughServer34,
+		} {
 			t.Run(road, func(t *testing.T) {
 				d := start(t)
 				test(t, dial(t, d), d)

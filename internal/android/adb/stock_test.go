@@ -183,9 +183,9 @@ func testStockReverse(t *testing.T, a *lab.ADB, upstream Conn) {
 	fails("cannot rebind existing socket", "reverse", "--no-rebind", "localabstract:app", two)
 	a.Run(t, "reverse", "localabstract:app", two)
 	reach("localabstract:app", "2")
-	anyPort := "tcp:" + strings.TrimSpace(a.Run(t, "reverse", "tcp:0", one))
-	reach(anyPort, "1")
-	if got, want := a.Run(t, "reverse", "--list"), "host localabstract:app "+two+"\nhost "+anyPort+" "+one+"\n\n"; got != want {
+	chosen := "tcp:" + strings.TrimSpace(a.Run(t, "reverse", "tcp:0", one))
+	reach(chosen, "1")
+	if got, want := a.Run(t, "reverse", "--list"), "host localabstract:app "+two+"\nhost "+chosen+" "+one+"\n\n"; got != want {
 		t.Errorf("adb reverse --list = %q, want %q", got, want)
 	}
 
@@ -195,7 +195,7 @@ func testStockReverse(t *testing.T, a *lab.ADB, upstream Conn) {
 		t.Error("a connection did not survive --remove")
 	}
 	a.Run(t, "reverse", "--remove-all")
-	_, err := upstream.Open(t.Context(), anyPort)
+	_, err := upstream.Open(t.Context(), chosen)
 	wantError(t, err, ErrRefused)
 
 	a.Run(t, "reverse", "localabstract:last", one)

@@ -33,22 +33,18 @@ type SyncFS interface {
 // shared storage, it refuses links. As adbd does, it stops at the first failed
 // transfer, which it reports to the client and returns.
 func ServeSync(ctx context.Context, s Stream, files SyncFS) error {
-	// The context also ends when a client closes the stream, perhaps with a
-	// whole push still unread. Our own streams end by themselves.
-	if _, ours := s.(*stream); !ours {
-		s = bind(ctx, s)
-		defer s.Close()
-	}
-	server := syncServer{s, files}
+	bound := bind(ctx, s)
+	defer bound.stop()
+	server := syncServer{bound, files}
 	for {
-		id, size, err := readRecord(s)
+		id, size, err := readRecord(bound)
 		if err != nil || id == "QUIT" {
 			return err
 		}
 		if size > MaxPath {
 			return server.fail("path too long")
 		}
-		name, err := readText(s, size, MaxPath)
+		name, err := readText(bound, size, MaxPath)
 		if err != nil {
 			return err
 		}
