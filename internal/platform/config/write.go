@@ -18,8 +18,9 @@ import (
 
 const (
 	fileMode = 0o640
-	// maxPatch is how many settings one change may name: several times all there are.
-	maxPatch = 1000
+	// maxPatch is how many settings one change may name, since each edit reads
+	// the file anew. It is about twice all the fixed settings.
+	maxPatch = 500
 )
 
 // change edits the file under its lock, and returns the settings that changed.
