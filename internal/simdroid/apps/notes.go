@@ -22,7 +22,7 @@ const (
 	postNotifications = "android.permission.POST_NOTIFICATIONS"
 
 	notesFile    = "notes.json"
-	maxNotes     = 500
+	maxNotes     = 200 // then the oldest goes, so that a flow can be repeated without end
 	snackbarTime = 10 * time.Second
 )
 
@@ -191,9 +191,8 @@ func (n *notebook) editor(old *note) ui.Activity {
 func (n *notebook) save(c *ui.Context, old, edited *note) {
 	data := n.data
 	data.Notes = slices.Insert(without(data.Notes, old), 0, edited)
-	if len(data.Notes) > maxNotes {
-		n.say(c, "The notebook is full: delete a note first")
-	} else if n.store(c, data, "Saved") {
+	data.Notes = data.Notes[:min(len(data.Notes), maxNotes)]
+	if n.store(c, data, "Saved") {
 		n.scroll = view.Scroll{}
 		backToList(c)
 	}

@@ -88,7 +88,7 @@ func loadDroidBot(r *reader, dir, states string) (*Model, error) {
 	b.skipPassingScreens()
 	rec := &recording{Screens: b.screens, Start: b.start(app.Package)}
 	b.addEvents(rec, app.Package)
-	b.addScrolls(rec)
+	b.addGoals(rec)
 	inferHints(rec.Screens, rec.Steps)
 	return &Model{Info: app, Recording: rec}, nil
 }

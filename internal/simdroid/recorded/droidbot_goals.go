@@ -1,15 +1,14 @@
 package recorded
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // goal is a task*.yaml: the pages that one task went through.
 type goal []page
 
 // page names the screens of one page, from its top to its bottom.
 type page = []string
+
+const maxPage = 100
 
 func (b *botFolder) readGoals(r *reader, dir string) error {
 	names, err := r.list(dir, "task*.yaml")
@@ -31,8 +30,8 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 					p = append(p, item.Value)
 				}
 			}
-			if pages += len(p); pages > maxSteps {
-				return fmt.Errorf("%s: the tasks name more than %d screens; remove some of them", name, maxSteps)
+			if pages += len(p); pages > maxSteps || len(p) > maxPage {
+				return fmt.Errorf("%s: tasks may name %d screens in all and %d on one page; remove this one", name, maxSteps, maxPage)
 			}
 			g = append(g, p)
 		}
@@ -58,12 +57,15 @@ func (b *botFolder) nameMissingScreens() {
 	}
 }
 
-// addScrolls joins the screens of each page that a goal saw scrolled. The
-// recorder scrolled without writing events.
-func (b *botFolder) addScrolls(rec *recording) {
-	leaving := map[int][]int{} // steps by the screen that they start on
-	for i, s := range rec.Steps {
-		leaving[s.From] = append(leaving[s.From], i)
+// addGoals adds each goal as one more run through the app. A goal may be pieced
+// together from several runs of events, and it alone tells which screens are
+// one page: the recorder scrolled without writing events.
+func (b *botFolder) addGoals(rec *recording) {
+	joining := map[[2]int]step{}
+	for _, s := range rec.Steps {
+		if key := [2]int{s.From, s.To}; joining[key].Action == "" || joining[key].Action == back {
+			joining[key] = s
+		}
 	}
 	for _, g := range b.goals {
 		after, previous := none, []int(nil)
@@ -74,19 +76,27 @@ func (b *botFolder) addScrolls(rec *recording) {
 					screens = append(screens, i)
 				}
 			}
-			// Find the step that led here, at best in the goal's own run of events.
-			led := none
-			for _, from := range previous {
-				for _, i := range leaving[from] {
-					if s := rec.Steps[i]; slices.Contains(screens, s.To) && (led == none || s.After == after) {
-						led = i
-					}
-				}
+			if s, ok := join(joining, previous, screens); ok {
+				s.After = after
+				after = rec.add(s)
 			}
-			after, previous = led, screens
 			for i := 1; i < len(screens); i++ {
 				rec.add(step{From: screens[i-1], Action: scrollDown, To: screens[i], After: after})
 			}
+			previous = screens
 		}
 	}
+}
+
+// join returns a step that leads from one page to the next. Back, which cancels,
+// is the last choice.
+func join(joining map[[2]int]step, page, next []int) (best step, found bool) {
+	for _, from := range page {
+		for _, to := range next {
+			if s, ok := joining[[2]int{from, to}]; ok && from != to && (!found || best.Action == back) {
+				best, found = s, true
+			}
+		}
+	}
+	return best, found
 }

@@ -46,7 +46,7 @@ func (v *botView) rect() image.Rectangle {
 
 func (v *botView) shown() bool { return (v.Visible == nil || *v.Visible) && !v.rect().Empty() }
 
-// screen converts a state. It also returns the view_str of each view that it kept.
+// screen converts a state that has views. It also returns the view_str of each view that it kept.
 func (b *botState) screen() (s *screen, hashes []string) {
 	s = &screen{Name: b.Name, Activity: fullComponent(b.Activity), Width: b.Width, Height: b.Height}
 	seen := make([]bool, len(b.Views))
@@ -75,6 +75,10 @@ func (b *botState) screen() (s *screen, hashes []string) {
 		}
 	}
 	add(0, 0)
+	// The stated size is that of the screen upright, even if the device was turned.
+	if s.Views[0].rect().Max.X > s.Width && s.Width < s.Height {
+		s.Width, s.Height = s.Height, s.Width
+	}
 	return s, hashes
 }
 

@@ -30,6 +30,10 @@ func parseDump(name string, data []byte) (*Model, error) {
 		}
 	}
 
+	if extent.Empty() {
+		extent = image.Rectangle{Max: size}
+	}
+
 	s := &screen{Name: name, Width: size.X, Height: size.Y}
 	if len(tree.Roots) > 1 || !tree.Roots[0].Visible() {
 		s.Views = []node{{Class: view.FrameLayout, Package: tree.Package(), Bounds: corners(extent)}}

@@ -192,6 +192,7 @@ func newApp(m *Model) *app {
 			a.manifest.Activities = append(a.manifest.Activities, class)
 		}
 	}
+	a.manifest.Schemes, a.manifest.Actions = []string{scheme}, map[string]string{ui.ActionView: m.Info.Launcher}
 	a.out = make([][]int, len(m.Recording.Screens))
 	for i, s := range m.Recording.Steps {
 		a.out[s.From] = append(a.out[s.From], i)
@@ -205,5 +206,5 @@ func (a *app) NewProcess() ui.Process {
 	if a.Sketch != nil {
 		return newSketchPlayer(a.Sketch).launch
 	}
-	return func(c *ui.Context, in ui.Intent) ui.Activity { return newPlayer(a, c, in.Activity).window }
+	return func(c *ui.Context, in ui.Intent) ui.Activity { return newPlayer(a, c, in).window }
 }

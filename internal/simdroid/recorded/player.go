@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/internal/simdroid/ui"
 	"github.com/superfarm/superfarm/internal/simdroid/ui/view"
@@ -11,6 +12,8 @@ import (
 
 // memory bounds what a player keeps of its past: frames, steps and edits.
 const memory = 64
+
+const logTag = "RecordedApp"
 
 // player is a running recording. It plays every screen in one activity.
 type player struct {
@@ -28,15 +31,28 @@ type frame struct {
 	typing *typing
 }
 
-func newPlayer(a *app, c *ui.Context, class string) *player {
-	p, rec := &player{app: a, c: c}, a.Recording
-	first := rec.Start
-	if activity := a.Info.Package + "/" + class; class != a.Info.Launcher && rec.Screens[first].Activity != activity {
-		first = max(0, slices.IndexFunc(rec.Screens, func(s *screen) bool { return s.Activity == activity }))
-	}
-	p.frames = []*frame{p.newFrame(first, nil, none)}
+// scheme is that of links to a screen: recorded://STATE, where the start of a
+// state_str will do.
+const scheme = "recorded"
+
+func newPlayer(a *app, c *ui.Context, in ui.Intent) *player {
+	p := &player{app: a, c: c}
+	p.frames = []*frame{p.newFrame(p.firstScreen(in), nil, none)}
 	p.arrive()
 	return p
+}
+
+func (p *player) firstScreen(in ui.Intent) int {
+	rec, activity := p.Recording, in.Package+"/"+in.Activity
+	if name, ok := strings.CutPrefix(in.Data, scheme+"://"); ok {
+		if i := slices.IndexFunc(rec.Screens, func(s *screen) bool { return strings.HasPrefix(s.Name, name) }); i >= 0 {
+			return i
+		}
+		p.c.Log('W', logTag, fmt.Sprintf("no screen %.64q was recorded; showing the start screen", name))
+	} else if in.Activity != p.Info.Launcher && activity != rec.Screens[rec.Start].Activity {
+		return max(0, slices.IndexFunc(rec.Screens, func(s *screen) bool { return s.Activity == activity }))
+	}
+	return rec.Start
 }
 
 func (p *player) top() *frame            { return p.frames[len(p.frames)-1] }
@@ -155,5 +171,5 @@ func remember[T any](list []T, v T) []T {
 }
 
 func (p *player) unrecorded(what string) {
-	p.c.Log('W', "RecordedApp", fmt.Sprintf("nothing was recorded for %s on screen %.12s", what, p.screen().Name))
+	p.c.Log('W', logTag, fmt.Sprintf("nothing was recorded for %s on screen %.12s", what, p.screen().Name))
 }

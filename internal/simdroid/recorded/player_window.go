@@ -70,6 +70,9 @@ func makeRoom(views []*view.View, floor int, floating bool) {
 		return min(y, floor)
 	}
 	for _, v := range views {
-		v.Bounds.Min.Y, v.Bounds.Max.Y = move(v.Bounds.Min.Y), move(v.Bounds.Max.Y)
+		if !v.Bounds.Empty() {
+			v.Bounds.Max.Y = move(v.Bounds.Max.Y)
+			v.Bounds.Min.Y = min(move(v.Bounds.Min.Y), v.Bounds.Max.Y-1)
+		}
 	}
 }

@@ -51,7 +51,9 @@ func parseSketch(name string, data []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root.Get("screens") == nil && root.Get("package") == nil {
+	if !slices.ContainsFunc(root.Fields, func(f yamldoc.Field) bool {
+		return strings.EqualFold(f.Key.Value, "screens") || strings.EqualFold(f.Key.Value, "package")
+	}) {
 		return nil, fmt.Errorf(`%s: not an app model, which has "version", "package" and "screens"; give one, or a screen dump, or the folder of a recording`, name)
 	}
 	p := sketchParser{fields: map[string]string{}}

@@ -71,11 +71,15 @@ func (c canvas) advance(p pen) view.Advance {
 	}
 }
 
-// printable maps the characters that take no ink to a space, or to -1 for nothing.
+// printable returns the character to draw for r, or -1 for none.
 func printable(r rune) rune {
 	switch {
 	case r == '\n' || unicode.In(r, unicode.Cf, unicode.Variation_Selector):
 		return -1
+	case r == '\u2010' || r == '\u2011': // hyphens that the font lacks
+		return '-'
+	case unicode.Is(unicode.Co, r): // a glyph of an app's icon font
+		return '•'
 	case unicode.IsSpace(r) || unicode.IsControl(r):
 		return ' '
 	}

@@ -37,6 +37,9 @@ func (p painter) background(c canvas, v *view.View, in inks) inks {
 	case view.AppBar:
 		c.fill(v.Bounds, p.surface)
 		in.muted = in.text
+	case view.Band:
+		c.fill(v.Bounds, p.container)
+		in.paper = p.container
 	case view.Card:
 		c.round(v.Bounds, p.Px(16), p.container)
 		in.paper = p.container
@@ -89,7 +92,7 @@ func (p painter) content(c canvas, v *view.View, in inks) {
 	case kind == "Button":
 		pen.bold, pen.color = true, in.accent
 		pen.centered = pen.centered || v.Style.Look != view.Plain
-	case v.Is(view.Selected):
+	case v.Is(view.Selected) || v.Style.Accent:
 		pen.bold, pen.color = true, in.accent
 	}
 	if v.Text != "" {
@@ -103,9 +106,9 @@ func (p painter) picture(c canvas, v *view.View, in inks) {
 		c.icon(square(v.Bounds, p.Px(max(24, v.Style.Size))), icon, in.muted)
 		return
 	}
-	r := v.Bounds
-	if r.Dx() < p.Px(72) && r.Dy() < p.Px(72) {
-		r = square(r, p.Px(24))
+	r := v.Bounds.Inset(p.Px(6))
+	if r.Dx() < p.Px(60) && r.Dy() < p.Px(60) {
+		r = square(v.Bounds, p.Px(24))
 	}
 	c.round(r, p.Px(8), mix(in.paper, in.text, 0.12))
 }

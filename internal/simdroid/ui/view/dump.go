@@ -7,7 +7,8 @@ import (
 )
 
 // hintSDK is the first API level whose uiautomator writes drawing-order and hint.
-const hintSDK = 35
+// Recent dumps have them, but none states its version: the level is an estimate.
+const hintSDK = 36
 
 // Dump returns a placed tree as `uiautomator dump` writes it on an API level.
 // It follows AccessibilityNodeInfoDumper, and KXmlSerializer for the syntax.

@@ -71,6 +71,7 @@ type Box struct {
 	Width       int  // 0 means as wide as its content or its room
 	Height      int  // a minimum
 	Grow        bool // share the room that is left along the parent's axis
+	OneLine     bool // its text does not wrap
 	Gravity     Gravity
 	Pad, Margin Insets
 }
@@ -166,7 +167,7 @@ func (m Metrics) Height(v *View, width int) int {
 	margin, pad := m.span(v.Box.Margin), m.span(v.Box.Pad)
 	width -= margin.X + pad.X
 	h := 0
-	if size := m.TextSize(v); v.Field != nil {
+	if size := m.TextSize(v); v.Field != nil || v.Box.OneLine {
 		h = int(size * LineHeight)
 	} else if v.Text != "" {
 		h = int(math.Ceil(float64(len(Estimate.Wrap(v.Text, float64(width)/size))) * size * LineHeight))

@@ -87,16 +87,20 @@ type Style struct {
 	Icon     string // a name that package paint knows
 	Bold     bool
 	Muted    bool
+	Accent   bool
 	Centered bool
 }
 
 // Look is a view's background, and with it the colour of what it holds.
 type Look uint8
 
-// The looks, named as in Material Design.
+// The looks. Most are named as in Material Design.
 const (
 	Plain Look = iota
+	// Bare leaves out what the class would draw, such as a field's outline.
+	Bare
 	AppBar
+	Band
 	Card
 	Pill
 	Filled

@@ -60,7 +60,7 @@ func AppBar(id, title string, up func(), actions ...*view.View) *view.View {
 	if up != nil {
 		bar.Children = append(bar.Children, Up(up))
 	}
-	label := &view.View{Class: view.TextView, Text: title, Style: view.Style{Size: 22}, Box: view.Box{Grow: true, Margin: view.Sides(12, 0)}}
+	label := &view.View{Class: view.TextView, Text: title, Style: view.Style{Size: 22}, Box: view.Box{Grow: true, OneLine: true, Margin: view.Sides(12, 0)}}
 	bar.Children = append(append(bar.Children, label), actions...)
 	return bar
 }
