@@ -83,10 +83,7 @@ var dumpFaults = []dumpFault{
 
 // dumpFault works out why a dump gave no screen.
 func (d *Device) dumpFault(ctx context.Context, out Output, parseErr error) dumpFault {
-	said := out.all()
-	if out.ExitCode == exitKilled {
-		said += d.lastCrash(ctx)
-	}
+	said := d.lastWords(ctx, out)
 	for _, fault := range dumpFaults {
 		if strings.Contains(said, fault.sign) {
 			return fault
@@ -102,11 +99,4 @@ func (d *Device) dumpFault(ctx context.Context, out Output, parseErr error) dump
 			"such as Appium or Maestro, and check that the Android has memory to spare"}
 	}
 	return dumpFault{reason: "no_dump", attempts: 2, advice: fmt.Sprintf("uiautomator left no dump (exit code %d): %s", out.ExitCode, gist(string(out.Stderr)))}
-}
-
-// lastCrash returns the log of the latest crash, or "". A Java program that
-// throws writes the exception there, then kills itself without a word.
-func (d *Device) lastCrash(ctx context.Context) string {
-	log, _ := d.text(ctx, command("read the crash log", "logcat", "-d", "-b", "crash", "-t", "100"))
-	return log[max(strings.LastIndex(log, "FATAL EXCEPTION"), 0):]
 }

@@ -174,7 +174,7 @@ func (d *Device) input(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	switch said := out.all(); {
+	switch said := d.lastWords(ctx, out); {
 	case strings.Contains(said, "INJECT_EVENTS"):
 		return api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb send input; "+
 			`in Developer options turn on "USB debugging (Security settings)" or "Disable permission monitoring"`, c.what).With("reason", "input_denied")

@@ -123,6 +123,16 @@ func loggedPIDs(pkg string, log []LogLine) map[int]bool {
 	return pids
 }
 
+// lastWords returns what a Java program said, for matching and not for showing.
+// One that throws writes the exception to the crash log, then kills itself.
+func (d *Device) lastWords(ctx context.Context, out Output) string {
+	if out.ExitCode != exitKilled {
+		return out.all()
+	}
+	log, _ := d.text(ctx, command("read the crash log", "logcat", "-d", "-b", "crash", "-t", "100"))
+	return out.all() + log[max(strings.LastIndex(log, "FATAL EXCEPTION"), 0):]
+}
+
 // logFormats match a line in the formats threadtime (also with epoch times),
 // time or brief, and the heading of an entry in the format long.
 var logFormats = sync.OnceValue(func() []*regexp.Regexp {

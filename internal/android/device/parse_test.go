@@ -242,3 +242,11 @@ func FuzzParsers(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkParseLog(b *testing.B) {
+	text := capture(b, "logcat-threadtime-anr--api27--1")
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		parseLog(text)
+	}
+}

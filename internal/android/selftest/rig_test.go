@@ -1,0 +1,96 @@
+package selftest
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/simdroid"
+	"github.com/superfarm/superfarm/internal/simdroid/simtest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// phone is a simulated Android whose services a test can rewrite, to make it misbehave.
+type phone struct {
+	adb.Conn
+	t        *testing.T
+	android  *simdroid.Android
+	features adb.Features
+
+	mu      sync.Mutex
+	current string // the id of the check under way
+	rewrite func(check, service string) string
+	onCheck func(id string)
+}
+
+func boot(t *testing.T, options ...func(*simdroid.Config)) *phone {
+	android, conn := simtest.Boot(t, options...)
+	return &phone{Conn: conn, t: t, android: android, features: conn.Features()}
+}
+
+func (p *phone) Features() adb.Features { return p.features }
+
+func (p *phone) Open(ctx context.Context, service string) (adb.Stream, error) {
+	p.mu.Lock()
+	if p.rewrite != nil {
+		service = p.rewrite(p.current, service)
+	}
+	p.mu.Unlock()
+	return p.Conn.Open(ctx, service)
+}
+
+// sh runs a line on the phone as it really is.
+func (p *phone) sh(line string) string {
+	p.t.Helper()
+	var out strings.Builder
+	if code, err := adb.Shell(p.t.Context(), p.Conn, adb.Command{Line: line, Stdout: &out, Stderr: &out}); err != nil || code != 0 {
+		p.t.Fatalf("%s: exit code %d, %v: %s", line, code, err, &out)
+	}
+	return out.String()
+}
+
+func (p *phone) fault(specs ...string) {
+	faults, err := simdroid.ParseFaults(specs)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.android.SetFaults(faults)
+}
+
+func (p *phone) selftest(ctx context.Context) api.SelftestReport {
+	all := append(checks(), restoration, check{})
+	return Run(ctx, device.New(p), Options{Reverse: p.Reverse, Progress: func(done, total int, title string) {
+		if total != len(all)-1 || title != all[done].title {
+			p.t.Errorf("progress %d of %d: %s", done, total, title)
+		}
+		p.mu.Lock()
+		p.current = all[done].id
+		p.mu.Unlock()
+		if p.onCheck != nil {
+			p.onCheck(all[done].id)
+		}
+	}})
+}
+
+// state is all that a selftest must leave as it was.
+func (p *phone) state() string {
+	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop; pm list packages; for n in global system secure; do settings list $n; done
+		dumpsys power | grep mWakefulness=; dumpsys window policy | grep -i showing=; dumpsys input_method | grep mInputShown=
+		dumpsys activity activities | grep 'Hist '; dumpsys window | grep mFocusedApp=; screencap -p | md5sum`)
+}
+
+func result(report api.SelftestReport, id string) api.Check {
+	for _, c := range report.Checks {
+		if c.ID == id {
+			return c
+		}
+	}
+	return api.Check{}
+}
