@@ -106,3 +106,10 @@ func TestNothingOutlivesAKilledTest(t *testing.T) {
 		})
 	}
 }
+
+func BenchmarkOneMoreADBD(b *testing.B) {
+	n := NewNamespace(b)
+	for b.Loop() {
+		n.ADBD(b)
+	}
+}

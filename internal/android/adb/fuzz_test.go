@@ -44,7 +44,7 @@ func wire(command, arg0, arg1 uint32, data string) []byte {
 }
 
 func FuzzMessages(f *testing.F) {
-	f.Add(slices.Concat(wire(cmdOpen, 1, 0, "echo:"), wire(cmdWrite, 1, 1, "x"), wire(cmdOkay, 1, 1, ""), wire(cmdClose, 1, 1, "")))
+	f.Add(slices.Concat(wire(cmdOpen, 1, 0, "echo:"), wire(cmdWrite, 1, 1, "x"), wire(cmdOkay, 1, 1, ""), wire(cmdClose, 0, 1, "")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		near, p := pipe(t)
 		p.drain()
