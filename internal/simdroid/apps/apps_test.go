@@ -123,7 +123,7 @@ func TestLinks(t *testing.T) {
 		p.See("New note")
 		p.See(title)
 	}
-	for _, url := range []string{"https://example.com/?a=1&b=2", "http://example.org/"} {
+	for _, url := range []string{"http://example.org/", "https://example.com/?a=1&b=2", "http://example.org/"} {
 		start(t, p, ui.Intent{Action: ui.ActionView, Data: url})
 		p.See(url)
 	}

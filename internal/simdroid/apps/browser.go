@@ -14,7 +14,7 @@ func browser() ui.App {
 	m := ui.Manifest{
 		Package: browserPackage, Label: "Browser", VersionName: "1.0", VersionCode: 1, System: true,
 		Launcher: class, Activities: []string{class},
-		Actions: map[string]string{ui.ActionView: class}, Schemes: []string{"http", "https"},
+		Actions: map[string]string{ui.ActionView: class}, Schemes: []string{"http", "https"}, SingleTask: true,
 	}
 	return stateless(m, func(_ *ui.Context, in ui.Intent) ui.Activity {
 		address := &view.Field{Hint: "Web address"}

@@ -42,7 +42,7 @@ func iconRows(c *ui.Context) []*view.View {
 				Class: view.TextView, ID: launcherPackage + ":id/icon", Text: m.Label, Desc: m.Label,
 				Style: view.Style{Look: view.AppIcon, Size: 14, Centered: true}, Box: view.Box{Grow: true, Height: 112},
 				OnClick: func() {
-					_ = c.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: m.Package}) // it has a launcher activity
+					_ = c.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: m.Package, Flags: ui.FlagResetTask}) // it has a launcher activity
 				},
 			})
 		}

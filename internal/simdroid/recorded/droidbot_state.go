@@ -2,6 +2,7 @@ package recorded
 
 import (
 	"image"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/simdroid/ui/view"
@@ -116,8 +117,8 @@ func locate(s *screen, hashes []string, target *botView) int {
 
 // viewAt returns the last view that contains p, or none.
 func (s *screen) viewAt(p image.Point) int {
-	for i := len(s.Views) - 1; i >= 0; i-- {
-		if p.In(s.Views[i].rect()) {
+	for i, n := range slices.Backward(s.Views) {
+		if p.In(n.rect()) {
 			return i
 		}
 	}

@@ -230,7 +230,7 @@ func (a *rawApp) walk(p *uitest.Phone, pages [][]string, events []*rawEvent) err
 
 func TestEveryGoalCanBeWalked(t *testing.T) {
 	t.Parallel()
-	goals, recorded, linked, walked := 0, 0, 0, map[ui.Display]int{}
+	goals, recorded, linked, toldApart, walked := 0, 0, 0, 0, map[ui.Display]int{}
 	displays := []ui.Display{{Width: 1080, Height: 2280, DPI: 440}, {Width: 480, Height: 854, DPI: 160}}
 	for _, dir := range lab.CorpusFiles(t, "graphs/droidtask/*") {
 		app, in := loadPath(t, dir), "graphs/droidtask/"+filepath.Base(dir)
@@ -256,8 +256,14 @@ func TestEveryGoalCanBeWalked(t *testing.T) {
 					continue
 				}
 				walked[d]++
+				if differs(p, raw.states[events[len(events)-1].From]) != "" {
+					toldApart++
+				}
 			}
 		}
+	}
+	if toldApart < recorded {
+		t.Errorf("the comparison told a walk's last screen from the one before only %d times", toldApart)
 	}
 	linked /= len(displays)
 	t.Logf("%d goals, %d fully recorded, %d begun from a link; walked: %v", goals, recorded, linked, walked)

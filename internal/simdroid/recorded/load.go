@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -203,7 +204,8 @@ func isPackage(s string) bool {
 // newInfo names an app that has no manifest: "com.example.notes.pro" is "Notes".
 func newInfo(pkg string) info {
 	parts := strings.Split(pkg, ".")
-	for len(parts) > 1 && strings.Contains(" pro free lite debug beta app android mobile ", " "+parts[len(parts)-1]+" ") {
+	editions := []string{"pro", "free", "lite", "debug", "beta", "app", "android", "mobile"}
+	for len(parts) > 1 && slices.Contains(editions, parts[len(parts)-1]) {
 		parts = parts[:len(parts)-1]
 	}
 	return info{Package: pkg, Label: capitalize(parts[len(parts)-1]), Launcher: pkg + ".MainActivity"}

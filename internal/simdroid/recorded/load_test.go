@@ -100,7 +100,7 @@ func TestLoadErrors(t *testing.T) {
 		{model(head + "      - buton: Go"), "a.yaml", `a.yaml:6:9: unknown kind of element "buton"; did you mean "button"?`},
 		{model(head + "      - {button: Go, tap: hom}"), "a.yaml", `a.yaml:6:27: unknown screen "hom"; did you mean "home"?`},
 		{model(head + "      - {button: Go, else: home}"), "a.yaml", `"else" needs an "if"`},
-		{model(head + "      - {item: Go, sumary: x}"), "a.yaml", `did you mean "summary"?`},
+		{model(head + "      - {item: Go, summry: x}"), "a.yaml", `did you mean "summary"?`},
 		{model(head + "      - field: Name"), "a.yaml", "a field needs an id"},
 		{model(head + "      - text: ${nam}\n      - {field: N, id: name}"), "a.yaml", `a.yaml:6:15: unknown field id "nam"; did you mean "name"?`},
 		{model(head + "      - text: ${pin}\n      - {password: N, id: pin}"), "a.yaml", "never shown"},
@@ -203,10 +203,10 @@ func exercise(t *testing.T, app ui.App) {
 		p.Tap(image.Pt(30, y))
 		p.Text("a")
 		p.Drag(20)
-		p.Render()
 		p.Press(uitest.Back, uitest.Back)
 	}
 	p.Launch(app.Manifest().Package)
+	p.Render()
 	p.Screen()
 }
 

@@ -182,7 +182,7 @@ type app struct {
 func newApp(m *Model) *app {
 	a := &app{Model: m, manifest: ui.Manifest{
 		Package: m.Info.Package, Label: m.Info.Label, VersionName: "recorded", VersionCode: 1,
-		Launcher: m.Info.Launcher, Activities: []string{m.Info.Launcher},
+		Launcher: m.Info.Launcher, Activities: []string{m.Info.Launcher}, SingleTask: true,
 	}}
 	if m.Recording == nil {
 		return a

@@ -4,8 +4,11 @@ import (
 	"image"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/simdroid/apps"
@@ -30,9 +33,9 @@ func TestRecordedNotes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *uitest.Phone){
 		"a new title shows on later screens": func(t *testing.T, p *uitest.Phone) {
 			p.Click("Create a new note", title)
-			typed := ""
-			for _, r := range "test run 7" { // passes through the recorded "test"
-				typed += string(r)
+			const text = "test run 7" // passes through the recorded "test"
+			for i, r := range text {
+				typed := text[:i+1]
 				if p.Text(string(r)); p.See(title).Text != typed {
 					t.Fatalf("the field holds %q, want %q", p.See(title).Text, typed)
 				}
@@ -217,4 +220,50 @@ func TestModelInTheManual(t *testing.T) {
 	if err == nil || !strings.Contains(string(manual), err.Error()) {
 		t.Errorf("the manual does not show the error %v", err)
 	}
+}
+
+func TestTheFocusScrollsClearOfTheKeyboard(t *testing.T) {
+	model := head + "      - {field: First, id: first}\n" + strings.Repeat("      - button: Filler\n", 9) + "      - {field: Last, id: last}\n"
+	p := play(t, load(t, files("a.yaml", model), "a.yaml"))
+	whole := p.See("id/last").Bounds.Size()
+	p.Fill("id/last", "typed")
+	if got := p.See("typed").Bounds.Size(); got != whole {
+		t.Errorf("%v of the field shows, want %v", got, whole)
+	}
+	p.Miss("First")
+	p.Press(uitest.Tab)
+	p.See("First")
+}
+
+// What is typed stays in the field, whichever recorded screens it leads through.
+func TestMonkeyOnARecording(t *testing.T) {
+	t.Parallel()
+	app := loadPath(t, lab.Corpus(t, "graphs/droidtask/notes"))
+	focused := func(p *uitest.Phone) *uitree.Node {
+		nodes := p.Screen().Nodes
+		if i := slices.IndexFunc(nodes, func(n *uitree.Node) bool { return n.Editable && n.Focused }); i >= 0 {
+			return nodes[i]
+		}
+		return nil
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		p := play(t, app)
+		for range 15 {
+			p.Launch(app.Manifest().Package)
+			switch action := rapid.IntRange(0, 5).Draw(rt, "action"); {
+			case action == 0 && focused(p) != nil:
+				text := rapid.SampledFrom([]string{"test", "NewTextNote", "x", "Diary", "234", "é 1"}).Draw(rt, "text")
+				p.Key(uitest.A, ui.MetaCtrl)
+				p.Text(text)
+				if n := focused(p); n == nil || n.Text != text {
+					rt.Fatalf("typed %q, and the focus is on %+v", text, n)
+				}
+			case action == 1:
+				p.Press(uitest.Back)
+			default:
+				nodes := p.Screen().Compact()
+				p.Tap(nodes[rapid.IntRange(0, len(nodes)-1).Draw(rt, "node")].Center())
+			}
+		}
+	})
 }

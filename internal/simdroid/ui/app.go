@@ -45,6 +45,8 @@ type Manifest struct {
 	Actions map[string]string
 	// Schemes are the URL schemes for which it handles ActionView.
 	Schemes []string
+	// SingleTask makes each link replace what the app shows, as in a browser.
+	SingleTask bool
 }
 
 // App is an installed app. It holds no state, so Androids can share it.

@@ -18,6 +18,7 @@ type Context struct {
 	dialog    bool
 	activity  Activity
 	focus     *view.Field
+	reveal    bool // the focus has moved since the window was last placed
 }
 
 // Now returns the Android's time.
@@ -93,7 +94,7 @@ func (c *Context) Focused() *view.Field { return c.focus }
 func (c *Context) Focus(f *view.Field) { c.focus = f }
 
 // Edit gives a field the focus and shows the keyboard.
-func (c *Context) Edit(f *view.Field) { c.focus, c.m.keyboard = f, true }
+func (c *Context) Edit(f *view.Field) { c.focus, c.reveal, c.m.keyboard = f, true, true }
 
 func (c *Context) pkg() string {
 	pkg, _, _ := strings.Cut(c.component, "/")

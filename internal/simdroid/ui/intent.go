@@ -15,6 +15,7 @@ const (
 	CategoryLauncher = "android.intent.category.LAUNCHER"
 
 	FlagClearTask = 0x00008000
+	FlagResetTask = 0x00200000 // RESET_TASK_IF_NEEDED, which a launcher sets
 	FlagClearTop  = 0x04000000
 	FlagSingleTop = 0x20000000
 )
@@ -125,7 +126,7 @@ func (m *Manager) start(in Intent) (StartResult, error) {
 	m.host.Log('I', "ActivityTaskManager", systemPID, fmt.Sprintf("START u0 {%s} from uid 2000", describe(in)))
 
 	t, wasInFront := m.raise(app)
-	if in.Flags&FlagClearTask != 0 {
+	if in.Flags&FlagClearTask != 0 || app.SingleTask && in.Data != "" {
 		t.stack = nil
 	}
 	if i := slices.IndexFunc(t.stack, func(c *Context) bool { return c.component == component }); i >= 0 && in.Flags&FlagClearTop != 0 {
@@ -136,7 +137,7 @@ func (m *Manager) start(in Intent) (StartResult, error) {
 	}
 	if len(t.stack) == 0 {
 		t.root = in
-	} else if t.resumes(in, app) {
+	} else if t.resumes(in) {
 		if wasInFront {
 			return StartResult{t.top().component, DeliveredToTop}, nil
 		}
@@ -157,9 +158,9 @@ func (m *Manager) start(in Intent) (StartResult, error) {
 }
 
 // resumes reports whether an intent only brings the task back as it was left.
-func (t *task) resumes(in Intent, app *installed) bool {
-	return in.Data == "" && in.Activity == app.Launcher ||
-		in.Data == t.root.Data && in.Activity == t.root.Activity && in.Action == t.root.Action ||
+func (t *task) resumes(in Intent) bool {
+	return in.Activity == t.root.Activity && in.Data == t.root.Data ||
+		in.Activity != t.root.Activity && in.Flags&FlagResetTask != 0 ||
 		in.Flags&FlagSingleTop != 0 && t.top().component == in.Package+"/"+in.Activity
 }
 

@@ -181,6 +181,7 @@ func (w placed) focusIndex(fields []*view.View) int {
 func (w placed) moveFocus(direction int) {
 	if fields := w.fields(); len(fields) > 0 {
 		w.focus = fields[(w.focusIndex(fields)+direction+len(fields))%len(fields)].Field
+		w.reveal = true
 	}
 }
 

@@ -51,7 +51,8 @@ func (c *Context) place(root *view.View, shift image.Point) {
 	if root.Package == "" {
 		root.Package = c.pkg()
 	}
-	view.Placement{Metrics: c.Metrics(), Now: c.Now(), Focus: c.focus}.Place(root, shift, c.Screen())
+	view.Placement{Metrics: c.Metrics(), Now: c.Now(), Focus: c.focus, Reveal: c.reveal}.Place(root, shift, c.Screen())
+	c.reveal = false
 }
 
 func (m *Manager) metrics() view.Metrics {

@@ -90,6 +90,19 @@ func TestIntents(t *testing.T) {
 	}
 }
 
+func TestOnlyAnIconResumesATaskThatBeganElsewhere(t *testing.T) {
+	p := phone(t, home)
+	for _, action := range []string{"android.settings.DATE_SETTINGS", "android.settings.SETTINGS"} {
+		if _, err := p.Start(ui.Intent{Action: action}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.See("Search settings")
+	p.Press(uitest.Back, uitest.Home)
+	p.Click("Settings")
+	p.See("Set time automatically")
+}
+
 func TestClearTask(t *testing.T) {
 	p := phone(t, notes)
 	p.Click("New note")

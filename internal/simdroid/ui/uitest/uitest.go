@@ -104,7 +104,7 @@ func New(t testing.TB, d ui.Display, apps ...ui.App) *Phone {
 // Launch starts an app as its icon does.
 func (p *Phone) Launch(pkg string) ui.StartResult {
 	p.t.Helper()
-	result, err := p.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: pkg})
+	result, err := p.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: pkg, Flags: ui.FlagResetTask})
 	if err != nil {
 		p.t.Fatalf("launch %s: %v", pkg, err)
 	}

@@ -56,6 +56,8 @@ type Placement struct {
 	Metrics
 	Now   time.Time
 	Focus *Field
+	// Reveal scrolls the focused field into sight.
+	Reveal bool
 }
 
 // Place finishes a tree whose bounds are set: it moves the tree by shift,
@@ -69,7 +71,7 @@ func (p Placement) Place(v *View, shift image.Point, clip image.Rectangle) {
 		for _, child := range v.Children {
 			s.limit = max(s.limit, child.Bounds.Max.Y+p.Px(child.Box.Margin.Bottom)-p.Inner(v).Max.Y)
 		}
-		s.By(0)
+		s.By(p.outOfSight(v))
 		scrolled = s.offset - s.fling.Left(p.Now)
 		// A list whose content fits says that it does not scroll.
 		v.Flags |= Scrollable.If(s.limit > 0)
@@ -85,6 +87,20 @@ func (p Placement) Place(v *View, shift image.Point, clip image.Rectangle) {
 	for _, child := range v.Children {
 		p.Place(child, shift, clip)
 	}
+}
+
+// outOfSight returns how far a container must scroll to reveal the focus.
+func (p Placement) outOfSight(container *View) int {
+	if !p.Reveal || p.Focus == nil {
+		return 0
+	}
+	for v := range container.All() {
+		if v.Field == p.Focus {
+			r := v.Bounds.Sub(image.Pt(0, container.Scroll.offset))
+			return min(r.Min.Y-container.Bounds.Min.Y, max(0, r.Max.Y-container.Bounds.Max.Y))
+		}
+	}
+	return 0
 }
 
 func (p Placement) derive(v *View) {

@@ -8,6 +8,7 @@ package view
 import (
 	"image"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -142,8 +143,8 @@ func (v *View) At(p image.Point, takes func(*View) bool) *View {
 	if !p.In(v.Shown) {
 		return nil
 	}
-	for i := len(v.Children) - 1; i >= 0; i-- {
-		if hit := v.Children[i].At(p, takes); hit != nil {
+	for _, child := range slices.Backward(v.Children) {
+		if hit := child.At(p, takes); hit != nil {
 			return hit
 		}
 	}
