@@ -8,6 +8,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -20,7 +21,8 @@ const TempDir = "/data/local/tmp"
 
 // Device is one Android. It is safe for concurrent use.
 type Device struct {
-	opener adb.Opener
+	opener      adb.Opener
+	readTimeout time.Duration
 	*shared
 }
 
@@ -41,13 +43,21 @@ type facts struct {
 
 // New returns the device that o reaches. It sends nothing.
 func New(o adb.Opener) *Device {
-	d := &Device{opener: o, shared: &shared{dumping: make(chan struct{}, 1)}}
+	d := &Device{opener: o, readTimeout: defaultReadTimeout, shared: &shared{dumping: make(chan struct{}, 1)}}
 	d.Forget()
 	return d
 }
 
 // Through returns the same device, with its cache and locks, reached through o.
-func (d *Device) Through(o adb.Opener) *Device { return &Device{opener: o, shared: d.shared} }
+func (d *Device) Through(o adb.Opener) *Device {
+	return &Device{opener: o, readTimeout: d.readTimeout, shared: d.shared}
+}
+
+// WithReadTimeout returns the same device, on which one Dump, with its retries,
+// may take up to limit. Zero means the default, 30 s.
+func (d *Device) WithReadTimeout(limit time.Duration) *Device {
+	return &Device{opener: d.opener, readTimeout: cmp.Or(max(limit, 0), defaultReadTimeout), shared: d.shared}
+}
 
 // Forget drops what was learnt about the device. Call it after a reconnection.
 func (d *Device) Forget() { d.facts.Store(new(facts)) }

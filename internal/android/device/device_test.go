@@ -33,6 +33,7 @@ func limitedCalls(ctx context.Context, d *Device) map[string]func() error {
 		"Logcat": func() error { return errOf(d.Logcat(ctx, LogcatOptions{})) }, "SetLocale": func() error { return d.SetLocale(ctx, "de", true) },
 		"SetTimezone": func() error { return d.SetTimezone(ctx, "UTC") }, "SetProxy": func() error { return d.SetProxy(ctx, "") },
 		"SetAnimations": func() error { return d.SetAnimations(ctx, true) }, "SetDarkMode": func() error { return d.SetDarkMode(ctx, true) },
+		"Stat": func() error { return errOf(d.Stat(ctx, "/a")) }, "List": func() error { return errOf(d.List(ctx, "/a")) },
 		"SetFontScale": func() error { return d.SetFontScale(ctx, 1) }, "SetLocation": func() error { return d.SetLocation(ctx, 1, 1, 1) },
 	}
 }
@@ -201,6 +202,11 @@ func TestPrepare(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWakeSendsNoInputBlind(t *testing.T) {
+	d, _ := scripted(t, reply{when: "dumpsys power", stdout: "::sf::\n", stderr: "sh: dumpsys: not found", exit: 127})
+	wantError(t, d.Wake(t.Context()), api.CodeCommandFailed, "state of the screen")
 }
 
 func TestFactsAreSharedUntilForgotten(t *testing.T) {

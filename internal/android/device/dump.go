@@ -2,6 +2,7 @@ package device
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -16,9 +17,9 @@ import (
 const DumpPrefix = TempDir + "/sf-dump-"
 
 const (
-	dumpWhat    = "read the screen"
-	dumpTimeout = 30 * time.Second // uiautomator itself waits 10 s for the screen to rest
-	dumpPause   = 250 * time.Millisecond
+	dumpWhat           = "read the screen"
+	defaultReadTimeout = 30 * time.Second // uiautomator itself waits 10 s for the screen to rest
+	dumpPause          = 250 * time.Millisecond
 )
 
 // dumpLine dumps to a new file each time, because uiautomator exits with 0 when
@@ -38,9 +39,13 @@ func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	for attempt := 1; ; attempt++ {
-		out, err := d.shell(ctx, call{what: dumpWhat, line: dumpLine(), timeout: dumpTimeout, limit: uitree.MaxBytes})
-		if err != nil {
+	deadline := time.Now().Add(d.readTimeout)
+	var failure error // of the attempt before, which says more than a time-out
+	for attempt, left := 1, d.readTimeout; left > 0; attempt, left = attempt+1, time.Until(deadline) {
+		out, err := d.shell(ctx, call{what: dumpWhat, line: dumpLine(), timeout: left, limit: uitree.MaxBytes})
+		if failure != nil && api.CodeOf(err) == api.CodeTimeout && ctx.Err() == nil {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		// Complaints are sought only ahead of the XML: the screen may show the same words.
@@ -54,13 +59,15 @@ func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
 		}
 		out.Stdout = before
 		fault := d.dumpFault(ctx, out, err)
+		failure = api.Errorf(api.CodeScreenError, "could not %s: %s", dumpWhat, fault.advice).With("reason", fault.reason)
 		if attempt >= fault.attempts {
-			return nil, api.Errorf(api.CodeScreenError, "could not %s: %s", dumpWhat, fault.advice).With("reason", fault.reason)
+			break
 		}
 		if err := sleep(ctx, time.Duration(attempt)*dumpPause); err != nil {
 			return nil, err
 		}
 	}
+	return nil, cmp.Or(context.Cause(ctx), failure)
 }
 
 type dumpFault struct {

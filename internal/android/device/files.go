@@ -49,7 +49,7 @@ func (d *Device) Push(ctx context.Context, r io.Reader, remote, baseName string,
 }
 
 func (d *Device) pushTarget(ctx context.Context, remote, baseName string) (target string, exists bool, err error) {
-	if err := checkPath(remote); err != nil {
+	if err := CheckRemote(remote); err != nil {
 		return "", false, err
 	}
 	target = remote
@@ -74,7 +74,7 @@ func (d *Device) pushTarget(ctx context.Context, remote, baseName string) (targe
 
 // Pull copies a file from the device to w, and returns its size.
 func (d *Device) Pull(ctx context.Context, remote string, w io.Writer) (int64, error) {
-	if err := checkPath(remote); err != nil {
+	if err := CheckRemote(remote); err != nil {
 		return 0, err
 	}
 	what := "pull " + printable(remote)
@@ -86,8 +86,30 @@ func (d *Device) Pull(ctx context.Context, remote string, w io.Writer) (int64, e
 	return n, fileError(ctx, what, err)
 }
 
-// checkPath also keeps a path from being read as an option.
-func checkPath(remote string) error {
+// Stat describes a file, following links.
+func (d *Device) Stat(ctx context.Context, remote string) (adb.FileInfo, error) {
+	return inspect(ctx, d, "look at", remote, adb.Stat)
+}
+
+// List returns a folder's files, sorted by name.
+func (d *Device) List(ctx context.Context, dir string) ([]adb.FileInfo, error) {
+	return inspect(ctx, d, "list", dir, adb.List)
+}
+
+func inspect[T any](ctx context.Context, d *Device, verb, remote string, ask func(context.Context, adb.Opener, string) (T, error)) (answer T, err error) {
+	if err := CheckRemote(remote); err != nil {
+		return answer, err
+	}
+	what := verb + " " + printable(remote)
+	ctx, stop := context.WithTimeoutCause(ctx, callTimeout, hung(what, callTimeout))
+	defer stop()
+	answer, err = ask(ctx, d.opener, remote)
+	return answer, fileError(ctx, what, err)
+}
+
+// CheckRemote refuses what is no whole path on an Android, and so anything that
+// a command could take for an option.
+func CheckRemote(remote string) error {
 	if !path.IsAbs(remote) || hasNUL(remote) || len(remote) > adb.MaxPath {
 		return api.Errorf(api.CodeValidation, "%.80q is not a path on an Android: give a whole one of at most %d bytes, such as /sdcard/Download/", remote, adb.MaxPath)
 	}

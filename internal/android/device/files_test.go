@@ -10,7 +10,6 @@ import (
 	"testing/iotest"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
 // cancelling gives up on a transfer when it is read.
@@ -46,9 +45,14 @@ func testFiles(t *testing.T, d *Device) {
 		holds(content)
 	}
 	must(t, push(t.Context(), strings.NewReader("kept"), dir, name))
-	files, err := adb.List(t.Context(), d.Opener(), dir)
+	files, err := d.List(t.Context(), dir)
 	must(t, err)
 	equal(t, "files in the folder", len(files), 1)
+	info, err := d.Stat(t.Context(), dir+"/"+name)
+	must(t, err)
+	equal(t, "size", info.Size, 4)
+	wantError(t, errOf(d.Stat(t.Context(), dir+"/none")), api.CodeNotFound)
+	wantError(t, errOf(d.List(t.Context(), dir+"/none")), api.CodeNotFound)
 
 	half := func(then io.Reader) io.Reader { return io.MultiReader(bytes.NewReader(make([]byte, 2<<20)), then) }
 	wantError(t, push(t.Context(), half(iotest.ErrReader(io.ErrUnexpectedEOF)), dir, name), api.CodeBadRequest, "unexpected EOF")

@@ -82,7 +82,8 @@ func read[T any](ctx context.Context, d *Device, c call, parse func(string) (T, 
 	return value, nil
 }
 
-// Wake turns the screen on and dismisses a lock screen that needs no secret.
+// Wake turns the screen on and dismisses a lock screen that needs no secret. It
+// sends no input to a device that is ready, or whose state it cannot read.
 func (d *Device) Wake(ctx context.Context) error {
 	power, err := d.Power(ctx)
 	if err != nil {

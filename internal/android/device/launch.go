@@ -2,7 +2,6 @@ package device
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ const (
 	actionMain = "android.intent.action.MAIN"
 	// launcherFlags are NEW_TASK and RESET_TASK_IF_NEEDED, as a tap on the icon sends.
 	launcherFlags = "0x10200000"
-	maxURL        = 8 << 10
 )
 
 // Launch starts an app and waits until it has drawn. With no activity it does
@@ -41,9 +39,12 @@ func (d *Device) Launch(ctx context.Context, pkg, activity string) (Activity, er
 // launchTarget returns the activity to start and the rest of its intent.
 func (d *Device) launchTarget(ctx context.Context, pkg, activity string) (Activity, []string, error) {
 	if activity != "" {
+		if err := CheckActivity(activity); err != nil {
+			return Activity{}, nil, err
+		}
 		class := strings.TrimPrefix(activity, pkg+"/")
-		if !isClass(class) {
-			return Activity{}, nil, api.Errorf(api.CodeValidation, "%.80q is not an activity of %s; one looks like .MainActivity", activity, pkg)
+		if strings.Contains(class, "/") {
+			return Activity{}, nil, api.Errorf(api.CodeValidation, "%s is not an activity of %s", activity, pkg)
 		}
 		if !strings.Contains(class, ".") {
 			class = "." + class
@@ -91,14 +92,10 @@ func (d *Device) resolve(ctx context.Context, pkg, verb, format string, intent [
 
 // OpenURL opens a link in pkg or, if that is empty, in the app that Android picks.
 func (d *Device) OpenURL(ctx context.Context, link, pkg string) error {
-	if len(link) > maxURL {
-		return api.Errorf(api.CodeValidation, "the URL has %d bytes: the limit is %d", len(link), maxURL)
+	if err := CheckURL(link); err != nil {
+		return err
 	}
-	// Only the scheme is judged, since apps make up their own syntax for the rest.
-	scheme, _, found := strings.Cut(link, ":")
-	if u, err := url.Parse(scheme + ":"); !found || err != nil || u.Scheme == "" || printable(link) != link {
-		return api.Errorf(api.CodeValidation, "%.80q is not a URL: it must be one line, and start with a scheme such as https://", link)
-	}
+	scheme, _, _ := strings.Cut(link, ":")
 	// Android matches schemes by letter case, and apps declare them in lower case.
 	intent := []string{"-a", "android.intent.action.VIEW", "-d", strings.ToLower(scheme) + link[len(scheme):]}
 	if pkg != "" {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
@@ -20,36 +19,6 @@ const appTimeout = time.Minute
 type Package struct {
 	Name        string
 	VersionCode int64
-}
-
-// CheckPackage refuses what cannot be a package's name, and so anything that a
-// command could take for an option.
-func CheckPackage(name string) error {
-	if !isPackage(name) {
-		return api.Errorf(api.CodeValidation, "%.80q is not a package name; one looks like com.example.app", name)
-	}
-	return nil
-}
-
-func isPackage(name string) bool {
-	for part := range strings.SplitSeq(name, ".") {
-		for i, c := range part {
-			letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-			if !letter && (i == 0 || c != '_' && (c < '0' || c > '9')) {
-				return false
-			}
-		}
-		if part == "" {
-			return false
-		}
-	}
-	return len(name) <= 255
-}
-
-func isClass(name string) bool {
-	return name != "" && len(name) <= 1000 && !strings.ContainsFunc(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._$", r)
-	})
 }
 
 // Packages lists the installed apps by name: all, or only those that did not come with the system.

@@ -58,6 +58,17 @@ func TestDumpNamesItsFault(t *testing.T) {
 	}
 }
 
+func TestReadTimeoutBoundsAllAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, s := scripted(t, reply{times: 1, stderr: "ERROR: could not get idle state.", exit: 1}, reply{hang: true})
+		d = d.WithReadTimeout(5 * time.Second).Through(s)
+		start := time.Now()
+		wantError(t, errOf(d.Dump(t.Context())), api.CodeScreenError, "never stops changing")
+		wantError(t, errOf(d.Dump(t.Context())), api.CodeTimeout, "within 5s")
+		equal(t, "time taken", time.Since(start), 10*time.Second)
+	})
+}
+
 func TestDumpsTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, s := scripted(t, reply{times: 1, hang: true}, reply{stdout: dialog})

@@ -3,12 +3,9 @@ package device
 import (
 	"context"
 	"io"
-	"math"
-	"net"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // zones are checked the same way on a host that has none
 
 	"golang.org/x/text/language"
 
@@ -47,12 +44,11 @@ func (d *Device) putSetting(ctx context.Context, what, namespace, key, value str
 // interface restarts: with restart, SetLocale does that and waits for it.
 func (d *Device) SetLocale(ctx context.Context, tag string, restart bool) error {
 	const what = "set the language"
-	parsed, err := language.Raw.Parse(strings.TrimSpace(tag))
-	if err != nil || parsed.IsRoot() {
-		return api.Errorf(api.CodeValidation, "%.40q is not a language tag; one looks like en-US or zh-Hant-TW", tag)
+	if err := CheckLocale(tag); err != nil {
+		return err
 	}
-	tag = parsed.String()
-	err = d.change(ctx, what, adb.Quote("cmd", "locale", "set-device-locale", tag), "cmd locale get-device-locale", tag)
+	tag = language.Raw.Make(tag).String()
+	err := d.change(ctx, what, adb.Quote("cmd", "locale", "set-device-locale", tag), "cmd locale get-device-locale", tag)
 	if code := api.CodeOf(err); code != api.CodeCommandFailed && code != api.CodeRefused {
 		return err
 	}
@@ -92,9 +88,8 @@ func (d *Device) restartUI(ctx context.Context) error {
 // SetTimezone sets a zone such as Europe/Berlin, and stops the network from changing it.
 func (d *Device) SetTimezone(ctx context.Context, zone string) error {
 	const what = "set the time zone"
-	// Some Androids take an unknown zone for GMT.
-	if _, err := time.LoadLocation(zone); err != nil || zone == "" || zone == "Local" {
-		return api.Errorf(api.CodeValidation, "there is no time zone %.60q; one looks like Europe/Berlin or UTC", zone)
+	if err := CheckTimezone(zone); err != nil {
+		return err
 	}
 	if err := d.change(ctx, what, adb.Quote("cmd", "alarm", "set-timezone", zone), "getprop persist.sys.timezone", zone); err != nil {
 		return err
@@ -108,11 +103,10 @@ func (d *Device) SetProxy(ctx context.Context, proxy string) error {
 	if proxy == "" { // deleting the setting would leave the proxy in force until a reboot
 		return d.putSetting(ctx, "remove the proxy", "global", "http_proxy", ":0")
 	}
-	host, port, err := net.SplitHostPort(proxy)
-	odd := strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_")
-	if n := number(port); err != nil || n < 1 || n > math.MaxUint16 || host == "" || host[0] == '-' || odd != "" || len(host) > 253 {
-		return api.Errorf(api.CodeValidation, "the proxy must be HOST:PORT, such as 10.0.2.2:8080: Android takes no scheme, user, password or IPv6 address there")
+	if err := CheckProxy(proxy); err != nil {
+		return err
 	}
+	host, port, _ := strings.Cut(proxy, ":")
 	return d.putSetting(ctx, "set the proxy", "global", "http_proxy", host+":"+strconv.Itoa(number(port)))
 }
 
@@ -144,8 +138,8 @@ func (d *Device) SetDarkMode(ctx context.Context, enabled bool) error {
 
 // SetFontScale sets the size of text, where 1 is normal.
 func (d *Device) SetFontScale(ctx context.Context, scale float64) error {
-	if !within(scale, 0.25, 5) {
-		return api.Errorf(api.CodeValidation, "the font scale cannot be %v: give 0.25 to 5, where 1 is normal", scale)
+	if err := CheckFontScale(scale); err != nil {
+		return err
 	}
 	// Android writes the setting back as Java prints a float.
 	value := strconv.FormatFloat(scale, 'f', -1, 32)
@@ -155,15 +149,12 @@ func (d *Device) SetFontScale(ctx context.Context, scale float64) error {
 	return d.putSetting(ctx, "set the font scale", "system", "font_scale", value)
 }
 
-// within is false for NaN.
-func within(x, least, most float64) bool { return least <= x && x <= most }
-
 // SetLocation turns location on and gives it a mock position, which apps can
 // see to be one, until the next boot. The accuracy is in metres; 0 means 5.
 func (d *Device) SetLocation(ctx context.Context, lat, lon, accuracy float64) error {
 	const what = "set the location"
-	if !within(lat, -90, 90) || !within(lon, -180, 180) || !within(accuracy, 0, 1e6) {
-		return api.Errorf(api.CodeValidation, "there is no location %v,%v within %v m: latitude runs from -90 to 90, longitude from -180 to 180, accuracy from 0 to 1000000", lat, lon, accuracy)
+	if err := CheckLocation(lat, lon, accuracy); err != nil {
+		return err
 	}
 	if err := d.needs(ctx, "setting the location", 31, "12"); err != nil {
 		return err
@@ -202,8 +193,7 @@ func (d *Device) needs(ctx context.Context, feature string, sdk int, release str
 // Reboot asks the device to restart, and does not wait for it to come back.
 func (d *Device) Reboot(ctx context.Context) error {
 	const what = "reboot"
-	limited, stop := context.WithTimeoutCause(ctx, callTimeout,
-		api.Errorf(api.CodeTimeout, "could not %s: the Android did not answer within %s", what, callTimeout))
+	limited, stop := context.WithTimeoutCause(ctx, callTimeout, hung(what, callTimeout))
 	defer stop()
 	stream, err := d.opener.Open(limited, "reboot:")
 	if err != nil {

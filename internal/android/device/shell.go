@@ -89,9 +89,13 @@ func (d *Device) shell(ctx context.Context, c call) (Output, error) {
 		return Output{}, api.Errorf(api.CodeCommandFailed, "could not %s: the Android sent more than %s, which is no proper answer; restart it",
 			c.what, humanize.IBytes(uint64(cmp.Or(c.limit, outputLimit)))).With("reason", "too_much_output")
 	case errors.Is(err, errHung):
-		return Output{}, api.Errorf(api.CodeTimeout, "could not %s: the Android did not answer within %s; if it stays so, restart it", c.what, timeout)
+		return Output{}, hung(c.what, timeout)
 	}
 	return out, err
+}
+
+func hung(what string, timeout time.Duration) error {
+	return api.Errorf(api.CodeTimeout, "could not %s: the Android did not answer within %s; if it stays so, restart it", what, timeout)
 }
 
 var (

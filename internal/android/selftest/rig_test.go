@@ -30,8 +30,11 @@ type phone struct {
 	onCheck func(id string)
 }
 
+// small keeps screenshots cheap.
+func small(c *simdroid.Config) { c.Width, c.Height, c.DPI = 270, 480, 120 }
+
 func boot(t *testing.T, options ...func(*simdroid.Config)) *phone {
-	android, conn := simtest.Boot(t, options...)
+	android, conn := simtest.Boot(t, append(options, small)...)
 	return &phone{Conn: conn, t: t, android: android, features: conn.Features()}
 }
 
