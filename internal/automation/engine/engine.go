@@ -68,7 +68,7 @@ type run struct {
 	number   int           // of the top-level step under way
 	current  int           // the index in report.Steps of the step under way
 	patience time.Duration // for each wait of that step
-	app      string        // the package that should be in front, if known
+	app      string        // the package that was launched, and should still be in front
 
 	reading *uitree.Tree // the screen, if no input has been sent since it was read
 	readAt  time.Time
@@ -87,7 +87,6 @@ func Run(ctx context.Context, d Device, f *flow.Flow, opts Options) (api.RunRepo
 		return r.report, err
 	}
 	r.veil = newVeil(f, r.values, opts.SecretWords)
-	r.app = f.Package.Expand(r.values)
 	r.StepTimeout = cmp.Or(f.StepTimeout, opts.StepTimeout, 20*time.Second)
 	r.RunTimeout = cmp.Or(f.RunTimeout, opts.RunTimeout, 15*time.Minute)
 

@@ -124,7 +124,7 @@ func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure)
 		findings = append(findings, dialog)
 	case front.Package == "":
 	case r.app != "" && front.Package != r.app:
-		findings = append(findings, fmt.Sprintf("%s is not in front: %s is", r.app, shortName(front)))
+		findings = append(findings, fmt.Sprintf("%s has quit, crashed or been covered: %s is in front", r.app, shortName(front)))
 	default:
 		findings = append(findings, "on screen: "+shortName(front))
 	}

@@ -46,7 +46,8 @@ func (r *run) fill(ctx context.Context, field *uitree.Node, text string, replace
 	case replace:
 		err = r.erase(ctx, field)
 	case tapped && !isEmpty(field):
-		// The tap left the cursor wherever it landed.
+		// The tap left the cursor wherever it landed. This moves it to the end of
+		// that line: no one key goes to the end of the text.
 		err = r.sendKey(ctx, device.KeyMoveEnd)
 	}
 	if err != nil {
@@ -55,7 +56,7 @@ func (r *run) fill(ctx context.Context, field *uitree.Node, text string, replace
 	if err := r.send(ctx, "the text", func() error { return r.device.Type(ctx, text) }); err != nil {
 		return err
 	}
-	return r.readBack(ctx, field, text, replace)
+	return r.readBack(ctx, field, text, replace, tapped)
 }
 
 func (r *run) clear(ctx context.Context, a flow.Clear) error {

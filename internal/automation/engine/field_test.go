@@ -115,6 +115,7 @@ func TestCompare(t *testing.T) {
 	}{
 		{"Title", "abc", "abc", false, exact},
 		{"old ", "abc", "old abc", false, exact},
+		{"one\ntwo", "abc", "oneabc\ntwo", false, inserted},
 		{"abc abc", "abc", "abc abc", false, differs},
 		{"Title", "it", "Title", false, differs},
 		{"Title", "it", "Title", true, differs},
@@ -158,6 +159,43 @@ func TestACodeSpreadOverBoxes(t *testing.T) {
 			}
 			_, err := play(t, d, "{type: 123}")
 			wantError(t, err, want)
+		})
+	}
+}
+
+func TestScrub(t *testing.T) {
+	v := &veil{secrets: map[string]bool{}}
+	for _, secret := range []string{"abcd", "cdef", "42", `a"b\`, "pä§s", " "} {
+		v.add(secret)
+	}
+	for text, want := range map[string]string{
+		"x ABCDEF abcd.":      "x ••• •••.",
+		"42, 1420, room42":    "•••, 1420, room42",
+		`a"b\ and "a\"b\\"`:   `••• and "•••"`,
+		"İstanbul pä§s ab cd": "İstanbul ••• ab cd",
+	} {
+		wantEqual(t, text, v.scrub(text), want)
+	}
+}
+
+// Without ids, a field is known by its place among the others, and the keyboard
+// can push some of those off the screen.
+func TestTheKeyboardHidesAnotherField(t *testing.T) {
+	for deaf, want := range map[bool]string{false: "", true: "the tap did not give the focus"} {
+		bubble(t, fmt.Sprint("deaf ", deaf), func(t *testing.T) {
+			f := newForm()
+			f.noIDs, f.deaf, f.focus = true, deaf, 1
+			draw, extra := f.draw, button("Your age", 0)
+			extra.Class, extra.Editable = "EditText", true
+			f.draw = func() []*uitree.Node {
+				if f.input() == "" {
+					return append([]*uitree.Node{extra}, draw()...)
+				}
+				return draw()
+			}
+			_, err := play(t, f, "{type: {text: ann, into: Your user}}")
+			wantError(t, err, want)
+			wantEqual(t, "the other field", f.text[1], "")
 		})
 	}
 }

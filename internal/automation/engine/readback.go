@@ -8,8 +8,9 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
-// readBack checks that a field shows the text that was just typed into it.
-func (r *run) readBack(ctx context.Context, field *uitree.Node, text string, replaced bool) error {
+// readBack checks that a field shows the text that was just typed into it:
+// in place of its old text if replaced, or else at the end if we placed the cursor.
+func (r *run) readBack(ctx context.Context, field *uitree.Node, text string, replaced, atEnd bool) error {
 	if field.Password {
 		return nil
 	}
@@ -25,6 +26,10 @@ func (r *run) readBack(ctx context.Context, field *uitree.Node, text string, rep
 		}
 		switch compare(field.Text, after.Text, text, replaced) {
 		case exact:
+		case inserted:
+			if atEnd {
+				return failf(`the text went into the middle of the field's lines; replace them with "clear: true", or place the cursor and leave out "into"`)
+			}
 		case reformatted:
 			r.note("the field reformatted the text to %s", r.veil.field(after))
 		case concealed:
@@ -47,6 +52,7 @@ type verdict int
 const (
 	differs verdict = iota
 	exact
+	inserted // whole, but not at the end
 	reformatted
 	concealed
 )
@@ -58,8 +64,10 @@ func compare(before, after, typed string, replaced bool) verdict {
 		return exact
 	case after == before && !replaced:
 		return differs
-	case !replaced && strings.Contains(after, typed):
+	case !replaced && strings.HasSuffix(after, typed):
 		return exact
+	case !replaced && strings.Contains(after, typed) && len(after) == len(before)+len(typed):
+		return inserted
 	case after != "" && strings.Trim(after, "•●*") == "":
 		return concealed
 	case !keeps(after, typed):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,10 @@ import (
 
 const (
 	// Lengths are fractions of the list. The finger lifts at full speed and the
-	// list flings on, so half of it, slowly, is what never skips a row.
-	pageLength  = 0.5
+	// list flings on, so a longer or a faster swipe could skip a row.
+	pageLength  = 0.6
 	nudgeLength = 0.25
-	scrollTime  = 600 * time.Millisecond
+	scrollSpeed = 0.8 // lengths a second
 	// maxNudges bounds the short swipes that bring a cut-off element into view.
 	maxNudges = 2
 )
@@ -64,8 +65,8 @@ func (r *run) swipeArea(ctx context.Context, in *flow.Element) (within image.Rec
 func (r *run) drag(ctx context.Context, within image.Rectangle, from, to flow.Point, duration time.Duration) error {
 	within.Min = image.Pt(max(within.Min.X, 0), max(within.Min.Y, 0))
 	pixel := func(p flow.Point) image.Point {
-		w, h := within.Dx(), within.Dy()
-		return within.Min.Add(image.Pt(min(int(p.X*float64(w)), w-1), min(int(p.Y*float64(h)), h-1)))
+		along := func(fraction float64, size int) int { return min(int(math.Round(fraction*float64(size))), size-1) }
+		return within.Min.Add(image.Pt(along(p.X, within.Dx()), along(p.Y, within.Dy())))
 	}
 	return r.send(ctx, "the swipe", func() error { return r.device.Swipe(ctx, pixel(from), pixel(to), duration) })
 }
@@ -73,7 +74,7 @@ func (r *run) drag(ctx context.Context, within image.Rectangle, from, to flow.Po
 // scroll brings into view what lies beyond one side of a list.
 func (r *run) scroll(ctx context.Context, list *uitree.Node, side flow.Direction, length float64) error {
 	from, to := side.Opposite().Stroke(length)
-	return r.drag(ctx, list.Bounds, from, to, scrollTime)
+	return r.drag(ctx, list.Bounds, from, to, time.Duration(length/scrollSpeed*float64(time.Second)))
 }
 
 func (r *run) scrollTo(ctx context.Context, a flow.ScrollTo) error {

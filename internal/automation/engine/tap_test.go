@@ -79,21 +79,21 @@ func scrolling(rows, offset int) *fake {
 
 func TestScrolling(t *testing.T) {
 	names := strings.NewReplacer(
-		"swipe 500 1400 500 600", "down", "swipe 500 600 500 1400", "up",
+		"swipe 500 1480 500 520", "down", "swipe 500 520 500 1480", "up",
 		"swipe 500 1200 500 800", "nudge down", "swipe 500 800 500 1200", "nudge up")
 	for _, tt := range []struct {
 		offset            int
 		steps, err, input string
 	}{
 		{0, "{scroll_to: Row 0}", "", ""},
-		{0, "{scroll_to: Row 14}, {tap: Row 14}", "", "down, down, tap 500 1500"},
+		{0, "{scroll_to: Row 14}, {tap: Row 14}", "", "down, down, tap 500 1180"},
 		{2400, "{scroll_to: Row 9, direction: up}", "", "up"},
 		{0, "{scroll_to: Row 99}", "it is not in the list, which goes no further down", "down, down, down, down"},
 		{0, "{scroll_to: Row 99, direction: up}", "which goes no further up", "up"},
 		{0, "{scroll_to: Row 18, max_swipes: 1}", "raise max_swipes from 1", "down"},
 		{0, "{scroll_to: Row 13}", "on the way: it is there but disabled", "down, down, down, down"},
 		{0, "{scroll_to: Row 99, optional: true, max_swipes: 1}, home", "", "down, key HOME"},
-		{0, "{scroll_to: X, direction: right}", "no further right", "swipe 750 1100 250 1100"},
+		{0, "{scroll_to: X, direction: right}", "no further right", "swipe 800 1100 200 1100"},
 		{0, "{scroll_to: Row 9, in: 'id:list'}", "", "down"},
 		{0, "{scroll_to: Row 9, in: 'id:row'}", "8 elements match", ""},
 		// Only 8 pixels of row 8 show.

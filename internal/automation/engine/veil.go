@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"maps"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -15,7 +12,7 @@ import (
 )
 
 const (
-	mask = "[hidden]"
+	mask = "•••"
 	// maxLine is the length, in characters, of the longest summary or message.
 	maxLine = 600
 )
@@ -27,39 +24,35 @@ type veil struct {
 	// shown holds the variables that may be written out. One that the flow types
 	// joins them when its field has turned out not to be a password field.
 	shown   flow.Values
-	held    flow.Values // those that may join
-	secrets []string
-	pattern *regexp.Regexp // finds the secrets; nil if there are none
+	held    flow.Values     // those that may join
+	secrets map[string]bool // in lower case, both as they are and as %q writes them
 }
 
 func newVeil(f *flow.Flow, values flow.Values, secretWords []string) *veil {
-	v := &veil{shown: maps.Clone(values), held: flow.Values{}}
-	var secrets []string
+	v := &veil{shown: maps.Clone(values), held: flow.Values{}, secrets: map[string]bool{}}
 	for _, variable := range f.Variables {
 		switch name := variable.Name; {
 		case variable.Secret || flow.IsSecretName(name, secretWords):
-			secrets = append(secrets, values[name])
+			v.add(values[name])
 			delete(v.shown, name)
 		case variable.Typed:
 			v.held[name] = values[name]
 			delete(v.shown, name)
 		}
 	}
-	v.add(secrets...)
 	return v
 }
 
 // hide makes a secret of a text, and of the variables that it is made of.
 func (v *veil) hide(t flow.Text, expanded string) {
-	secrets := []string{expanded}
+	v.add(expanded)
 	for _, name := range t.Variables() {
 		if value, ok := v.held[name]; ok {
-			secrets = append(secrets, value)
+			v.add(value)
 			delete(v.held, name)
 			delete(v.shown, name)
 		}
 	}
-	v.add(secrets...)
 }
 
 // reveal lets the variables of a text be shown, unless they are secret.
@@ -71,37 +64,51 @@ func (v *veil) reveal(t flow.Text) {
 	}
 }
 
-func (v *veil) add(secrets ...string) {
-	count := len(v.secrets)
-	for _, secret := range secrets {
-		quoted := strconv.Quote(secret)
-		for _, form := range []string{strings.ToValidUTF8(secret, ""), quoted[1 : len(quoted)-1]} {
-			if strings.TrimSpace(form) != "" && !slices.Contains(v.secrets, form) {
-				v.secrets = append(v.secrets, form)
+func (v *veil) add(secret string) {
+	if quoted := strconv.Quote(secret); strings.TrimSpace(secret) != "" {
+		v.secrets[foldASCII(secret)] = true
+		v.secrets[foldASCII(quoted[1:len(quoted)-1])] = true
+	}
+}
+
+// scrub masks the secrets in s, in any letter case.
+func (v *veil) scrub(s string) string {
+	if len(v.secrets) == 0 {
+		return s
+	}
+	folded, covered := foldASCII(s), make([]bool, len(s))
+	inWord := func(i int) bool { return i >= 0 && i < len(s) && essence(folded[i:i+1]) != "" }
+	for secret := range v.secrets {
+		for i := range len(s) - len(secret) + 1 {
+			end := i + len(secret)
+			// A very short one, masked inside words, could be read from the gaps.
+			if folded[i:end] == secret && (len(secret) > 3 || !inWord(i-1) && !inWord(end)) {
+				for j := i; j < end; j++ {
+					covered[j] = true
+				}
 			}
 		}
 	}
-	if len(v.secrets) == count {
-		return
-	}
-	// Longest first, since one secret may hold another.
-	slices.SortFunc(v.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	patterns := make([]string, len(v.secrets))
-	for i, secret := range v.secrets {
-		patterns[i] = regexp.QuoteMeta(secret)
-		// A very short one, masked inside words, could be read from the gaps.
-		if len(secret) < 4 && essence(secret) == strings.ToLower(secret) && secret[0] <= unicode.MaxASCII {
-			patterns[i] = `\b` + patterns[i] + `\b`
+	var out strings.Builder
+	for i := range len(s) {
+		if !covered[i] {
+			out.WriteByte(s[i])
+		} else if i == 0 || !covered[i-1] {
+			out.WriteString(mask)
 		}
 	}
-	v.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(mask) + "|" + strings.Join(patterns, "|"))
+	return out.String()
 }
 
-func (v *veil) scrub(s string) string {
-	if v.pattern == nil {
-		return s
+// foldASCII is strings.ToLower that leaves every byte where it is.
+func foldASCII(s string) string {
+	b := []byte(s)
+	for i, c := range b {
+		if 'A' <= c && c <= 'Z' {
+			b[i] += 'a' - 'A'
+		}
 	}
-	return v.pattern.ReplaceAllLiteralString(s, mask)
+	return string(b)
 }
 
 // line makes s fit to report: no secrets, no control characters, and not too long.
@@ -121,7 +128,7 @@ func (v *veil) line(s string) string {
 // fieldText returns a field's text. In a run with secrets no field's text is
 // given: it could be a secret, cut short or reformatted beyond recognition.
 func (v *veil) fieldText(text, hint string) string {
-	if v.pattern != nil && text != "" && text != hint {
+	if len(v.secrets) > 0 && text != "" && text != hint {
 		return mask
 	}
 	return text

@@ -40,7 +40,7 @@ func checkTypable(text string) error {
 	if i := strings.IndexFunc(text, func(c rune) bool { return c < ' ' || c > '~' }); i >= 0 {
 		return fmt.Errorf("character %d of the text cannot be typed; use only printable ASCII, so no accents, emoji or curly quotes", i+1)
 	}
-	return nil
+	return device.CheckTypable(text)
 }
 
 // The text is left out: until the step runs, nobody knows if it is a password.

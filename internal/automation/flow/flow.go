@@ -18,11 +18,12 @@ import (
 const MaxBytes = 256 << 10
 
 const (
-	maxSteps   = 2000 // nested ones included
-	maxNesting = 12   // of steps, of conditions, and of elements
-	maxName    = 64
-	maxText    = 4096 // bytes in one text or one variable's value
-	maxTimeout = 24 * time.Hour
+	maxSteps     = 2000 // nested ones included
+	maxNesting   = 12   // of steps, of conditions, and of elements
+	maxVariables = 200
+	maxName      = 64
+	maxText      = 4096 // bytes in one text or one variable's value
+	maxTimeout   = 24 * time.Hour
 )
 
 // Flow is a checked flow. It is never changed, so many runs can share it.
@@ -137,7 +138,7 @@ func (p *parser) document(root *yamldoc.Node) {
 	if n := m.required("steps", `"steps:" and, below that, lines such as "- tap: Save"`); n != nil {
 		f.Steps = p.steps(n, "steps")
 	}
-	p.resolveVariables()
+	p.resolveVariables(root)
 }
 
 // name reads the flow's name, or makes one of the file's.

@@ -201,6 +201,11 @@ func TestMistakesInAFlow(t *testing.T) {
 	} {
 		wantOneProblem(t, text, want)
 	}
+	var many strings.Builder
+	for i := range maxVariables + 1 {
+		fmt.Fprintf(&many, "{v%d}", i)
+	}
+	wantOneProblem(t, oneStep("type: '"+many.String()+"'"), "too many variables: the limit is 200")
 }
 
 func wantOneProblem(t *testing.T, text, want string) {

@@ -73,14 +73,18 @@ func (p *parser) declare(n *yamldoc.Node) {
 }
 
 // resolveVariables matches the names that the steps use with the declared ones.
-func (p *parser) resolveVariables() {
+func (p *parser) resolveVariables(root *yamldoc.Node) {
 	f := p.flow
+	if max(len(f.Variables), len(p.uses)) > maxVariables {
+		p.problem(root, "the flow has too many variables: the limit is %d", maxVariables)
+		return
+	}
 	known := map[string]bool{instanceID: true, serial: true}
 	// A name that nobody declared may be a slip for one of these.
 	likely := []string{instanceID, serial}
 	for _, v := range f.Variables {
 		known[v.Name] = true
-		if p.uses[v.Name] == nil && len(likely) < 50 {
+		if p.uses[v.Name] == nil {
 			likely = append(likely, v.Name)
 		}
 	}

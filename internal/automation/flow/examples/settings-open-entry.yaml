@@ -6,4 +6,5 @@ variables:
 steps:
   - launch: {fresh: true}
   - scroll_to: "{entry}"
+    max_swipes: 30
   - tap: "{entry}"

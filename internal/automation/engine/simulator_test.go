@@ -1,0 +1,303 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/simdroid"
+	"github.com/superfarm/superfarm/internal/simdroid/recorded"
+	"github.com/superfarm/superfarm/internal/simdroid/simtest"
+	"github.com/superfarm/superfarm/lab"
+)
+
+// simulated is a simulated Android behind the real device and ADB code. Like
+// the farm, it connects again when its connection is lost.
+type simulated struct {
+	*device.Device
+	t       testing.TB
+	android *simdroid.Android
+	conn    adb.Conn
+	calls   int
+}
+
+func simulate(t testing.TB, config simdroid.Config) *simulated {
+	t.Helper()
+	s := &simulated{t: t}
+	config.DataDir = t.TempDir()
+	s.android, s.conn = simtest.Boot(t, func(c *simdroid.Config) { *c = config })
+	s.Device = device.New(s)
+	return s
+}
+
+func (s *simulated) Features() adb.Features { return s.conn.Features() }
+
+func (s *simulated) Open(ctx context.Context, service string) (adb.Stream, error) {
+	select {
+	case <-s.conn.Done():
+		s.conn = simtest.Connect(s.t, s.android)
+	default:
+	}
+	s.calls++
+	return s.conn.Open(ctx, service)
+}
+
+// run runs f with variables given as name, value, name, value.
+func (s *simulated) run(f *flow.Flow, variables ...string) (api.RunReport, error) {
+	opts := Options{InstanceID: 7, Serial: "SIM7", Variables: map[string]string{}}
+	for i := 0; i < len(variables); i += 2 {
+		opts.Variables[variables[i]] = variables[i+1]
+	}
+	return Run(s.t.Context(), s, f, opts)
+}
+
+func (s *simulated) pass(f *flow.Flow, variables ...string) {
+	s.t.Helper()
+	if _, err := s.run(f, variables...); err != nil {
+		s.t.Fatalf("%s: %v", f.Name, err)
+	}
+}
+
+// steps runs steps, written as the inside of a YAML list, that must pass.
+func (s *simulated) steps(steps string) {
+	s.t.Helper()
+	s.pass(parse(s.t, "package: dev.superfarm.notes\nsteps: ["+steps+"]"))
+}
+
+// count returns how many nodes on screen have a text. It does not use the engine.
+func (s *simulated) count(text string) (n int) {
+	s.t.Helper()
+	tree, err := s.Dump(s.t.Context())
+	for tries := 0; err != nil && tries < 5; tries++ {
+		tree, err = s.Dump(s.t.Context())
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for _, node := range tree.Nodes {
+		if node.Text == text {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *simulated) wantText(text string, times int) {
+	s.t.Helper()
+	if n := s.count(text); n != times {
+		s.t.Fatalf("%q is on screen %d times, want %d", text, n, times)
+	}
+}
+
+// everyKind runs a test on Androids of several versions, shapes and faults.
+func everyKind(t *testing.T, test func(*testing.T, *simulated)) {
+	for name, config := range map[string]simdroid.Config{
+		"default":       {},
+		"small and old": {Version: "9", Width: 480, Height: 800, DPI: 240},
+		"tablet":        {Version: "16", Width: 1600, Height: 2560, DPI: 320},
+		"rotated":       {Faults: simdroid.Faults{Rotated: true}},
+		"troubled":      {Seed: 1, Faults: simdroid.Faults{Slow: 1500 * time.Millisecond, Animate: 700 * time.Millisecond, NullRoot: 0.3}},
+	} {
+		bubble(t, name, func(t *testing.T) { test(t, simulate(t, config)) })
+	}
+}
+
+func TestBuiltinFlows(t *testing.T) {
+	everyKind(t, func(t *testing.T, s *simulated) {
+		s.pass(builtin(t, "add-note"))
+		s.pass(builtin(t, "add-note"), "title", `it's $(x) "100%s" {a}`)
+		s.wantText(`it's $(x) "100%s" {a} 7`, 1)
+
+		s.pass(builtin(t, "dismiss-permission-dialog")) // there is none
+		for _, tt := range [][2]string{{"deny", "Reminders need the permission"}, {"allow", "Reminders are on"}} {
+			s.steps("{tap: 'desc:Reminders'}")
+			s.pass(builtin(t, "dismiss-permission-dialog"), "answer", tt[0])
+			s.wantText(tt[1], 1)
+		}
+
+		s.pass(builtin(t, "open-app"), "package", "com.android.settings")
+		s.pass(builtin(t, "scroll-until-visible"), "text", "About phone")
+		s.wantText("About phone", 1)
+		s.pass(builtin(t, "settings-open-entry"), "entry", "Location")
+		s.wantText("Use location", 1)
+
+		s.steps("{launch: {package: com.android.settings, fresh: true}}, {tap: Search settings}")
+		s.pass(builtin(t, "type-into-focused-field"), "text", "mono au")
+		s.wantText("Mono audio", 1)
+	})
+}
+
+func TestExampleFiles(t *testing.T) {
+	// For each file, a text that it leaves on screen, and its variables.
+	examples := map[string][]string{
+		"open-date-and-time.yaml":    {"Notes"},
+		"sign-in.yaml":               {"Signed in as demo", "password", "open sesame"},
+		"write-and-delete-note.yaml": {"Nothing here yet"},
+	}
+	paths, _ := filepath.Glob("../../../examples/flows/*")
+	wantEqual(t, "example files", len(paths), len(examples))
+	everyKind(t, func(t *testing.T, s *simulated) {
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			example := examples[filepath.Base(path)]
+			for range 2 {
+				s.pass(parse(t, string(text)), example[1:]...)
+				s.wantText(example[0], 1)
+			}
+		}
+	})
+}
+
+func TestScrollingSkipsNoRow(t *testing.T) {
+	everyKind(t, func(t *testing.T, s *simulated) {
+		for _, entry := range []string{"Connected devices", "Battery", "Sound & vibration", "Accessibility", "Privacy", "Safety & emergency", "System"} {
+			s.pass(builtin(t, "settings-open-entry"), "entry", entry)
+			s.wantText("Search settings", 0)
+			s.wantText(entry, 1)
+		}
+		_, err := s.run(builtin(t, "settings-open-entry"), "entry", "About this phone")
+		wantError(t, err, `it is not in the list, which goes no further down; the nearest is {text: "About phone"`)
+		s.steps("{scroll_to: Network & internet, direction: up}")
+	})
+}
+
+func TestOnTheSimulator(t *testing.T) {
+	bubble(t, "turned in the middle of a run", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{})
+		f := parse(t, "steps: [{launch: com.android.settings}, {wait_for: Apps}, {sleep: 1}, {swipe: up}, {assert: {gone: Network & internet}}]")
+		_, err := Run(t.Context(), s, f, Options{OnStep: func(number, _ int, _ string) { s.android.SetFaults(simdroid.Faults{Rotated: number > 2}) }})
+		wantError(t, err, "")
+	})
+	bubble(t, "a search bar opens its field", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{})
+		s.steps("{launch: com.android.settings}, {type: {text: dark, into: 'id:search_action_bar'}}, {assert: Dark theme}, clear, {type: mono}")
+		s.wantText("mono", 1)
+	})
+	bubble(t, "adding to a text, and replacing it", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{Version: "11"})
+		const title, body = "{type: {text: 'a title, and more', into: 'id:title'}}", "{type: {text: end, into: 'id:body'}}"
+		s.steps("launch, {tap: 'desc:New note'}, " + strings.Join([]string{title, body, title, body}, ", "))
+		s.wantText("a title, and morea title, and more", 1)
+		s.steps("{key: enter}, {type: " + strings.Repeat("word ", 200) + "}, {tap: 'id:title'}")
+		_, err := play(t, s, body)
+		wantError(t, err, "the text went into the middle of the field's lines")
+		s.steps("{type: {text: new, clear: true}}")
+		s.wantText("new", 1)
+	})
+	bubble(t, "crashes", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{})
+		// Android shows its dialog only from the second crash on.
+		for _, want := range []string{"dev.superfarm.notes has quit, crashed or been covered", `an app has crashed: Android says "Notes`} {
+			_, err := play(t, s, "{launch: dev.superfarm.notes}, {tap: 'desc:More options'}, {tap: Crash}, {tap: 'desc:New note'}")
+			wantError(t, err, want)
+		}
+	})
+	bubble(t, "a wrong password", func(t *testing.T) {
+		text, _ := os.ReadFile("../../../examples/flows/sign-in.yaml")
+		report, err := simulate(t, simdroid.Config{}).run(parse(t, string(text)), "password", "hunter2")
+		wantError(t, err, "fail: the app refused the password of demo")
+		wantEqual(t, "shows the password", strings.Contains(fmt.Sprint(report, report.Failure, report.Failure.Screen), "hunter2"), false)
+	})
+	bubble(t, "no such app", func(t *testing.T) {
+		_, err := play(t, simulate(t, simdroid.Config{}), "launch")
+		wantError(t, err, "not installed")
+	})
+	bubble(t, "a hung device", func(t *testing.T) {
+		report, err := play(t, simulate(t, simdroid.Config{Faults: simdroid.Faults{Hang: true}}), "{tap: A}")
+		wantError(t, err, "did not answer")
+		wantEqual(t, "milliseconds", report.Millis, 30_000)
+	})
+}
+
+// With connections dropping, a run either passes with exactly one note written,
+// or stops at the input that it cannot vouch for.
+func TestDroppedConnections(t *testing.T) {
+	var passed, stopped int
+	for seed := range uint64(30) {
+		bubble(t, fmt.Sprint(seed), func(t *testing.T) {
+			s := simulate(t, simdroid.Config{Seed: seed + 1, Faults: simdroid.Faults{Drop: 0.1}})
+			_, err := s.run(builtin(t, "add-note"))
+			s.android.SetFaults(simdroid.Faults{})
+			if err != nil {
+				stopped++
+				wantError(t, err, "may or may not have reached the app")
+				return
+			}
+			passed++
+			s.wantText("Hello from Android 7", 1)
+			s.wantText("Written by a flow on SIM7.", 1)
+		})
+	}
+	if passed == 0 || stopped == 0 {
+		t.Errorf("%d runs passed and %d stopped; want some of each", passed, stopped)
+	}
+}
+
+func TestRecordedApp(t *testing.T) {
+	model, err := recorded.Load(os.DirFS(lab.Corpus(t, "graphs", "droidtask")), "notes")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pack, err := model.Pack()
+	if err != nil {
+		t.Fatal(err)
+	}
+	const text = `package: com.simplemobiletools.notes.pro
+steps:
+  - launch: {fresh: true}
+  - tap: "desc:Create a new note"
+  - type: {text: test, into: "id:locked_note_title"}
+  - tap: OK
+  - wait_gone: Add a new note
+  - type: {text: "123456", into: "id:text_note_view"}
+  - assert: {all: [test, "123456"]}
+`
+	everyKind(t, func(t *testing.T, s *simulated) {
+		if err := s.Install(t.Context(), bytes.NewReader(pack), int64(len(pack)), device.InstallOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		s.pass(parse(t, text))
+		s.wantText("123456", 1)
+
+		report, err := s.run(parse(t, strings.Replace(text, "desc:Create a new note", "Create new note", 1)))
+		wantError(t, err, `step 2 (line 4), tap "Create new note": after 20s, it is not on screen; the nearest is {desc: "Create a new note"`)
+		f := report.Failure
+		wantEqual(t, "sought", f.Sought, `"Create new note"`)
+		wantEqual(t, "activity", f.Screen.Activity, "com.simplemobiletools.notes.pro.activities.MainActivity")
+		wantEqual(t, "lists the screen", strings.Contains(fmt.Sprint(f.Screen.Elements), "More options"), true)
+	})
+}
+
+// BenchmarkTapOnSimulator includes the ADB protocol in memory, the simulator's
+// shell and its drawing of the dump, and the parsing of that.
+func BenchmarkTapOnSimulator(b *testing.B) {
+	s := simulate(b, simdroid.Config{})
+	s.steps("{launch: com.android.settings}, {tap: Network & internet}")
+	f := parse(b, "steps: [{tap: Airplane mode}]")
+	s.calls = 0
+	for b.Loop() {
+		s.pass(f)
+	}
+	b.ReportMetric(float64(s.calls)/float64(b.N), "calls/op")
+}
+
+// BenchmarkAddNote runs the demo's flow again and again on one Android.
+func BenchmarkAddNote(b *testing.B) {
+	s, f := simulate(b, simdroid.Config{}), builtin(b, "add-note")
+	for b.Loop() {
+		s.pass(f)
+	}
+	b.ReportMetric(float64(s.calls)/float64(b.N), "calls/op")
+}
