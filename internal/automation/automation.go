@@ -1,0 +1,120 @@
+// Package automation runs flows on the farm.
+package automation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+	"github.com/superfarm/superfarm/internal/platform/task"
+)
+
+const kindRun = "run"
+
+// Service starts runs and answers for them. A run is a task.
+type Service struct {
+	Farm   *farm.Farm
+	Tasks  *task.Manager
+	Config func() *config.Config
+}
+
+// Run starts a flow on the selected Androids. A mistake in the flow or its
+// variables refuses the whole run before anything is touched.
+func (s *Service) Run(ctx context.Context, caller *auth.Caller, req api.RunRequest) (api.Task, error) {
+	if err := farm.Act.Permit(caller); err != nil {
+		return api.Task{}, err
+	}
+	f, err := load(req.Name, req.Text)
+	if err != nil {
+		return api.Task{}, err
+	}
+	if err := f.CheckVariables(req.Variables); err != nil {
+		return api.Task{}, err
+	}
+	ids, err := s.Farm.Select(caller, req.Selector)
+	if err != nil {
+		return api.Task{}, err
+	}
+	cfg := s.Config().Automation
+	spec := task.Spec{Kind: kindRun, Title: "run " + f.Name, Targets: ids, Hold: task.HoldScreen, Parallel: cfg.MaxParallel}
+	return s.Tasks.Start(ctx, caller, spec, s.Farm.Work(caller, ids, farm.Act, func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
+		return runOn(ctx, h, job, f, req.Variables, cfg)
+	}))
+}
+
+func runOn(ctx context.Context, h *farm.Handle, job *task.Job, f *flow.Flow, variables map[string]string, cfg config.Automation) (string, error) {
+	job.Report(api.Progress{Steps: len(f.Steps), Message: "checking the device"})
+	warnings, err := h.Device().Prepare(ctx)
+	if err != nil {
+		return "", err
+	}
+	report, err := engine.Run(ctx, h.Device(), f, engine.Options{
+		Variables:   variables,
+		InstanceID:  job.Android,
+		Serial:      h.Instance().Serial,
+		StepTimeout: cfg.StepTimeout.Duration(),
+		RunTimeout:  cfg.RunTimeout.Duration(),
+		Settle:      cfg.SettleSeconds.Duration(),
+		SecretWords: cfg.ForbiddenFieldWords,
+		OnStep: func(number, total int, summary string) {
+			job.Report(api.Progress{Step: number, Steps: total, Message: summary})
+		},
+	})
+	report.Warnings = append(warnings, report.Warnings...)
+	job.Output = &api.Output{Run: &report}
+	if len(f.Steps) == 1 {
+		return "passed its one step", err
+	}
+	return fmt.Sprintf("passed %d steps", len(f.Steps)), err
+}
+
+func load(name, text string) (*flow.Flow, error) {
+	if text != "" {
+		return flow.Parse(cmp.Or(name, "flow"), []byte(text))
+	}
+	if builtin, ok := flow.Builtin(name); ok {
+		return flow.Parse(name, builtin)
+	}
+	if name == "" {
+		return nil, api.Errorf(api.CodeValidation, "give the flow as text, or the name of a built-in one")
+	}
+	return nil, api.Errorf(api.CodeNotFound, "there is no built-in flow %.60q%s", name, cmp.Or(suggest.Hint(name, flow.Builtins()), "; `sf auto flows` lists them"))
+}
+
+// Validate lists the mistakes in a flow.
+func (s *Service) Validate(caller *auth.Caller, req api.ValidateRequest) (api.Validation, error) {
+	if err := caller.Require(api.ScopeRead, "validate a flow"); err != nil {
+		return api.Validation{}, err
+	}
+	return flow.Validate(cmp.Or(req.Name, "flow"), []byte(req.Text)), nil
+}
+
+// Runs lists the runs, newest first.
+func (s *Service) Runs(ctx context.Context, caller *auth.Caller, filter task.Filter) ([]api.Task, error) {
+	filter.Kind = kindRun
+	return s.Tasks.List(ctx, caller, filter)
+}
+
+// Get returns a run with its reports.
+func (s *Service) Get(ctx context.Context, caller *auth.Caller, id string) (api.Task, error) {
+	t, err := s.Tasks.Get(ctx, caller, id)
+	if err == nil && t.Kind != kindRun {
+		return api.Task{}, api.Errorf(api.CodeNotFound, "task %s is no run, but %s; `sf tasks %[1]s` shows it", t.ID, t.Title)
+	}
+	return t, err
+}
+
+// Cancel asks a run to stop.
+func (s *Service) Cancel(ctx context.Context, caller *auth.Caller, id string) (api.Task, error) {
+	if _, err := s.Get(ctx, caller, id); err != nil {
+		return api.Task{}, err
+	}
+	return s.Tasks.Cancel(ctx, caller, id)
+}

@@ -1,0 +1,95 @@
+package control
+
+import (
+	"context"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+)
+
+// Screenshot returns a PNG of an Android's screen.
+func (s *Service) Screenshot(ctx context.Context, caller *auth.Caller, id int) ([]byte, error) {
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) ([]byte, error) {
+		if caller.Has(api.ScopeOperate) {
+			rouse(ctx, h)
+		}
+		return h.Device().Screenshot(ctx)
+	})
+}
+
+// Screen lists what an Android shows: what a person could read or act on, every
+// node with all, or only what matches find.
+func (s *Service) Screen(ctx context.Context, caller *auth.Caller, id int, find string, all bool) (api.Screen, error) {
+	view, err := element.NewView(find, all)
+	if err != nil {
+		return api.Screen{}, err
+	}
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.Screen, error) {
+		if caller.Has(api.ScopeOperate) {
+			rouse(ctx, h)
+		}
+		tree, err := h.Device().Dump(ctx)
+		if err != nil {
+			return api.Screen{}, err
+		}
+		screen := view.Of(tree)
+		if activity, err := h.Device().Foreground(ctx); err == nil {
+			screen.Activity = activity.Name
+		}
+		return screen, nil
+	})
+}
+
+// Logcat returns the end of an Android's log.
+func (s *Service) Logcat(ctx context.Context, caller *auth.Caller, id int, opts device.LogcatOptions) (api.Logcat, error) {
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.Logcat, error) {
+		lines, err := h.Device().Logcat(ctx, opts)
+		log := api.Logcat{Lines: make([]api.LogcatLine, len(lines))}
+		for i, l := range lines {
+			log.Lines[i] = api.LogcatLine{Time: l.Time, Priority: l.Priority, Tag: l.Tag, PID: l.PID, TID: l.TID, Message: l.Message}
+		}
+		return log, err
+	})
+}
+
+// Apps lists an Android's packages.
+func (s *Service) Apps(ctx context.Context, caller *auth.Caller, id int, thirdParty bool) (api.AppList, error) {
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.AppList, error) {
+		packages, err := h.Device().Packages(ctx, thirdParty)
+		list := api.AppList{Apps: make([]api.App, len(packages))}
+		for i, p := range packages {
+			list.Apps[i] = api.App{Package: p.Name, VersionCode: p.VersionCode}
+		}
+		return list, err
+	})
+}
+
+// Info returns what an Android says of itself.
+func (s *Service) Info(ctx context.Context, caller *auth.Caller, id int) (api.DeviceInfo, error) {
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.DeviceInfo, error) {
+		d := h.Device()
+		p, err := d.Probe(ctx)
+		info := api.DeviceInfo{
+			Maker: p.Maker, Model: p.Model, Release: p.Release, SDK: p.SDK, ABIs: append([]string{}, p.ABIs...), Serial: p.Serial, Root: p.Root,
+		}
+		if err != nil || !p.Android {
+			return info, err
+		}
+		if screen, err := d.Display(ctx); err == nil {
+			info.Screen = api.ScreenSize{Width: screen.Width, Height: screen.Height, DPI: screen.DPI}
+		}
+		if activity, err := d.Foreground(ctx); err == nil {
+			info.Foreground = activity.String()
+		}
+		if battery, err := d.Battery(ctx); err == nil && battery.Present {
+			info.Battery = &battery.Level
+		}
+		if storage, err := d.Storage(ctx); err == nil {
+			info.FreeBytes = &storage.Free
+		}
+		return info, nil
+	})
+}

@@ -1,0 +1,170 @@
+// Package daemon wires the farm together, starts it and shuts it down.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/superfarm/superfarm/internal/adbport"
+	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/audit"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/version"
+	"github.com/superfarm/superfarm/internal/playback"
+	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/phone"
+	"github.com/superfarm/superfarm/internal/runtime/sim"
+	"github.com/superfarm/superfarm/internal/server"
+)
+
+// Options says which farm to run, and where.
+type Options struct {
+	Home home.Dir
+	// Host and Port, if given, stand in for the settings server.host and server.port.
+	Host string
+	Port *int
+	// Log, if not nil, gets warnings and errors, besides logs/daemon.log.
+	Log io.Writer
+	// Ready, if not nil, is called once the API answers.
+	Ready func(url string)
+}
+
+// Run runs the farm's daemon until ctx ends. It returns nil after a clean stop,
+// with every goroutine that it started ended.
+func Run(ctx context.Context, opts Options) error {
+	unlock, err := opts.Home.Lock()
+	if err != nil {
+		return failure.Describe(err)
+	}
+	defer unlock()
+	settings, err := config.Open(opts.Home.Config())
+	if err != nil {
+		return err
+	}
+	log, closeLog := newLogger(opts, settings)
+	defer closeLog()
+
+	d := &daemon{Options: opts, settings: settings, started: settings.Current(), log: log}
+	if err := d.run(ctx); err != nil {
+		// At this level only the file gets it: the caller tells the user.
+		log.Info("failed", "error", err)
+		return failure.Describe(err)
+	}
+	log.Info("stopped")
+	return nil
+}
+
+type daemon struct {
+	Options
+	settings *config.File
+	started  *config.Config
+	log      *slog.Logger
+}
+
+// run builds each part on those before it. The deferred calls take them apart
+// in the opposite order: requests, tasks, Androids, runtimes, the database.
+func (d *daemon) run(ctx context.Context) error {
+	door, err := listen(d.Options, d.started.Server)
+	if err != nil {
+		return err
+	}
+	defer door.Close()
+
+	db, err := store.Open(context.WithoutCancel(ctx), d.Home.Database())
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if _, err := d.Home.Token(); err != nil {
+		return err
+	}
+	authority, err := auth.Open(ctx, db, d.Home.ReadToken)
+	if err != nil {
+		return err
+	}
+	auditLog, err := audit.ForHome(d.Home, d.started)
+	if err != nil {
+		return err
+	}
+	spool := d.Home.Path("run", "uploads")
+	if err := emptyDir(spool); err != nil {
+		return err
+	}
+
+	events, metrics := new(event.Hub), server.NewMetrics()
+	tasks := task.NewManager(task.Options{
+		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded,
+		Keep: func() int { return d.settings.Current().Tasks.Keep },
+	})
+	simulator := sim.New(d.Home.Path("volumes"))
+	defer simulator.Close()
+	phones := phone.New(phone.Options{Server: phone.ServerAddress(d.started.ADB.Server), Program: d.started.ADB.Binary, Keys: adbKeys(d.Home)})
+	androids, err := farm.Open(ctx, farm.Options{
+		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
+		Runtimes: []runtime.Runtime{simulator, phones}, Removing: authority.Forget,
+	})
+	if err != nil {
+		return err
+	}
+	owner := &admin.Service{
+		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Log: d.log,
+		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),
+	}
+	androids.Start(adbport.New(adbport.Options{
+		Farm: androids, Admin: owner, Log: d.log, Bind: d.started.Network.ADBBind, Base: d.started.Network.ADBPortBase,
+	}))
+	defer androids.Close()
+	defer tasks.Close()
+	if err := tasks.Recover(ctx, androids.Resume); err != nil {
+		return err
+	}
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	background.Go(func() { authority.WatchOwner(ctx) })
+	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
+		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
+		Automation: &automation.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current},
+		Events:     events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
+		Host: door.host, Bound: door.bound,
+	}))
+}
+
+// announce tells commands where the daemon is, and its owner what to know.
+func (d *daemon) announce(door *door) error {
+	if err := d.Home.WriteDaemonInfo(home.DaemonInfo{URL: door.url, PID: os.Getpid(), Cert: door.cert}); err != nil {
+		return err
+	}
+	d.log.Info("listening", "url", door.url, "version", version.Version, "pid", os.Getpid())
+	for _, warning := range append(exposure(door, d.started), d.settings.Notes()...) {
+		d.log.Warn(warning)
+	}
+	if d.Ready != nil {
+		d.Ready(door.url)
+	}
+	return nil
+}
+
+// emptyDir makes a folder, without whatever a killed daemon left in it.
+func emptyDir(path string) error {
+	if err := os.RemoveAll(path); err != nil {
+		return fmt.Errorf("clearing old uploads: %w", err)
+	}
+	return os.MkdirAll(path, 0o700)
+}

@@ -1,0 +1,196 @@
+package farm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/runtime"
+)
+
+// maxLog is how many events of each Android are remembered.
+const maxLog = 200
+
+// android is one Android: what is wanted of it, and what its reconciler sees.
+type android struct {
+	farm    *Farm
+	id      int
+	runtime runtime.Runtime
+	info    runtime.Info
+
+	orders chan order
+	nudge  chan struct{} // try to connect now, not after the back-off
+	gone   chan struct{} // closed when the reconciler has returned
+
+	// reversing makes storing a reverse and applying it one step.
+	reversing sync.Mutex
+
+	mu      sync.Mutex
+	changed chan struct{} // closed and replaced at each change
+	rec     record
+	state   api.State
+	lastErr *api.Error
+	log     []api.LogEvent
+	probe   device.Probe // from the last connection
+	session *session     // nil while it is not meant to run
+}
+
+// session lasts from a start to the next stop, across lost connections.
+// android.mu guards what changes.
+type session struct {
+	life context.Context
+	end  context.CancelCauseFunc
+	done chan struct{}
+	plan runtime.Plan
+	// device holds the cache and the locks that all handles share. It has no
+	// connection of its own, and is only ever used through a handle.
+	device *device.Device
+
+	link         *link // nil unless the Android is booted
+	features     adb.Features
+	reconnecting bool
+	address      string // of its ADB port
+	portWarning  string
+}
+
+// port returns the number of the ADB port, or 0 if none is open. s may be nil.
+func (s *session) port() int {
+	if s == nil {
+		return 0
+	}
+	address, _ := netip.ParseAddrPort(s.address)
+	return int(address.Port())
+}
+
+func (f *Farm) newAndroid(rec record) *android {
+	rt := f.runtimes[rec.runtime]
+	a := &android{
+		farm: f, id: rec.id, runtime: rt, info: rt.Info(), rec: rec,
+		orders: make(chan order), nudge: make(chan struct{}, 1), gone: make(chan struct{}), changed: make(chan struct{}),
+	}
+	a.state = a.restingState()
+	return a
+}
+
+// restingState needs a.mu.
+func (a *android) restingState() api.State {
+	if a.rec.started {
+		return api.StateStopped
+	}
+	return api.StateMissing
+}
+
+func (a *android) record() record {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.rec
+}
+
+// update makes a change under a.mu and announces it.
+func (a *android) update(change func()) {
+	a.mu.Lock()
+	change()
+	close(a.changed)
+	a.changed = make(chan struct{})
+	a.mu.Unlock()
+	a.farm.opts.Events.AndroidChanged(a.id)
+}
+
+// await returns once done, which is called under a.mu, is true.
+func (a *android) await(ctx context.Context, done func() bool) error {
+	for {
+		a.mu.Lock()
+		ok, changed := done(), a.changed
+		a.mu.Unlock()
+		if ok {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// rewrite stores a change to the record, and then applies it.
+func (a *android) rewrite(ctx context.Context, change func(*record)) error {
+	a.farm.writing.Lock()
+	defer a.farm.writing.Unlock()
+	if a.farm.byID(a.id) != a {
+		return a.deleted()
+	}
+	before := a.record()
+	after := before
+	change(&after)
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	if err := saveRecords(ctx, a.farm.opts.DB, after); err != nil {
+		return err
+	}
+	a.update(func() { a.rec = after })
+	return nil
+}
+
+func (a *android) deleted() error {
+	return api.Errorf(api.CodeNotFound, "Android %d was deleted", a.id)
+}
+
+// note adds a line to the Android's log and the daemon's.
+func (a *android) note(level slog.Level, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	a.mu.Lock()
+	repeated := len(a.log) > 0 && a.log[len(a.log)-1].Message == message
+	if !repeated {
+		a.log = append(a.log[max(0, len(a.log)-maxLog+1):], api.LogEvent{Time: store.Now(), Message: message})
+	}
+	a.mu.Unlock()
+	if !repeated {
+		a.farm.opts.Log.Log(context.Background(), level, message, "android", a.id)
+	}
+}
+
+func (a *android) view(cfg *config.Config) api.Instance {
+	busy := a.farm.opts.Tasks.Holder(a.id)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	rec, plan := a.rec, a.rec.plan(cfg)
+	v := api.Instance{
+		ID: a.id, Name: cmp.Or(rec.spec.Name, "android-"+strconv.Itoa(a.id)), Tags: append([]string{}, rec.spec.Tags...),
+		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated, Busy: busy,
+		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: rec.spec.Image, DataVolume: plan.Volume,
+		Reverses: rec.reverses, Warnings: ignoredFields(rec.spec, a.info), Created: rec.created,
+	}
+	if !a.info.Attached {
+		v.AndroidVersion, v.Screen = plan.Version, plan.Screen
+	}
+	if a.lastErr != nil {
+		v.LastError = a.lastErr.Message
+	}
+	s := a.session
+	if s == nil {
+		return v
+	}
+	v.Serial, v.ADBPort = s.address, s.port()
+	v.Warnings = append(v.Warnings, s.portWarning)
+	if plan.Faults = s.plan.Faults; !a.info.Attached && !reflect.DeepEqual(plan, s.plan) {
+		v.Warnings = append(v.Warnings, fmt.Sprintf("its settings have changed since it started; `sf restart %d` applies them", a.id))
+	}
+	if s.link != nil {
+		v.Warnings = append(v.Warnings, s.link.warnings...)
+	}
+	v.Warnings = slices.DeleteFunc(v.Warnings, func(w string) bool { return w == "" })
+	return v
+}

@@ -1,0 +1,121 @@
+package farm
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+	"github.com/superfarm/superfarm/internal/runtime"
+)
+
+const (
+	maxID     = 9999
+	maxCreate = 1000
+)
+
+// Create makes Androids, stopped: all that were asked for, or none.
+func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRequest) ([]api.Instance, error) {
+	if err := caller.Require(api.ScopeOperate, "create Androids"); err != nil {
+		return nil, err
+	}
+	if !caller.ReachesAll() {
+		return nil, api.Errorf(api.CodeForbidden, "this token is held to some Androids, so it cannot create others")
+	}
+	cfg, count, spec := f.opts.Config(), cmp.Or(req.Count, 1), req.Template
+	if count < 1 || count > maxCreate {
+		return nil, api.Errorf(api.CodeValidation, "count: %d is not from 1 to %d", count, maxCreate)
+	}
+	spec.Name = cmp.Or(req.Name, spec.Name)
+	// Its data belongs to one version, so that does not follow later changes of the default.
+	spec.AndroidVersion = cmp.Or(spec.AndroidVersion, cfg.Android.DefaultVersion)
+	if err := mayChoose(caller, api.Spec{}, spec); err != nil {
+		return nil, err
+	}
+	rt, err := f.runtimeToCreate(cmp.Or(req.Runtime, cfg.Android.Runtime))
+	if err != nil {
+		return nil, err
+	}
+	if count > 1 && (spec.DataVolume != "" || spec.Device.Serial != "" || spec.Device.AndroidID != "") {
+		return nil, api.Errorf(api.CodeValidation, "count: a data volume, serial or Android id belongs to one Android; create them one at a time")
+	}
+
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	records, err := f.newRecords(count, rt.Info().Name)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]int, count)
+	for i := range records {
+		rec := &records[i]
+		ids[i], rec.spec, rec.volume = rec.id, spec, fmt.Sprintf("sf-data-%d-%s", rec.id, rec.uid[10:16])
+		if spec.Name != "" && count > 1 {
+			rec.spec.Name = fmt.Sprintf("%s-%d", spec.Name, rec.id)
+		}
+		if err := f.check(rec); err != nil {
+			return nil, err
+		}
+	}
+	if err := saveRecords(ctx, f.opts.DB, records...); err != nil {
+		return nil, err
+	}
+	for _, rec := range records {
+		f.add(rec, nil)
+	}
+	return f.views(ids), nil
+}
+
+func (f *Farm) runtimeToCreate(name string) (runtime.Runtime, error) {
+	const instead = "attach a phone, an emulator or a container's adbd with `sf attach`, or make simulated Androids with --runtime sim"
+	switch rt := f.runtimes[name]; {
+	case rt != nil && rt.Info().Attached:
+		return nil, api.Errorf(api.CodeValidation, "runtime: %s is not created but attached, with `sf attach`", rt.Info().Noun)
+	case rt != nil:
+		return rt, nil
+	case name == api.RuntimeDocker || name == api.RuntimeKubernetes:
+		return nil, api.Errorf(api.CodeRefused, "this version of sf has no %s runtime: %s", name, instead)
+	default:
+		return nil, api.Errorf(api.CodeValidation, "runtime: there is none called %.40q%s", name, cmp.Or(suggest.Hint(name, f.Runtimes()), ": "+instead))
+	}
+}
+
+// newRecords returns blank records with the lowest free ids. It needs f.writing.
+func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
+	if err := context.Cause(f.life); err != nil {
+		return nil, err
+	}
+	var records []record
+	for id := 1; id <= maxID && len(records) < count; id++ {
+		// An id that a task still holds is not free: were the daemon killed now,
+		// the next one would finish that task's delete on the newcomer.
+		if f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" {
+			var uid [16]byte
+			rand.Read(uid[:]) //nolint:errcheck // it cannot fail
+			records = append(records, record{id: id, runtime: runtime, uid: hex.EncodeToString(uid[:]), created: store.Now()})
+		}
+	}
+	if len(records) < count {
+		return nil, api.Errorf(api.CodeRefused, "a farm holds %d Androids and this one has room for %d more; remove some with `sf rm`", maxID, len(records))
+	}
+	return records, nil
+}
+
+// add makes a stored record part of the farm. It needs f.writing.
+func (f *Farm) add(rec record, first *link) *android {
+	a := f.newAndroid(rec)
+	if first != nil {
+		a.probe = first.probe // from now on, not only once booted, it is not attached again
+	}
+	f.mu.Lock()
+	f.androids[a.id] = a
+	f.mu.Unlock()
+	a.launch(first)
+	f.opts.Events.AndroidChanged(a.id)
+	return a
+}

@@ -1,0 +1,232 @@
+// Package farm keeps the Androids: their records, the reconciler that makes each
+// one run, and the one check through which anything reaches a device.
+package farm
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/selector"
+	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/runtime"
+)
+
+// Options is what a Farm needs.
+type Options struct {
+	DB       *sql.DB
+	Config   func() *config.Config
+	Tasks    *task.Manager
+	Events   *event.Hub
+	Log      *slog.Logger
+	Runtimes []runtime.Runtime
+	// Removing is called before an Android's record goes and its id is free again.
+	Removing func(ctx context.Context, id int) error
+}
+
+// Ports serves each running Android to stock adb.
+type Ports interface {
+	// Open listens for an Android, and says if that is not where it should be.
+	Open(id int) (address, warning string, err error)
+	Close(id int)
+}
+
+// Farm is the set of Androids.
+type Farm struct {
+	opts     Options
+	runtimes map[string]runtime.Runtime
+	ports    Ports
+	starts   *semaphore.Weighted
+
+	life     context.Context
+	stop     context.CancelCauseFunc
+	wg       sync.WaitGroup
+	watching sync.Once
+
+	// writing makes checking, storing and applying a change to records one step.
+	writing sync.Mutex
+
+	mu       sync.RWMutex
+	androids map[int]*android
+}
+
+// Open loads the Androids. Nothing runs until Start.
+func Open(ctx context.Context, opts Options) (*Farm, error) {
+	f := &Farm{
+		opts: opts, runtimes: map[string]runtime.Runtime{}, androids: map[int]*android{},
+		starts: semaphore.NewWeighted(int64(opts.Config().Performance.StartConcurrency)),
+	}
+	for _, rt := range opts.Runtimes {
+		f.runtimes[rt.Info().Name] = rt
+	}
+	records, err := loadRecords(ctx, opts.DB)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Androids: %w", err)
+	}
+	for _, rec := range records {
+		if f.runtimes[rec.runtime] == nil {
+			return nil, fmt.Errorf("Android %d has the runtime %q, which a newer sf must have given it: upgrade sf", rec.id, rec.runtime)
+		}
+		f.androids[rec.id] = f.newAndroid(rec)
+	}
+	f.life, f.stop = context.WithCancelCause(context.Background())
+	return f, nil
+}
+
+// Start brings back the Androids that were running, and starts those that are
+// set to start with the daemon.
+func (f *Farm) Start(ports Ports) {
+	f.ports = ports
+	cfg := f.opts.Config()
+	var autostart []int
+	if sel, err := selector.Parse(cfg.Performance.Autostart); err == nil {
+		autostart = sel.Select(f.candidates(auth.Daemon()))
+	}
+	for _, a := range f.all() {
+		if a.record().spec.Autostart || slices.Contains(autostart, a.id) {
+			if err := a.rewrite(f.life, wantRunning); err != nil {
+				a.note(slog.LevelError, "cannot start it with the daemon: %v", failure.Describe(err))
+			}
+		}
+		a.launch(nil)
+	}
+	if cfg.ADB.AutoAttach {
+		f.watchDevices()
+	}
+}
+
+// Close lets go of every Android without stopping it, and waits for the reconcilers.
+func (f *Farm) Close() {
+	f.writing.Lock()
+	f.stop(api.Errorf(api.CodeUnavailable, "the daemon is stopping"))
+	f.writing.Unlock()
+	f.wg.Wait()
+}
+
+// Runtimes returns the names of the runtimes.
+func (f *Farm) Runtimes() []string { return slices.Sorted(maps.Keys(f.runtimes)) }
+
+// List returns those of the caller's Androids that a selector picks.
+func (f *Farm) List(caller *auth.Caller, sel string) ([]api.Instance, error) {
+	if err := caller.Require(api.ScopeRead, "list Androids"); err != nil {
+		return nil, err
+	}
+	ids, err := f.match(caller, sel)
+	if err != nil {
+		return nil, err
+	}
+	return f.views(ids), nil
+}
+
+// Get returns one Android with its spec.
+func (f *Farm) Get(caller *auth.Caller, id int) (api.Instance, error) {
+	a, err := f.find(caller, api.ScopeRead, "look at an Android", id)
+	if err != nil {
+		return api.Instance{}, err
+	}
+	view, spec := a.view(f.opts.Config()), a.record().spec
+	view.Spec = &spec
+	return view, nil
+}
+
+// Log returns the last things that happened to an Android.
+func (f *Farm) Log(caller *auth.Caller, id, tail int) ([]api.LogEvent, error) {
+	a, err := f.find(caller, api.ScopeRead, "read an Android's log", id)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return append([]api.LogEvent{}, a.log[max(0, len(a.log)-tail):]...), nil
+}
+
+// Select returns the ids that a selector picks among the caller's Androids, to
+// act on them. Picking none is an error.
+func (f *Farm) Select(caller *auth.Caller, sel string) ([]int, error) {
+	if err := caller.Require(api.ScopeOperate, "act on Androids"); err != nil {
+		return nil, err
+	}
+	ids, err := f.match(caller, sel)
+	switch {
+	case err != nil || len(ids) > 0:
+		return ids, err
+	case !caller.ReachesAll():
+		return nil, api.Errorf(api.CodeForbidden, "the selector %.80q matches none of the Androids that this token reaches; `sf ls` lists them", sel)
+	case len(f.all()) == 0:
+		return nil, api.Errorf(api.CodeNotFound, "the farm has no Androids; add some with `sf attach` or `sf create --runtime sim`")
+	default:
+		return nil, api.Errorf(api.CodeNotFound, "the selector %.80q matches no Android; `sf ls` lists them", sel)
+	}
+}
+
+func (f *Farm) match(caller *auth.Caller, text string) ([]int, error) {
+	sel, err := selector.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return sel.Select(f.candidates(caller)), nil
+}
+
+func (f *Farm) candidates(caller *auth.Caller) []selector.Candidate {
+	var list []selector.Candidate
+	for _, a := range f.all() {
+		if caller.Reaches(a.id) {
+			a.mu.Lock()
+			list = append(list, selector.Candidate{ID: a.id, Running: a.state.Up(), Tags: a.rec.spec.Tags})
+			a.mu.Unlock()
+		}
+	}
+	return list
+}
+
+// find returns an Android if the caller may do what with it. A narrow token is
+// told the same of every id outside its set, so it learns nothing of the farm.
+func (f *Farm) find(caller *auth.Caller, need api.Scope, what string, id int) (*android, error) {
+	if err := caller.Require(need, what); err != nil {
+		return nil, err
+	}
+	// In this order: by the time that an id is used again, no grant names it.
+	a := f.byID(id)
+	if !caller.Reaches(id) {
+		return nil, api.Errorf(api.CodeForbidden, "this token does not reach Android %d; `sf ls` lists those that it does", id)
+	}
+	if a == nil {
+		return nil, api.Errorf(api.CodeNotFound, "there is no Android %d; `sf ls` lists them", id)
+	}
+	return a, nil
+}
+
+func (f *Farm) byID(id int) *android {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.androids[id]
+}
+
+// all returns the Androids in the order of their ids.
+func (f *Farm) all() []*android {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(f.androids), func(a, b *android) int { return a.id - b.id })
+}
+
+func (f *Farm) views(ids []int) []api.Instance {
+	cfg := f.opts.Config()
+	views := make([]api.Instance, 0, len(ids))
+	for _, id := range ids {
+		if a := f.byID(id); a != nil {
+			views = append(views, a.view(cfg))
+		}
+	}
+	return views
+}

@@ -1,0 +1,126 @@
+package farm
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
+)
+
+// specFields returns every field of a spec by its dotted JSON name.
+func specFields(spec api.Spec) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	var walk func(prefix string, v reflect.Value)
+	walk = func(prefix string, v reflect.Value) {
+		for field, value := range v.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if value.Kind() == reflect.Struct {
+				walk(prefix+name+".", value)
+			} else {
+				fields[prefix+name] = value
+			}
+		}
+	}
+	walk("", reflect.ValueOf(spec))
+	return fields
+}
+
+// changedFields returns the dotted names of the fields that differ, sorted.
+func changedFields(before, after api.Spec) []string {
+	was := specFields(before)
+	var names []string
+	for name, value := range specFields(after) {
+		if !(isEmpty(value) && isEmpty(was[name])) && !reflect.DeepEqual(value.Interface(), was[name].Interface()) { //nolint:staticcheck // reads better than De Morgan's form
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func isEmpty(v reflect.Value) bool {
+	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
+}
+
+// mergeSpec applies a JSON merge patch (RFC 7396) to a spec.
+func mergeSpec(spec api.Spec, patch map[string]any) (api.Spec, error) {
+	if err := checkKeys("", patch, slices.Sorted(maps.Keys(specFields(spec)))); err != nil {
+		return spec, err
+	}
+	var doc map[string]any
+	if err := convert(spec, &doc); err != nil {
+		return spec, err
+	}
+	var merged api.Spec
+	err := convert(merge(doc, patch), &merged)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return spec, api.Errorf(api.CodeValidation, "%s: give %s, not a JSON %s", wrong.Field, describeType(wrong.Type), wrong.Value)
+	}
+	return merged, err
+}
+
+func checkKeys(prefix string, patch map[string]any, known []string) error {
+	for _, key := range slices.Sorted(maps.Keys(patch)) {
+		name := prefix + key
+		isGroup := slices.ContainsFunc(known, func(k string) bool { return strings.HasPrefix(k, name+".") })
+		switch inner, nested := patch[key].(map[string]any); {
+		case strings.Contains(key, "."):
+			return api.Errorf(api.CodeValidation, `%.60s: in a patch, nest the parts of a dotted name, as in {"resources": {"cpus": 2}}`, name)
+		case isGroup && nested:
+			if err := checkKeys(name+".", inner, known); err != nil {
+				return err
+			}
+		case !isGroup && !slices.Contains(known, name):
+			return api.Errorf(api.CodeValidation, "an Android has no field %.60q%s", name, suggest.Hint(name, known))
+		}
+	}
+	return nil
+}
+
+func merge(doc, patch map[string]any) map[string]any {
+	if doc == nil {
+		doc = map[string]any{}
+	}
+	for key, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(doc, key)
+		case map[string]any:
+			inner, _ := doc[key].(map[string]any)
+			doc[key] = merge(inner, value)
+		default:
+			doc[key] = value
+		}
+	}
+	return doc
+}
+
+func convert(from, to any) error {
+	text, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, to)
+}
+
+func describeType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	default:
+		return "a string"
+	}
+}

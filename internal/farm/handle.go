@@ -1,0 +1,257 @@
+package farm
+
+import (
+	"context"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/task"
+)
+
+// reconnectGrace is how long a use waits for a connection that has just broken.
+const reconnectGrace = 5 * time.Second
+
+// Use is what a caller wants a device for.
+type Use int
+
+const (
+	// Look changes nothing: the screen, the log, the list of apps.
+	Look Use = iota
+	// Act runs commands that the farm words: input, apps, settings, flows.
+	Act
+	// Shell hands the caller adbd's own rights: commands, files, sockets.
+	Shell
+	// Root is Shell as the superuser.
+	Root
+)
+
+func (u Use) needs() (api.Scope, string) {
+	switch u {
+	case Look:
+		return api.ScopeRead, "look at an Android"
+	case Act, Shell:
+		return api.ScopeOperate, "act on an Android"
+	default:
+		return api.ScopeAdmin, "use root"
+	}
+}
+
+// Permit refuses a caller whose scope does not allow the use on any Android. It
+// lets a request be refused whole before Acquire would refuse each part.
+func (u Use) Permit(caller *auth.Caller) error { return caller.Require(u.needs()) }
+
+// Handle is one caller's access to one device. It outlasts a lost connection,
+// and is revoked when the caller's grant ends or the Android stops: then its
+// context ends, its streams are cut and it opens no more.
+type Handle struct {
+	android *android
+	session *session
+	caller  *auth.Caller
+	use     Use
+	life    context.Context
+	release func()
+}
+
+// Acquire is the one check between a caller and a device. Whatever the door,
+// nothing reaches a device but through a Handle. Release it when done.
+func (f *Farm) Acquire(ctx context.Context, caller *auth.Caller, id int, use Use) (*Handle, error) {
+	need, what := use.needs()
+	a, err := f.find(caller, need, what, id)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	s := a.session
+	a.mu.Unlock()
+	if s == nil {
+		return nil, api.Errorf(api.CodeDeviceUnavailable, "Android %d is not running; `sf start %d` starts it", id, id)
+	}
+	life, revoke := caller.Bind(ctx)
+	untie := context.AfterFunc(s.life, func() { revoke(context.Cause(s.life)) })
+	h := &Handle{android: a, session: s, caller: caller, use: use, life: life, release: func() { untie(); revoke(nil) }}
+	if _, err := h.link(life); err != nil {
+		h.Release()
+		return nil, err
+	}
+	return h, nil
+}
+
+// With calls do with a Handle and its context. If the handle was revoked under
+// do, the error says that instead of what broke as a result.
+func (f *Farm) With(ctx context.Context, caller *auth.Caller, id int, use Use, do func(context.Context, *Handle) error) error {
+	h, err := f.Acquire(ctx, caller, id, use)
+	if err != nil {
+		return err
+	}
+	defer h.Release()
+	if err = do(h.life, h); err != nil && h.err() != nil {
+		return h.err()
+	}
+	return err
+}
+
+// Work returns a task's work that calls do with a Handle on each of the Androids.
+func (f *Farm) Work(caller *auth.Caller, ids []int, use Use, do func(context.Context, *Handle, *task.Job) (string, error)) task.Work {
+	// A job may wait its turn for long enough that its id is another Android's by then.
+	chosen := make(map[int]*android, len(ids))
+	for _, id := range ids {
+		chosen[id] = f.byID(id)
+	}
+	return func(ctx context.Context, job *task.Job) (detail string, err error) {
+		err = f.With(ctx, caller, job.Android, use, func(ctx context.Context, h *Handle) (err error) {
+			if h.android != chosen[job.Android] {
+				return h.android.deleted()
+			}
+			detail, err = do(ctx, h, job)
+			return err
+		})
+		return detail, err
+	}
+}
+
+// Release ends the access and closes what was opened under it.
+func (h *Handle) Release() { h.release() }
+
+// Context ends, with the reason as its cause, when the access does.
+func (h *Handle) Context() context.Context { return h.life }
+
+// Instance describes the Android.
+func (h *Handle) Instance() api.Instance { return h.android.view(h.android.farm.opts.Config()) }
+
+// Sleeps reports whether the device's screen turns off when it is left alone.
+func (h *Handle) Sleeps() bool { return h.android.info.Attached }
+
+// Device returns the Android's commands, run through this handle.
+func (h *Handle) Device() *device.Device {
+	return h.session.device.Through(h).WithReadTimeout(h.android.farm.opts.Config().Automation.ReadTimeout.Duration())
+}
+
+// Probe returns what the device said of itself when it last connected.
+func (h *Handle) Probe() device.Probe {
+	h.android.mu.Lock()
+	defer h.android.mu.Unlock()
+	return h.android.probe
+}
+
+// Features implements adb.Opener.
+func (h *Handle) Features() adb.Features {
+	h.android.mu.Lock()
+	defer h.android.mu.Unlock()
+	return h.session.features
+}
+
+// Open implements adb.Opener.
+func (h *Handle) Open(ctx context.Context, service string) (adb.Stream, error) {
+	l, err := h.link(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := l.conn.Open(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	return &revocableStream{Stream: stream, untie: context.AfterFunc(h.life, func() { stream.Close() })}, nil
+}
+
+// Reverse is adb.Conn.Reverse, until the access or the present connection ends.
+func (h *Handle) Reverse(ctx context.Context, spec string, serve func(adb.Stream)) (adb.Reversal, error) {
+	l, err := h.link(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.android.notReversed(spec); err != nil {
+		return nil, err
+	}
+	reversal, err := l.conn.Reverse(ctx, spec, func(stream adb.Stream) {
+		// Each on its own, because connections can outlive their listener.
+		defer context.AfterFunc(h.life, func() { stream.Close() })()
+		serve(stream)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &revocableReversal{Reversal: reversal, untie: context.AfterFunc(h.life, func() { reversal.Close() })}, nil
+}
+
+// Lost returns a channel that is closed when the present connection breaks.
+func (h *Handle) Lost(ctx context.Context) (<-chan struct{}, error) {
+	l, err := h.link(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.conn.Done(), nil
+}
+
+// AwaitBoot returns once the Android is connected and booted, however long that takes.
+func (h *Handle) AwaitBoot(ctx context.Context) error {
+	return h.android.await(ctx, func() bool { return h.session.link != nil && h.session.link.conn.Err() == nil })
+}
+
+// err says why the access has ended. It looks at the sources, because the
+// handle's own context follows them a moment later.
+func (h *Handle) err() error {
+	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.life)} {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// link returns the present connection, if the handle may use it.
+func (h *Handle) link(ctx context.Context) (*link, error) {
+	a, s := h.android, h.session
+	var l *link
+	var why *api.Error
+	grace, cancel := context.WithTimeout(ctx, reconnectGrace)
+	defer cancel()
+	waited := a.await(grace, func() bool {
+		l, why = s.link, a.lastErr
+		if l != nil && l.conn.Err() != nil {
+			l = nil // broken, and its reconciler is about to find out
+			return false
+		}
+		return !s.reconnecting || s.life.Err() != nil
+	})
+	switch err := h.err(); {
+	case err != nil:
+		return nil, err
+	case waited != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case l == nil && why != nil:
+		return nil, api.Errorf(api.CodeDeviceUnavailable, "Android %d is not available: %w", a.id, why)
+	case l == nil:
+		return nil, api.Errorf(api.CodeDeviceUnavailable, "Android %d is still booting; `sf start %d` waits until it is ready", a.id, a.id)
+	case h.use == Shell && l.probe.Root && !h.caller.Has(api.ScopeAdmin):
+		return nil, api.Errorf(api.CodeForbidden, "the adbd of Android %d runs as root, which takes the scope admin; `adb unroot` makes it drop root", a.id)
+	}
+	return l, nil
+}
+
+type revocableStream struct {
+	adb.Stream
+	untie func() bool
+}
+
+func (s *revocableStream) Close() error {
+	s.untie()
+	return s.Stream.Close()
+}
+
+type revocableReversal struct {
+	adb.Reversal
+	untie func() bool
+}
+
+func (r *revocableReversal) Unlisten() error {
+	r.untie()
+	return r.Reversal.Unlisten()
+}
+
+func (r *revocableReversal) Close() error {
+	r.untie()
+	return r.Reversal.Close()
+}

@@ -1,0 +1,101 @@
+package farm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/task"
+)
+
+var actions = []api.Action{api.ActionStart, api.ActionStop, api.ActionRestart, api.ActionRecreate, api.ActionDelete}
+
+// Act starts a task that starts, stops, restarts, recreates or deletes Androids.
+func (f *Farm) Act(ctx context.Context, caller *auth.Caller, req api.BulkRequest) (api.Task, error) {
+	// Between choosing ids and holding them, none may pass to another Android.
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	ids, err := f.Select(caller, req.Selector)
+	if err != nil {
+		return api.Task{}, err
+	}
+	if !slices.Contains(actions, req.Action) {
+		return api.Task{}, api.Errorf(api.CodeValidation, "action: use start, stop, restart, recreate or delete")
+	}
+	c := change{Action: req.Action, KeepData: req.KeepData, Force: req.Force}
+	spec := task.Spec{Kind: string(c.Action), Title: string(c.Action), Targets: ids, Hold: task.HoldLife, Resume: c}
+	return f.opts.Tasks.Start(ctx, caller, spec, f.work(c))
+}
+
+// Resume returns the work of an Act task that an earlier daemon left unfinished.
+func (f *Farm) Resume(_ string, params json.RawMessage) (task.Work, error) {
+	var c change
+	err := json.Unmarshal(params, &c)
+	return f.work(c), err
+}
+
+func (f *Farm) work(c change) task.Work {
+	return func(ctx context.Context, job *task.Job) (string, error) {
+		a := f.byID(job.Android)
+		switch {
+		case a == nil && c.Action == api.ActionDelete:
+			return "deleted", nil // by the daemon that began this task
+		case a == nil:
+			return "", api.Errorf(api.CodeNotFound, "there is no Android %d", job.Android)
+		case c.Action == api.ActionStop:
+			return "stopped", a.order(ctx, c)
+		case c.Action == api.ActionDelete:
+			return a.deletion(c), a.order(ctx, c)
+		default:
+			return a.bringUp(ctx, job, c)
+		}
+	}
+}
+
+// deletion says what deleting leaves behind.
+func (a *android) deletion(c change) string {
+	switch rec := a.record(); {
+	case a.info.Attached:
+		return "detached; the device itself is untouched"
+	case rec.spec.DataVolume != "":
+		return fmt.Sprintf("deleted; the adopted volume %s is kept", rec.spec.DataVolume)
+	case c.KeepData && rec.started:
+		return fmt.Sprintf("deleted; `sf create --runtime %s --data-volume %s` takes up its data", rec.runtime, rec.volume)
+	default:
+		return "deleted"
+	}
+}
+
+func (a *android) bringUp(ctx context.Context, job *task.Job, c change) (string, error) {
+	wasRunning := a.record().running
+	job.Report(api.Progress{Message: "booting"})
+	if err := a.order(ctx, c); err != nil {
+		return "", err
+	}
+	err := a.awaitVerdict(ctx)
+	if err != nil && ctx.Err() != nil && !task.Interrupted(ctx) && !wasRunning {
+		// A cancelled start leaves the Android as it found it.
+		if err := a.order(context.WithoutCancel(ctx), change{Action: api.ActionStop}); err != nil {
+			return "", err
+		}
+	}
+	return "booted", err
+}
+
+// awaitVerdict waits until the Android has booted, or has failed to.
+func (a *android) awaitVerdict(ctx context.Context) error {
+	var verdict error
+	err := a.await(ctx, func() bool {
+		if a.state == api.StateError {
+			verdict = a.lastErr
+		}
+		return a.state == api.StateBooted || a.state == api.StateError
+	})
+	if err != nil {
+		return err
+	}
+	return verdict
+}

@@ -1,0 +1,179 @@
+package farm
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+)
+
+// order asks a reconciler to change what its Android is doing.
+type order struct {
+	change
+	reply chan error
+}
+
+// change is an action with its options. Tasks store it, to go on after a restart.
+type change struct {
+	Action   api.Action `json:"action"`
+	KeepData bool       `json:"keep_data,omitempty"`
+	Force    bool       `json:"force,omitempty"`
+}
+
+// launch starts the reconciler: the only code that starts or stops this Android.
+// A link, if given, is the first connection to use.
+func (a *android) launch(first *link) {
+	ctx := a.farm.life
+	rec := a.record()
+	if rec.running {
+		a.beginSession(first)
+	}
+	if a.farm.plugsIn(rec) {
+		a.farm.watchDevices()
+	}
+	a.farm.wg.Go(func() {
+		defer close(a.gone)
+		for {
+			select {
+			case o := <-a.orders:
+				err := a.obey(ctx, o.change)
+				o.reply <- err
+				if o.Action == api.ActionDelete && err == nil {
+					return
+				}
+			case <-ctx.Done():
+				a.endSession(context.Cause(ctx))
+				return
+			}
+		}
+	})
+}
+
+// order has the reconciler make a change. After a start the Android may still be booting.
+func (a *android) order(ctx context.Context, c change) error {
+	o := order{change: c, reply: make(chan error, 1)}
+	select {
+	case a.orders <- o:
+		return <-o.reply
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-a.gone:
+		if err := context.Cause(a.farm.life); err != nil {
+			return err
+		}
+		return a.deleted()
+	}
+}
+
+func wantRunning(r *record) { r.running, r.started = true, true }
+func wantStopped(r *record) { r.running = false }
+
+func (a *android) obey(ctx context.Context, c change) error {
+	switch c.Action {
+	case api.ActionStart:
+		return a.start(ctx)
+	case api.ActionStop:
+		if err := a.rewrite(ctx, wantStopped); err != nil {
+			return err
+		}
+		return a.takeDown(ctx, "stopped", false, true)
+	case api.ActionRestart, api.ActionRecreate:
+		if err := a.rewrite(ctx, wantRunning); err != nil {
+			return err
+		}
+		if err := a.takeDown(ctx, "restarted", c.Action == api.ActionRecreate, true); err != nil {
+			return err
+		}
+		return a.start(ctx)
+	case api.ActionDelete:
+		return a.remove(ctx, c)
+	default:
+		return fmt.Errorf("unknown action %q", c.Action)
+	}
+}
+
+func (a *android) start(ctx context.Context) error {
+	if err := a.rewrite(ctx, wantRunning); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	up := a.state.Up()
+	a.mu.Unlock()
+	if !up {
+		// One that keeps failing gets a fresh attempt, with its present settings.
+		a.endSession(api.Errorf(api.CodeDeviceUnavailable, "Android %d was started again", a.id))
+		a.beginSession(nil)
+	}
+	return nil
+}
+
+// takeDown revokes every handle and then stops the Android, or removes what the
+// runtime made for it.
+func (a *android) takeDown(ctx context.Context, why string, remove, keepData bool) (err error) {
+	if a.endSession(api.Errorf(api.CodeDeviceUnavailable, "Android %d was %s", a.id, why)) {
+		a.note(slog.LevelInfo, "%s", why)
+	}
+	plan := a.record().plan(a.farm.opts.Config())
+	if remove {
+		err = a.runtime.Remove(ctx, plan, keepData)
+	} else {
+		err = a.runtime.Stop(ctx, plan)
+	}
+	a.update(func() {
+		a.state, a.lastErr = a.restingState(), nil
+		if err != nil {
+			a.state, a.lastErr = api.StateError, failure.Describe(err)
+		}
+	})
+	return err
+}
+
+func (a *android) remove(ctx context.Context, c change) error {
+	f := a.farm
+	// Best effort: on a full disk, removing the data is what makes room.
+	_ = a.rewrite(ctx, wantStopped)
+	if err := a.takeDown(ctx, "deleted", true, c.KeepData); err != nil && !c.Force {
+		return api.Errorf(api.CodeNeedsForce, "cannot clean up after Android %d: %w; --force drops it all the same", a.id, err)
+	}
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	if err := f.opts.Removing(ctx, a.id); err != nil {
+		return err
+	}
+	if err := deleteRecord(ctx, f.opts.DB, a.id); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	delete(f.androids, a.id)
+	f.mu.Unlock()
+	f.opts.Events.AndroidChanged(a.id)
+	return nil
+}
+
+func (a *android) beginSession(first *link) {
+	s := &session{done: make(chan struct{}), device: device.New(nil), plan: a.record().plan(a.farm.opts.Config())}
+	s.life, s.end = context.WithCancelCause(a.farm.life)
+	a.update(func() { a.session, a.state, a.lastErr = s, api.StateStarting, nil })
+	a.note(slog.LevelInfo, "starting")
+	a.farm.wg.Go(func() {
+		defer close(s.done)
+		a.supervise(s, first)
+	})
+}
+
+// endSession lets go of the Android, and reports whether it was held.
+func (a *android) endSession(why error) bool {
+	a.mu.Lock()
+	s := a.session
+	a.mu.Unlock()
+	if s == nil {
+		return false
+	}
+	s.end(why)
+	<-s.done
+	a.update(func() { a.session = nil })
+	return true
+}

@@ -1,0 +1,91 @@
+package farm
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/runtime"
+)
+
+// record is what is wanted of an Android, as the table androids has it. Its
+// slices and maps are replaced, never changed, so a copy is a snapshot.
+type record struct {
+	id       int
+	runtime  string
+	source   string
+	uid      string // 32 hex digits
+	volume   string
+	spec     api.Spec
+	reverses []api.Reverse
+	running  bool
+	started  bool
+	created  time.Time
+}
+
+// plan fills in what the spec leaves to the farm.
+func (r record) plan(cfg *config.Config) runtime.Plan {
+	return runtime.Plan{
+		ID:        r.id,
+		Source:    r.source,
+		Volume:    cmp.Or(r.spec.DataVolume, r.volume),
+		OwnVolume: r.volume,
+		Version:   cmp.Or(r.spec.AndroidVersion, cfg.Android.DefaultVersion),
+		Screen: api.ScreenSize{
+			Width:  valueOr(r.spec.Width, cfg.Android.Width),
+			Height: valueOr(r.spec.Height, cfg.Android.Height),
+			DPI:    valueOr(r.spec.DPI, cfg.Android.DPI),
+			FPS:    valueOr(r.spec.FPS, cfg.Android.FPS),
+		},
+		Serial:    cmp.Or(r.spec.Device.Serial, "SF"+strings.ToUpper(r.uid[:10])),
+		AndroidID: cmp.Or(r.spec.Device.AndroidID, r.uid[16:]),
+		Faults:    r.spec.Sim.Faults,
+	}
+}
+
+func valueOr[T any](p *T, otherwise T) T {
+	if p == nil {
+		return otherwise
+	}
+	return *p
+}
+
+func loadRecords(ctx context.Context, db *sql.DB) ([]record, error) {
+	var records []record
+	err := store.Each(ctx, db, func(rows *sql.Rows) error {
+		var r record
+		err := rows.Scan(&r.id, &r.runtime, &r.source, &r.uid, &r.volume, store.JSON{V: &r.spec}, store.JSON{V: &r.reverses},
+			&r.running, &r.started, store.Time{V: &r.created})
+		records = append(records, r)
+		return err
+	}, `SELECT id, runtime, source, uid, volume, spec, reverses, running, started, created FROM androids`)
+	return records, err
+}
+
+// saveRecords stores all of the records or none.
+func saveRecords(ctx context.Context, db *sql.DB, records ...record) error {
+	return store.Tx(ctx, db, func(tx *sql.Tx) error {
+		for _, r := range records {
+			_, err := tx.Exec(`
+				INSERT INTO androids (id, runtime, source, uid, volume, spec, reverses, running, started, created)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+				ON CONFLICT (id) DO UPDATE SET
+					spec = excluded.spec, reverses = excluded.reverses, running = excluded.running, started = excluded.started`,
+				r.id, r.runtime, r.source, r.uid, r.volume, store.JSON{V: r.spec}, store.JSON{V: r.reverses},
+				r.running, r.started, store.Time{V: &r.created})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func deleteRecord(ctx context.Context, db *sql.DB, id int) error {
+	return store.Exec(ctx, db, `DELETE FROM androids WHERE id = ?`, id)
+}

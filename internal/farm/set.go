@@ -1,0 +1,76 @@
+package farm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+)
+
+// Set changes the spec of every selected Android, or of none.
+func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRequest) ([]api.Instance, error) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	ids, err := f.Select(caller, req.Selector)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]record, len(ids))
+	for i, id := range ids {
+		if records[i], err = f.patched(caller, f.byID(id), req.PatchRequest); err != nil {
+			return nil, err
+		}
+		if volume := records[i].spec.DataVolume; volume != "" && slices.ContainsFunc(records[:i], func(r record) bool { return r.spec.DataVolume == volume }) {
+			return nil, api.Errorf(api.CodeValidation, "data_volume: two Androids cannot share a volume; select one")
+		}
+	}
+	if err := saveRecords(ctx, f.opts.DB, records...); err != nil {
+		return nil, err
+	}
+	for _, rec := range records {
+		a := f.byID(rec.id)
+		a.update(func() { a.rec = rec })
+		a.tune()
+	}
+	return f.views(ids), nil
+}
+
+func (f *Farm) patched(caller *auth.Caller, a *android, req api.PatchRequest) (rec record, err error) {
+	before := a.record()
+	rec = before
+	if rec.spec, err = mergeSpec(before.spec, req.Patch); err != nil {
+		return rec, err
+	}
+	if err := mayChoose(caller, before.spec, rec.spec); err != nil {
+		return rec, err
+	}
+	cfg := f.opts.Config()
+	if !a.info.Attached {
+		rec.spec.AndroidVersion = rec.plan(cfg).Version
+	}
+	if err := f.check(&rec); err != nil {
+		return rec, err
+	}
+	if from, to := before.spec.AndroidVersion, rec.spec.AndroidVersion; from != to && rec.started && !a.info.Attached && !req.Force {
+		return rec, api.Errorf(api.CodeNeedsForce, "the data of Android %d was written by Android %s, and Android %s may not be able to read it; --force changes the version all the same", a.id, from, to)
+	}
+	return rec, nil
+}
+
+// check tidies a record's spec and refuses one that could not run. It needs f.writing.
+func (f *Farm) check(rec *record) error {
+	rt := f.runtimes[rec.runtime]
+	tidySpec(&rec.spec)
+	if err := checkSpec(rec.spec, rt.Info()); err != nil {
+		return err
+	}
+	if volume := rec.spec.DataVolume; volume != "" {
+		for _, a := range f.all() {
+			if other := a.record(); volume == other.volume || volume == other.spec.DataVolume && other.id != rec.id {
+				return api.Errorf(api.CodeConflict, "data_volume: %s belongs to Android %d; `sf rm %d --keep-data` frees it", volume, other.id, other.id)
+			}
+		}
+	}
+	return rt.Check(rec.plan(f.opts.Config()))
+}

@@ -1,0 +1,131 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/config"
+)
+
+// exchange is one request, and what is learned of it on its way to an answer.
+type exchange struct {
+	w     *recorder
+	r     *http.Request
+	cfg   *config.Server
+	log   *slog.Logger
+	began time.Time
+
+	// address is the client's, and secure says whether it uses TLS; both as a
+	// trusted proxy reports them, if there is one.
+	address string
+	secure  bool
+
+	route   route
+	caller  *auth.Caller // nil until authenticated
+	session *session     // nil unless the caller came by cookie
+
+	auditing bool // whether the audit log was on when the request came
+	audit    api.AuditEntry
+	recorded bool
+}
+
+type exchangeKey struct{}
+
+func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
+	x := &exchange{w: &recorder{ResponseWriter: w}, cfg: &s.Config().Server, log: s.Log, began: time.Now()}
+	x.r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
+	x.auditing = x.cfg.AuditLog
+	x.address, x.secure = clientOf(r, x.cfg.Proxies())
+	return x
+}
+
+func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
+
+func (x *exchange) changes() bool {
+	return !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, x.r.Method)
+}
+
+// noteAnswer tells the audit log which Androids and task an answer is about.
+func (x *exchange) noteAnswer(answer any) {
+	instances := func(list []api.Instance) {
+		for _, instance := range list {
+			x.audit.Androids = append(x.audit.Androids, instance.ID)
+		}
+	}
+	switch answer := answer.(type) {
+	case api.TaskAnswer:
+		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
+	case api.Installation:
+		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
+	case api.Results:
+		x.audit.Androids = slices.Sorted(maps.Keys(answer.Results))
+	case api.InstanceList:
+		instances(answer.Instances)
+	case api.Attached:
+		instances(answer.Instances)
+	case api.NewToken:
+		x.audit.Detail = answer.Name + " " + string(answer.Scope)
+	case api.ADBKey:
+		x.audit.Detail = answer.Name + " " + answer.Fingerprint
+	}
+}
+
+// account counts, logs and audits a request that is over.
+func (s *Server) account(x *exchange) {
+	status, took := cmp.Or(x.w.status, http.StatusInternalServerError), time.Since(x.began)
+	s.Metrics.observe(cmp.Or(x.route.id, "none"), status, took)
+	// The route and not the path, which is the caller's own text.
+	s.Log.Debug("request", "route", x.route.pattern, "status", status, "ms", took.Milliseconds(), "address", x.address)
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests
+	if x.changes() || refused || x.route.audited {
+		s.record(x, status)
+	}
+}
+
+// record writes a request's one line in the audit log. It has neither body nor query.
+func (s *Server) record(x *exchange, status int) {
+	// The request that turns the log off is its last line, and the one that turns it on its first.
+	if x.recorded || !x.auditing && !s.Admin.Auditing() {
+		return
+	}
+	x.recorded = true
+	entry := x.audit
+	entry.Method, entry.Path, entry.Status = x.r.Method, x.r.URL.EscapedPath(), status
+	entry.Address, entry.Caller = x.address, x.r.Header.Get("X-SF-Caller")
+	s.Admin.Record(x.caller, entry)
+}
+
+// recorder remembers an answer's status and, if asked, its body.
+type recorder struct {
+	http.ResponseWriter
+	status int
+	keep   bool
+	kept   []byte
+}
+
+func (r *recorder) WriteHeader(status int) {
+	if r.status == 0 {
+		r.status = status
+	}
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *recorder) Write(p []byte) (int, error) {
+	r.status = cmp.Or(r.status, http.StatusOK)
+	if r.keep {
+		r.kept = append(r.kept, p...)
+	}
+	// A client that has stopped reading must not hold a device's stream for ever.
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(idleTimeout))
+	return r.ResponseWriter.Write(p)
+}
+
+// Unwrap lets http.ResponseController and the socket's upgrade through.
+func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

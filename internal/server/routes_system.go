@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/version"
+)
+
+func (s *Server) addSystemRoutes() {
+	handle(s, route{id: "health", pattern: "GET /api/health", scope: scopePublic, summary: "Say that the daemon answers"},
+		func(context.Context, *auth.Caller, *none) (api.Health, error) {
+			return api.Health{OK: true, Version: version.Version}, nil
+		})
+
+	handle(s, route{id: "system", pattern: "GET /api/system", scope: api.ScopeRead, summary: "Describe the farm"},
+		func(_ context.Context, caller *auth.Caller, _ *none) (api.System, error) {
+			instances, err := s.Farm.List(caller, "all")
+			system := api.System{Name: s.Config().FarmName, Version: version.Version, Started: s.started, Runtimes: s.Farm.Runtimes(), Androids: map[api.State]int{}}
+			for _, instance := range instances {
+				system.Androids[instance.State]++
+			}
+			return system, err
+		})
+
+	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(s.api.OpenAPI(), "", "  ") })
+	stream(s, route{id: "openapi", pattern: "GET /api/openapi.json", scope: scopeAny, produces: "application/json", summary: "Describe this API"},
+		func(x *exchange, _ *none) error {
+			text, err := document()
+			if err == nil {
+				_, err = x.w.Write(text)
+			}
+			return err
+		})
+
+	metrics := promhttp.HandlerFor(s.Metrics.registry, promhttp.HandlerOpts{})
+	stream(s, route{id: "metrics", pattern: "GET /metrics", scope: api.ScopeRead, produces: "text/plain", summary: "Read metrics for Prometheus"},
+		func(x *exchange, _ *none) error {
+			if !x.caller.ReachesAll() {
+				return api.Errorf(api.CodeForbidden, "the metrics are of the whole farm, and this token is held to some Androids")
+			}
+			metrics.ServeHTTP(x.w, x.r)
+			return nil
+		})
+}

@@ -1,0 +1,137 @@
+// Package server is the HTTP door: it authenticates, checks the route's scope,
+// audits, and hands each request to a service. It decides nothing else.
+package server
+
+import (
+	"database/sql"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/version"
+	"github.com/superfarm/superfarm/internal/playback"
+)
+
+// Options is what a Server needs.
+type Options struct {
+	Admin      *admin.Service
+	Automation *automation.Service
+	Control    *control.Service
+	Farm       *farm.Farm
+	Playback   *playback.Service
+	Tasks      *task.Manager
+	Events     *event.Hub
+	Metrics    *Metrics
+	DB         *sql.DB
+	Config     func() *config.Config
+	Log        *slog.Logger
+
+	// Host is the name or address that the daemon was told to listen on, and
+	// Bound the address that its socket has.
+	Host  string
+	Bound netip.Addr
+}
+
+// Server is the API's http.Handler.
+type Server struct {
+	Options
+	started time.Time
+	mux     *http.ServeMux
+	api     huma.API
+	routes  map[string]route // by the mux's pattern
+
+	sessions    sessions
+	failures    failures
+	idempotency idempotency
+	serving     sync.WaitGroup
+}
+
+// New returns a Server with every route.
+func New(opts Options) *Server {
+	s := &Server{Options: opts, started: time.Now().UTC(), mux: http.NewServeMux(), routes: map[string]route{}}
+	s.idempotency.db = opts.DB
+	s.api = humago.New(guardedMux{s}, humaConfig())
+	s.addAuthRoutes()
+	s.addSystemRoutes()
+	s.addAdminRoutes()
+	s.addTaskRoutes()
+	s.addEventRoutes()
+	s.addInstanceRoutes()
+	s.addLookRoutes()
+	s.addControlRoutes()
+	s.addFileRoutes()
+	s.addAutomationRoutes()
+	s.Metrics.watch(opts.Farm, opts.Tasks)
+	return s
+}
+
+// Wait returns when no request is being served. Unlike http.Server's Shutdown,
+// it counts sockets.
+func (s *Server) Wait() { s.serving.Wait() }
+
+// configureHuma sets what huma offers only as package variables.
+var configureHuma = sync.OnceFunc(func() {
+	huma.NewError = newHumaError
+	huma.DefaultArrayNullable = false
+})
+
+func humaConfig() huma.Config {
+	configureHuma()
+	cfg := huma.DefaultConfig("Super Farm", version.Version)
+	// Huma would mount these itself, without a scope, and add $schema to every answer.
+	cfg.OpenAPIPath, cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", "", nil
+	cfg.RejectUnknownQueryParameters = true
+	cfg.Info.Description = "Each operation's x-scope names the scope that it takes."
+	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"token":   {Type: "http", Scheme: "bearer"},
+		"session": {Type: "apiKey", In: "cookie", Name: sessionCookie, Description: "Changes also need the header " + csrfHeader + "."},
+	}
+	return cfg
+}
+
+// ServeHTTP implements http.Handler. The order of the checks is the order of
+// their cost, and nothing reads a body before the caller is known.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.serving.Add(1)
+	defer s.serving.Done()
+	x := s.newExchange(w, r)
+	defer s.account(x)
+	x.setHeaders()
+	if err := s.checkHost(x); err != nil {
+		x.fail(err)
+		return
+	}
+	if answered := s.crossOrigin(x); answered {
+		return
+	}
+	if _, pattern := s.mux.Handler(r); pattern == "" {
+		x.fail(s.noRoute(x))
+		return
+	}
+	s.mux.ServeHTTP(x.w, x.r)
+}
+
+func (s *Server) noRoute(x *exchange) error {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: x.r.URL}); pattern != "" {
+			x.w.Header().Add("Allow", method)
+		}
+	}
+	if allowed := x.w.Header().Values("Allow"); len(allowed) > 0 {
+		return api.Errorf(api.CodeMethodNotAllowed, "this route takes %v, not %.20s", allowed, x.r.Method)
+	}
+	return api.Errorf(api.CodeNotFound, "this is the API of Super Farm, and it has no such route; /api/openapi.json lists them")
+}
