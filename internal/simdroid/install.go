@@ -89,7 +89,7 @@ func (s *system) parse(name string) (staged, error) {
 // checkParts checks that the files, sorted by split, make one app.
 func checkParts(parts []staged) error {
 	base := parts[0]
-	name := regexp.MustCompile(`^[A-Za-z]\w{0,99}(\.[A-Za-z]\w{0,99}){0,20}$`)
+	name := regexp.MustCompile(`^[A-Za-z]\w*(\.[A-Za-z]\w*)*$`)
 	for i, part := range parts {
 		switch {
 		case !name.MatchString(part.Package) || len(part.Package) > 200 || !strings.Contains(part.Package, ".") && part.Package != "android":

@@ -128,8 +128,9 @@ func (s *system) setProperty(name, value string) error {
 	return nil
 }
 
-func (s *system) rebootProgram(context.Context, *shell.Proc) int {
+func (s *system) rebootProgram(ctx context.Context, _ *shell.Proc) int {
 	s.reboot(s)
+	<-ctx.Done() // so that the script goes no further
 	return 0
 }
 

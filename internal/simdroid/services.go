@@ -117,7 +117,7 @@ func (r *request) fix(provider string) string {
 	for option := r.option(); option != ""; option = r.option() {
 		values[option] = r.required()
 	}
-	var lat, lon, accuracy float32
+	var lat, lon, accuracy float64
 	if _, err := fmt.Sscanf(values["--location"]+" "+values["--accuracy"], "%f,%f %f", &lat, &lon, &accuracy); err != nil {
 		r.throw(illegalArgument("Location argument must be in the form of \"<LATITUDE>,<LONGITUDE>\", not %s", values["--location"]))
 	}
@@ -186,7 +186,7 @@ func (s *system) dumpBattery(b *strings.Builder, _ []string) {
 	fmt.Fprintf(b, "  level: %d\n  scale: 100\n  voltage: 4200\n  temperature: %d\n  technology: Li-ion\n", state["level"], state["temp"])
 }
 
-func (s *system) svc(_ context.Context, p *shell.Proc) int {
+func (s *system) svc(ctx context.Context, p *shell.Proc) int {
 	if !s.ready() {
 		return s.crash(p, errNoFramework)
 	}
@@ -199,8 +199,7 @@ func (s *system) svc(_ context.Context, p *shell.Proc) int {
 	}[line]
 	switch {
 	case strings.HasPrefix(line, "power reboot"):
-		s.reboot(s)
-		return 0
+		return s.rebootProgram(ctx, p)
 	case !ok:
 		return p.Fail(0, "usage: svc power stayon [true|false|usb|ac|wireless]\n       svc power reboot [reason]\n       svc wifi [enable|disable]")
 	case setting[0] == stayOn && setting[1] != "0":

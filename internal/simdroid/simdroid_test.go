@@ -87,6 +87,7 @@ func TestUsingAnApp(t *testing.T) {
 		step{line: "monkey -p " + notes + " 1", stdout: ".*Events injected: 1.*"},
 		step{line: "dumpsys window displays | grep mCurrentFocus", stdout: `  mCurrentFocus=Window\{\w+ u0 ` + notes + `/.*\}`},
 		step{line: "am start -W -d notes://new -a android.intent.action.VIEW", stdout: "Starting.*Complete"},
+		step{line: "input keyevent TAB"},
 		step{line: "input text 'a%sb%%s'; input keyevent KEYCODE_C 32 DEL; uiautomator dump; grep -o 'text=.a[^\"]*' /sdcard/window_dump.xml",
 			stdout: "UI hierchary dumped to: /sdcard/window_dump.xml\ntext=\"a b% c"},
 		step{line: "input text Zoë", stderr: "\nException occurred while executing 'text':\njava.lang.NullPointerException.*", code: 255},

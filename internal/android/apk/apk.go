@@ -12,9 +12,9 @@ import (
 	"strings"
 )
 
-// The limits on what is unpacked. Android's own framework has a manifest of
-// 200 KB and resources of 30 MB.
+// The limits on the parts of an APK that are read into memory.
 const (
+	MaxDirectory = 16 << 20
 	MaxManifest  = 8 << 20
 	MaxResources = 64 << 20
 )
@@ -23,7 +23,7 @@ const (
 var (
 	ErrNotZip     = errors.New("not an APK: it is not a zip file")
 	ErrNoManifest = errors.New("not an APK: it has no AndroidManifest.xml")
-	ErrMalformed  = errors.New("the APK's manifest is malformed")
+	ErrMalformed  = errors.New("the APK is malformed")
 )
 
 // Info describes an APK.
@@ -49,10 +49,14 @@ type Info struct {
 
 // Read describes the APK in r. It does not verify the signature.
 func Read(r io.ReaderAt, size int64) (*Info, error) {
-	archive, err := zip.NewReader(r, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+	limited := &limitedReader{r, MaxDirectory}
+	archive, err := zip.NewReader(limited, size)
+	if limited.left < 0 {
+		return nil, fmt.Errorf("%w: its list of files is longer than %d MiB", ErrMalformed, MaxDirectory>>20)
+	} else if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, ErrNotZip
 	}
+	limited.left += 2 * (MaxManifest + MaxResources)
 	data, err := unpack(archive, "AndroidManifest.xml", MaxManifest)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
@@ -64,7 +68,7 @@ func Read(r io.ReaderAt, size int64) (*Info, error) {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	if m.Package == "" {
-		return nil, fmt.Errorf("%w: it names no package", ErrMalformed)
+		return nil, fmt.Errorf("%w: its manifest names no package", ErrMalformed)
 	}
 	m.TargetSDK = cmp.Or(m.TargetSDK, m.MinSDK)
 	m.Signed = hasSigningBlock(r, size)
@@ -78,6 +82,19 @@ func Read(r io.ReaderAt, size int64) (*Info, error) {
 	m.ABIs = slices.Compact(m.ABIs)
 	info := m.Info
 	return &info, nil
+}
+
+// limitedReader fails once it has read its allowance.
+type limitedReader struct {
+	r    io.ReaderAt
+	left int
+}
+
+func (l *limitedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if l.left -= len(p); l.left < 0 {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return l.r.ReadAt(p, offset)
 }
 
 // hasSigningBlock looks for the signatures that end just before the zip's directory.

@@ -56,7 +56,7 @@ func walkXML(data block, visit func(path string, e element)) error {
 			e.ids = chunk.body()
 		case chunkStartElement:
 			if count++; count > maxElements || len(paths) > maxDepth {
-				return errors.New("it has too many elements")
+				return errors.New("its manifest has too many elements")
 			}
 			e.tag = chunk.body()
 			path := paths[len(paths)-1] + "/" + e.pool.string(e.tag.u32(4))
@@ -68,5 +68,5 @@ func walkXML(data block, visit func(path string, e element)) error {
 			}
 		}
 	}
-	return errors.New("it is cut short, or is not compiled XML")
+	return errors.New("its manifest is cut short, or is not compiled XML")
 }

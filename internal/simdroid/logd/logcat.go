@@ -62,6 +62,10 @@ func (r *Ring) Logcat(ctx context.Context, p *shell.Proc, zone *time.Location) i
 				q.write(&out, e)
 				shown++
 			}
+			if out.Len() > 32<<10 {
+				_, _ = out.WriteTo(p.Stdout) // a failure shows again below
+				out.Reset()
+			}
 		}
 		if _, err := out.WriteTo(p.Stdout); err != nil {
 			return 1

@@ -70,14 +70,16 @@ func (sh *shell) echo(ctx context.Context, args []string) error {
 		}
 		escapes = strings.Contains(args[0], "e") || escapes && !strings.ContainsAny(args[0], "Er")
 	}
-	text, cut := strings.Join(args, " "), false
-	if escapes {
-		text, cut = Unbackslash(text)
+	var b strings.Builder
+	text := strings.Join(args, " ")
+	for escapes {
+		var done string
+		if done, text, escapes = unbackslash(text); escapes {
+			end = "" // all that \c does in mksh
+		}
+		b.WriteString(done)
 	}
-	if !cut {
-		text += end
-	}
-	_, err := io.WriteString(sh.fd(ctx, 1), text)
+	_, err := io.WriteString(sh.fd(ctx, 1), b.String()+text+end)
 	sh.status = status(err == nil)
 	return context.Cause(ctx)
 }

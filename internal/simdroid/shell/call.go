@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -153,7 +152,7 @@ func (sh *shell) target(op syntax.RedirOperator, word string) (*file, error) {
 	case syntax.RdrIn:
 		flag, verb = vfs.Read, "open"
 	case syntax.RdrInOut:
-		flag, verb = os.O_RDWR|os.O_CREATE, "open"
+		flag, verb = vfs.ReadWrite, "open"
 	case syntax.AppOut, syntax.AppAll:
 		flag = vfs.Append
 	}

@@ -263,11 +263,17 @@ func unescape(pattern string) string {
 // Unbackslash interprets the escapes of echo and printf. It reports whether the
 // text was cut short by \c.
 func Unbackslash(text string) (string, bool) {
+	text, _, cut := unbackslash(text)
+	return text, cut
+}
+
+// unbackslash also returns what follows a \c, as it was.
+func unbackslash(text string) (done, left string, cut bool) {
 	var b strings.Builder
 	for {
 		before, rest, _ := strings.Cut(text, `\`)
 		if rest == "" {
-			return b.String() + text, false
+			return b.String() + text, "", false
 		}
 		b.WriteString(before)
 		number := func(skip, base, width int) int {
@@ -286,7 +292,7 @@ func Unbackslash(text string) (string, bool) {
 		case i >= 0:
 			b.WriteByte("\a\b\x1b\f\n\r\t\v\\'"[i])
 		case c == 'c':
-			return b.String(), true
+			return b.String(), text, true
 		case c == '0':
 			b.WriteByte(byte(number(1, 8, 3)))
 		case c >= '1' && c <= '7':

@@ -70,7 +70,7 @@ func (d *descriptors) set(fd int, f *file) {
 type handle struct {
 	ctx  context.Context
 	file *file
-	kill context.CancelCauseFunc
+	proc *Proc
 }
 
 var _ io.ReadWriteCloser = handle{}
@@ -82,7 +82,9 @@ func (h handle) Read(b []byte) (int, error) {
 	if h.file == nil || h.file.read == nil {
 		return 0, vfs.ErrBadFile
 	}
-	return h.file.read(h.ctx, b)
+	n, err := h.file.read(h.ctx, b)
+	h.proc.System.pace(h.ctx, int64(n>>10))
+	return n, err
 }
 
 func (h handle) Write(b []byte) (int, error) {
@@ -93,8 +95,9 @@ func (h handle) Write(b []byte) (int, error) {
 		return 0, vfs.ErrBadFile
 	}
 	n, err := h.file.write(h.ctx, b)
+	h.proc.System.pace(h.ctx, int64(1+n>>10))
 	if errors.Is(err, SIGPIPE) {
-		h.kill(SIGPIPE)
+		h.proc.kill(SIGPIPE)
 	}
 	return n, err
 }

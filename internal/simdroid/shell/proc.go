@@ -92,6 +92,8 @@ func (p *Proc) child(ctx context.Context, uid int, args []string) (context.Conte
 	if p.depth >= maxDepth {
 		return nil, nil, errTooDeep
 	}
+	const stepsToStart = 20
+	p.System.pace(ctx, stepsToStart)
 	ctx, process, err := p.System.spawn(ctx, path.Base(args[0]), p.PID, uid)
 	if err != nil {
 		return nil, nil, err
@@ -122,7 +124,7 @@ func (p *Proc) run(ctx context.Context, body Program) (code int) {
 	return body(ctx, p) & 0xff
 }
 
-func (p *Proc) fd(ctx context.Context, n int) handle { return handle{ctx, p.fds[n], p.kill} }
+func (p *Proc) fd(ctx context.Context, n int) handle { return handle{ctx, p.fds[n], p} }
 
 // IsTerminal reports whether descriptor n is a pty.
 func (p *Proc) IsTerminal(n int) bool {
@@ -165,7 +167,7 @@ func (p *Proc) Open(ctx context.Context, name string, flag int) (io.ReadWriteClo
 	if err != nil {
 		return nil, err
 	}
-	return handle{ctx, f, p.kill}, nil
+	return handle{ctx, f, p}, nil
 }
 
 var descriptorNames = map[string]int{

@@ -26,14 +26,9 @@ type loopError struct {
 
 func (loopError) Error() string { return "break" }
 
-// A busy script rests this often, so that it cannot take a core from the farm.
-const stepsPerRest, rest = 1000, 2 * time.Millisecond
-
 // enter counts one level of nesting. Unless it fails, call leave.
 func (sh *shell) enter(ctx context.Context) error {
-	if sh.steps++; sh.steps%stepsPerRest == 0 {
-		time.Sleep(rest)
-	}
+	sh.System.pace(ctx, 1)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -180,10 +175,24 @@ func (sh *shell) compound(ctx context.Context, cmd syntax.Command) error {
 		return err
 	case *syntax.ArithmCmd:
 		return sh.let(ctx, c.X)
+	case *syntax.TimeClause:
+		return sh.timeClause(ctx, c)
 	case *syntax.LetClause:
 		return sh.let(ctx, c.Exprs...)
 	}
 	return unsupported("such construct")
+}
+
+// timeClause prints real time only: simulated processes have no other.
+func (sh *shell) timeClause(ctx context.Context, c *syntax.TimeClause) error {
+	defer func(start time.Time) {
+		d := time.Since(start)
+		fmt.Fprintf(sh.fd(ctx, 2), "%5dm%05.2fs real     0m00.00s user     0m00.00s system\n", int(d.Minutes()), (d % time.Minute).Seconds())
+	}(time.Now())
+	if c.Stmt == nil {
+		return nil
+	}
+	return sh.stmt(ctx, c.Stmt)
 }
 
 // chain flattens the left-leaning tree of `a && b || c` or `a | b | c`.

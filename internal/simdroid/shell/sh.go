@@ -29,9 +29,8 @@ type shell struct {
 	lastJob   int
 
 	status      int
-	substituted bool // the current command ran a $(...)
-	tested      int  // above 0 where `set -e` does not apply
-	steps       int
+	substituted bool    // the current command ran a $(...)
+	tested      int     // above 0 where `set -e` does not apply
 	scratch     account // memory held until the current statement ends
 }
 
@@ -104,7 +103,7 @@ func (sh *shell) main(ctx context.Context, body func() error) int {
 // settle reports the error, if it is one, that ended a script.
 func (sh *shell) settle(ctx context.Context, err error) {
 	if _, jump := errors.AsType[loopError](err); err != nil && !jump && !errors.Is(err, errExit) && !errors.Is(err, errReturn) {
-		sh.complain(ctx, 1, "%v", err)
+		sh.complain(ctx, 1+status(!errors.Is(err, errReadOnly)), "%v", err)
 	}
 }
 

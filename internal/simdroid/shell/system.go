@@ -46,7 +46,9 @@ type System struct {
 	// Hostname appears in the prompt.
 	Hostname string
 
-	memory atomic.Int64
+	memory  atomic.Int64
+	steps   atomic.Int64
+	resting sync.Mutex
 
 	mu      sync.Mutex
 	lastPID int
@@ -133,6 +135,19 @@ func (s *System) Kill(uid, pid int, sig Signal) error {
 		p.kill(sig)
 	}
 	return nil
+}
+
+// A step is a statement, an expansion, or a kilobyte read or written.
+const stepsPerRest, rest = 1000, 2 * time.Millisecond
+
+// pace makes the device's processes rest in turn, so that however many of them
+// spin, together they take a bounded number of steps a second.
+func (s *System) pace(ctx context.Context, steps int64) {
+	if total := s.steps.Add(steps); total/stepsPerRest != (total-steps)/stepsPerRest {
+		s.resting.Lock()
+		defer s.resting.Unlock()
+		Sleep(ctx, rest)
+	}
 }
 
 // account is one holder's share of the device's memory.

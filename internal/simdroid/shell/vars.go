@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -17,6 +18,9 @@ type variable struct {
 	value                   string
 	set, exported, readOnly bool
 }
+
+// errReadOnly is the one error that ends mksh with 2.
+var errReadOnly = errors.New("read-only")
 
 // entryCost is what a variable or a field takes besides its text.
 const entryCost = 96
@@ -46,7 +50,7 @@ func (sh *shell) store(name string, v variable) error {
 func (sh *shell) assign(name, value string) error {
 	v := sh.vars[name]
 	if v.readOnly {
-		return fmt.Errorf("read-only: %s", name)
+		return fmt.Errorf("%w: %s", errReadOnly, name)
 	}
 	v.value, v.set, v.exported = value, true, v.exported || sh.options["a"]
 	return sh.store(name, v)

@@ -33,6 +33,9 @@ func (f *FS) mayCreate(uid int, name string) error {
 	if err := f.mayChangeEntry(uid, name); err != nil {
 		return err
 	}
+	if len(name) > maxPath {
+		return ErrTooLong
+	}
 	if f.files >= maxFiles {
 		return ErrNoSpace
 	}
@@ -195,6 +198,9 @@ func (f *FS) Rename(uid int, from, to string) error {
 	if old == now {
 		return nil
 	}
+	if len(dst.Path)+f.longestBelow(src) > maxPath {
+		return ErrTooLong // what no path reaches could never be removed
+	}
 	if err := f.root.Rename(old, now); err != nil {
 		return fromHost(err)
 	}
@@ -211,6 +217,18 @@ func (f *FS) Rename(uid int, from, to string) error {
 		return f.saveAttrs()
 	}
 	return nil
+}
+
+// longestBelow returns how much the longest path in a folder adds to its own.
+func (f *FS) longestBelow(dir Info) int {
+	top, longest := hostPath(dir.Path), 0
+	if dir.Mode.IsDir() {
+		_ = fs.WalkDir(f.root.FS(), top, func(name string, _ fs.DirEntry, _ error) error {
+			longest = max(longest, len(name)-len(top))
+			return nil
+		})
+	}
+	return longest
 }
 
 // rekey moves the entries of m at or below one path to another.

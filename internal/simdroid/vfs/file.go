@@ -18,9 +18,10 @@ type File interface {
 
 // Flags for Open.
 const (
-	Read   = os.O_RDONLY
-	Create = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	Append = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	Read      = os.O_RDONLY
+	ReadWrite = os.O_RDWR | os.O_CREATE
+	Create    = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	Append    = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 )
 
 // Open opens a file with the flags of os.OpenFile.

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 // The users that own files and processes.
@@ -226,11 +227,12 @@ func hostPath(name string) string {
 	return path.Clean("." + strings.TrimPrefix(name, "/data"))
 }
 
-// hidden also covers the spellings that reach Private on hosts that ignore
-// letter case or trailing dots, and Windows' short names and separator.
+// hidden covers Private and the other spellings that reach it on some hosts, which
+// ignore letter case or invisible characters, or have short names or another separator.
 func hidden(name string) bool {
 	dir, base := path.Split(name)
-	return strings.ContainsAny(base, "\\\x00") || dir == "/data/" && strings.ContainsAny(base, ".~")
+	return strings.ContainsAny(base, "\\\x00") ||
+		dir == "/data/" && (base[0] == '.' || base[0] >= utf8.RuneSelf || strings.Contains(base, "~"))
 }
 
 func defaultAttr(name string, dir bool) attr {
