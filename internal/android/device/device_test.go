@@ -239,12 +239,14 @@ func TestSettingsAreReadBack(t *testing.T) {
 
 func TestReboot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for _, r := range []reply{{}, {drop: true}, {hang: true}} {
-			d, s := scripted(t, r)
+		for _, r := range []reply{{}, {drop: true}, {hang: true}, {refuse: adb.ErrClosed}} {
+			d, s := scripted(t, reply{when: "true"}, r)
 			must(t, d.Reboot(t.Context()))
-			equal(t, "services", s.sent(""), []string{"reboot:"})
+			equal(t, "services", s.sent("reboot"), []string{"reboot:"})
 		}
 		d, _ := scripted(t, reply{stdout: "reboot (reboot,) failed"})
 		wantError(t, d.Reboot(t.Context()), api.CodeCommandFailed, "failed")
+		d, _ = scripted(t, reply{refuse: adb.ErrClosed})
+		wantError(t, d.Reboot(t.Context()), api.CodeDeviceUnavailable)
 	})
 }

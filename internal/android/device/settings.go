@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -193,15 +194,22 @@ func (d *Device) needs(ctx context.Context, feature string, sdk int, release str
 // Reboot asks the device to restart, and does not wait for it to come back.
 func (d *Device) Reboot(ctx context.Context) error {
 	const what = "reboot"
+	// The connection can drop before adbd has even said yes. That counts as
+	// success only because the device answered a moment ago.
+	if _, err := d.shell(ctx, command(what, "true")); err != nil {
+		return err
+	}
+	defer d.Forget()
 	limited, stop := context.WithTimeoutCause(ctx, callTimeout, hung(what, callTimeout))
 	defer stop()
 	stream, err := d.opener.Open(limited, "reboot:")
-	if err != nil {
+	if errors.Is(err, adb.ErrClosed) {
+		return nil
+	} else if err != nil {
 		return lost(limited, what, err)
 	}
 	defer stream.Close()
 	defer context.AfterFunc(limited, func() { stream.Close() })()
-	d.Forget()
 	// adbd speaks only to refuse. Otherwise the connection drops, or over TCP just falls silent.
 	said, _ := io.ReadAll(io.LimitReader(stream, 4096))
 	if gist(string(said)) != "" {

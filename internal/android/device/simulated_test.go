@@ -171,6 +171,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 				settings get global http_proxy; settings get global animator_duration_scale; settings get secure ui_night_mode; settings get system font_scale`}})
 			must(t, err)
 			equal(t, "settings", strings.Fields(string(out.Stdout)), []string{"0", "de-DE", "Asia/Tokyo", "proxy.test:8080", "0", "2", "1.15"})
+			must(t, d.Reboot(ctx))
 		})
 	}
 }

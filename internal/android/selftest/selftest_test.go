@@ -25,7 +25,7 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 	for name, c := range map[string]struct{ version, setup, faults string }{
 		"at home":      {"9", "true", ""},
 		"in an app":    {"12", openNotes, "no-root"},
-		"in Settings":  {"13", "am start -W -a android.settings.SETTINGS", ""},
+		"in Settings":  {"13", "am start -W -a android.settings.DATE_SETTINGS", ""},
 		"asleep":       {"14", "true", "asleep,locked"},
 		"locked":       {"10", "true", "locked"},
 		"on its side":  {"16", "true", "rotated,screencap-warning"},
