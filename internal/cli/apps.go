@@ -68,14 +68,10 @@ func (a *app) installCommand() *cobra.Command {
 		Long:  "A simulated Android takes the APK's name and version, but cannot run its code.",
 		Example: `sf app install tag:qa app-debug.apk
 sf app install 1 old.apk --downgrade`,
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			installation, err := withUpload(args[1], func(apk client.Upload, _ fs.FileMode) (api.Installation, error) {
+		RunE: a.installation(func(ctx context.Context, args []string) (api.Installation, error) {
+			return withUpload(args[1], func(apk client.Upload, _ fs.FileMode) (api.Installation, error) {
 				return a.farm.Sideload(ctx, args[0], apk, options)
 			})
-			if err != nil {
-				return err
-			}
-			return a.finishInstallation(ctx, installation)
 		}),
 	}
 	cmd.Flags().BoolVar(&options.NoGrant, "no-grant", false, "leave the app to ask for its permissions")
@@ -83,15 +79,22 @@ sf app install 1 old.apk --downgrade`,
 	return cmd
 }
 
-func (a *app) finishInstallation(ctx context.Context, in api.Installation) (err error) {
-	if in.Task, err = a.await(ctx, in.Task, true); err != nil {
-		return err
-	}
-	return a.reportTask(in, in.Task, func(t api.Task) {
-		a.showResults(t)
-		if t.OK() {
-			a.notef("Open it with: sf app launch %s %s", idList(t.Targets), in.Package)
+// installation adapts a command that sends an app to Androids.
+func (a *app) installation(send func(context.Context, []string) (api.Installation, error)) func(*cobra.Command, []string) error {
+	return a.online(func(ctx context.Context, args []string) error {
+		in, err := begin(ctx, send, args)
+		if err != nil {
+			return err
 		}
+		if in.Task, err = a.await(ctx, in.Task, true); err != nil {
+			return err
+		}
+		return a.reportTask(in, in.Task, func(t api.Task) {
+			a.showResults(t)
+			if t.OK() {
+				a.notef("Open it with: sf app launch %s %s", idList(t.Targets), in.Package)
+			}
+		})
 	})
 }
 

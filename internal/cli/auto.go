@@ -146,7 +146,7 @@ func builtinHint(name string) string {
 }
 
 func (a *app) runFlow(ctx context.Context, request api.RunRequest) error {
-	t, err := a.farm.StartRun(ctx, request)
+	t, err := begin(ctx, a.farm.StartRun, request)
 	if err != nil {
 		return err
 	}

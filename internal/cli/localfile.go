@@ -136,7 +136,8 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// outputPath never lets name lead out of the folder.
+// outputPath never lets name lead out of the folder. It makes one that ends in
+// a slash and is not there.
 func outputPath(output, name string) (string, error) {
 	if output != "" && !os.IsPathSeparator(output[len(output)-1]) && !isDir(output) {
 		return output, nil
@@ -145,6 +146,9 @@ func outputPath(output, name string) (string, error) {
 		return "", usagef("%q cannot be a file's name here; name the file with -o", name)
 	}
 	path := filepath.Join(output, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return "", fmt.Errorf("cannot make the folder %s: %w", output, errors.Unwrap(err))
+	}
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		return "", fmt.Errorf("%s is a link, which may lead anywhere; to write through it, name it with -o", path)
 	}

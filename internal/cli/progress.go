@@ -28,7 +28,7 @@ func plainProgress(out *term.Output) func(api.Task) {
 		moved := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Progress)), func(id int) bool { return t.Progress[id] == seen[id] })
 		for _, c := range clusters(moved, func(id int) api.Progress { return t.Progress[id] }) {
 			step := ""
-			if c.key.Steps > 0 {
+			if c.key.Step > 0 {
 				step = fmt.Sprintf("[%d/%d] ", c.key.Step, c.key.Steps)
 			}
 			out.Linef("%s: %s%s", androids(c.ids), step, c.key.Message)

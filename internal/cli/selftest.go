@@ -30,7 +30,7 @@ sf selftest 1 -o pixel-8.json`,
 }
 
 func (a *app) selftest(ctx context.Context, id int, output string) error {
-	t, err := a.farm.Selftest(ctx, id)
+	t, err := begin(ctx, a.farm.Selftest, id)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ sf shell running -- sh -c 'dumpsys battery | grep level'
 sf shell 1 --root --timeout 5 -- ls /data/data`,
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			request.Selector, request.Argv, request.Timeout = args[0], args[1:], float64(timeout)
-			t, err := a.farm.Shell(ctx, request)
+			t, err := begin(ctx, a.farm.Shell, request)
 			if err != nil {
 				return err
 			}

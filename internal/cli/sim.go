@@ -38,12 +38,8 @@ plays back what was recorded, so that flows can be tried without a device. Of a
 folder, only .json, .yaml, .yml, .js and .xml files are sent: 256 MiB at most.`,
 		Example: `sf sim add tag:demo droidbot-output/
 sf sim add 1 window_dump.xml`,
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			installation, err := a.addSimApp(ctx, args[0], args[1])
-			if err != nil {
-				return err
-			}
-			return a.finishInstallation(ctx, installation)
+		RunE: a.installation(func(ctx context.Context, args []string) (api.Installation, error) {
+			return a.addSimApp(ctx, args[0], args[1])
 		}),
 	}, &cobra.Command{
 		Use:   "faults",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,13 +14,32 @@ import (
 	"github.com/superfarm/superfarm/internal/cli/term"
 )
 
-// cancelPatience bounds the request that Ctrl-C still has to make.
-const cancelPatience = 5 * time.Second
+const (
+	// startGrace and cancelPatience bound the requests that go on after Ctrl-C.
+	startGrace     = time.Second
+	cancelPatience = 5 * time.Second
+)
+
+// begin makes the request that starts a task. Ctrl-C gives it a moment to be
+// answered, since a task whose id never arrives cannot be cancelled.
+func begin[R, T any](ctx context.Context, start func(context.Context, R) (T, error), request R) (T, error) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(startGrace):
+			cancel()
+		case <-lingering.Done():
+		}
+	})
+	defer stop()
+	return start(lingering, request)
+}
 
 // task adapts a command that starts a task and reports each Android's result.
 func (a *app) task(start func(ctx context.Context, args []string) (api.Task, error)) func(*cobra.Command, []string) error {
 	return a.online(func(ctx context.Context, args []string) error {
-		t, err := start(ctx, args)
+		t, err := begin(ctx, start, args)
 		if err != nil {
 			return err
 		}
@@ -129,6 +149,8 @@ func (a *app) showResults(t api.Task) { a.printResults(t.Results) }
 func (a *app) printResults(results map[int]api.Result) {
 	for _, c := range clusters(slices.Sorted(maps.Keys(results)), func(id int) api.Result { return results[id] }) {
 		switch {
+		case !c.key.OK && strings.HasPrefix(c.key.Detail, androids(c.ids)+" "):
+			a.failedf("%s", hanging(c.key.Detail, 2))
 		case !c.key.OK:
 			a.failedf("%s: %s", androids(c.ids), hanging(c.key.Detail, 2))
 		case c.key.Detail == "":
