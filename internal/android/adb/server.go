@@ -148,7 +148,10 @@ func (s Server) Start(ctx context.Context, adbProgram string) error {
 	cmd := exec.CommandContext(ctx, adbProgram, "-L", "tcp:"+port, "start-server")
 	cmd.WaitDelay = time.Second // the server may inherit the pipe
 	if output, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return causeOr(ctx, errorf(ErrNoServer, "%s start-server: %w: %s", adbProgram, err, printable(string(output))))
+		if said := printable(string(output)); said != "" {
+			err = fmt.Errorf("%w: %s", err, said)
+		}
+		return causeOr(ctx, errorf(ErrNoServer, "could not start one with %s: %w", adbProgram, err))
 	}
 	_, err = s.query(ctx, "host:version")
 	return err
