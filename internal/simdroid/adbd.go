@@ -144,7 +144,10 @@ func (c *connection) handle(ctx context.Context, service string) (serveFunc, err
 	case "root", "unroot":
 		return func(_ context.Context, s adb.Stream) { c.switchUser(s, name == "root") }, nil
 	case "reboot":
-		return func(context.Context, adb.Stream) { c.reboot(c.system) }, nil
+		return func(context.Context, adb.Stream) {
+			shell.Sleep(c.daemon.ctx, restartDelay)
+			c.reboot(c.system)
+		}, nil
 	case "tcp", "localabstract", "localreserved", "localfilesystem":
 		socket, err := c.net.Dial(ctx, service)
 		if err != nil {
@@ -173,9 +176,10 @@ func (c *connection) switchUser(s adb.Stream, root bool) {
 	}
 }
 
+// restartDelay lets an answer reach the client before its connection is dropped.
 const restartDelay = 100 * time.Millisecond
 
-// restartAfter restarts adbd once the client has had time to read the answer.
+// restartAfter ends a stream, and then adbd.
 func (c *connection) restartAfter(s adb.Stream, uid int) {
 	s.Close()
 	shell.Sleep(c.daemon.ctx, restartDelay)

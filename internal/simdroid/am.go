@@ -189,7 +189,7 @@ func (s *system) monkey(_ context.Context, p *shell.Proc) int {
 	for _, arg := range p.Args[1:] {
 		p.Printf("  bash arg: %s\n", arg)
 	}
-	if _, err := s.ui.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: p.Args[i+1], Flags: flagNewTask}); err != nil {
+	if _, err := s.ui.Start(ui.Intent{Action: ui.ActionMain, Categories: []string{ui.CategoryLauncher}, Package: p.Args[i+1], Flags: flagNewTask | ui.FlagResetTask}); err != nil {
 		p.Printf("** No activities found to run, monkey aborted.\n")
 		return 252
 	}

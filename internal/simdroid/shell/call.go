@@ -91,14 +91,15 @@ func (sh *shell) command(ctx context.Context, args []string) error {
 
 // redirected runs body with redirections in force, unless one of them fails.
 func (sh *shell) redirected(ctx context.Context, redirs []*syntax.Redirect, body func() error) error {
-	if len(redirs) == 0 {
-		return body()
+	// A job must let go of what it redirects, or the stream would wait for it.
+	if len(redirs) > 0 && !sh.newJob {
+		saved := sh.fds.dup()
+		defer func() {
+			sh.fds.release()
+			sh.fds = saved
+		}()
 	}
-	saved := sh.fds.dup()
-	defer func() {
-		sh.fds.release()
-		sh.fds = saved
-	}()
+	sh.newJob = false
 	if ok, err := sh.redirect(ctx, redirs); !ok {
 		return err
 	}

@@ -61,6 +61,7 @@ func (sh *shell) background(_ context.Context, s *syntax.Stmt) error {
 		if err := sub.Reserve(inherited); err != nil {
 			return err
 		}
+		sub.newJob = true
 		return sub.stmt(ctx, s)
 	})
 	if err != nil {

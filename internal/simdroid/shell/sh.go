@@ -30,6 +30,7 @@ type shell struct {
 
 	status      int
 	substituted bool    // the current command ran a $(...)
+	newJob      bool    // it is a background job, about to apply its redirections
 	tested      int     // above 0 where `set -e` does not apply
 	scratch     account // memory held until the current statement ends
 }
