@@ -34,22 +34,31 @@ automation: {settle_seconds: 0.05}
 
 // TestScripts runs the real program, against a real daemon with simulated
 // Androids, as the files in testdata say.
-func TestScripts(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the scripts send signals")
-	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setup, Cmds: commands(), RequireExplicitExec: true})
-}
+func TestScripts(t *testing.T) { runScripts(t, "testdata") }
 
 func TestRecordedApp(t *testing.T) {
+	runScripts(t, "testdata/corpus", "NOTES="+lab.Corpus(t, "graphs/droidtask/notes"))
+}
+
+func TestRealAPK(t *testing.T) {
+	runScripts(t, "testdata/apk", "OLD="+lab.APK(t, lab.APKOptions{VersionCode: 1}), "NEW="+lab.APK(t, lab.APKOptions{VersionCode: 2}))
+}
+
+func runScripts(t *testing.T, dir string, vars ...string) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts send signals")
 	}
-	notes := lab.Corpus(t, "graphs/droidtask/notes")
-	testscript.Run(t, testscript.Params{Dir: "testdata/corpus", Cmds: commands(), RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
-		env.Setenv("NOTES", notes)
-		return setup(env)
-	}})
+	testscript.Run(t, testscript.Params{
+		Dir:                 dir,
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, vars...)
+			return setup(env)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "json": checkJSON, "capture": capture, "until": until, "listen": listen, "adbkey": adbKey, "phone": phone,
+		},
+	})
 }
 
 type testKey struct{}
@@ -62,13 +71,6 @@ func setup(env *testscript.Env) error {
 	env.Values[testKey{}] = env.T()
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	return errors.Join(os.MkdirAll(user, 0o700), os.MkdirAll(farm, 0o700), os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(settings), 0o600))
-}
-
-func commands() map[string]func(*testscript.TestScript, bool, []string) {
-	return map[string]func(*testscript.TestScript, bool, []string){
-		"exits": exits, "json": checkJSON, "capture": capture, "until": until, "listen": listen,
-		"adbkey": adbKey, "phone": phone,
-	}
 }
 
 // exits CODE PROGRAM ARG... runs a program that must end with that code.

@@ -87,17 +87,11 @@ func (a *app) savedScreen(ctx context.Context, file string, options client.Scree
 	if err != nil {
 		return api.Screen{}, prefixed(inputName(file), err)
 	}
-	switch {
-	case options.Find != "":
-		query, err := element.Parse(options.Find)
-		if err != nil {
-			return api.Screen{}, err
-		}
-		return tree.Listing(query.FindAll(tree)), nil
-	case options.All:
-		return tree.Listing(tree.Nodes), nil
+	view, err := element.NewView(options.Find, options.All)
+	if err != nil {
+		return api.Screen{}, err
 	}
-	return tree.Listing(tree.Compact()), nil
+	return view.Of(tree), nil
 }
 
 func screenTitle(s api.Screen) string {
