@@ -80,7 +80,7 @@ func APK(t testing.TB, o APKOptions) string {
 	}
 	run := func(name string, args ...string) {
 		cmd := exec.CommandContext(t.Context(), Program(t, name), args...)
-		cmd.Dir = dir
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") // starts sooner
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", name, err, out)
 		}

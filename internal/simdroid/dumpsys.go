@@ -55,7 +55,8 @@ func activityRecord(component string, task int) string {
 func (s *system) windowName(title string) string {
 	if title == "" {
 		return "null"
-	} else if title == ui.LockScreenWindow {
+	}
+	if title == ui.LockScreenWindow {
 		title = since(s, 30, title, "StatusBar")
 	}
 	return fmt.Sprintf("Window{%x u0 %s}", hash("window "+title), title)

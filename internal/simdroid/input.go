@@ -144,9 +144,10 @@ func (s *system) keyEvents(ctx context.Context, r *request) func() {
 	var hold time.Duration
 	presses, first := 1, r.required()
 	for ; strings.HasPrefix(first, "--"); first = r.required() {
-		if first == "--longpress" {
+		switch first {
+		case "--longpress":
 			hold = since(s, 33, longPress, 0)
-		} else if first == "--doubletap" {
+		case "--doubletap":
 			presses = 2
 		}
 	}

@@ -2,7 +2,7 @@ package simdroid_test
 
 import (
 	"errors"
-	"io"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -30,7 +30,7 @@ func TestReboot(t *testing.T) {
 	android, conn := simtest.Boot(t)
 	const bootID = "cat /proc/sys/kernel/random/boot_id"
 	before := must(t, conn, bootID+"; setprop debug.a 1; am start "+notes+" >/dev/null; pidof "+notes+" >/dev/null")
-	if _, err := conn.Reverse(t.Context(), "tcp:80", func(s adb.Stream) { io.WriteString(s, "host") }); err != nil {
+	if _, err := conn.Reverse(t.Context(), "tcp:80", func(s adb.Stream) { fmt.Fprint(s, "host") }); err != nil {
 		t.Fatal(err)
 	}
 	play(t, conn, step{line: "nc localhost 80", stdout: "host"})

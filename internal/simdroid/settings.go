@@ -138,7 +138,7 @@ func (s *system) windowService(_ context.Context, r *request) error {
 		} else if arg == "reset" {
 			return s.putSettings("global/display_size_forced", "")
 		} else if arg != "" {
-			return r.fail(0, "Error: bad size %s", arg)
+			return r.fail(255, "Error: bad size %s", arg)
 		}
 		r.Printf("Physical size: %dx%d\n", s.config.Width, s.config.Height)
 		if d.Width != s.config.Width || d.Height != s.config.Height {

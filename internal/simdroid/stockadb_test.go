@@ -19,12 +19,12 @@ import (
 	"github.com/superfarm/superfarm/lab"
 )
 
-func stockADB(t *testing.T, v string) (server *lab.ADB, address string) {
+func stockADB(t *testing.T, v string) *lab.ADB {
 	t.Helper()
 	android, _ := simtest.Boot(t, version(v))
-	server, address = lab.ADBServer(t), simtest.Listen(t, android)
-	server.Connect(t, address)
-	return server, address
+	server := lab.ADBServer(t)
+	server.Connect(t, simtest.Listen(t, android))
+	return server
 }
 
 // says checks what adb prints, with the given input.
@@ -39,7 +39,7 @@ func says(t *testing.T, server *lab.ADB, stdin, want string, args ...string) {
 
 func TestStockShell(t *testing.T) {
 	t.Parallel()
-	server, _ := stockADB(t, "14")
+	server := stockADB(t, "14")
 	says(t, server, "", "model:Simulated_Android", "devices", "-l")
 	says(t, server, "", "a\nexit status 7", "shell", "echo a; exit 7")
 	says(t, server, "abc", "ABC<nil>", "shell", "tr a-z A-Z")
@@ -62,7 +62,7 @@ func TestCtrlCEndsOnlyTheCommand(t *testing.T) {
 	defer stream.Close()
 	screen := bufio.NewReader(stream)
 	for _, turn := range [][2]string{{"", "simdroid:/ $ "}, {"echo $((6*7)); sleep 999\r", "42\r\n"}, {"\x03", "130|simdroid:/ $ "}, {"su\r", "simdroid:/ # "}, {"\x04", "simdroid:/ $ "}} {
-		io.WriteString(stream, turn[0])
+		fmt.Fprint(stream, turn[0])
 		for seen := ""; !strings.HasSuffix(seen, turn[1]); {
 			b, err := screen.ReadByte()
 			if seen += string(b); err != nil {
@@ -74,7 +74,7 @@ func TestCtrlCEndsOnlyTheCommand(t *testing.T) {
 
 func TestStockPushAndPull(t *testing.T) {
 	t.Parallel()
-	server, _ := stockADB(t, "14")
+	server := stockADB(t, "14")
 	dir, data := t.TempDir(), make([]byte, 5<<20)
 	rand.Read(data)
 	if err := os.WriteFile(filepath.Join(dir, "a b"), data, 0o700); err != nil {
@@ -96,7 +96,7 @@ func TestStockInstall(t *testing.T) {
 	t.Parallel()
 	base, split := lab.APK(t, lab.APKOptions{}), lab.APK(t, lab.APKOptions{Split: "config.en"})
 	for _, v := range []string{"9", "16"} { // by exec: and by abb_exec:
-		server, _ := stockADB(t, v)
+		server := stockADB(t, v)
 		says(t, server, "", "Success", "install", "-r", base)
 		says(t, server, "", "Success", "install", "--no-streaming", base)
 		says(t, server, "", "Success", "install-multiple", base, split)
@@ -108,7 +108,7 @@ func TestStockInstall(t *testing.T) {
 
 func TestStockForwardAndReverse(t *testing.T) {
 	t.Parallel()
-	server, _ := stockADB(t, "14")
+	server := stockADB(t, "14")
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -116,7 +116,7 @@ func TestStockForwardAndReverse(t *testing.T) {
 	defer l.Close()
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			io.WriteString(conn, "from the host")
+			fmt.Fprint(conn, "from the host")
 			conn.Close()
 		}
 	}()

@@ -114,7 +114,7 @@ func (q *query) parse(args []string) error {
 			continue
 		case long[name] != "":
 			arg, value, attached = long[name], rest, ok
-		case len(arg) > 2 && strings.Contains("vbetTm", arg[1:2]):
+		case len(arg) > 2 && strings.ContainsAny(arg[1:2], "vbetTm"):
 			arg, value, attached = arg[:2], arg[2:], true
 		case len(arg) > 2 && arg[1] != '-':
 			arg, args = arg[:2], append([]string{"-" + arg[2:]}, args...)

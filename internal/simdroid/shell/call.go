@@ -112,7 +112,7 @@ func (sh *shell) redirect(ctx context.Context, redirs []*syntax.Redirect) (bool,
 		if err != nil {
 			return false, err
 		}
-		fd, f := 1, (*file)(nil)
+		fd := 1
 		if strings.HasPrefix(r.Op.String(), "<") {
 			fd = 0
 		}
@@ -121,6 +121,7 @@ func (sh *shell) redirect(ctx context.Context, redirs []*syntax.Redirect) (bool,
 				return false, fmt.Errorf("file descriptor too large: %s", r.N.Value)
 			}
 		}
+		var f *file
 		if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc {
 			if f, err = sh.hereDocument(ctx, r, word); err != nil {
 				return false, err
@@ -184,18 +185,16 @@ func (sh *shell) hereDocument(ctx context.Context, r *syntax.Redirect, word stri
 		}
 		text = b.String()
 	}
-	held := &account{sys: sh.System}
-	if err := held.take(len(text)); err != nil {
+	f, err := sh.System.hold(len(text))
+	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
 	content := strings.NewReader(text)
-	return &file{
-		close: func() { held.shrink(0) },
-		read: func(_ context.Context, b []byte) (int, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			return content.Read(b)
-		},
-	}, nil
+	f.read = func(_ context.Context, b []byte) (int, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return content.Read(b)
+	}
+	return f, nil
 }

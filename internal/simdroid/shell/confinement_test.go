@@ -108,6 +108,8 @@ func TestRunawayScriptsAreStopped(t *testing.T) {
 		{": " + nest("{a,b}", "", "", 40), ": " + nest("{a,b}", "", "", 10), memory},
 		{"x=$(seq 9999); : ${x//?/$x}", "x=$(seq 99); : ${x//?/$x}", memory},
 		{": " + nest("/*/..", "", "", 30), ": " + nest("/*/..", "", "", 3), memory},
+		{`n=$(seq 999 | tr -d '\n'); f() { while :; do i=$((i+1)); local v$n$i; unset v$n$i; done; }; f`, "f() { local v; }; for i in $(seq 99); do f; done", memory},
+		{`x=$(seq 999); while :; do i=$((i+1)); eval "f$i() { cat <<E; }` + "\n$x\nE\n" + `"; done`, `x=$(seq 999); for i in $(seq 50); do eval ": '$x'"; done`, memory},
 		{"x=$(yes)", "x=$(yes | head -99)", memory},
 		{"yes | sort", "yes | head -99 | sort", memory},
 		{"yes | tail -n 999999999", "seq 9999 | tail -n 9", memory},

@@ -38,6 +38,15 @@ func (f *file) release() {
 	}
 }
 
+// hold charges memory to the device until the file is closed.
+func (s *System) hold(bytes int) (*file, error) {
+	held := &account{sys: s}
+	if err := held.take(bytes); err != nil {
+		return nil, err
+	}
+	return &file{close: func() { held.shrink(0) }}, nil
+}
+
 func newPipe() (r, w *file) {
 	p := new(Pipe)
 	return &file{read: p.Read, close: p.CloseRead}, &file{write: p.Write, close: p.CloseWrite}

@@ -79,7 +79,7 @@ func (e *expander) operator(ctx context.Context, p *syntax.ParamExp, q quoting) 
 		}
 	case op[0] == '#' || op[0] == '%':
 		value, err = sh.trim(ctx, value, op, p.Exp.Word)
-	case !strings.Contains("-+=?", op):
+	case !strings.ContainsAny(op, "-+=?"):
 		err = unsupported("such expansion")
 	}
 	if err != nil {

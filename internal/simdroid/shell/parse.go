@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -12,14 +13,13 @@ import (
 const (
 	// maxFrames bounds the stack of the goroutine that parses.
 	maxFrames = 4000
-	// treeCost is the most memory that a byte of script takes once parsed.
-	treeCost = 128
+	// A parsed script takes at most about this much memory, and this much a byte.
+	parserCost, treeCost = 8 << 10, 128
 )
 
 var (
-	errTooDeep    = errors.New("nested too deeply")
-	errTooLong    = fmt.Errorf("script is longer than %d KiB", maxScript>>10)
-	errIncomplete = errors.New("unexpected EOF")
+	errTooDeep = errors.New("nested too deeply")
+	errTooLong = fmt.Errorf("script is longer than %d KiB", maxScript>>10)
 )
 
 // shallowReader feeds the parser, which recurses as deep as its input nests and
@@ -45,14 +45,31 @@ func (r *shallowReader) Read(b []byte) (int, error) {
 
 func newParser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangMirBSDKorn)) }
 
-// parse reads a script, charging its tree to the current statement.
-func (sh *shell) parse(script string) ([]*syntax.Stmt, error) {
+// eval parses and runs a script. Its tree stays paid for as long as a function
+// that it defined, or a subshell that it started, may use it.
+func (sh *shell) eval(ctx context.Context, script string) error {
 	if len(script) > maxScript {
-		return nil, errTooLong
+		return errTooLong
 	}
-	if err := sh.scratch.take(len(script) * treeCost); err != nil {
-		return nil, err
+	tree, err := sh.System.hold(parserCost + len(script)*treeCost)
+	if err != nil {
+		return err
 	}
+	sh.trees = append(sh.trees, tree)
+	defer func(index, definitions int) {
+		if sh.definitions == definitions {
+			tree.release()
+			sh.trees = sh.trees[:index]
+		}
+	}(len(sh.trees)-1, sh.definitions)
+	stmts, err := parse(script)
+	if err != nil {
+		return err
+	}
+	return sh.list(ctx, stmts)
+}
+
+func parse(script string) ([]*syntax.Stmt, error) {
 	r := &shallowReader{text: script}
 	file, err := newParser().Parse(r, "")
 	switch {
@@ -68,7 +85,21 @@ func (sh *shell) parse(script string) ([]*syntax.Stmt, error) {
 type unclosedError string
 
 func (e unclosedError) Error() string { return string(e) }
-func (unclosedError) Unwrap() error   { return errIncomplete }
+
+// incomplete reports whether more lines are to follow those in script.
+func (sh *shell) incomplete(script string) bool {
+	if len(script) > maxScript {
+		return false
+	}
+	tree, err := sh.System.hold(len(script) * treeCost)
+	if err != nil {
+		return false // eval reports it
+	}
+	defer tree.release()
+	_, err = parse(script)
+	_, unclosed := errors.AsType[unclosedError](err)
+	return unclosed || err == nil && strings.HasSuffix(script, "\\\n")
+}
 
 // syntaxError words the parser's complaint as mksh would.
 func syntaxError(script string, err error) error {

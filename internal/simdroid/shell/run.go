@@ -56,10 +56,11 @@ func (sh *shell) list(ctx context.Context, stmts []*syntax.Stmt) error {
 
 func (sh *shell) background(_ context.Context, s *syntax.Stmt) error {
 	nothing := &file{read: func(context.Context, []byte) (int, error) { return 0, io.EOF }}
-	inherited := int(sh.scratch.held) // the script and its arguments
 	j, err := sh.fork(sh.session.ctx, nothing, nil, func(ctx context.Context, sub *shell) error {
-		if err := sub.Reserve(inherited); err != nil {
-			return err
+		for _, param := range sub.params { // it may outlive whoever paid for them
+			if err := sub.Reserve(entryCost + len(param)); err != nil {
+				return err
+			}
 		}
 		sub.newJob = true
 		return sub.stmt(ctx, s)
@@ -161,11 +162,12 @@ func (sh *shell) compound(ctx context.Context, cmd syntax.Command) error {
 	case *syntax.CaseClause:
 		return sh.caseClause(ctx, c)
 	case *syntax.FuncDecl:
-		if sh.functions[c.Name.Value] != c.Body {
-			if err := sh.Reserve(int(c.End().Offset()-c.Pos().Offset()) * treeCost); err != nil {
+		if sh.functions[c.Name.Value] == nil {
+			if err := sh.Reserve(entryCost); err != nil {
 				return err
 			}
 		}
+		sh.definitions++
 		sh.functions[c.Name.Value], sh.status = c.Body, 0
 		return nil
 	case *syntax.DeclClause:

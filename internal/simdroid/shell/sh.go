@@ -17,16 +17,18 @@ import (
 // shell is one shell or subshell. Only its own goroutine touches it.
 type shell struct {
 	*Proc
-	name      string // $0
-	params    []string
-	pid       int // $$, which subshells inherit
-	vars      map[string]variable
-	functions map[string]*syntax.Stmt
-	locals    map[string]variable // what `local` has hidden; nil outside functions
-	options   map[string]bool
-	exitTrap  string
-	jobs      []*job
-	lastJob   int
+	name        string // $0
+	params      []string
+	pid         int // $$, which subshells inherit
+	vars        map[string]variable
+	functions   map[string]*syntax.Stmt
+	locals      map[string]variable // what `local` has hidden; nil outside functions
+	options     map[string]bool
+	trees       []*file // the memory of the scripts in use
+	definitions int     // of functions, so far
+	exitTrap    string
+	jobs        []*job
+	lastJob     int
 
 	status      int
 	substituted bool    // the current command ran a $(...)
@@ -88,7 +90,12 @@ func (sh *shell) start(ctx context.Context, args []string) error {
 
 // main runs the body of a shell or subshell, and returns its exit code.
 func (sh *shell) main(ctx context.Context, body func() error) int {
-	defer sh.scratch.shrink(0)
+	defer func() {
+		sh.scratch.shrink(0)
+		for _, tree := range sh.trees {
+			tree.release()
+		}
+	}()
 	sh.settle(ctx, body())
 	if trap := sh.exitTrap; trap != "" {
 		status := sh.status
@@ -114,14 +121,6 @@ func (sh *shell) complain(ctx context.Context, status int, format string, args .
 	sh.status = status
 }
 
-func (sh *shell) eval(ctx context.Context, script string) error {
-	stmts, err := sh.parse(script)
-	if err != nil {
-		return err
-	}
-	return sh.list(ctx, stmts)
-}
-
 // converse runs commands from the standard input, with a prompt on a terminal.
 func (sh *shell) converse(ctx context.Context) error {
 	terminal := sh.session.terminal
@@ -129,7 +128,6 @@ func (sh *shell) converse(ctx context.Context) error {
 		terminal = nil
 	}
 	for {
-		mark := sh.scratch.held
 		ctx, interrupt := context.WithCancelCause(ctx)
 		if terminal != nil {
 			before := terminal.setForeground(interrupt)
@@ -138,7 +136,6 @@ func (sh *shell) converse(ctx context.Context) error {
 		err := sh.readAndRun(ctx, terminal != nil)
 		interrupted := errors.Is(context.Cause(ctx), SIGINT)
 		interrupt(nil)
-		sh.scratch.shrink(mark)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -162,7 +159,7 @@ func (sh *shell) killed() bool {
 
 // readAndRun reads lines until they make whole commands, and runs those.
 func (sh *shell) readAndRun(ctx context.Context, prompts bool) error {
-	prompt, script, mark := sh.prompt(), "", sh.scratch.held
+	prompt, script := sh.prompt(), ""
 	for {
 		if prompts {
 			fmt.Fprint(sh.fd(ctx, 2), prompt)
@@ -171,16 +168,11 @@ func (sh *shell) readAndRun(ctx context.Context, prompts bool) error {
 		if script += line; script == "" || readErr != nil && !errors.Is(readErr, io.EOF) {
 			return readErr
 		}
-		sh.scratch.shrink(mark)
-		stmts, err := sh.parse(script)
-		if readErr == nil && (errors.Is(err, errIncomplete) || err == nil && strings.HasSuffix(line, "\\\n")) {
-			prompt = "> "
-			continue
+		if readErr != nil || !sh.incomplete(script) {
+			return sh.eval(ctx, script)
 		}
-		if err != nil {
-			return err
-		}
-		return sh.list(ctx, stmts)
+		sh.System.pace(ctx, int64(len(script)>>4)) // each line parses it all again
+		prompt = "> "
 	}
 }
 
@@ -243,7 +235,10 @@ func (sh *shell) fork(ctx context.Context, stdin, stdout *file, body func(contex
 		Proc: p, name: sh.name, params: sh.params, pid: sh.pid, status: sh.status, tested: sh.tested, lastJob: sh.lastJob,
 		scratch: account{sys: sh.System},
 	}
-	// A subshell may outlive its parent, so it pays for all that it inherits.
+	for _, tree := range sh.trees {
+		sub.trees = append(sub.trees, tree.dup())
+	}
+	// A subshell may outlive its parent, so it pays for the variables that it inherits.
 	if err = p.Reserve(int(sh.memory.held)); err == nil {
 		sub.vars, sub.functions, sub.options = maps.Clone(sh.vars), maps.Clone(sh.functions), maps.Clone(sh.options)
 	}

@@ -46,13 +46,13 @@ type System struct {
 	// Hostname appears in the prompt.
 	Hostname string
 
-	memory  atomic.Int64
-	steps   atomic.Int64
-	resting sync.Mutex
+	memory atomic.Int64
+	steps  atomic.Int64
 
-	mu      sync.Mutex
-	lastPID int
-	running map[int]*Process
+	mu        sync.Mutex
+	busyUntil time.Time
+	lastPID   int
+	running   map[int]*Process
 }
 
 // Process is an entry of the process table.
@@ -137,17 +137,25 @@ func (s *System) Kill(uid, pid int, sig Signal) error {
 	return nil
 }
 
-// A step is a statement, an expansion, or a kilobyte read or written.
-const stepsPerRest, rest = 1000, 2 * time.Millisecond
+// A step is a statement, an expansion, or a kilobyte read or written. A device
+// may take one every stepTime, and a burst's worth at once.
+const stepTime, burst = 2 * time.Microsecond, 100 * time.Millisecond
 
-// pace makes the device's processes rest in turn, so that however many of them
-// spin, together they take a bounded number of steps a second.
+// pace holds back a device's processes, so that however many of them spin, they
+// leave processor time for the rest of the farm.
 func (s *System) pace(ctx context.Context, steps int64) {
-	if total := s.steps.Add(steps); total/stepsPerRest != (total-steps)/stepsPerRest {
-		s.resting.Lock()
-		defer s.resting.Unlock()
-		Sleep(ctx, rest)
+	const batch = 1000
+	if s.steps.Add(steps) < batch {
+		return
 	}
+	s.mu.Lock()
+	if earliest := time.Now().Add(-burst); s.busyUntil.Before(earliest) {
+		s.busyUntil = earliest
+	}
+	s.busyUntil = s.busyUntil.Add(time.Duration(s.steps.Swap(0)) * stepTime)
+	wait := time.Until(s.busyUntil)
+	s.mu.Unlock()
+	Sleep(ctx, wait)
 }
 
 // account is one holder's share of the device's memory.

@@ -55,7 +55,8 @@ func (t *Terminal) Type(ctx context.Context, stdin *Pipe, keys []byte) error {
 		var input []byte
 		switch key {
 		case '\r', '\n':
-			echo, input, t.line = append(echo, '\n'), append(t.line, '\n'), nil
+			echo, t.line = append(echo, '\n'), append(t.line, '\n')
+			input, t.line = t.line, nil
 		case ctrlD:
 			if input, t.line = t.line, nil; len(input) == 0 {
 				input = []byte{ctrlD}

@@ -61,16 +61,17 @@ func (sh *shell) hide(saved map[string]variable, name string) error {
 	if _, ok := saved[name]; ok {
 		return nil
 	}
-	if err := sh.Reserve(sh.vars[name].cost(name)); err != nil {
+	if err := sh.Reserve(entryCost + len(name) + sh.vars[name].cost(name)); err != nil {
 		return err
 	}
-	saved[name] = sh.vars[name]
+	saved[strings.Clone(name)] = sh.vars[name]
 	return nil
 }
 
 func (sh *shell) restore(saved map[string]variable) {
 	for name, v := range saved {
-		_ = sh.store(name, variable{}) // freeing cannot fail, and v is still paid for
+		// Refunds cannot fail, and v is still paid for.
+		_, _ = sh.store(name, variable{}), sh.Reserve(-entryCost-len(name))
 		if v != (variable{}) {
 			sh.vars[name] = v
 		}
@@ -112,7 +113,8 @@ func (sh *shell) declare(ctx context.Context, c *syntax.DeclClause) error {
 		if err != nil {
 			return err
 		}
-		name, assigns := "", !a.Naked
+		var name string
+		assigns := !a.Naked
 		switch {
 		case a.Array != nil || a.Index != nil:
 			return unsupported("arrays")

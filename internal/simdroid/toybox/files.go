@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -217,7 +218,7 @@ func dd(ctx context.Context, c *call) {
 	settings := map[string]string{"bs": "512", "skip": "0"}
 	for _, operand := range c.operands {
 		key, value, _ := strings.Cut(operand, "=")
-		if !strings.Contains(" if of bs count skip status ", " "+key+" ") {
+		if !slices.Contains([]string{"if", "of", "bs", "count", "skip", "status"}, key) {
 			c.failf("bad arg %s", operand)
 		}
 		settings[key] = value

@@ -85,17 +85,11 @@ func grep(ctx context.Context, c *call) {
 			s.line(chomp(line))
 			return s.full == nil && (s.matches == 0 || !c.has("ql")) && (s.matches != most || s.owed > 0)
 		})
-		switch found = found || s.matches > 0; {
-		case s.full != nil:
+		if s.full != nil {
 			return s.full
-		case c.has("q"):
-		case c.has("l") && s.matches > 0:
-			c.Printf("%s\n", name)
-		case c.has("c") && s.name != "":
-			c.Printf("%s:%d\n", name, s.matches)
-		case c.has("c"):
-			c.Printf("%d\n", s.matches)
 		}
+		found = found || s.matches > 0
+		s.summarise(name)
 		return err
 	})
 	switch {
@@ -149,6 +143,18 @@ func (s *search) line(text string) {
 		if s.recent, s.full = append(s.recent, text), s.Reserve(len(text)); int64(len(s.recent)) > s.before {
 			s.forget()
 		}
+	}
+}
+
+func (s *search) summarise(name string) {
+	switch {
+	case s.has("q"):
+	case s.has("l") && s.matches > 0:
+		s.Printf("%s\n", name)
+	case s.has("c") && s.name != "":
+		s.Printf("%s:%d\n", name, s.matches)
+	case s.has("c"):
+		s.Printf("%d\n", s.matches)
 	}
 }
 
