@@ -103,7 +103,7 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 		exit = exitUsage
 	case ctx.Err() != nil || errors.Is(err, term.ErrInterrupted):
 		exit = exitInterrupted
-		if api.CodeOf(err) != api.CodeCancelled {
+		if errors.Is(err, term.ErrInterrupted) || errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx)) {
 			err = api.Errorf(api.CodeCancelled, "interrupted")
 		}
 	}
