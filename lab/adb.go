@@ -111,15 +111,22 @@ func (a *ADB) Connect(t testing.TB, address string) {
 // Stop kills the server.
 func (a *ADB) Stop() { a.server.stop() }
 
+// Adbkit returns Node.js, and the NODE_PATH under which a script can require
+// @devicefarmer/adbkit, an adb client that shares no code with adb or with us.
+func Adbkit(t testing.TB) (nodeProgram, nodePath string) {
+	t.Helper()
+	nodePath = filepath.Join(cacheDir(), "adbkit", "node_modules")
+	if _, err := os.Stat(filepath.Join(nodePath, "@devicefarmer", "adbkit")); err != nil {
+		Missing(t, "adbkit is not in %s: run lab/install.sh", cacheDir())
+	}
+	return Program(t, "node"), nodePath
+}
+
 // backport returns a program that install.sh has unpacked, and the environment
 // variable that finds its libraries.
 func backport(t testing.TB, name string) (program, libraries string) {
 	t.Helper()
-	dir := os.Getenv("SF_LAB")
-	if dir == "" {
-		cache, _ := os.UserCacheDir()
-		dir = filepath.Join(cache, "superfarm-lab")
-	}
+	dir := cacheDir()
 	lib := filepath.Join(dir, "adb34", "usr", "lib")
 	program = filepath.Join(lib, "android-sdk", "platform-tools", name)
 	private, _ := filepath.Glob(filepath.Join(lib, "*-linux-*", "android"))

@@ -1,16 +1,18 @@
 #!/bin/sh
 # Installs the real programs that the tests run against, on Debian 12.
-# As root it installs what is missing; as another user it only says what is.
+# As root it installs what is missing; as another user, only what needs no root.
 #
 # What Debian 12 itself lacks is unpacked into a cache folder, not installed, so
 # that no service starts and apt's sources stay as they are:
-#   adb34  adbd and adb 34, from bookworm-backports
-#   guest  a kernel for guest.sh, from trixie-backports; only on an x86-64
-#          machine whose own kernel cannot confine adbd
+#   adbkit  npm's @devicefarmer/adbkit, a second adb client
+#   adb34   adbd and adb 34, from bookworm-backports
+#   guest   a kernel for guest.sh, from trixie-backports; only on an x86-64
+#           machine whose own kernel cannot confine adbd
 set -eu
 
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh"
+command -v npm >/dev/null || packages="$packages nodejs npm"
 parts=adb34
 if [ ! -e /proc/sys/net/vsock/child_ns_mode ] && [ "$(uname -m)" = x86_64 ]; then
 	packages="$packages qemu-system-x86 busybox-static xz-utils"
@@ -84,36 +86,52 @@ make_guest() {
 	done
 }
 
-command -v dpkg-query >/dev/null || fail "this is not Debian; the tests want adbd and: $packages"
-missing_packages=
-for package in $packages; do
-	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
-		missing_packages="$missing_packages $package"
-done
-missing_parts=
-for part in $parts; do
-	[ -d "$lab/$part" ] || missing_parts="$missing_parts $part"
-done
+make_adbkit() {
+	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --loglevel error @devicefarmer/adbkit@3.3.9
+}
 
-if [ -n "$missing_packages$missing_parts" ]; then
-	if [ "$(id -u)" != 0 ]; then
-		[ -z "$missing_packages" ] || echo "Missing packages:$missing_packages"
-		[ -z "$missing_parts" ] || echo "Missing from $lab:$missing_parts"
-		echo "Nothing was installed: that takes root. Tests that need these are skipped, or fail if CI is set."
-		exit 0
-	fi
-	apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
-	# shellcheck disable=SC2086 # a list of words
-	DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing_packages
-
-	mkdir -p "$lab"
-	lab=$(cd "$lab" && pwd)
-	work=$(mktemp -d "$lab/unpack.XXXXXX")
-	trap 'rm -rf "$work"' EXIT
-	cd "$work"
-	for part in $missing_parts; do
-		"make_$part"
-		mv "$part" "$lab/$part" # only when whole
+# add makes the parts that the cache lacks. A part appears there only when whole.
+add() {
+	for part; do
+		[ ! -d "$lab/$part" ] || continue
+		mkdir -p "$lab"
+		(
+			lab=$(cd "$lab" && pwd)
+			work=$(mktemp -d "$lab/unpack.XXXXXX")
+			trap 'rm -rf "$work"' EXIT
+			cd "$work"
+			"make_$part"
+			mv "$part" "$lab/$part"
+		)
 	done
+}
+
+absent_packages() {
+	for package in $packages; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || printf ' %s' "$package"
+	done
+}
+
+absent_parts() {
+	for part in $parts adbkit; do
+		[ -d "$lab/$part" ] || printf ' %s' "$part"
+	done
+}
+
+# shellcheck disable=SC2046,SC2086 # lists of words
+if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && [ -n "$(absent_packages)$(absent_parts)" ]; then
+	apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
+	DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $(absent_packages)
+	add $parts
 fi
-echo "The lab is complete ($lab)."
+if command -v npm >/dev/null; then
+	add adbkit
+fi
+
+absent=$(absent_packages)$(absent_parts)
+if [ -z "$absent" ]; then
+	echo "The lab is complete ($lab)."
+else
+	echo "The lab lacks what only root on Debian 12 can install:$absent"
+	echo "Tests that need any of it are skipped, or fail if CI is set."
+fi

@@ -52,3 +52,12 @@ func CorpusFiles(t testing.TB, pattern string) []string {
 	}
 	return files
 }
+
+// cacheDir is where install.sh puts what Debian 12 lacks.
+func cacheDir() string {
+	if dir := os.Getenv("SF_LAB"); dir != "" {
+		return dir
+	}
+	cache, _ := os.UserCacheDir()
+	return filepath.Join(cache, "superfarm-lab")
+}

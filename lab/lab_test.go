@@ -34,6 +34,15 @@ func TestADB34(t *testing.T) {
 	}
 }
 
+func TestAdbkitLoads(t *testing.T) {
+	node, modules := Adbkit(t)
+	cmd := exec.Command(node, "-p", `typeof require("@devicefarmer/adbkit").Adb.createClient`)
+	cmd.Env = append(os.Environ(), "NODE_PATH="+modules)
+	if output, err := cmd.CombinedOutput(); string(output) != "function\n" {
+		t.Errorf("node printed %q, %v", output, err)
+	}
+}
+
 func TestNamespaceIsClosed(t *testing.T) {
 	n := NewNamespace(t)
 	output, err := n.Command("sh", "-c", "cat /proc/sys/net/vsock/ns_mode; ip -o link show up | cut -d: -f2; ip route").Output()
