@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/simdroid"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
@@ -141,4 +143,26 @@ func BenchmarkCommand(b *testing.B) {
 			}
 		})
 	}
+}
+
+// A program that panics costs only its process, and says so. None may.
+func TestNoArgumentsCrashAProgram(t *testing.T) {
+	_, conn := simtest.Boot(t)
+	commands := strings.Split("am start,am broadcast,am force-stop,pm list packages,pm path,pm grant,pm install,pm install-write,pm resolve-activity,"+
+		"pm query-activities,pm uninstall,input,input text,input tap,input keyevent,input keycombination,wm size,wm density,wm user-rotation,settings,"+
+		"settings get,settings put global,appops set,cmd,cmd location providers,cmd uimode,cmd alarm set-timezone,dumpsys,dumpsys window,dumpsys activity,"+
+		"dumpsys battery,dumpsys package,logcat -d,monkey,screencap,uiautomator dump,getprop,setprop,su,svc,toybox,"+
+		"cut,date,dd,df,dirname,env,find,grep,head,kill,log,ls,nc,printf,ps,readlink,stat,tail,timeout,tr,chmod,cp,mv,base64", ",")
+	words := []string{"", "-", "--", "-p", "-n", "-d", "-c", "-f", "-t", "-S", "-v", "--user", "0", "1", "-1", "/", "a/", "%", ":", ",", "=", "é", "\xff", notes, "/sdcard/f"}
+	rapid.Check(t, func(rt *rapid.T) {
+		var lines []string
+		for range 10 {
+			args := rapid.SliceOfN(rapid.SampledFrom(words), 0, 4).Draw(rt, "args")
+			lines = append(lines, rapid.SampledFrom(commands).Draw(rt, "command")+" "+adb.Quote(args...)+" >/dev/null")
+		}
+		line := strings.Join(lines, "; ")
+		if r := runWith(t, conn, line, nil); strings.Contains(r.stderr, "a fault in the simulator") {
+			rt.Fatalf("%s\n%s", line, r.stderr)
+		}
+	})
 }

@@ -53,6 +53,20 @@ func (sh *shell) call(ctx context.Context, c *syntax.CallExpr, redirs []*syntax.
 	})
 }
 
+func (sh *shell) define(f *syntax.FuncDecl) error {
+	if f.Name == nil { // the parser lets zsh's anonymous functions through
+		return errors.New("syntax error: unexpected ')'")
+	}
+	if sh.functions[f.Name.Value] == nil {
+		if err := sh.Reserve(entryCost); err != nil {
+			return err
+		}
+	}
+	sh.functions[f.Name.Value], sh.status = f.Body, 0
+	sh.definitions++
+	return nil
+}
+
 func (sh *shell) function(ctx context.Context, body *syntax.Stmt, args []string) error {
 	params, locals := sh.params, sh.locals
 	sh.params, sh.locals = args, map[string]variable{}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
@@ -152,4 +153,20 @@ func TestNothingOutlivesItsSession(t *testing.T) {
 			t.Errorf("%s: left %d processes and %d bytes", script, len(m.Processes()), m.MemoryInUse())
 		}
 	}
+}
+
+// The clock of a bubble moves only while every goroutine waits, so without pacing
+// these loops would never time out.
+func TestSpinningProcessesShareOnePace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turns := func(loops int, limit time.Duration) int {
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			return len(newMachine(t).run(ctx, vfs.Shell, strings.Repeat("while :; do echo; done & ", loops)).stdout)
+		}
+		one, many, longer := turns(1, time.Millisecond), turns(8, time.Millisecond), turns(1, 200*time.Millisecond)
+		if many > 2*one || longer < 2*one {
+			t.Errorf("one loop made %d turns, eight made %d, and one with more time %d", one, many, longer)
+		}
+	})
 }

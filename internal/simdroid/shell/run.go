@@ -162,14 +162,7 @@ func (sh *shell) compound(ctx context.Context, cmd syntax.Command) error {
 	case *syntax.CaseClause:
 		return sh.caseClause(ctx, c)
 	case *syntax.FuncDecl:
-		if sh.functions[c.Name.Value] == nil {
-			if err := sh.Reserve(entryCost); err != nil {
-				return err
-			}
-		}
-		sh.definitions++
-		sh.functions[c.Name.Value], sh.status = c.Body, 0
-		return nil
+		return sh.define(c)
 	case *syntax.DeclClause:
 		return sh.declare(ctx, c)
 	case *syntax.TestClause:

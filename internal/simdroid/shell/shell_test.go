@@ -209,6 +209,7 @@ func FuzzShell(f *testing.F) {
 	for _, seed := range []string{
 		`for i in a{b,c}*; do echo ${i#a} $((1+i)) | grep -o . >f; done`, "cat <<E\n${x:1:2}$(ls -l)\nE", `[[ a == ?* ]] && [ -f x -o 1 -lt 2 ]`,
 		`f() { local x=${1/a/b}; case $x in *) printf '%5s' "$@";; esac; }; f a & wait`, `seq 9 | tail -c 3 | cut -c1- | tr -d a | dd bs=1 count=2`,
+		"()00",
 	} {
 		f.Add(seed)
 	}
@@ -217,7 +218,7 @@ func FuzzShell(f *testing.F) {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
 		got := m.run(ctx, vfs.Shell, script)
-		if strings.Contains(got.stderr, "a fault in the simulator: runtime") || len(m.Processes()) > 0 || m.MemoryInUse() != 0 {
+		if strings.Contains(got.stderr, "a fault in the simulator") && !strings.Contains(got.stderr, "oops") || len(m.Processes()) > 0 || m.MemoryInUse() != 0 {
 			t.Fatalf("%+v; %d processes and %d bytes are left", got, len(m.Processes()), m.MemoryInUse())
 		}
 	})
