@@ -16,7 +16,11 @@ import (
 
 // Launch opens an app on the selected Androids.
 func (s *Service) Launch(ctx context.Context, caller *auth.Caller, req api.LaunchRequest) (api.Task, error) {
-	if err := cmp.Or(device.CheckPackage(req.Package), device.CheckActivity(req.Activity)); err != nil {
+	err := device.CheckPackage(req.Package)
+	if req.Activity != "" {
+		err = cmp.Or(err, device.CheckActivity(req.Activity))
+	}
+	if err != nil {
 		return api.Task{}, err
 	}
 	return s.show(ctx, caller, req.Selector, "launch", "launch "+req.Package, func(ctx context.Context, d *device.Device) (string, error) {

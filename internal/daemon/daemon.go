@@ -119,6 +119,7 @@ func (d *daemon) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	metrics.Watch(androids, tasks)
 	owner := &admin.Service{
 		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Log: d.log,
 		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),

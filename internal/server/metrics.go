@@ -57,8 +57,8 @@ func (m *Metrics) observe(route string, status int, took time.Duration) {
 	m.durations.WithLabelValues(route).Observe(took.Seconds())
 }
 
-// watch adds the gauges that are read from the farm at each scrape.
-func (m *Metrics) watch(f *farm.Farm, tasks *task.Manager) {
+// Watch adds the gauges that are read from the farm at each scrape.
+func (m *Metrics) Watch(f *farm.Farm, tasks *task.Manager) {
 	androids := prometheus.NewDesc("sf_androids", "Androids by runtime and state.", []string{"runtime", "state"}, nil)
 	active := prometheus.NewDesc("sf_tasks_active", "Tasks that are running.", nil, nil)
 	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {

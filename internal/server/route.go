@@ -72,6 +72,15 @@ func handle[I, O any](s *Server, r route, do func(context.Context, *auth.Caller,
 		x.noteAnswer(answer)
 		return &body[O]{answer}, nil
 	})
+	if r.upload {
+		// Only now: told beforehand, huma would read the whole body itself.
+		_, path, _ := strings.Cut(r.pattern, " ")
+		file := &huma.Schema{Type: huma.TypeString, Format: "binary"}
+		s.api.OpenAPI().Paths[path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+			"application/octet-stream": {Schema: file},
+			"multipart/form-data":      {Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"file": file}}},
+		}}
+	}
 }
 
 // post mounts a route that hands its JSON body to a service method as it is.
@@ -129,13 +138,6 @@ func (s *Server) declare(r route) huma.Operation {
 	}
 	if r.replayable() {
 		op.Description = "Honours the header " + idempotencyHeader + "."
-	}
-	if r.upload {
-		file := &huma.Schema{Type: huma.TypeString, Format: "binary"}
-		op.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{
-			"application/octet-stream": {Schema: file},
-			"multipart/form-data":      {Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"file": file}}},
-		}}
 	}
 	return op
 }

@@ -74,7 +74,6 @@ func New(opts Options) *Server {
 	s.addControlRoutes()
 	s.addFileRoutes()
 	s.addAutomationRoutes()
-	s.Metrics.watch(opts.Farm, opts.Tasks)
 	return s
 }
 

@@ -1,0 +1,21 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/superfarm/superfarm/api"
+)
+
+// MountedRoutes returns the scope of every pattern that a server mounts.
+func MountedRoutes() map[string]api.Scope {
+	scopes := map[string]api.Scope{}
+	for pattern, r := range bare().routes {
+		scopes[pattern] = r.scope
+	}
+	return scopes
+}
+
+// MountUndeclared tries to mount a handler whose route has no scope.
+func MountUndeclared() { guardedMux{bare()}.HandleFunc("GET /api/backdoor", http.NotFound) }
+
+func bare() *Server { return New(Options{Metrics: NewMetrics()}) }

@@ -1,0 +1,243 @@
+package server_test
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/server"
+)
+
+func TestMain(m *testing.M) { dt.Main(m) }
+
+// holders says which tokens each declared scope lets in. "" is no token.
+var holders = map[api.Scope][]api.Scope{
+	"public":         {"", api.ScopeAssistant, api.ScopeRead, api.ScopeOperate, api.ScopeAdmin},
+	"any":            {api.ScopeAssistant, api.ScopeRead, api.ScopeOperate, api.ScopeAdmin},
+	api.ScopeRead:    {api.ScopeRead, api.ScopeOperate, api.ScopeAdmin},
+	api.ScopeOperate: {api.ScopeOperate, api.ScopeAdmin},
+	api.ScopeAdmin:   {api.ScopeAdmin},
+}
+
+// leastScope is the policy, stated apart from the routes, so that one declared
+// too loosely fails the test instead of defining it.
+func leastScope(pattern string) api.Scope {
+	method, path, _ := strings.Cut(strings.Replace(pattern, " /api/", " ", 1), " ")
+	under := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(path, p) })
+	}
+	switch {
+	case under("health", "auth/login", "auth/logout"):
+		return "public"
+	case under("auth/me", "openapi.json"):
+		return "any"
+	case under("config/schema", "automation/flows/validate"):
+		return api.ScopeRead
+	case under("config", "tokens", "adb/", "audit", "reverse", "instances/attach"):
+		return api.ScopeAdmin
+	case method != http.MethodGet, under("shell", "instances/{id}/files"):
+		return api.ScopeOperate
+	default:
+		return api.ScopeRead
+	}
+}
+
+var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x")
+
+func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	headers := map[api.Scope][]string{"": nil}
+	for _, scope := range holders["any"] {
+		made, _ := f.As(scope, "")
+		headers[scope] = []string{dt.Bearer(made.Token)}
+	}
+	routes := server.MountedRoutes()
+	if len(routes) < 60 {
+		t.Fatalf("only %d routes", len(routes))
+	}
+	for pattern, declared := range routes {
+		if want := leastScope(pattern); declared != want {
+			t.Errorf("%s declares %q, want %q", pattern, declared, want)
+		}
+		for scope, header := range headers {
+			got := f.Raw(fillPath.Replace(pattern), "", header...)
+			refusal := http.StatusForbidden
+			if scope == "" {
+				refusal = http.StatusUnauthorized
+			}
+			refused := got.Status == http.StatusForbidden || got.Status == http.StatusUnauthorized
+			if let := slices.Contains(holders[declared], scope); refused == let || !let && got.Status != refusal || got.Status >= http.StatusInternalServerError {
+				t.Errorf("%s (%s) with a token of %q: %d %s", pattern, declared, scope, got.Status, got.Body)
+			}
+		}
+	}
+}
+
+func TestARouteWithoutAScopeCannotBeMounted(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("it was mounted")
+		}
+	}()
+	server.MountUndeclared()
+}
+
+func TestOpenAPIHasEveryRouteWithItsScope(t *testing.T) {
+	t.Parallel()
+	var doc struct {
+		Paths map[string]map[string]struct {
+			Scope api.Scope `json:"x-scope"`
+		}
+	}
+	if err := json.Unmarshal(dt.Must(dt.Start(t).OpenAPI(t.Context()))(t), &doc); err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]api.Scope{}
+	for path, operations := range doc.Paths {
+		for method, operation := range operations {
+			got[strings.ToUpper(method)+" "+path] = operation.Scope
+		}
+	}
+	if want := server.MountedRoutes(); !maps.Equal(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+// bodies holds a valid body for each route that names Androids in one.
+var bodies = map[string]string{
+	"PATCH /api/instances":        `"patch":{}`,
+	"POST /api/instances/bulk":    `"action":"start"`,
+	"POST /api/shell":             `"argv":["true"]`,
+	"POST /api/input/tap":         `"x":0,"y":0`,
+	"POST /api/input/long-press":  `"x":0,"y":0,"ms":1`,
+	"POST /api/input/swipe":       `"x1":0,"y1":0,"x2":0,"y2":0,"ms":1`,
+	"POST /api/input/text":        `"value":"x"`,
+	"POST /api/input/key":         `"name":"HOME"`,
+	"POST /api/apps/launch":       `"package":"a.b"`,
+	"POST /api/apps/stop":         `"package":"a.b"`,
+	"POST /api/apps/clear":        `"package":"a.b"`,
+	"POST /api/apps/uninstall":    `"package":"a.b"`,
+	"POST /api/device/locale":     `"locale":"de-DE"`,
+	"POST /api/device/timezone":   `"timezone":"UTC"`,
+	"POST /api/device/geo":        `"lat":1,"lon":1`,
+	"POST /api/device/proxy":      `"proxy":""`,
+	"POST /api/device/animations": `"enabled":true`,
+	"POST /api/device/dark-mode":  `"enabled":true`,
+	"POST /api/device/font-scale": `"scale":1`,
+	"POST /api/device/open-url":   `"url":"notes://new"`,
+	"POST /api/device/reboot":     `"mode":"soft"`,
+	"POST /api/device/wake":       ``,
+	"POST /api/automation/runs":   `"name":"examples/add-note"`,
+}
+
+func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Sims(3)
+	f.Do(api.ActionStop, "2") // task t1
+	outsider, _ := f.As(api.ScopeOperate, "1,3")
+	insider, _ := f.As(api.ScopeOperate, "2")
+	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
+
+	routes := server.MountedRoutes()
+	// In this order the deletion comes last.
+	for _, pattern := range slices.Backward(slices.Sorted(maps.Keys(routes))) {
+		if scope := routes[pattern]; scope != api.ScopeRead && scope != api.ScopeOperate || slices.Contains(namesNone, pattern) {
+			continue
+		}
+		line, body := fillPath.Replace(pattern), ""
+		switch fields, ok := bodies[pattern]; {
+		case ok:
+			body = `{` + strings.TrimSuffix(`"selector":"2",`+fields, ",") + `}`
+		case pattern == "PATCH /api/instances/{id}":
+			body = `{"patch":{}}`
+		case pattern == "POST /api/instances":
+			body = `{"runtime":"sim"}`
+		case !strings.Contains(pattern, "{") && strings.HasPrefix(pattern, "POST"):
+			line, body = line+"?selector=2&filename=f", "an upload"
+		}
+		got := f.Raw(line, body, dt.Bearer(outsider.Token))
+		if hidden := strings.Contains(got.Body, "there is no task"); got.Status != http.StatusForbidden && !hidden {
+			t.Errorf("%s: %d %s", line, got.Status, got.Body)
+		}
+		if pattern == "POST /api/instances" || pattern == "GET /metrics" {
+			continue // for no narrow token
+		}
+		if got := f.Raw(line, body, dt.Bearer(insider.Token)); got.Status == http.StatusForbidden {
+			t.Errorf("the control of %s: %s", line, got.Body)
+		}
+	}
+}
+
+func TestANarrowTokenListsOnlyItsOwn(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Sims(3)
+	_, narrow := f.As(api.ScopeOperate, "2")
+	if got := dt.Must(narrow.Instances(t.Context(), "all"))(t).Instances; len(got) != 1 || got[0].ID != 2 {
+		t.Errorf("got %+v", got)
+	}
+	if got := f.Done(narrow.Bulk(t.Context(), api.BulkRequest{Action: api.ActionDelete, Selector: "all"})); !slices.Equal(got.Targets, []int{2}) {
+		t.Errorf("all was %v", got.Targets)
+	}
+	if id := f.Sims(1); id != "2" {
+		t.Fatalf("the new Android is %s", id)
+	}
+	dt.Refused(narrow.Instance(t.Context(), 2))(t, api.CodeForbidden, "does not reach")
+}
+
+func TestOnlyAnAdminChoosesWhatRuns(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Sims(1)
+	_, operator := f.As(api.ScopeOperate, "")
+	for field, text := range map[string]string{
+		"image":           `{"image":"x/y:1"}`,
+		"extra_boot_args": `{"extra_boot_args":["a=b"]}`,
+		"extra_props":     `{"extra_props":{"a":"b"}}`,
+		"device.props":    `{"device":{"props":{"a":"b"}}}`,
+		"gpu_node":        `{"gpu_node":"/dev/dri/renderD128"}`,
+		"network.mode":    `{"network":{"mode":"none"}}`,
+	} {
+		var patch map[string]any
+		var spec api.Spec
+		if json.Unmarshal([]byte(text), &patch) != nil || json.Unmarshal([]byte(text), &spec) != nil {
+			t.Fatal(text)
+		}
+		dt.Refused(operator.Create(t.Context(), api.CreateRequest{Runtime: "sim", Template: spec}))(t, api.CodeForbidden, field)
+		dt.Refused(operator.Patch(t.Context(), 1, api.PatchRequest{Patch: patch}))(t, api.CodeForbidden, field)
+		dt.Must(f.Patch(t.Context(), 1, api.PatchRequest{Patch: patch}))(t)
+	}
+	dt.Refused(operator.Patch(t.Context(), 1, api.PatchRequest{Patch: map[string]any{"network": nil}}))(t, api.CodeForbidden, "network.mode")
+	dt.Must(operator.Patch(t.Context(), 1, api.PatchRequest{Patch: map[string]any{"width": 720, "tags": []string{"qa"}}}))(t)
+}
+
+func TestAnOperatorGetsNoRoot(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Boot(1)
+	_, operator := f.As(api.ScopeOperate, "1")
+	asRoot := dt.Command(1, "id", "-u")
+	asRoot.Root = true
+	bySu := dt.Command(1, "sh", "-c", "su 0 id -u")
+	bySu.Force = true
+	for _, req := range []api.ShellRequest{asRoot, bySu} {
+		dt.Refused(operator.Shell(t.Context(), req))(t, api.CodeForbidden, "root")
+		owners := f.Done(f.Shell(t.Context(), req))
+		if got := owners.Output[1].Shell.Stdout; got != "0\n" {
+			t.Errorf("the owner got uid %q", got)
+		}
+		dt.Refused(operator.ShellOutput(t.Context(), owners.ID))(t, api.CodeForbidden, "who ran it")
+	}
+	if got := f.Done(operator.Shell(t.Context(), dt.Command(1, "id", "-u"))).Output[1].Shell.Stdout; got != "2000\n" {
+		t.Errorf("the operator got uid %q", got)
+	}
+	dt.Must(operator.Screen(t.Context(), 1, client.ScreenOptions{}))(t)
+}
