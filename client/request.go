@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -167,8 +168,10 @@ func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, erro
 		req.Header.Set("Content-Type", "application/octet-stream")
 		req.Body, req.ContentLength = http.NoBody, r.size
 		if r.size != 0 {
-			// net/http sees through a NopCloser, so a file still goes by sendfile.
 			req.Body = io.NopCloser(r.body)
+			if f, ok := r.body.(*os.File); ok {
+				req.Body = borrowedFile{f}
+			}
 			req.Header.Set("Expect", "100-continue")
 		}
 	case r.body != nil:
@@ -176,6 +179,12 @@ func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, erro
 	}
 	return req, nil
 }
+
+// borrowedFile is a file that net/http cannot close. Unlike a NopCloser it shows
+// its descriptor, so the kernel sends it without a copy.
+type borrowedFile struct{ *os.File }
+
+func (borrowedFile) Close() error { return nil }
 
 func (c *Client) header() http.Header {
 	h := http.Header{}

@@ -22,7 +22,7 @@ func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a script that makes Tab complete sf",
-		Long:  "It completes commands, flags and settings, and asks a running daemon for ids,\ntags and tasks.",
+		Long:  "It completes commands, flags and settings, and asks a running daemon for ids,\ntags and tasks. In bash it needs the package bash-completion.",
 		Example: `sf completion bash > ~/.local/share/bash-completion/completions/sf
 sf completion zsh > ~/.zfunc/_sf
 sf completion fish > ~/.config/fish/completions/sf.fish`,
