@@ -11,7 +11,7 @@
 set -eu
 
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
-packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh"
+packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
 command -v npm >/dev/null || packages="$packages nodejs npm"
 parts=adb34
 if [ ! -e /proc/sys/net/vsock/child_ns_mode ] && [ "$(uname -m)" = x86_64 ]; then

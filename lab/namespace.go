@@ -65,6 +65,7 @@ func NewNamespace(t testing.TB) *Namespace {
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		Missing(t, "a closed namespace needs root on Linux")
 	}
+	handOver(t)
 	for _, name := range []string{"unshare", "nsenter", "ip", "mount", "pivot_root"} {
 		Program(t, name)
 	}

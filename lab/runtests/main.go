@@ -1,0 +1,50 @@
+// Command runtests runs the tests of the packages it is given, from the root of
+// the module, and accounts for each one.
+//
+// They run here with the race detector. Those that need a kernel which can
+// confine adbd say so (see [lab.HandOverEnv]), and run again in one boot of
+// lab/guest.sh, where each must pass. Skipped tests are named at the end; if CI
+// is set, they fail the run.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/superfarm/superfarm/lab"
+)
+
+func main() {
+	lacking := flag.String("lacking", "", "checks that the caller had to skip, to name with the skipped tests")
+	flag.Parse()
+
+	tally := newTally(os.Stdout, os.Getenv("CI") != "")
+	for check := range strings.FieldsSeq(*lacking) {
+		tally.skip(check, "not installed")
+	}
+	tally.run(hostCommand(flag.Args(), tally))
+	if tests := tally.in(handedOver); len(tests) > 0 {
+		fmt.Printf("== %d tests that need the real adbd, in the guest\n", len(tests))
+		if err := runInGuest(tests, tally); err != nil {
+			tally.fail("the guest", err.Error())
+		}
+	}
+	if !tally.report() {
+		os.Exit(1)
+	}
+}
+
+func hostCommand(packages []string, tally *tally) *exec.Cmd {
+	args, env := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=15m"}, append(os.Environ(), lab.HandOverEnv+"=1")
+	if _, err := exec.LookPath("cc"); err == nil {
+		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
+	} else {
+		tally.skip("the race detector", "it needs a C compiler")
+	}
+	cmd := exec.Command("go", append(args, packages...)...)
+	cmd.Env = env
+	return cmd
+}

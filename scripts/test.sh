@@ -1,0 +1,78 @@
+#!/bin/sh
+# Runs every check of the project. As root on Debian 12 it first installs all
+# that it needs besides Go; elsewhere it names at the end what it had to skip.
+#
+#	SF_CORPUS  the folder of real captures
+#	SF_LAB     where test tools are kept; ~/.cache/superfarm-lab if unset
+#	CI         if set, whatever would be skipped fails
+set -eu
+cd "$(dirname "$0")/.."
+
+lint_version=2.12.2
+lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
+
+# As sf is built. Only the race detector needs cgo.
+export CGO_ENABLED=0
+
+# step runs a check. A failure does not stop the others, so that one run shows them all.
+began=$(date +%s)
+failed=
+step() {
+	name=$1
+	shift
+	echo "== $name (at $(($(date +%s) - began)) s)"
+	"$@" || failed="$failed, $name"
+}
+
+build() {
+	for target in linux/amd64 darwin/arm64 windows/amd64; do
+		GOOS=${target%/*} GOARCH=${target#*/} go build ./... || return
+	done
+}
+
+lint() {
+	linter=golangci-lint
+	if [ "$($linter version --short 2>/dev/null)" != $lint_version ]; then
+		linter=$lab/lint-$lint_version/golangci-lint
+		[ -x "$linter" ] || GOBIN=$(dirname "$linter") \
+			go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version" || return
+	fi
+	"$linter" run --allow-serial-runners ./... || return
+	# Build tags hide some files from that run.
+	# shellcheck disable=SC2046 # a list of words
+	GOOS=windows GOARCH=amd64 "$linter" run --allow-serial-runners \
+		$(go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
+}
+
+# demo runs the built program as a new user would, but off the ports of real tools.
+demo() {
+	mkdir "$work/farm" "$work/user"
+	cat >"$work/farm/config.yaml" <<-'YAML'
+		network: {adb_port_base: 0}
+		adb: {server: "127.0.0.1:1", binary: /no/such/adb}
+	YAML
+	go build -o "$work/sf" ./cmd/sf &&
+		env -i HOME="$work/user" "$work/sf" demo --once --port 0 --home "$work/farm"
+}
+
+step "install" lab/install.sh
+step "go mod tidy" go mod tidy -diff
+step "build" build
+step "go vet" go vet ./...
+step "golangci-lint" lint
+lacking=
+if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
+	step "shellcheck" shellcheck .ci/run ./*/*.sh
+else
+	lacking=shellcheck
+fi
+step "sf demo" demo
+step "tests" go run ./lab/runtests -lacking "$lacking" ./...
+
+if [ -n "$failed" ]; then
+	echo "FAIL:${failed#,}"
+	exit 1
+fi
