@@ -72,7 +72,7 @@ func (s *Service) ClearApp(ctx context.Context, caller *auth.Caller, req api.App
 
 // Uninstall removes an app from the selected Androids.
 func (s *Service) Uninstall(ctx context.Context, caller *auth.Caller, req api.UninstallRequest) (api.Task, error) {
-	return s.onApp(ctx, caller, req.AppRequest, "uninstall", "uninstalled", func(d *device.Device, ctx context.Context, pkg string) error { //nolint:revive // the shape of a method expression
+	return s.onApp(ctx, caller, req.AppRequest, "uninstall", "uninstalled", func(d *device.Device, ctx context.Context, pkg string) error {
 		return d.Uninstall(ctx, pkg, req.KeepData)
 	})
 }

@@ -96,7 +96,7 @@ func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
 		// the next one would finish that task's delete on the newcomer.
 		if f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" {
 			var uid [16]byte
-			rand.Read(uid[:]) //nolint:errcheck // it cannot fail
+			rand.Read(uid[:])
 			records = append(records, record{id: id, runtime: runtime, uid: hex.EncodeToString(uid[:]), created: store.Now()})
 		}
 	}

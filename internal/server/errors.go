@@ -17,16 +17,21 @@ import (
 // maxProblems is how many of a request's mistakes its refusal lists.
 const maxProblems = 10
 
-// errorAnswer is api.ErrorBody as huma wants an error.
-type errorAnswer struct {
+// answerError is api.ErrorBody as huma wants an error.
+type answerError struct {
 	Failure *api.Error `json:"error"`
 }
 
-func (e *errorAnswer) Error() string  { return e.Failure.Message }
-func (e *errorAnswer) GetStatus() int { return e.Failure.Code.Status() }
+// Schema makes the OpenAPI document show it as the type that clients know.
+func (*answerError) Schema(r huma.Registry) *huma.Schema {
+	return r.Schema(reflect.TypeFor[api.ErrorBody](), true, "")
+}
+
+func (e *answerError) Error() string  { return e.Failure.Message }
+func (e *answerError) GetStatus() int { return e.Failure.Code.Status() }
 
 // humaError is the answer for a service's error.
-func (x *exchange) humaError(err error) *errorAnswer {
+func (x *exchange) humaError(err error) *answerError {
 	e := failure.Describe(err)
 	switch e.Code {
 	case api.CodeInternal, api.CodeDiskFull:
@@ -36,7 +41,7 @@ func (x *exchange) humaError(err error) *errorAnswer {
 	case api.CodeRateLimited:
 		x.w.Header().Set("Retry-After", "60")
 	}
-	return &errorAnswer{e}
+	return &answerError{e}
 }
 
 // fail answers with an error. If the answer has begun it is cut off instead, so
@@ -72,9 +77,9 @@ func newHumaError(status int, message string, errs ...error) huma.StatusError {
 		}
 	}
 	if len(problems) == 0 {
-		return &errorAnswer{api.Errorf(code, "%s; /api/openapi.json describes each route", message)}
+		return &answerError{api.Errorf(code, "%s; /api/openapi.json describes each route", message)}
 	}
-	return &errorAnswer{api.Errorf(code, "%s", strings.Join(problems, "; ")).With("problems", problems)}
+	return &answerError{api.Errorf(code, "%s", strings.Join(problems, "; ")).With("problems", problems)}
 }
 
 func explain(message string) string {
@@ -88,6 +93,6 @@ func explain(message string) string {
 }
 
 func errorResponse(h huma.API) *huma.Response {
-	schema := h.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[errorAnswer](), true, "")
+	schema := h.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[answerError](), true, "")
 	return &huma.Response{Description: "Error", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}
 }

@@ -40,7 +40,7 @@ func (a *Authority) Authenticate(token string) (*Caller, error) {
 // CreateToken makes a named token. Only its digest is kept.
 func (a *Authority) CreateToken(ctx context.Context, by *Caller, terms Terms) (api.NewToken, error) {
 	secret := make([]byte, 32)
-	rand.Read(secret) //nolint:errcheck // it cannot fail
+	rand.Read(secret)
 	token := "sf_" + hex.EncodeToString(secret)
 	c, err := a.add(ctx, by, kindToken, digest(token), terms)
 	if err != nil {

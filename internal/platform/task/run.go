@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -161,7 +162,7 @@ func (m *Manager) finish(ctx context.Context, r *run, last []outcome) {
 
 // commit stores results, and the task's end if given, and then shows them.
 func (m *Manager) commit(ctx context.Context, r *run, batch []outcome, end *ending) (saved bool) {
-	unsaved := append(r.unsaved[:len(r.unsaved):len(r.unsaved)], batch...)
+	unsaved := slices.Concat(r.unsaved, batch)
 	err := save(ctx, m.DB, r.id, unsaved, end, m.Keep())
 	if err == nil {
 		unsaved = nil

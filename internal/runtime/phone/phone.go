@@ -83,7 +83,7 @@ func (r *Runtime) withServer(ctx context.Context, use func() error) error {
 		return api.Errorf(api.CodeUnavailable, "%w; start it there, or correct the setting adb.server", err)
 	}
 	if err := r.startServer(ctx); err != nil {
-		return api.Errorf(api.CodeUnavailable, "no adb server runs at %s, and starting one failed: %w", r.opts.Server, err)
+		return api.Errorf(api.CodeUnavailable, "%w (phones and emulators are reached through one, at %s)", err, r.opts.Server)
 	}
 	return use()
 }

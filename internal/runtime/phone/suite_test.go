@@ -14,9 +14,9 @@ import (
 func TestMain(m *testing.M) { dt.Main(m) }
 
 // handset starts a simulated Android that stands for a phone on the network.
-func handset(t *testing.T, options ...func(*simdroid.Config)) (*simdroid.Android, string) {
+func handset(t *testing.T) (*simdroid.Android, string) {
 	t.Helper()
-	android, conn := simtest.Boot(t, options...)
+	android, conn := simtest.Boot(t)
 	conn.Close()
 	return android, simtest.Listen(t, android)
 }
