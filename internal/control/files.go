@@ -84,7 +84,12 @@ func (s *Service) Pull(ctx context.Context, caller *auth.Caller, id int, path st
 		ctx, watch := watchTransfer(ctx, nil)
 		defer watch.stop()
 		tooLarge := limit.exceededBy(fmt.Sprintf("%.200q", path))
-		if info, err := h.Device().Stat(ctx, path); err == nil && info.Size > limit.Bytes() {
+		switch info, err := h.Device().Stat(ctx, path); {
+		case api.CodeOf(err) == api.CodeTimeout:
+			return err
+		case err == nil && info.Mode.IsDir():
+			return api.Errorf(api.CodeValidation, "%.200q is a folder; name one of its files, which `sf files` lists", path)
+		case err == nil && info.Size > limit.Bytes():
 			return tooLarge
 		}
 		// What a file says of its size is no bound: it can grow, or be a device.

@@ -32,7 +32,9 @@ func (s *Service) Selftest(ctx context.Context, caller *auth.Caller, id int) (ap
 		report := selftest.Run(ctx, h.Device(), selftest.Options{
 			Reverse: h.Reverse,
 			Progress: func(done, total int, title string) {
-				job.Report(api.Progress{Step: min(done+1, total), Steps: total, Message: title})
+				if done < total {
+					job.Report(api.Progress{Step: done + 1, Steps: total, Message: title})
+				}
 			},
 		})
 		android := h.Instance()

@@ -26,7 +26,7 @@ func ConnectError(name string, err error) error {
 		fix = "nothing listens there; on a phone, `adb tcpip 5555` makes adbd listen"
 	case errors.Is(err, adb.ErrOffline), errors.Is(err, context.DeadlineExceeded):
 		fix = "it does not answer, so reconnect or restart it"
-	case errors.Is(err, adb.ErrProtocol):
+	case errors.Is(err, adb.ErrProtocol), errors.Is(err, adb.ErrClosed):
 		fix = "check that this is an adbd's port, and not an adb server's or another program's"
 	default:
 		return api.Errorf(api.CodeDeviceUnavailable, "cannot connect to %s: %w", name, err)

@@ -20,7 +20,7 @@ func Closest(word string, choices []string) string {
 	best, least := "", len(word)/3+2
 	for _, choice := range choices {
 		d := levenshtein.ComputeDistance(word, strings.ToLower(choice))
-		if d < least && d < len(word) {
+		if d < least && d < min(len(word), len(choice)) {
 			best, least = choice, d
 		}
 	}

@@ -18,7 +18,8 @@ func TestSuiteOnRealAdbd(t *testing.T) {
 		t.Errorf("warnings: %q", a.Warnings)
 	}
 	runtimetest.Run(t, runtimetest.Rig{
-		Farm: f, ShellOnly: true, Dial: "bash -c 'cat </dev/tcp/127.0.0.1/%d'", FileSize: 256 << 20,
+		// Given a socket for its input, bash would read the machine's .bashrc.
+		Farm: f, ShellOnly: true, Dial: "bash --norc -c 'cat </dev/tcp/127.0.0.1/%d'", FileSize: 256 << 20,
 		Cut: func() {
 			adbd.Stop()
 			adbd.Start()

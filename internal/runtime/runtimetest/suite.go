@@ -137,7 +137,7 @@ func reverse(t *testing.T, rig Rig) {
 	f := rig.Farm
 	hears := func(want string) bool {
 		out := f.Ended(f.Shell(t.Context(), dt.Command(1, "sh", "-c", fmt.Sprintf(rig.Dial, port)))).Output[1].Shell
-		return out != nil && out.Stdout == want
+		return out != nil && out.Stdout == want && (out.ExitCode == 0) == (want != "")
 	}
 	for _, greeting := range []string{"first", "second"} {
 		if got := dt.Must(f.Reverse(t.Context(), api.ReverseRequest{Selector: "1", Port: port, To: dt.Greeter(t, greeting)}))(t); len(got.Failed) > 0 || !hears(greeting) {
