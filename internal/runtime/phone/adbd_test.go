@@ -38,7 +38,7 @@ func TestIdentityAndTypingOnRealAdbd(t *testing.T) {
 	alias := strings.Replace(first.Address, "127.0.0.1", "localhost", 1)
 	dt.Refused(f.Attach(t.Context(), api.AttachRequest{Targets: []string{alias}}))(t, api.CodeConflict, "same device as Android 1")
 
-	const text = "it's\"quoted\"$(reboot)`id`#~&\n;*"
+	const text = "it's\"quoted\"$(pwd)`id`#~&\n;*"
 	if got := dt.Must(f.TypeText(t.Context(), api.TextRequest{InputTarget: api.InputTarget{Selector: "1"}, Value: text}))(t); len(got.Failed) > 0 {
 		t.Fatal(got)
 	}
