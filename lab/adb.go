@@ -22,11 +22,12 @@ type ADB struct {
 	Address string
 	// Home is its HOME. PrivateKey and PublicKey are the paths of its key's two files.
 	Home, PrivateKey, PublicKey string
+	// Program, run with Env as its whole environment, is a client of this server.
+	Program string
+	Env     []string
 
-	place   place
-	program string
-	env     []string
-	server  *process
+	place  place
+	server *process
 }
 
 // An ADBOption changes what ADBServer starts.
@@ -36,8 +37,8 @@ type ADBOption func(testing.TB, *ADB)
 func ADB34(t testing.TB, a *ADB) {
 	t.Helper()
 	var libraries string
-	a.program, libraries = backport(t, "adb")
-	a.env = append(a.env, libraries)
+	a.Program, libraries = backport(t, "adb")
+	a.Env = append(a.Env, libraries)
 }
 
 // ADBServer starts an adb server on a free loopback port, for the length of the test.
@@ -50,24 +51,24 @@ func startADB(t testing.TB, where place, options []ADBOption) *ADB {
 	t.Helper()
 	home := t.TempDir()
 	key := filepath.Join(home, ".android", "adbkey")
-	a := &ADB{Home: home, PrivateKey: key, PublicKey: key + ".pub", place: where, env: []string{
+	a := &ADB{Home: home, PrivateKey: key, PublicKey: key + ".pub", place: where, Env: []string{
 		"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "ADB_EMU=0", "ADB_MDNS=0", "ADB_USB=0",
 	}}
 	for _, option := range options {
 		option(t, a)
 	}
-	if a.program == "" {
-		a.program = Program(t, "adb")
+	if a.Program == "" {
+		a.Program = Program(t, "adb")
 	}
 	port := strconv.Itoa(where.freePort(t))
 	a.Address = "127.0.0.1:" + port
 	// adb takes a numeric address for another computer, so a client that finds
 	// no server fails instead of starting one that would outlive the test.
-	a.env = append(a.env, "ADB_SERVER_SOCKET=tcp:"+a.Address)
+	a.Env = append(a.Env, "ADB_SERVER_SOCKET=tcp:"+a.Address)
 
 	cmd := where.Command(Program(t, "sh"), "-c", `"$@" & read -r _; kill -9 $!; wait`, "sh",
-		a.program, "-L", "tcp:"+port, "server", "nodaemon")
-	cmd.Env = a.env
+		a.Program, "-L", "tcp:"+port, "server", "nodaemon")
+	cmd.Env = a.Env
 	a.server = start(t, cmd)
 	t.Cleanup(a.Stop)
 	a.server.await(t, "the adb server", func() bool { return answers(where, a.Address) })
@@ -77,8 +78,8 @@ func startADB(t testing.TB, where place, options []ADBOption) *ADB {
 
 // Command returns an adb command that uses this server.
 func (a *ADB) Command(args ...string) *exec.Cmd {
-	cmd := a.place.Command(a.program, args...)
-	cmd.Env = append([]string(nil), a.env...)
+	cmd := a.place.Command(a.Program, args...)
+	cmd.Env = append([]string(nil), a.Env...)
 	return cmd
 }
 

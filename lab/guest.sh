@@ -6,8 +6,8 @@
 # If this machine's kernel has net.vsock.child_ns_mode, that is here. Otherwise
 # it is a QEMU guest with no network card and no vsock device. The guest has the
 # caller's folder and environment, and sees the machine's files read-only: what
-# it writes is kept in its memory. It is emulated, so about ten times slower,
-# and of no use for measuring speed.
+# it writes is kept in its memory. It is emulated, so about ten times slower;
+# SF_GUEST=emulated tells that to a command that measures speed.
 set -eu
 
 [ ! -e /proc/sys/net/vsock/child_ns_mode ] || exec "$@"
@@ -27,6 +27,7 @@ cp -R /bin/busybox "$lab/guest/modules" "$work/initrd"
 quote() { printf "'%s' " "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
 {
 	export -p
+	echo "export SF_GUEST=emulated"
 	echo "cd $(quote "$PWD")"
 	for word in exec "$@"; do quote "$word"; done
 } >"$work/initrd/command"
