@@ -147,6 +147,23 @@ func TestTypedTextIsInNoError(t *testing.T) {
 	}
 }
 
+func TestXiaomisThemeExceptionIsNoFailure(t *testing.T) {
+	const noise = "java.io.FileNotFoundException: /data/system/theme_config/theme_compatibility.xml: open failed\n\tat a.B.<clinit>(B.java:1)\n"
+	d, _ := scripted(t, reply{stderr: noise, stdout: dialog})
+	must(t, errOf(d.Dump(t.Context())))
+	d, _ = scripted(t, reply{when: "keyevent", stderr: "java.lang.IllegalStateException\n"}, reply{stderr: noise})
+	must(t, d.Tap(t.Context(), image.Pt(1, 1)))
+	wantError(t, d.Key(t.Context(), KeyHome), api.CodeCommandFailed, "IllegalStateException")
+}
+
+func TestAnUnansweredRootPromptIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, s := scripted(t, reply{when: "su ", hang: true}, reply{stdout: "2000\n"})
+		wantError(t, errOf(d.Run(t.Context(), Command{Argv: []string{"true"}, Root: true})), api.CodeTimeout, "whether Shell may have root")
+		equal(t, "prompts", len(s.sent("su ")), 1)
+	})
+}
+
 func TestPrepare(t *testing.T) {
 	power := func(wakefulness string, showing, secure bool) string {
 		return fmt.Sprintf("  mWakefulness=%s\n::sf::\nKeyguardServiceDelegate\n showing=true\n secure=%t\n KeyguardStateMonitor\n  mIsShowing=%t\n", wakefulness, secure, showing)

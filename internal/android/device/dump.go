@@ -77,12 +77,15 @@ type dumpFault struct {
 	advice   string
 }
 
+const badCharacter = "it shows a character that crashes Android's uiautomator, often an emoji that the app has cut in half; " +
+	"screenshots still work, and the screen can be read once that text is gone"
+
 var dumpFaults = []dumpFault{
 	{"null root node", "null_root", 4, "no window is ready (uiautomator found a null root node); wake and unlock the Android, or wait for the app to draw"},
 	{"could not get idle state", "not_idle", 2, "it never stops changing (uiautomator could not get an idle state); " +
 		"turn animations off, or pause the video or timer that it shows"},
-	{"Illegal character", "emoji", 1, "it shows an emoji or another character that crashes this Android's uiautomator; " +
-		"screenshots still work, and newer Androids read such screens"},
+	{"Illegal character", "emoji", 1, badCharacter},
+	{"Bad surrogate pair", "emoji", 1, badCharacter},
 	// The other client may be a dump of ours that was cancelled and is about to end.
 	{"already registered", "other_client", 3, "another UiAutomation client, such as Appium, Maestro or an instrumented test, " +
 		"is using this Android, which allows only one; stop it"},

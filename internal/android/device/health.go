@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	wakefulnessLine = "dumpsys power | grep mWakefulness="
+	wakefulnessLine = "dumpsys power | grep Wakefulness"
 	keyguardLine    = "dumpsys window policy"
 	batteryLine     = "dumpsys battery"
 	storageLine     = "df -k /data"
@@ -46,13 +46,13 @@ type Storage struct{ Total, Free int64 }
 // Power reads the state of the screen and its lock.
 func (d *Device) Power(ctx context.Context) (Power, error) {
 	const what = "read the state of the screen"
-	parts, err := d.sections(ctx, what, wakefulnessLine, keyguardLine)
+	parts, stderr, err := d.sections(ctx, what, wakefulnessLine, keyguardLine)
 	if err != nil {
 		return Power{}, err
 	}
 	power, ok := parsePower(parts[0], parts[1])
 	if !ok {
-		return Power{}, unreadable(what, Output{})
+		return Power{}, unreadable(what, Output{Stderr: stderr})
 	}
 	return power, nil
 }
@@ -126,7 +126,7 @@ func (d *Device) wake(ctx context.Context, power Power) error {
 // lock, a nearly flat battery that is not charging, or full storage. What it
 // cannot read it takes to be well. A device that is ready costs one shell call.
 func (d *Device) Prepare(ctx context.Context) (warnings []string, err error) {
-	parts, err := d.sections(ctx, "check the Android", wakefulnessLine, keyguardLine, batteryLine, storageLine)
+	parts, _, err := d.sections(ctx, "check the Android", wakefulnessLine, keyguardLine, batteryLine, storageLine)
 	if err != nil {
 		return nil, err
 	}
@@ -155,6 +155,9 @@ func (d *Device) Prepare(ctx context.Context) (warnings []string, err error) {
 // parsePower goes by wakefulness, because an always-on display is on while the phone sleeps.
 func parsePower(power, policy string) (Power, bool) {
 	wakefulness, ok := field(power, "mWakefulness=")
+	if !ok { // Samsung's Android 11
+		wakefulness, ok = field(power, "getWakefulnessLocked()=")
+	}
 	_, keyguard, _ := strings.Cut(policy, "KeyguardServiceDelegate")
 	// The monitor's value is live; the delegate's is from when it was last asked.
 	showing, live := field(keyguard, "mIsShowing=")

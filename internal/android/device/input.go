@@ -168,7 +168,8 @@ func withoutText(ctx context.Context, err error) error {
 }
 
 // input runs an `input` command once: after a lost connection it may have
-// happened. Before Android 12 the command can fail and still exit with 0.
+// happened. Before Android 12 it reports a bad argument and still exits with 0.
+// Xiaomi's Java programs print an exception about their theme, and carry on.
 func (d *Device) input(ctx context.Context, c call) error {
 	out, err := d.shell(ctx, c)
 	if err != nil {
@@ -178,7 +179,7 @@ func (d *Device) input(ctx context.Context, c call) error {
 	case strings.Contains(said, "INJECT_EVENTS"):
 		return api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb send input; "+
 			`in Developer options turn on "USB debugging (Security settings)" or "Disable permission monitoring"`, c.what).With("reason", "input_denied")
-	case out.ExitCode != 0, strings.Contains(said, "Exception"), strings.Contains(said, "Error:"):
+	case out.ExitCode != 0, strings.Contains(said, "Error:"), strings.Contains(said, "Exception") && !strings.Contains(said, "/theme_config/"):
 		return failed(c.what, out)
 	}
 	return nil

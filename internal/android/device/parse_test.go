@@ -3,7 +3,6 @@ package device
 import (
 	"image"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -36,6 +35,17 @@ func reads[T any](t *testing.T, parse func(string) (T, bool), text string, want 
 	}
 }
 
+// captures returns the names of the captures that match some patterns.
+func captures(t *testing.T, patterns ...string) (names []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		for _, path := range lab.CorpusFiles(t, "shell/"+pattern) {
+			names = append(names, strings.TrimSuffix(filepath.Base(path), ".txt"))
+		}
+	}
+	return names
+}
+
 func TestParseProps(t *testing.T) {
 	props := parseProps(capture(t, "getprop--redroid12--1"))
 	equal(t, "redroid", []any{len(props), props["ro.build.version.sdk"], props["ro.product.cpu.abilist64"]}, []any{13, "31", "x86_64,arm64-v8a"})
@@ -62,9 +72,9 @@ func TestParseFocus(t *testing.T) {
 	reads(t, parseFocus, "  mCurrentFocus=null\n  mFocusedApp=null\n", Activity{})
 	reads(t, parseFocus, "mFocusedApp=null\nmCurrentFocus=null\nmCurrentFocus=Window{1 u0 a.b/c.D$E}\n", Activity{"a.b", "c.D$E"})
 	// From Android 10 this listing has no focus, which is why another is asked first.
-	for _, path := range lab.CorpusFiles(t, "shell/dumpsys-window-windows--api3*") {
-		if _, ok := parseFocus(capture(t, strings.TrimSuffix(filepath.Base(path), ".txt"))); ok {
-			t.Errorf("%s has a focus", path)
+	for _, name := range captures(t, "dumpsys-window-windows--api29*", "dumpsys-window-windows--api3*", "dumpsys-window-windows--popup*", "dumpsys-window-windows--unknown--1*") {
+		if _, ok := parseFocus(capture(t, name)); ok {
+			t.Errorf("%s has a focus", name)
 		}
 	}
 }
@@ -76,8 +86,14 @@ func TestParseDisplay(t *testing.T) {
 	const base = `mBaseDisplayInfo=DisplayInfo{"x", uniqueId "local:46", app 720 x 1280, real 720 x 1280, rotation 0, density 320 (1 x 1) dpi}` + "\n"
 	reads(t, parseDisplay, base+"mOverrideDisplayInfo=null\n", Display{720, 1280, 320, 0})
 	reads(t, parseDisplay, base+`mOverrideDisplayInfo=DisplayInfo{"x", real 1000 x 500, rotation 3, density 200 (1 x 1) dpi}`+"\n"+base, Display{1000, 500, 200, 3})
+	// A panel's own size is not the screen's: it ignores rotation and `wm size`.
+	for _, name := range captures(t, "dumpsys-display--grepped*") {
+		if display, ok := parseDisplay(capture(t, name)); ok {
+			t.Errorf("%s describes only a panel, and was read as %v", name, display)
+		}
+	}
 	for name, want := range map[string]image.Point{
-		"wm-size--emulator--1": {1080, 2400}, "wm-size--emulator--2": {720, 1600}, "wm-density--api37--1": {},
+		"wm-size--emulator--1": {1080, 2400}, "wm-size--emulator--2": {720, 1600}, "wm-density--api37--1": {}, "wm-density--xiaomi-fuxi--1": {},
 		"wm-size-and-density--android16--1": {2520, 2800}, "wm-size-and-density--android16--2": {1264, 2800},
 	} {
 		equal(t, name, parseSize(capture(t, name)), want)
@@ -94,6 +110,8 @@ func TestParseHealth(t *testing.T) {
 	reads(t, parseStorage, heading+"/dev/a/long/name\n   1000 1000 0 100% /data\n", Storage{1000 << 10, 0})
 	reads(t, parseKeyboard, "  mShowRequested=true mShowForced=false mInputShown=false\n", false)
 	reads(t, parseKeyboard, "  mInputShown=true\n", true)
+	reads(t, parseKeyboard, "  mInputShown=true\n  mIsInputViewShown=true mStatusIcon=0\n", true)
+	reads(t, parseKeyboard, "  mInputShown=false\n  mIsInputViewShown=true mStatusIcon=0\n", false)
 }
 
 func TestParsePackages(t *testing.T) {
@@ -143,15 +161,15 @@ func TestParseLog(t *testing.T) {
 		[]LogLine{{"01-02 03:04:05.678", "I", "a:b c", "x: y", 1, 2}, {"01-02 03:04:05.678", "D", "", "", 1, 2}})
 
 	// No entry is lost: in these formats each starts with its time.
-	for _, path := range slices.Concat(lab.CorpusFiles(t, "shell/logcat-*time*"), lab.CorpusFiles(t, "shell/logcat-epoch*")) {
-		text := capture(t, strings.TrimSuffix(filepath.Base(path), ".txt"))
+	for _, name := range captures(t, "logcat-*time*", "logcat-epoch*") {
+		text := capture(t, name)
 		want := 0
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" && unicode.IsDigit(rune(line[0])) {
 				want++
 			}
 		}
-		equal(t, path, len(parseLog(text)), want)
+		equal(t, name, len(parseLog(text)), want)
 	}
 }
 

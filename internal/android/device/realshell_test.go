@@ -131,7 +131,7 @@ func TestRootThroughARealShell(t *testing.T) {
 		command := Command{Argv: []string{"show", awkward, "", "東京"}, Root: true}
 		for name, su := range map[string]string{
 			"AOSP":   `[ "$1" = 0 ] || { echo "su: invalid uid/gid '$1'" >&2; exit 1; }; shift; FAKE_UID=0 exec "$@"`,
-			"Magisk": `[ "$1" = -c ] || exec sh; shift; FAKE_UID=0 exec sh -c "$*"`,
+			"Magisk": `[ "$1" = -c ] || exit 2; shift; FAKE_UID=0 exec sh -c "$*"`,
 		} {
 			r.stub("su", su)
 			r.Forget()
@@ -139,11 +139,39 @@ func TestRootThroughARealShell(t *testing.T) {
 			must(t, err)
 			equal(t, name, out, Output{Stdout: []byte("0\n" + awkward + "||東京|"), Stderr: []byte("oops\n"), ExitCode: 3})
 		}
-		r.stub("su", "echo Permission denied >&2; exit 13")
+		r.stub("su", "echo asked >>"+TempDir+"/prompts; echo Permission denied >&2; exit 13")
 		r.Forget()
 		wantError(t, errOf(r.Run(t.Context(), command)), api.CodeRefused, "needs root")
+		equal(t, "prompts for an owner who says no", r.file(t, "prompts"), "asked\n")
 		r.stub("id", "echo 0")
 		must(t, errOf(r.Run(t.Context(), command)))
+	})
+}
+
+// The answers pass through a real grep, which must keep each maker's lines.
+func TestStateThroughARealShell(t *testing.T) {
+	onRealShells(t, func(t *testing.T, r rig) {
+		for lines, awake := range map[string]bool{
+			`mWakefulness=Awake\n  mWakefulnessChanging=false`:            true,
+			`mWakefulness=Dreaming\n  mWakefulnessChanging=false`:         false,
+			`getWakefulnessLocked()=Awake\n  mWakefulnessChanging=false`:  true,
+			`getWakefulnessLocked()=Dozing\n  mWakefulnessChanging=false`: false,
+		} {
+			r.stub("dumpsys", `[ "$1" != power ] || printf 'Power Manager State:\n  `+lines+`\n'`)
+			power, err := r.Power(t.Context())
+			must(t, err)
+			equal(t, lines, power, Power{Awake: awake})
+		}
+		for keys, want := range map[string]bool{"true": true, "false": false} {
+			r.stub("dumpsys", `printf '  mShowForced=false mInputShown=true\n  mIsInputViewShown=`+keys+` mStatusIcon=0\n'`)
+			shown, err := r.KeyboardShown(t.Context())
+			must(t, err)
+			equal(t, "a keyboard whose keys are shown: "+keys, shown, want)
+		}
+		// dumpsys exits with 0 here, and grep with 1.
+		r.stub("dumpsys", `echo "Can't find service: $1" >&2`)
+		wantError(t, errOf(r.Display(t.Context())), api.CodeCommandFailed, "still starting")
+		wantError(t, errOf(r.Power(t.Context())), api.CodeCommandFailed, "still starting")
 	})
 }
 

@@ -27,16 +27,22 @@ func (d *Device) asRoot(ctx context.Context, who, line string) (string, error) {
 	if su := facts.su.Load(); su != nil {
 		return su.wrap(line), nil
 	}
-	// Magisk's form comes before AOSP's: AOSP's su refuses -c, whereas Magisk's
-	// takes "su 0 ..." for a wish for an interactive shell.
+	// Magisk's form comes before AOSP's, because AOSP's su refuses -c at once,
+	// whereas Magisk's asks the phone's owner about any command.
 	for _, su := range []suDialect{nil, {"su", "-c"}, {"su", "0", "sh", "-c"}} {
 		out, err := d.shell(ctx, call{what: "become root", line: su.wrap("id -u") + " </dev/null"})
-		if err != nil {
+		if su != nil && api.CodeOf(err) == api.CodeTimeout && ctx.Err() == nil {
+			return "", api.Errorf(api.CodeTimeout, "%s needs root, and su did not answer within %s; "+
+				"if the Android's screen asks whether Shell may have root, allow it and try again", who, callTimeout)
+		} else if err != nil {
 			return "", err
 		}
 		if out.ExitCode == 0 && strings.TrimSpace(string(out.Stdout)) == "0" {
 			facts.su.Store(&su)
 			return su.wrap(line), nil
+		}
+		if su != nil && strings.Contains(out.all(), "denied") {
+			break // another form would only ask the owner again
 		}
 	}
 	// Not remembered: the owner may yet say yes to su's question.

@@ -44,6 +44,7 @@ func TestDumpNamesItsFault(t *testing.T) {
 		{reply{stderr: "ERROR: could not get idle state.", exit: 1}, "", 2, "never stops changing"},
 		{reply{stderr: emoji, exit: 1}, "", 1, "emoji"},
 		{killed, taken + emoji, 1, "emoji"},
+		{killed, crash + "IllegalArgumentException: Bad surrogate pair (U+d83c U+2026)\n", 1, "emoji"},
 		{killed, emoji + taken, 3, "another UiAutomation client"},
 		{killed, "", 3, "was killed"},
 		{reply{stdout: `<hierarchy rotation="0"></hierarchy>`}, "", 3, "no elements"},

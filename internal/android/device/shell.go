@@ -122,18 +122,18 @@ func (d *Device) do(ctx context.Context, c call) error {
 }
 
 // sections runs several lines in one round trip and returns what each printed,
-// whether or not it failed.
-func (d *Device) sections(ctx context.Context, what string, lines ...string) ([]string, error) {
+// whether or not it failed, and the complaints of them all.
+func (d *Device) sections(ctx context.Context, what string, lines ...string) (parts []string, stderr []byte, err error) {
 	const mark = "::sf::"
 	out, err := d.shell(ctx, call{what: what, line: strings.Join(lines, "; echo "+mark+"; ")})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	parts := strings.SplitN(string(out.Stdout), mark, len(lines))
+	parts = strings.SplitN(string(out.Stdout), mark, len(lines))
 	if len(parts) != len(lines) {
-		return nil, unreadable(what, out)
+		return nil, nil, unreadable(what, out)
 	}
-	return parts, nil
+	return parts, out.Stderr, nil
 }
 
 func (d *Device) capture(ctx context.Context, c call, overflow func()) (Output, error) {

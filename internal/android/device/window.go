@@ -122,9 +122,14 @@ func activityOf(pkg, class string) Activity {
 // KeyboardShown reports whether the on-screen keyboard is up. Back hides a
 // keyboard that is, and otherwise leaves the screen, so ask first.
 func (d *Device) KeyboardShown(ctx context.Context) (bool, error) {
-	return read(ctx, d, call{what: "see whether the keyboard is up", line: "dumpsys input_method | grep mInputShown="}, parseKeyboard)
+	const line = "dumpsys input_method | grep -E 'mInputShown=|mIsInputViewShown='"
+	return read(ctx, d, call{what: "see whether the keyboard is up", line: line}, parseKeyboard)
 }
 
+// parseKeyboard needs the system and the keyboard app to agree. The system says
+// yes though a hardware keyboard keeps the keys away, as on an emulator, and the
+// app goes on saying yes once it is hidden.
 func parseKeyboard(s string) (shown, ok bool) {
-	return strings.Contains(s, "mInputShown=true"), strings.Contains(s, "mInputShown=")
+	shown = strings.Contains(s, "mInputShown=true") && !strings.Contains(s, "mIsInputViewShown=false")
+	return shown, strings.Contains(s, "mInputShown=")
 }
