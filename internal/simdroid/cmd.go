@@ -12,6 +12,10 @@ import (
 	"github.com/superfarm/superfarm/internal/simdroid/shell"
 )
 
+// maxTransaction bounds the arguments of one command to a service, as Binder's
+// buffer does on Android, and with them whatever a service keeps.
+const maxTransaction = 128 << 10
+
 // request is a command to one of the system's services. Reading its arguments
 // keeps the first failure in err, which a service checks before it acts.
 type request struct {
@@ -137,8 +141,13 @@ func serviceProgram(name string) program {
 	return func(s *system, ctx context.Context, p *shell.Proc) int { return s.call(ctx, p, name, p.Args[1:]) }
 }
 
+// newRequest copies the arguments, because services keep them, and each may be a
+// small part of a huge string of the shell's.
 func newRequest(p *shell.Proc, args []string) *request {
-	r := &request{Proc: p, args: args}
+	r := &request{Proc: p}
+	for _, arg := range args {
+		r.args = append(r.args, strings.Clone(arg))
+	}
 	r.verb = r.optional()
 	return r
 }
@@ -148,6 +157,13 @@ func (s *system) call(ctx context.Context, p *shell.Proc, name string, args []st
 	run := s.services()[name]
 	if run == nil || !s.ready() {
 		return p.Fail(20, "cmd: Can't find service: %s", name)
+	}
+	size := 0
+	for _, arg := range args {
+		size += len(arg) + 1
+	}
+	if size > maxTransaction {
+		return p.Fail(2, "cmd: Failure calling service %s: Failed transaction (2147483646)", name)
 	}
 	r := newRequest(p, args)
 	err := run(s, ctx, r)

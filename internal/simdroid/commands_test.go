@@ -166,3 +166,12 @@ func TestNoArgumentsCrashAProgram(t *testing.T) {
 		}
 	})
 }
+
+// Services keep their arguments, outside the limit on the shell's memory.
+func TestServicesRefuseHugeArguments(t *testing.T) {
+	_, conn := simtest.Boot(t)
+	play(t, conn,
+		step{line: "am start -d notes://new/$(yes | head -n 100000 | tr -d '\\n') >/dev/null"},
+		step{line: "am start -d notes://new/$(yes | head -n 140000 | tr -d '\\n')", stderr: "cmd: Failure calling service activity: Failed transaction .*", code: 2},
+	)
+}

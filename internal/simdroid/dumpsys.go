@@ -168,6 +168,8 @@ func (s *system) dumpInput(b *strings.Builder, _ []string) {
 func (s *system) dumpInputMethod(b *strings.Builder, _ []string) {
 	fmt.Fprintf(b, "Current Input Method Manager state:\n  mShowRequested=%t mShowExplicitlyRequested=false mShowForced=false mInputShown=%[1]t\n"+
 		"  mSystemReady=true mInteractive=%t\n", s.ui.KeyboardShown(), s.ui.Awake())
+	// The keyboard app's own line, which stays true after the keyboard is hidden.
+	b.WriteString("Input method service state:\n  mIsInputViewShown=true mStatusIcon=0\n")
 }
 
 func (s *system) dumpPackage(b *strings.Builder, args []string) {

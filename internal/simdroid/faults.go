@@ -50,7 +50,7 @@ func (f *Faults) kinds() []faultKind {
 		{"garbage", "Commands print random bytes and do nothing.", &f.Garbage},
 		{"bad-protocol", "Connections are answered with bytes that are not ADB.", &f.BadProtocol},
 		{"screencap-warning", "There is a second display, so screencap warns ahead of the image.", &f.ScreencapWarning},
-		{"emoji-crash", "uiautomator crashes on a screen that shows an emoji.", &f.EmojiCrash},
+		{"emoji-crash", "uiautomator crashes on a screen that shows an emoji, as it does when an app has cut one in half.", &f.EmojiCrash},
 		{"null-root=0.3", "This share of screen dumps fail with \"null root node\" and leave the old file.", &f.NullRoot},
 		{"never-idle", "Screen dumps fail after 10 s with \"could not get idle state\".", &f.NeverIdle},
 		{"asleep", "The screen turns off.", &f.Asleep},

@@ -86,8 +86,8 @@ func TestFaultsComeAndGo(t *testing.T) {
 		"input-denied":      {line: "input tap 1 1", stderr: ".*INJECT_EVENTS.*", code: 255},
 		"garbage":           {line: "echo a", stdout: ".{999}.*"},
 		"emoji-crash": {
-			line:   "settings put global device_name 😀; am start -a android.settings.DEVICE_INFO_SETTINGS &>/dev/null; uiautomator dump; logcat -d -b crash -t 1 | grep -o 'Illegal ch.*'; logcat -c",
-			stdout: `Illegal character \(d83d\)`, stderr: "Killed ",
+			line:   "settings put global device_name 😀; am start -a android.settings.DEVICE_INFO_SETTINGS &>/dev/null; uiautomator dump; logcat -d -b crash -t 1 | grep -o 'Bad surr.*'; logcat -c",
+			stdout: `Bad surrogate pair \(U\+d83d U\+2026\)`, stderr: "Killed ",
 		},
 	} {
 		t.Run(spec, func(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/superfarm/superfarm/internal/android/apk"
 	"github.com/superfarm/superfarm/internal/simdroid/apps"
 	"github.com/superfarm/superfarm/internal/simdroid/recorded"
@@ -45,6 +47,9 @@ func (s *system) install(session *installSession) error {
 		part, err := s.parse(file.Path)
 		if err != nil {
 			return err
+		}
+		if part.recorded != nil && len(files) > 1 { // refused before another is unpacked
+			return errors.New("INSTALL_FAILED_INVALID_APK: A recorded app has no splits")
 		}
 		parts = append(parts, part)
 	}
@@ -125,7 +130,7 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
 	switch old, replaces := s.app(base.Package); {
 	case base.recorded != nil && !old.Home:
-		return nil // a recording has no version or processor that could be wrong
+		return s.checkMemory(base) // a recording has no version or processor that could be wrong
 	case base.MinSDK > s.sdk:
 		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)
 	case old.System || old.Home || base.Package == "android":
@@ -142,13 +147,29 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 	return nil
 }
 
+// checkMemory keeps the recorded apps, which are held unpacked in the host's
+// memory, to a quarter of the storage's size.
+func (s *system) checkMemory(app staged) error {
+	limit, total := s.config.Storage/4, recorded.Weight(app.recorded)
+	for pkg, other := range s.store.get().Packages {
+		if pkg != app.Package {
+			total += other.Weight
+		}
+	}
+	if total > limit {
+		return fmt.Errorf("INSTALL_FAILED_INSUFFICIENT_STORAGE: Recorded apps may take %s of memory together", humanize.IBytes(uint64(limit)))
+	}
+	return nil
+}
+
 // place moves the files into a folder of their own. The app is installed from
 // the moment that the state names that folder.
 func (s *system) place(session *installSession, parts []staged) error {
 	base, now := parts[0], time.Now()
 	app := installed{
 		Dir: "/data/app/" + base.Package + "-" + rand.Text()[:22] + "==", UID: firstAppUID, Installed: now, Updated: now,
-		Recorded: base.recorded != nil, Label: base.Label, VersionName: base.VersionName, VersionCode: base.VersionCode,
+		Recorded: base.recorded != nil, Weight: recorded.Weight(base.recorded),
+		Label: base.Label, VersionName: base.VersionName, VersionCode: base.VersionCode,
 		MinSDK: base.MinSDK, TargetSDK: base.TargetSDK, Launcher: base.LaunchActivity, Activities: base.Activities, Permissions: base.Permissions,
 	}
 	for _, other := range s.store.get().Packages {

@@ -99,3 +99,30 @@ func TestRecordedAppOutlastsAReboot(t *testing.T) {
 	}
 	play(t, reboot(t, android, conn), step{line: "am start org.taped; uiautomator dump /dev/stdout", stdout: ".*From the tape.*"})
 }
+
+// A pack is small on disk however much it holds, so storage alone does not bound it.
+func TestRecordedAppsShareAMemoryLimit(t *testing.T) {
+	_, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Storage = 1 << 20 })
+	for _, name := range []string{"one", "two"} {
+		node := `<node class="android.view.View" package="org.` + name + `" bounds="[0,0][720,1280]"`
+		dump := `<hierarchy rotation="0">` + node + ">" + strings.Repeat(node+"/>", 500) + "</node></hierarchy>"
+		model, err := recorded.Load(fstest.MapFS{"a.xml": {Data: []byte(dump)}}, "a.xml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		pack, err := model.Pack()
+		if err != nil {
+			t.Fatal(err)
+		}
+		runWith(t, conn, "cat >/sdcard/"+name, bytes.NewReader(pack))
+	}
+	play(t, conn,
+		step{line: "pm install /sdcard/one; pm install /sdcard/one", stdout: "Success\nSuccess"},
+		step{line: "pm install /sdcard/two", stdout: `Failure \[INSTALL_FAILED_INSUFFICIENT_STORAGE: .* 256 KiB of memory.*`, code: 1},
+		step{line: "pm uninstall org.one; pm install /sdcard/two", stdout: "Success\nSuccess"},
+		step{
+			line:   "id=$(pm install-create | cut -d[ -f2 | tr -d ]); for f in one two; do pm install-write $id $f /sdcard/$f >/dev/null; done; pm install-commit $id",
+			stdout: ".*has no splits.", code: 1,
+		},
+	)
+}

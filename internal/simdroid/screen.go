@@ -53,7 +53,7 @@ func (s *system) uiautomator(ctx context.Context, p *shell.Proc) int {
 	if err == nil {
 		defer f.Close()
 		if faults.EmojiCrash && surrogate(xml) != 0 {
-			return s.crash(p, illegalArgument("Illegal character (%x)", surrogate(xml)))
+			return s.crash(p, illegalArgument("Bad surrogate pair (U+%x U+2026)", surrogate(xml)))
 		}
 		_, err = f.Write(xml)
 	}

@@ -85,7 +85,7 @@ func (s *system) locationService(_ context.Context, r *request) error {
 	case r.verb != "providers" || s.sdk < 31:
 		return errUnknownCommand
 	}
-	verb, provider := r.required(), strings.Clone(r.required())
+	verb, provider := r.required(), r.required()
 	if r.err != nil {
 		return r.err
 	}

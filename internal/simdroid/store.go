@@ -41,6 +41,7 @@ type installed struct {
 	Installed   time.Time `json:"installed"`
 	Updated     time.Time `json:"updated"`
 	Recorded    bool      `json:"recorded,omitempty"`
+	Weight      int64     `json:"weight,omitempty"` // bytes of memory that a recorded app takes
 	Label       string    `json:"label,omitempty"`
 	VersionName string    `json:"version_name,omitempty"`
 	VersionCode int64     `json:"version_code"`

@@ -117,6 +117,7 @@ func openShared(f *zip.File) (*app, error) {
 		return nil, err
 	}
 	a := newApp(m)
+	a.unpacked = int64(f.UncompressedSize64)
 	if opened.apps == nil {
 		opened.apps = map[[sha256.Size]byte]weak.Pointer[app]{}
 	}
@@ -177,6 +178,29 @@ type app struct {
 	*Model
 	manifest ui.Manifest
 	out      [][]int // for each recorded screen, the steps that start on it
+	unpacked int64   // bytes of JSON
+}
+
+// Weight estimates the bytes of memory that an app from Open takes, which the
+// size of its pack does not tell. It is 0 for any other app.
+func Weight(installed ui.App) int64 {
+	const perView = 256
+	a, ok := installed.(*app)
+	if !ok {
+		return 0
+	}
+	views := 0
+	if a.Recording != nil {
+		for _, s := range a.Recording.Screens {
+			views += len(s.Views)
+		}
+	}
+	if a.Sketch != nil {
+		for _, s := range a.Sketch.Screens {
+			views += len(s.Elements)
+		}
+	}
+	return a.unpacked + int64(views)*perView
 }
 
 func newApp(m *Model) *app {

@@ -13,6 +13,10 @@ import (
 // systemPID is the pid under which the window and activity managers log.
 const systemPID = 512
 
+// maxStack is how many activities and dialogs a task keeps. Then the oldest goes,
+// so that a loop of `am start` cannot use up the host's memory.
+const maxStack = 100
+
 // Manager is one Android's window manager and activity manager. It is safe for
 // concurrent use.
 type Manager struct {
@@ -227,6 +231,9 @@ func (m *Manager) dropTask(app *installed) {
 
 func (m *Manager) push(t *task, component string) *Context {
 	c := &Context{m: m, task: t, component: component}
+	if len(t.stack) == maxStack {
+		t.stack = slices.Delete(t.stack, 0, 1)
+	}
 	t.stack = append(t.stack, c)
 	m.transition()
 	return c

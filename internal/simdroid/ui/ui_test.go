@@ -68,6 +68,21 @@ func TestBackStack(t *testing.T) {
 	p.See("New note")
 }
 
+func TestBackStackDropsItsOldest(t *testing.T) {
+	p := phone(t, notes)
+	for i := range 150 {
+		if _, err := p.Start(ui.Intent{Data: fmt.Sprint("notes://new/", i)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	equal(t, "activities", len(p.Tasks()[0].Activities), 100)
+	equal(t, "the oldest left", p.Tasks()[0].Activities[99], notes+"/"+notes+".EditorActivity")
+	for range 100 {
+		p.Press(uitest.Back)
+	}
+	equal(t, "after the last Back", p.Screen().Package(), home)
+}
+
 func TestIntents(t *testing.T) {
 	for _, tt := range []struct {
 		in   ui.Intent
