@@ -237,7 +237,7 @@ func TestEvidence(t *testing.T) {
 		d := showing()
 		d.front = device.Activity{Package: "com.launcher", Name: "org.Home"}
 		_, err := play(t, d, "launch, {tap: Save}")
-		wantError(t, err, "com.app has quit, crashed or been covered: com.launcher/org.Home is in front")
+		wantError(t, err, "com.app has quit, crashed or been covered; on screen: com.launcher/org.Home")
 	})
 	crash := func() *fake {
 		return showing(withID("android:id/alertTitle", label("Notes keeps stopping", 0)), withID("android:id/aerr_close", button("Close app", 100)))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
@@ -84,16 +85,22 @@ func (r *run) conclude(ctx context.Context, err error) error {
 		f = &failure{message: err.Error(), cause: err}
 	}
 	evidence.Sought = r.veil.line(f.sought)
-	evidence.Message = r.veil.line(strings.Join(append([]string{f.message}, r.inspect(ctx, f, evidence)...), "; "))
+	findings, front := r.inspect(ctx, f, evidence)
+	evidence.Message = r.veil.line(strings.Join(append([]string{f.message}, findings...), "; "))
 	line := fmt.Sprintf("step %d (line %d), %s: %s", step.Number, step.Line, evidence.Summary, evidence.Message)
+	if front.Package != "" {
+		// The evidence has it with the screen; the error must stand alone.
+		line += r.veil.line("; on screen: " + shortName(front))
+	}
 	return api.Errorf(cmp.Or(f.code, api.CodeCommandFailed), "%w", &failure{message: line, cause: f.cause})
 }
 
-// inspect adds the screen to the evidence, and returns what stands out on it.
-func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure) (findings []string) {
+// inspect adds the screen to the evidence, and returns what stands out on it
+// and which activity is in front.
+func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure) (findings []string, front device.Activity) {
 	fault := api.CodeOf(f.cause)
 	if fault == api.CodeTimeout {
-		return nil // the device has stopped answering
+		return nil, front // the device has stopped answering
 	}
 	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
 	defer cancel()
@@ -102,7 +109,7 @@ func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure)
 	if tree == nil && fault != api.CodeScreenError {
 		tree, _ = r.screen(ctx)
 	}
-	front, _ := r.device.Foreground(ctx)
+	front, _ = r.device.Foreground(ctx)
 
 	var dialog string
 	if tree != nil {
@@ -122,13 +129,10 @@ func (r *run) inspect(ctx context.Context, f *failure, evidence *api.RunFailure)
 	switch {
 	case dialog != "":
 		findings = append(findings, dialog)
-	case front.Package == "":
-	case r.app != "" && front.Package != r.app:
-		findings = append(findings, fmt.Sprintf("%s has quit, crashed or been covered: %s is in front", r.app, shortName(front)))
-	default:
-		findings = append(findings, "on screen: "+shortName(front))
+	case front.Package != "" && r.app != "" && front.Package != r.app:
+		findings = append(findings, r.app+" has quit, crashed or been covered")
 	}
-	return findings
+	return findings, front
 }
 
 // describe names an element by what a flow could find it by.

@@ -150,9 +150,13 @@ func (f *Flow) Bind(given map[string]string, id int, deviceSerial string) (Value
 		} else if !v.Required {
 			values[v.Name] = v.Default
 		} else if _, builtin := values[v.Name]; !builtin {
+			flag := "--var " + v.Name + "=VALUE"
+			if v.Secret {
+				flag = "--secret " + v.Name // which keeps it out of the shell's history
+			}
 			problems = append(problems, api.Problem{
 				File: f.file, Line: v.line, Column: v.column,
-				Message: fmt.Sprintf("the variable %q has no value; give it with --var %s=VALUE", v.Name, v.Name),
+				Message: fmt.Sprintf("the variable %q has no value; give it with %s", v.Name, flag),
 			})
 		}
 	}

@@ -88,7 +88,7 @@ steps:
 		}
 	}
 	want := `f.yaml:1:13: the variable "title" has no value; give it with --var title=VALUE` + "\n" +
-		`f.yaml:4:16: the variable "answer" has no value; give it with --var answer=VALUE`
+		`f.yaml:4:16: the variable "answer" has no value; give it with --secret answer`
 	if got := fmt.Sprint(f.CheckVariables(nil)); got != want {
 		t.Errorf("got %s", got)
 	}
