@@ -37,9 +37,10 @@ sf adb keys`,
 			})
 		}),
 	}, &cobra.Command{
-		Use:     "untrust NAME",
-		Short:   "Stop trusting a key",
-		Example: `sf adb untrust ada`,
+		Use:               "untrust NAME",
+		Short:             "Stop trusting a key",
+		Example:           `sf adb untrust ada`,
+		ValidArgsFunction: a.liveWords(a.keyWords),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			key, err := a.farm.UntrustADBKey(ctx, args[0])
 			if err != nil {

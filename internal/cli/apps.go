@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -69,9 +68,12 @@ func (a *app) installCommand() *cobra.Command {
 		Example: `sf app install tag:qa app-debug.apk
 sf app install 1 old.apk --downgrade`,
 		RunE: a.installation(func(ctx context.Context, args []string) (api.Installation, error) {
-			return withUpload(args[1], func(apk client.Upload, _ fs.FileMode) (api.Installation, error) {
-				return a.farm.Sideload(ctx, args[0], apk, options)
-			})
+			apk, err := a.openUpload(ctx, args[1])
+			if err != nil {
+				return api.Installation{}, err
+			}
+			defer apk.Close()
+			return a.farm.Sideload(ctx, args[0], apk.Upload, options)
 		}),
 	}
 	cmd.Flags().BoolVar(&options.NoGrant, "no-grant", false, "leave the app to ask for its permissions")

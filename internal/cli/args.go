@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -89,7 +90,10 @@ func (p param) check(arg string) error {
 		if _, ok := parseNumber(arg); !ok {
 			return usagef("%s is a number such as 0.5, not %q", p.name, arg)
 		}
-	case "TEXT", "ARGV", "VALUE":
+	case "TEXT", "ARGV", "VALUE", "FIELD=VALUE":
+		if !utf8.ValidString(arg) { // JSON would change it without a word
+			return usagef("%s must be UTF-8, and %.80q is not", p.name, arg)
+		}
 	default:
 		if choices := p.choices(); choices != nil {
 			return oneOf("the argument", &arg, choices...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -27,10 +28,13 @@ sf auto flows validate login.yaml`,
 
 // runArgs drops the word of the longer spelling, `auto run flow NAME SELECTOR`.
 func runArgs(args []string) []string {
-	if len(args) > 2 && args[0] == "flow" {
-		return args[1:]
+	if len(args) < 2 || args[0] != "flow" {
+		return args
 	}
-	return args
+	if _, err := selector.Parse(args[1]); len(args) == 2 && err == nil {
+		return args // a file that is called flow
+	}
+	return args[1:]
 }
 
 func (a *app) runCommand() *cobra.Command {

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,6 +26,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitClosedPipe  = 141 // what a shell reports for SIGPIPE
 )
 
 // IOStreams are the input and outputs of a command.
@@ -63,14 +65,11 @@ func Main(ctx context.Context, args []string, streams IOStreams, serve ServeFunc
 	a := &app{IOStreams: streams, serve: serve}
 	root := a.root()
 	root.SetArgs(shieldNegatives(root, args))
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := execute(ctx, root)
 	if a.farm != nil {
 		a.farm.Close()
 	}
-	if err == nil {
-		err = a.Out.Err()
-	}
-	if err == nil {
+	if err = cmp.Or(err, a.Out.Err()); err == nil {
 		return exitOK
 	}
 	// A mistake may have stopped the parser before it came to --json.
@@ -99,6 +98,8 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 	switch {
 	case errors.Is(err, errReported):
 		return exit
+	case errors.Is(err, syscall.EPIPE) && errors.Is(err, a.Out.Err()):
+		return exitClosedPipe
 	case errors.As(err, new(usageError)):
 		exit = exitUsage
 	case ctx.Err() != nil || errors.Is(err, term.ErrInterrupted):

@@ -116,6 +116,12 @@ func TestUsageErrors(t *testing.T) {
 		"auto flows frobnicate":            "flows has ls, show, validate",
 		"token craete x --scope read":      `did you mean "create"?`,
 		"help stert":                       `did you mean "start"?`,
+		"stert --help":                     `did you mean "start"?`,
+		"-h stert":                         `did you mean "start"?`,
+		"auto flows frobnicate -h":         "flows has ls, show, validate",
+		"top":                              `this version of sf has no command "top"`,
+		"auto run flow examples/open-app":  "SELECTOR is missing",
+		"input text 1 caf\xe9":             "must be UTF-8",
 		"ls --wach":                        `did you mean "--watch"?`,
 		"start":                            "SELECTOR is missing",
 		"start 1 2":                        "joins its parts with commas",
@@ -164,7 +170,7 @@ func TestEmptySelectorIsNotAll(t *testing.T) {
 
 func TestHelpTouchesNoFile(t *testing.T) {
 	dir := isolate(t)
-	for _, line := range []string{"", "version", "--version", "--help", "help auto run", "app", "completion bash", "completion zsh",
+	for _, line := range []string{"", "version", "--version", "--help", "help auto run", "--help start", "auto -h run", "start 1 -h", "app", "completion bash", "completion zsh",
 		"completion fish", "__complete start tag", "config path", "config docs", "auto flows"} {
 		if got := sf(t, exitOK, line); got.stdout == "" {
 			t.Errorf("sf %s printed nothing", line)

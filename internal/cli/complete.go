@@ -22,7 +22,7 @@ func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a script that makes Tab complete sf",
-		Long:  "It completes commands, flags and settings, and asks a running daemon for ids,\ntags and tasks. In bash it needs the package bash-completion.",
+		Long:  "It completes commands, flags and settings, and asks a running daemon for ids,\ntags, tasks, apps and tokens. In bash it needs the package bash-completion.",
 		Example: `sf completion bash > ~/.local/share/bash-completion/completions/sf
 sf completion zsh > ~/.zfunc/_sf
 sf completion fish > ~/.config/fish/completions/sf.fish`,
@@ -81,6 +81,8 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]s
 		complete = a.liveWords(func(ctx context.Context) []string { return idWords(a.allInstances(ctx)) })
 	case "TASK":
 		complete = a.liveWords(a.taskWords)
+	case "PACKAGE":
+		complete = a.liveWords(func(ctx context.Context) []string { return a.packageWords(ctx, args[0]) })
 	case "KEY":
 		complete = fixedWords(settingWords()...)
 	case "VALUE":
@@ -145,21 +147,44 @@ func described(word, description string) string {
 	return cobra.CompletionWithDesc(term.Clean(word), term.Clean(description))
 }
 
-func idWords(instances []api.Instance) []string {
-	var words []string
-	for _, in := range instances {
-		words = append(words, described(strconv.Itoa(in.ID), in.Name+" ("+runtimeLabel(in)+")"))
+func wordsOf[T any](items []T, word func(T) string) []string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
 	}
 	return words
 }
 
+func idWords(instances []api.Instance) []string {
+	return wordsOf(instances, func(in api.Instance) string {
+		return described(strconv.Itoa(in.ID), in.Name+" ("+runtimeLabel(in)+")")
+	})
+}
+
 func (a *app) taskWords(ctx context.Context) []string {
 	list, _ := a.farm.Tasks(ctx, false, 20)
-	var words []string
-	for _, t := range list.Tasks {
-		words = append(words, described(t.ID, t.Title))
+	return wordsOf(list.Tasks, func(t api.Task) string { return described(t.ID, t.Title) })
+}
+
+// packageWords returns the apps of the first chosen Android that is booted.
+func (a *app) packageWords(ctx context.Context, expression string) []string {
+	chosen, _ := a.farm.Instances(ctx, expression)
+	i := slices.IndexFunc(chosen.Instances, func(in api.Instance) bool { return in.State == api.StateBooted })
+	if i < 0 {
+		return nil
 	}
-	return words
+	list, _ := a.farm.Apps(ctx, chosen.Instances[i].ID, false)
+	return wordsOf(list.Apps, func(app api.App) string { return term.Clean(app.Package) })
+}
+
+func (a *app) tokenWords(ctx context.Context) []string {
+	list, _ := a.farm.Tokens(ctx)
+	return wordsOf(list.Tokens, func(g api.Grant) string { return described(g.Name, string(g.Scope)) })
+}
+
+func (a *app) keyWords(ctx context.Context) []string {
+	list, _ := a.farm.ADBKeys(ctx)
+	return wordsOf(list.Keys, func(key api.ADBKey) string { return described(key.Name, string(key.Scope)) })
 }
 
 func (a *app) runtimeWords(ctx context.Context) []string {

@@ -135,6 +135,9 @@ func locate(dir home.Dir) (home.DaemonInfo, error) {
 			return info, fmt.Errorf("%w from the daemon of %s: it is still starting or stopping; see the logs in %s", client.ErrNoAnswer, dir, dir.Logs())
 		}
 	}
+	if _, err := dir.ReadDaemonInfo(); errors.Is(err, fs.ErrPermission) {
+		return home.DaemonInfo{}, api.Errorf(api.CodeForbidden, "this user may not look into %s; run sf as the farm's owner, or set $%s and $%s", dir, envURL, envToken)
+	}
 	return home.DaemonInfo{}, fmt.Errorf("%w is running for %s", client.ErrNoDaemon, dir)
 }
 

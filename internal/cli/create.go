@@ -117,7 +117,7 @@ sf attach 192.168.1.40:5555`,
 				return err
 			}
 			if n := len(attached.Failed); n > 0 {
-				return fmt.Errorf("could not attach %d of %s", n, count(n+len(attached.Instances), "device"))
+				return fmt.Errorf("could not attach %s", count(n, "device"))
 			}
 			return nil
 		}),
@@ -132,10 +132,10 @@ func (a *app) showAttached(attached api.Attached) {
 		a.Out.Print(a.instanceLines(attached.Instances)...)
 	}
 	for _, skipped := range attached.Skipped {
-		a.notef("Skipped %s: %s", skipped.Target, skipped.Message)
+		a.notef("Skipped: %s", about(skipped.Target, skipped.Message))
 	}
 	for _, failed := range attached.Failed {
-		a.failedf("%s: %s", failed.Target, hanging(failed.Message, 2))
+		a.failedf("%s", about(failed.Target, failed.Message))
 	}
 	if len(attached.Instances)+len(attached.Skipped)+len(attached.Failed) == 0 {
 		a.notef("adb lists no device. Plug one in with USB debugging on, or start an emulator.")

@@ -68,6 +68,7 @@ sf demo --count 50 --once`,
 }
 
 func (a *app) demo(ctx context.Context, options demoOptions) (err error) {
+	defer outliveReaders()()
 	began := time.Now()
 	dir, cleanUp, err := a.demoHome()
 	if err != nil {
@@ -96,9 +97,8 @@ func (a *app) demo(ctx context.Context, options demoOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	a.notef("Running %s on them.\n", demoFlow)
-	err = a.runFlow(ctx, api.RunRequest{Selector: idList(ids), Name: demoFlow})
-	if err != nil {
+	a.notef("Running %s on %s.\n", demoFlow, androids(ids))
+	if err := a.runFlow(ctx, api.RunRequest{Selector: idList(ids), Name: demoFlow}); err != nil {
 		return err
 	}
 	a.notef("The whole demo took %s.", took(time.Since(began)))
@@ -106,6 +106,9 @@ func (a *app) demo(ctx context.Context, options demoOptions) (err error) {
 		return nil
 	}
 	a.suggestCommands(dir, ids)
+	if err := a.Out.Err(); err != nil {
+		return err // nobody can learn where the farm is
+	}
 	select {
 	case <-ctx.Done():
 	case <-ended:
@@ -217,13 +220,13 @@ func (a *app) bootDemo(ctx context.Context, n int) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t, err = a.await(ctx, t, a.Err.Redraws); err != nil {
+	if t, err = a.await(ctx, t, true); err != nil {
 		return nil, err
 	}
 	if !t.OK() {
 		return nil, a.reportTask(api.TaskAnswer{Task: t}, t, a.showResults)
 	}
-	a.notef("Booted %s: not real Android, but spoken to over ADB like one.", count(n, "simulated Android"))
+	a.notef("Booted %s: not real Android, but driven over ADB in the same way.", count(n, "simulated Android"))
 	return ids, nil
 }
 

@@ -127,6 +127,7 @@ func referencePage(root *cobra.Command) string {
 		fmt.Fprintf(&b, "\n\n%s.%s\n", cmd.Short, text)
 		block("text", fields)
 		block("sh", cmd.Example)
+		cmd.Flag("help").Hidden = true // every command has it
 		block("text", cmd.LocalNonPersistentFlags().FlagUsages())
 	})
 	return b.String()

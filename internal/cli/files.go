@@ -2,9 +2,10 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
-	"io/fs"
 	"path"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +17,26 @@ func (a *app) pushCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "push SELECTOR FILE [REMOTE]",
 		Short: "Copy a file to Androids",
-		Long:  "REMOTE is a file or a folder on the Android: /sdcard/Download/ if left out.",
+		Long: `REMOTE is a file or a folder on the Android: /sdcard/Download/ if left out. FILE
+is one file, or - for stdin. For a whole folder, use adb push with the address
+that "sf ls" shows.`,
 		Example: `sf push running photo.jpg
-sf push 1 fixtures.db /data/local/tmp/test.db`,
+sf push 1 fixtures.db /data/local/tmp/test.db
+sf push 1 - /sdcard/notes.txt < notes.txt`,
 		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
-			return withUpload(args[1], func(file client.Upload, mode fs.FileMode) (api.Task, error) {
-				return a.farm.Push(ctx, args[0], file, client.PushOptions{Remote: optionalArg(args, 2, "/sdcard/Download/"), Mode: mode})
-			})
+			source, remote := args[1], optionalArg(args, 2, "/sdcard/Download/")
+			switch {
+			case source == stdio && strings.HasSuffix(remote, "/"):
+				return api.Task{}, usagef("stdin has no name, so REMOTE must name the file, such as %sdata.bin", remote)
+			case source != stdio && isDir(source):
+				return api.Task{}, fmt.Errorf("%w, or copy all of it with `adb push` to the address that `sf ls` shows", folderError(source))
+			}
+			file, err := a.openUpload(ctx, source)
+			if err != nil {
+				return api.Task{}, err
+			}
+			defer file.Close()
+			return a.farm.Push(ctx, args[0], file.Upload, client.PushOptions{Remote: remote, Mode: file.mode})
 		}),
 	}
 }

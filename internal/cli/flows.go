@@ -104,7 +104,11 @@ func (a *app) validateFlows(ctx context.Context, sources []string) error {
 				a.donef("%s: %s", v.File, count(v.Steps, "step"))
 			}
 			for _, p := range v.Problems {
-				a.Err.Linef("%s: %s", a.Err.Paint(term.Bold, place(v.File, p)), hanging(p.Message, 2))
+				if p.Line == 0 {
+					a.failedf("%s", about(v.File, p.Message))
+				} else {
+					a.Err.Linef("%s: %s", a.Err.Paint(term.Bold, place(v.File, p)), hanging(p.Message, 2))
+				}
 			}
 		}
 	})
@@ -119,9 +123,5 @@ func (a *app) validateFlows(ctx context.Context, sources []string) error {
 
 // place is where a problem is, as editors understand it.
 func place(file string, p api.Problem) string {
-	file = cmp.Or(p.File, file)
-	if p.Line == 0 {
-		return file
-	}
-	return fmt.Sprintf("%s:%d:%d", file, p.Line, max(p.Column, 1))
+	return fmt.Sprintf("%s:%d:%d", cmp.Or(p.File, file), p.Line, max(p.Column, 1))
 }

@@ -52,6 +52,16 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// about puts a subject before a message, unless the message names it in its first words.
+func about(subject, message string) term.Styled {
+	opening, _, _ := strings.Cut(message, ": ")
+	opening, _, _ = strings.Cut(opening, "; ")
+	if !strings.Contains(" "+opening+" ", " "+subject+" ") && !strings.Contains(opening, strconv.Quote(subject)) {
+		message = subject + ": " + message
+	}
+	return hanging(message, 2)
+}
+
 // orDash keeps an empty cell from looking like a gap between columns.
 func orDash(s string) string {
 	if s == "" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,8 +33,13 @@ func unreadable(path string, err error) error {
 	return err
 }
 
+func folderError(path string) error { return fmt.Errorf("%s is a folder; name one file in it", path) }
+
 // readInput returns a file of at most limit bytes, or stdin.
 func (a *app) readInput(ctx context.Context, path string, limit int64) ([]byte, error) {
+	if path != stdio && isDir(path) {
+		return nil, folderError(path)
+	}
 	type result struct {
 		data []byte
 		err  error
@@ -58,23 +64,42 @@ func (a *app) readInput(ctx context.Context, path string, limit int64) ([]byte, 
 	}
 }
 
-// withUpload opens a regular file for send.
-func withUpload[T any](path string, send func(client.Upload, fs.FileMode) (T, error)) (answer T, err error) {
+// upload is a file, or stdin, that is open to be sent.
+type upload struct {
+	client.Upload
+	io.Closer
+	mode fs.FileMode // 0 for stdin
+}
+
+// openUpload opens a regular file, or stdin.
+func (a *app) openUpload(ctx context.Context, path string) (upload, error) {
+	if path == stdio {
+		// Through a pipe, which unlike stdin lets go of its reader at Ctrl-C. As in
+		// readInput, the goroutine is then left to end with the process.
+		r, w := io.Pipe()
+		stop := context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
+		go func() {
+			defer stop()
+			_, err := io.Copy(w, a.In)
+			// Ctrl-C also ends the program that feeds stdin, and what it wrote is not all.
+			w.CloseWithError(cmp.Or(unreadable(path, err), context.Cause(ctx)))
+		}()
+		return upload{Upload: client.Upload{Name: inputName(path), Body: r, Size: -1}, Closer: r}, nil
+	}
 	info, err := os.Stat(path) // first, because opening a named pipe may block
 	switch {
 	case err != nil:
-		return answer, unreadable(path, err)
+		return upload{}, unreadable(path, err)
 	case info.IsDir():
-		return answer, fmt.Errorf("%s is a folder; name one file", path)
+		return upload{}, folderError(path)
 	case !info.Mode().IsRegular():
-		return answer, fmt.Errorf("%s is not a regular file; save it to one first", path)
+		return upload{}, fmt.Errorf("%s is not a regular file; give - in its place, and send it to stdin", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return answer, unreadable(path, err)
+		return upload{}, unreadable(path, err)
 	}
-	defer f.Close()
-	return send(client.Upload{Name: filepath.Base(path), Body: f, Size: info.Size()}, info.Mode())
+	return upload{client.Upload{Name: filepath.Base(path), Body: f, Size: info.Size()}, f, info.Mode()}, nil
 }
 
 func (a *app) checkOutput(output string) error {

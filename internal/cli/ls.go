@@ -15,6 +15,8 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
+const reconnectPause = 500 * time.Millisecond
+
 func (a *app) lsCommand() *cobra.Command {
 	var watch bool
 	interval := seconds(2)
@@ -89,41 +91,60 @@ func (a *app) watch(ctx context.Context, expression string, interval time.Durati
 	if err != nil {
 		return err
 	}
-	latest := make(chan []api.Instance, 1)
+	latest := make(chan []term.Styled, 1)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		known := map[int]api.Instance{}
-		for event, err := range a.farm.Events(ctx) {
-			if err != nil {
-				return err
-			}
-			list := applyEvent(known, event, chosen)
+		return a.listChanges(ctx, chosen, func(lines []term.Styled) {
 			select {
 			case <-latest: // never shown, and out of date
 			default:
 			}
-			latest <- list
-		}
-		return nil
+			latest <- lines
+		})
 	})
 	g.Go(func() error {
 		draw := a.redrawer()
-		for {
+		for a.Out.Err() == nil {
 			select {
-			case list := <-latest:
-				if !draw(a.instanceLines(list)) {
-					continue
+			case lines := <-latest:
+				if draw(lines) {
+					pause(ctx, interval)
 				}
 			case <-ctx.Done():
 				return nil
 			}
-			select {
-			case <-time.After(interval):
-			case <-ctx.Done():
-			}
 		}
+		return a.Out.Err()
 	})
 	return g.Wait()
+}
+
+// listChanges calls show with the list after each event. Once it has reached
+// the daemon, it waits for one that goes away to come back.
+func (a *app) listChanges(ctx context.Context, chosen selector.Selector, show func([]term.Styled)) error {
+	known, reached := map[int]api.Instance{}, false
+	for {
+		for event, err := range a.farm.Events(ctx) {
+			switch {
+			case err == nil:
+				reached = true
+				show(a.instanceLines(applyEvent(known, event, chosen)))
+			case ctx.Err() != nil || !reached || describe(err).Code != api.CodeUnavailable:
+				return err
+			case !a.quiet:
+				show([]term.Styled{a.Out.Paint(term.Yellow, "The daemon does not answer; waiting for it.")})
+			}
+		}
+		pause(ctx, reconnectPause)
+	}
+}
+
+// pause waits for d, or until ctx ends.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }
 
 // applyEvent brings known up to date, and returns the chosen Androids by id.

@@ -3,11 +3,13 @@ package cli
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -42,6 +44,19 @@ func TestIDListSelectsExactlyItsIDs(t *testing.T) {
 			t.Fatalf("%q chose %v, %v", idList(ids), s.Select(farm), err)
 		}
 	})
+}
+
+func TestAboutNamesItsSubjectOnce(t *testing.T) {
+	for message, want := range map[string]term.Styled{
+		"Android 1 is stopped":           "Android 1 is stopped",
+		"cannot reach Android 1: no way": "cannot reach Android 1: no way",
+		"Android 12 has its port":        "Android 1: Android 12 has its port",
+		"it is off; start Android 1":     "Android 1: it is off; start Android 1",
+	} {
+		if got := about("Android 1", message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }
 
 func busyTask() api.Task {
@@ -86,6 +101,58 @@ func TestPlainProgressSaysEachStepOnce(t *testing.T) {
 	}
 }
 
+func TestPlainProgressIsOnlyForSlowWork(t *testing.T) {
+	for lasts, want := range map[time.Duration]string{
+		lineTime / 2:     "",
+		lineTime * 7 / 2: "Android 1: booting\n",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var got strings.Builder
+			update, stop := showProgress(&term.Output{W: &got}, api.Task{})
+			update(api.Task{Progress: map[int]api.Progress{1: {Message: "booting"}}})
+			time.Sleep(lasts)
+			stop()
+			if got.String() != want {
+				t.Errorf("after %s: got %q, want %q", lasts, &got, want)
+			}
+		})
+	}
+}
+
+func TestEachStepIsListedOnce(t *testing.T) {
+	step := func(n int, summary string, state api.StepState) api.StepReport {
+		return api.StepReport{Number: n, Summary: summary, State: state}
+	}
+	launch, branch := step(1, "launch", api.StepDone), step(3, "if Keep", api.StepDone)
+	expectLines(t, runSteps(&term.Output{}, api.Task{Targets: []int{1, 2, 3}, Output: map[int]api.Output{
+		1: {Run: &api.RunReport{
+			Steps:   []api.StepReport{launch, step(2, "tap Later", api.StepSkipped), branch, step(3, "tap Keep", api.StepFailed)},
+			Failure: &api.RunFailure{Step: 3},
+		}},
+		3: {Run: &api.RunReport{Steps: []api.StepReport{launch, step(2, "tap Later", api.StepDone), branch, step(4, "home", api.StepDone)}}},
+	}}), `
+✓  1  launch
+·  2  tap Later  skipped on Android 1
+✗  3  if Keep    ended the run on Android 1
+✓  4  home
+
+`)
+	long := &api.RunReport{}
+	for n := range maxSteps + 2 {
+		long.Steps = append(long.Steps, step(n+1, "home", api.StepDone))
+	}
+	lines := runSteps(&term.Output{}, api.Task{Targets: []int{1}, Output: map[int]api.Output{1: {Run: long}}})
+	expectLines(t, lines[:2], "… 2 earlier steps\n✓  3   home\n")
+}
+
+func TestScreenTitleShortensOnlyThePackagesOwnClasses(t *testing.T) {
+	for activity, want := range map[string]string{"": "com.app", "com.app.Main": "com.app/.Main", "com.apple.Main": "com.app/com.apple.Main"} {
+		if got := screenTitle(api.Screen{Package: "com.app", Activity: activity}); got != want+", 0x0" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestEachDistinctFailureIsExplainedOnce(t *testing.T) {
 	save := api.Element{N: 12, Depth: 1, Class: "android.widget.Button", ID: "app:id/save", Text: "Save", Clickable: true, Enabled: true, Bounds: [4]int{1, 2, 3, 4}}
 	failed := api.Output{Run: &api.RunReport{Failure: &api.RunFailure{
@@ -109,6 +176,27 @@ func TestEachDistinctFailureIsExplainedOnce(t *testing.T) {
 
 ✗ Android 2 failed
   it is stopped
+`)
+}
+
+func TestFailuresWithoutAScreenDoNotUseUpTheListings(t *testing.T) {
+	task := api.Task{Output: map[int]api.Output{}}
+	for id := range 3 * maxScreens {
+		failure := &api.RunFailure{Step: id}
+		if id >= maxScreens {
+			failure.Screen = &api.Screen{}
+		}
+		task.Failed, task.Output[id] = append(task.Failed, id), api.Output{Run: &api.RunReport{Failure: failure}}
+	}
+	if n := strings.Count(fmt.Sprint(runFailures(&term.Output{}, task)), "On the screen"); n != maxScreens {
+		t.Errorf("got %d listings, want %d", n, maxScreens)
+	}
+}
+
+func TestRunThatNeverBeganHasNoTime(t *testing.T) {
+	expectLines(t, runTable(&term.Output{}, api.Task{Targets: []int{1}, Results: map[int]api.Result{1: {Detail: "it is locked"}}}, nil), `
+ID  NAME  RUNTIME  TIME  RESULT
+1   -     -        -     failed
 `)
 }
 

@@ -15,13 +15,46 @@ import (
 )
 
 const (
-	// frameTime is also the delay before the first frame, so a quick task shows none.
+	// frameTime is the time between two frames on a terminal, and lineTime that
+	// between two reports elsewhere. A task that ends sooner shows nothing.
 	frameTime = 100 * time.Millisecond
+	lineTime  = time.Second
 	barWidth  = 12
 	spinner   = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 )
 
-// plainProgress prints a line whenever some Androids get further.
+// showProgress shows the task last given to update, until stop. On a terminal it
+// draws in place, and stop wipes that.
+func showProgress(out *term.Output, first api.Task) (update func(api.Task), stop func()) {
+	period, show, wipe := lineTime, plainProgress(out), func() {}
+	if out.Redraws {
+		live, began := out.Live(), time.Now()
+		period, wipe = frameTime, live.Clear
+		show = func(t api.Task) { live.Draw(progressFrame(out, t, time.Since(began), live.Room())) }
+	}
+	var (
+		latest atomic.Pointer[api.Task]
+		wg     sync.WaitGroup
+		done   = make(chan struct{})
+	)
+	latest.Store(&first)
+	wg.Go(func() {
+		defer wipe()
+		ticker := time.NewTicker(period)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				show(*latest.Load())
+			case <-done:
+				return
+			}
+		}
+	})
+	return func(t api.Task) { latest.Store(&t) }, func() { close(done); wg.Wait() }
+}
+
+// plainProgress prints a line for the Androids that got further since its last call.
 func plainProgress(out *term.Output) func(api.Task) {
 	seen := map[int]api.Progress{}
 	return func(t api.Task) {
@@ -31,35 +64,10 @@ func plainProgress(out *term.Output) func(api.Task) {
 			if c.key.Step > 0 {
 				step = fmt.Sprintf("[%d/%d] ", c.key.Step, c.key.Steps)
 			}
-			out.Linef("%s: %s%s", androids(c.ids), step, c.key.Message)
+			out.Linef("%s: %s%s", androids(c.ids), step, cmp.Or(c.key.Message, "working"))
 		}
 		maps.Copy(seen, t.Progress)
 	}
-}
-
-// liveProgress draws the task last given to update, until stop wipes it.
-func liveProgress(out *term.Output, first api.Task) (update func(api.Task), stop func()) {
-	var (
-		latest atomic.Pointer[api.Task]
-		wg     sync.WaitGroup
-		done   = make(chan struct{})
-	)
-	latest.Store(&first)
-	wg.Go(func() {
-		live, began := out.Live(), time.Now()
-		defer live.Clear()
-		frames := time.NewTicker(frameTime)
-		defer frames.Stop()
-		for {
-			select {
-			case <-frames.C:
-				live.Draw(progressFrame(out, *latest.Load(), time.Since(began), live.Room()))
-			case <-done:
-				return
-			}
-		}
-	})
-	return func(t api.Task) { latest.Store(&t) }, func() { close(done); wg.Wait() }
 }
 
 // progressFrame is a heading and a row for each Android, in at most room lines.

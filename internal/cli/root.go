@@ -85,6 +85,28 @@ sf auto run examples/add-note tag:qa`,
 	return root
 }
 
+// execute runs root. Left alone, cobra answers --help after an unknown command
+// with the help of its parent, and calls that a success.
+func execute(ctx context.Context, root *cobra.Command) (*cobra.Command, error) {
+	var unknown error
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if unknown = strayWord(cmd); unknown == nil {
+			help(cmd, args)
+		}
+	})
+	cmd, err := root.ExecuteContextC(ctx)
+	return cmd, cmp.Or(err, unknown)
+}
+
+// strayWord fails if cmd was given a word where one of its commands belongs.
+func strayWord(cmd *cobra.Command) error {
+	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
+		return unknownCommand(cmd, strings.TrimPrefix(words[0], shield))
+	}
+	return nil
+}
+
 // group makes cmd the parent of commands.
 func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(commands...)
@@ -95,6 +117,8 @@ func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 // completion of its arguments, which follow from its usage line.
 func (a *app) finish(cmd *cobra.Command) {
 	cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
+	// Now, or cobra takes the word after --help for its value.
+	cmd.InitDefaultHelpFlag()
 	if cmd.Long != "" && cmd.HasParent() {
 		cmd.Long = cmd.Short + ".\n\n" + cmd.Long
 	}
@@ -153,7 +177,14 @@ func subcommands(cmd *cobra.Command) []string {
 	return names
 }
 
+// pythonOnly lists the commands of the Python Super Farm that sf does not have.
+// They are no slips of the finger: to offer "stop" for "top" would do harm.
+const pythonOnly = "top open gpu image apps gallery window vpn gateway camera listen backup mcp approvals ask ai doctor host service"
+
 func unknownCommand(parent *cobra.Command, word string) error {
+	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {
+		return usagef("this version of sf has no command %q", word)
+	}
 	var names []string
 	hint := ""
 	for _, sub := range parent.Commands() {
@@ -172,12 +203,9 @@ func unknownCommand(parent *cobra.Command, word string) error {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
-	if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+	if e, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		// The flag may be right for the command that was meant.
-		if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
-			return unknownCommand(cmd, words[0])
-		}
-		return usagef("%v%s", err, flagHint(cmd, err))
+		return cmp.Or(strayWord(cmd), usagef("%v%s", err, flagHint(cmd, e)))
 	}
 	if e, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		kinds := map[string]string{"int": "a whole number", "float64": "a number", "bool": "true or false"}
@@ -189,13 +217,13 @@ func flagError(cmd *cobra.Command, err error) error {
 	return usagef("%v", err)
 }
 
-func flagHint(cmd *cobra.Command, err error) string {
+func flagHint(cmd *cobra.Command, e *pflag.NotExistError) string {
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
 	if strings.Contains(cmd.Use, " -- ") || strings.HasSuffix(cmd.Use, " TEXT") {
 		return "; if it is not meant for sf, put -- before it"
 	}
-	if e, ok := errors.AsType[*pflag.NotExistError](err); ok && e.GetSpecifiedShortnames() == "" {
+	if e.GetSpecifiedShortnames() == "" {
 		return suggest.Hint("--"+e.GetSpecifiedName(), names)
 	}
 	return ""
@@ -221,7 +249,6 @@ func helpCommand() *cobra.Command {
 			if len(rest) > 0 && topic.HasSubCommands() {
 				return unknownCommand(topic, rest[0])
 			}
-			topic.InitDefaultHelpFlag()
 			return topic.Help()
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -96,10 +96,13 @@ func (a *app) savedScreen(ctx context.Context, file string, options client.Scree
 
 func screenTitle(s api.Screen) string {
 	name := orDash(s.Package)
-	if strings.Contains(s.Activity, "/") {
+	switch {
+	case strings.Contains(s.Activity, "/"):
 		name = s.Activity
-	} else if s.Activity != "" {
-		name += "/" + strings.TrimPrefix(s.Activity, s.Package)
+	case strings.HasPrefix(s.Activity, s.Package+"."):
+		name += "/" + s.Activity[len(s.Package):]
+	case s.Activity != "":
+		name += "/" + s.Activity
 	}
 	return fmt.Sprintf("%s, %dx%d", name, s.Width, s.Height)
 }

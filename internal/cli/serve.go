@@ -4,6 +4,8 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +28,7 @@ sf serve --port 0 --home ./farm`,
 			if options.Home, err = a.home(); err != nil {
 				return err
 			}
+			defer outliveReaders()()
 			options.Ready = func(url string) {
 				// A failure to print is kept by a.Out, and is no reason to stop serving.
 				_ = a.answer(home.DaemonInfo{URL: url, PID: os.Getpid()}, func() {
@@ -43,6 +46,14 @@ sf serve --port 0 --home ./farm`,
 	cmd.Flags().StringVar(&options.Host, "host", "", "the `ADDRESS` to listen on, in place of the setting server.host")
 	cmd.Flags().Int("port", 0, "the `PORT` to listen on, in place of the setting server.port; 0 takes any free one")
 	return cmd
+}
+
+// outliveReaders makes a write to a closed pipe fail, where it would end the
+// process, until restore. A command that holds a daemon has to stop it in order.
+func outliveReaders() (restore func()) {
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, syscall.SIGPIPE)
+	return func() { signal.Stop(ignored) }
 }
 
 // portFlag returns --port, or nil if it was not given.

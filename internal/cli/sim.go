@@ -61,9 +61,12 @@ sf set 1 sim.faults=slow=200ms,drop=0.05`,
 
 func (a *app) addSimApp(ctx context.Context, expression, source string) (api.Installation, error) {
 	if !isDir(source) {
-		return withUpload(source, func(file client.Upload, _ fs.FileMode) (api.Installation, error) {
-			return a.farm.AddSimApp(ctx, expression, file)
-		})
+		file, err := a.openUpload(ctx, source)
+		if err != nil {
+			return api.Installation{}, err
+		}
+		defer file.Close()
+		return a.farm.AddSimApp(ctx, expression, file.Upload)
 	}
 	dir, err := filepath.Abs(source)
 	if err != nil {

@@ -42,9 +42,10 @@ sf token create ci --scope operate --androids tag:ci`,
 			})
 		}),
 	}, &cobra.Command{
-		Use:     "revoke NAME",
-		Short:   "End a named token",
-		Example: `sf token revoke ci`,
+		Use:               "revoke NAME",
+		Short:             "End a named token",
+		Example:           `sf token revoke ci`,
+		ValidArgsFunction: a.liveWords(a.tokenWords),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			grant, err := a.farm.RevokeToken(ctx, args[0])
 			if err != nil {

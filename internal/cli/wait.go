@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,11 +26,8 @@ func begin[R, T any](ctx context.Context, start func(context.Context, R) (T, err
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(startGrace):
-			cancel()
-		case <-lingering.Done():
-		}
+		pause(lingering, startGrace)
+		cancel()
 	})
 	defer stop()
 	return start(lingering, request)
@@ -83,13 +80,10 @@ func (a *app) await(ctx context.Context, t api.Task, progress bool) (api.Task, e
 
 // follow waits for any task, showing its progress if that is wanted.
 func (a *app) follow(ctx context.Context, t api.Task, progress bool) (api.Task, error) {
-	switch {
-	case !progress || !a.chatty():
+	if !progress || !a.chatty() {
 		return a.farm.WaitTask(ctx, t.ID, nil)
-	case !a.Err.Redraws:
-		return a.farm.WaitTask(ctx, t.ID, plainProgress(a.Err))
 	}
-	update, stop := liveProgress(a.Err, t)
+	update, stop := showProgress(a.Err, t)
 	defer stop()
 	return a.farm.WaitTask(ctx, t.ID, update)
 }
@@ -119,10 +113,12 @@ func (a *app) verdict(failed []int, total int) error {
 	switch {
 	case len(failed) == 0:
 		return nil
-	case total == 1 && !a.json:
-		return errReported
+	case total > 1:
+		return fmt.Errorf("failed on %d of %d Androids (%s)", len(failed), total, idList(failed))
+	case a.json:
+		return fmt.Errorf("failed on %s", androids(failed))
 	}
-	return fmt.Errorf("failed on %d of %s (%s)", len(failed), count(total, "Android"), idList(failed))
+	return errReported
 }
 
 // quick adapts a command whose results come at once.
@@ -148,15 +144,10 @@ func (a *app) showResults(t api.Task) { a.printResults(t.Results) }
 // printResults gives one line to each distinct result. Failures go to stderr.
 func (a *app) printResults(results map[int]api.Result) {
 	for _, c := range clusters(slices.Sorted(maps.Keys(results)), func(id int) api.Result { return results[id] }) {
-		switch {
-		case !c.key.OK && strings.HasPrefix(c.key.Detail, androids(c.ids)+" "):
-			a.failedf("%s", hanging(c.key.Detail, 2))
-		case !c.key.OK:
-			a.failedf("%s: %s", androids(c.ids), hanging(c.key.Detail, 2))
-		case c.key.Detail == "":
-			a.donef("%s: done", androids(c.ids))
-		default:
-			a.donef("%s: %s", androids(c.ids), hanging(c.key.Detail, 2))
+		if c.key.OK {
+			a.donef("%s: %s", androids(c.ids), hanging(cmp.Or(c.key.Detail, "done"), 2))
+		} else {
+			a.failedf("%s", about(androids(c.ids), c.key.Detail))
 		}
 	}
 }
