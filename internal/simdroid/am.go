@@ -165,7 +165,7 @@ func (s *system) startActivity(ctx context.Context, r *request) error {
 		fmt.Fprintln(out, "Warning: Activity not started, intent has been delivered to currently running top-most instance.")
 	}
 	if err != nil {
-		return exitError(since(s, 34, 1, 0))
+		return exitError(since(s, 35, 1, 0))
 	}
 	if waits && shell.Sleep(ctx, time.Until(s.ui.SettlesAt())) {
 		state := map[ui.LaunchState]string{ui.Cold: "COLD", ui.Warm: "WARM", ui.Hot: "HOT", ui.DeliveredToTop: "UNKNOWN (0)"}[result.State]

@@ -175,3 +175,10 @@ func TestServicesRefuseHugeArguments(t *testing.T) {
 		step{line: "am start -d notes://new/$(yes | head -n 140000 | tr -d '\\n')", stderr: "cmd: Failure calling service activity: Failed transaction .*", code: 2},
 	)
 }
+
+func TestAmStartExitsWithZeroOnAnErrorUpToAndroid14(t *testing.T) {
+	for version, code := range map[string]int{"9": 0, "14": 0, "15": 1} {
+		_, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Version = version })
+		play(t, conn, step{line: "am start -n a.b/.C >/dev/null", stderr: "Error type 3\n.* does not exist.", code: code})
+	}
+}

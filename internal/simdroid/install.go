@@ -129,7 +129,9 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 	}
 	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
 	switch old, replaces := s.app(base.Package); {
-	case base.recorded != nil && !old.Home:
+	case base.recorded != nil && old.Home:
+		return errors.New("INSTALL_FAILED_DUPLICATE_PACKAGE: A recording cannot replace the home screen; record another app")
+	case base.recorded != nil:
 		return s.checkMemory(base) // a recording has no version or processor that could be wrong
 	case base.MinSDK > s.sdk:
 		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)

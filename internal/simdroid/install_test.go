@@ -77,8 +77,11 @@ func TestInstall(t *testing.T) {
 	)
 }
 
-func TestRecordedAppOutlastsAReboot(t *testing.T) {
-	const dump = `<hierarchy rotation="0"><node class="android.widget.TextView" package="org.taped" text="From the tape" bounds="[0,0][720,1280]"/></hierarchy>`
+// packOf returns a recorded app of one screen.
+func packOf(t *testing.T, pkg string, views int) []byte {
+	t.Helper()
+	node := `<node class="android.widget.TextView" package="` + pkg + `" text="From the tape" bounds="[0,0][720,1280]"`
+	dump := `<hierarchy rotation="0">` + node + ">" + strings.Repeat(node+"/>", views-1) + "</node></hierarchy>"
 	model, err := recorded.Load(fstest.MapFS{"a.xml": {Data: []byte(dump)}}, "a.xml")
 	if err != nil {
 		t.Fatal(err)
@@ -87,6 +90,17 @@ func TestRecordedAppOutlastsAReboot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return pack
+}
+
+func TestARecordingCannotReplaceTheHomeScreen(t *testing.T) {
+	_, conn := simtest.Boot(t)
+	runWith(t, conn, "cat >/sdcard/home", bytes.NewReader(packOf(t, "com.android.launcher3", 1)))
+	play(t, conn, step{line: "pm install /sdcard/home", stdout: ".*cannot replace the home screen.*", code: 1})
+}
+
+func TestRecordedAppOutlastsAReboot(t *testing.T) {
+	pack := packOf(t, "org.taped", 1)
 	android, conn := simtest.Boot(t)
 	install := fmt.Sprint("cmd package install -S ", len(pack))
 	android.SetFaults(simdroid.Faults{StorageFull: true})
@@ -104,17 +118,7 @@ func TestRecordedAppOutlastsAReboot(t *testing.T) {
 func TestRecordedAppsShareAMemoryLimit(t *testing.T) {
 	_, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Storage = 1 << 20 })
 	for _, name := range []string{"one", "two"} {
-		node := `<node class="android.view.View" package="org.` + name + `" bounds="[0,0][720,1280]"`
-		dump := `<hierarchy rotation="0">` + node + ">" + strings.Repeat(node+"/>", 500) + "</node></hierarchy>"
-		model, err := recorded.Load(fstest.MapFS{"a.xml": {Data: []byte(dump)}}, "a.xml")
-		if err != nil {
-			t.Fatal(err)
-		}
-		pack, err := model.Pack()
-		if err != nil {
-			t.Fatal(err)
-		}
-		runWith(t, conn, "cat >/sdcard/"+name, bytes.NewReader(pack))
+		runWith(t, conn, "cat >/sdcard/"+name, bytes.NewReader(packOf(t, "org."+name, 500)))
 	}
 	play(t, conn,
 		step{line: "pm install /sdcard/one; pm install /sdcard/one", stdout: "Success\nSuccess"},

@@ -131,8 +131,8 @@ func (d *Device) start(ctx context.Context, what string, intent []string) (Activ
 	return parseStart(what, out)
 }
 
-// parseStart goes by what `am start -W` printed, as old Androids exit with 0 on
-// an error. "Status: timeout" is a success: the app started, and is slow to draw.
+// parseStart goes by what `am start -W` printed, as up to Android 14 it exits
+// with 0 on an error. "Status: timeout" is a success: the app started, and is slow to draw.
 func parseStart(what string, out Output) (Activity, error) {
 	said := out.all()
 	if complaint, ok := field(said, "Error:"); ok {

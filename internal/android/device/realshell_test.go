@@ -168,6 +168,18 @@ func TestStateThroughARealShell(t *testing.T) {
 			must(t, err)
 			equal(t, "a keyboard whose keys are shown: "+keys, shown, want)
 		}
+		const cover, main = `  Display: mDisplayId=1\n  mFocusedApp=ActivityRecord{1 u0 a.cover/.Clock t1}\n`, `  Display: mDisplayId=0 (organized)\n`
+		const focus = `  mCurrentFocus=null\n  mFocusedApp=ActivityRecord{2 u0 a.b/.C t2}\n`
+		for name, c := range map[string]struct{ displays, windows, want string }{
+			"Android 9":             {main, focus, "a.b/a.b.C"},
+			"a cover screen first":  {cover + main + focus, "", "a.b/a.b.C"},
+			"only the cover in use": {main + `  mCurrentFocus=null\n  mFocusedApp=null\n` + cover, "", ""},
+		} {
+			r.stub("dumpsys", `case $2 in displays) printf '`+c.displays+`';; windows) printf '`+c.windows+`';; esac`)
+			front, err := r.Foreground(t.Context())
+			must(t, err)
+			equal(t, name, front.String(), c.want)
+		}
 		// dumpsys exits with 0 here, and grep with 1.
 		r.stub("dumpsys", `echo "Can't find service: $1" >&2`)
 		wantError(t, errOf(r.Display(t.Context())), api.CodeCommandFailed, "still starting")

@@ -79,14 +79,29 @@ func between(s, start, end string) string {
 // apps, it returns the zero Activity and no error.
 func (d *Device) Foreground(ctx context.Context) (Activity, error) {
 	// The focus moved from the second listing to the first in Android 10.
-	const focus = " | grep -E 'mFocusedApp=|mCurrentFocus='"
-	line := "dumpsys window displays" + focus + " || dumpsys window windows" + focus
+	const focus = " | grep -E 'mFocusedApp=|mCurrentFocus=|" + displayHeading + "'"
+	const line = "f=$(dumpsys window displays" + focus + `); case $f in *Focus*) echo "$f";; *) dumpsys window windows` + focus + ";; esac"
 	return read(ctx, d, call{what: "find the app in front", line: line}, parseFocus)
 }
 
+const displayHeading = "Display: mDisplayId="
+
+// mainDisplay returns the part of a listing that is about display 0, or all of it
+// if it has no such part. Displays are listed from the bottom up, so a folding
+// phone's cover screen, with an app of its own, tends to come first.
+func mainDisplay(s string) string {
+	for _, part := range strings.Split(s, displayHeading)[1:] {
+		if words := strings.Fields(part); len(words) > 0 && words[0] == "0" && strings.Contains(part, "mFocusedApp=") {
+			return part
+		}
+	}
+	return s
+}
+
 // parseFocus prefers the focused app to the focused window, which may be a menu
-// or the notification shade. Each display has a line of each kind, often null.
+// or the notification shade. Either can be null.
 func parseFocus(s string) (activity Activity, ok bool) {
+	s = mainDisplay(s)
 	for _, key := range []string{"mFocusedApp=", "mCurrentFocus="} {
 		for line := range strings.Lines(s) {
 			if value, found := strings.CutPrefix(strings.TrimSpace(line), key); found {

@@ -39,6 +39,7 @@ func checks() []check {
 		{"power", "The state of the screen and its lock can be read", needs("android"), (*trial).powerState, "Unlock the device to test its screen and input."},
 		{"battery", "The battery can be read", needs("android"), (*trial).battery, report},
 		{"storage", "Free storage can be read", needs("android"), (*trial).storage, report},
+		{"sdcard", "A file in /sdcard can be replaced", needs("android", "files"), (*trial).sdcard, "Unlock the device once after it has started."},
 		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
 		{"settings", "Settings can be read", needs("android"), (*trial).settings, report},
 		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},
@@ -61,4 +62,4 @@ func checks() []check {
 }
 
 var restoration = check{"restore", "The device is put back as it was", nil, (*trial).restore,
-	"Close Settings by hand, and remove any sf-* files from /data/local/tmp."}
+	"Close Settings by hand, and remove any sf-* files from /data/local/tmp and /sdcard."}

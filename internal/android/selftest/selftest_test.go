@@ -56,7 +56,7 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestCancellingLeavesNoTrace(t *testing.T) {
-	for _, id := range []string{"files", "sockets", "wake", "launch", "dump", "swipe", "tap", "type", "clear"} {
+	for _, id := range []string{"files", "sockets", "sdcard", "wake", "launch", "dump", "swipe", "tap", "type", "clear"} {
 		t.Run(id, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := boot(t)
@@ -101,6 +101,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"power":      {"dumpsys power", "true"},
 		"battery":    {"dumpsys battery", "true"},
 		"storage":    {"df -k", "true"},
+		"sdcard":     {"mv -f", "rm -f"},
 		"packages":   {"--show-versioncode", ""},
 		"settings":   {"settings get", "settings fetch"},
 		"logcat":     {"log -t", "true"},

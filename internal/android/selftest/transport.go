@@ -99,16 +99,26 @@ func (t *trial) files(ctx context.Context) (finding, error) {
 			return skip("the device has no /data/local/tmp"), ctx.Err()
 		}
 	}
-	t.later(func(ctx context.Context) error { return t.remove(ctx, t.samplePath()) })
+	return t.roundTrip(ctx, t.samplePath())
+}
+
+// sdcard is a check of its own because, from Android 11, an app stands between
+// that folder and the disk, and has a say in each rename.
+func (t *trial) sdcard(ctx context.Context) (finding, error) {
+	return t.roundTrip(ctx, "/sdcard/sf-selftest-"+t.nonce)
+}
+
+func (t *trial) roundTrip(ctx context.Context, path string) (finding, error) {
+	t.later(func(ctx context.Context) error { return t.remove(ctx, path) })
 	data := sample()
 	// The second push takes the other road: it replaces a file.
 	for _, content := range [][]byte{data[:1], data} {
-		if _, _, err := t.dev.Push(ctx, bytes.NewReader(content), t.samplePath(), "", 0o600); err != nil {
+		if _, _, err := t.dev.Push(ctx, bytes.NewReader(content), path, "", 0o600); err != nil {
 			return finding{}, err
 		}
 	}
 	rest := expected(data)
-	if _, err := t.dev.Pull(ctx, t.samplePath(), &rest); err != nil || len(rest) == 0 {
+	if _, err := t.dev.Pull(ctx, path, &rest); err != nil || len(rest) == 0 {
 		return ok("%d KiB", len(data)>>10), err
 	}
 	return fail("the last %d bytes did not come back", len(rest)), nil
