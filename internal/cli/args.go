@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -178,45 +176,3 @@ func unshield(args []string) {
 		args[i] = strings.TrimPrefix(arg, shield)
 	}
 }
-
-// positive is a flag's whole number from 1. The API takes 0 for "left out", so
-// a 0 that someone typed has to be refused here.
-type positive struct {
-	n    *int
-	most int
-}
-
-// upTo returns the value of a flag that sets *n, whose default is what *n holds.
-func upTo(n *int, most int) positive { return positive{n, most} }
-
-func (positive) Type() string     { return "N" }
-func (p positive) String() string { return strconv.Itoa(*p.n) }
-
-func (p positive) Set(s string) error {
-	n, err := strconv.Atoi(s)
-	if err != nil || n < 1 || n > p.most {
-		return fmt.Errorf("takes a whole number from 1 to %d, not %q", p.most, s)
-	}
-	*p.n = n
-	return nil
-}
-
-// seconds is a flag's length of time: a number of seconds, or such as 1m30s.
-type seconds float64
-
-func (*seconds) Type() string     { return "SECONDS" }
-func (s *seconds) String() string { return strconv.FormatFloat(float64(*s), 'g', -1, 64) }
-
-func (s *seconds) Set(text string) error {
-	f, ok := parseNumber(text)
-	if d, err := time.ParseDuration(text); err == nil {
-		f, ok = d.Seconds(), true
-	}
-	if !ok || f <= 0 || f > (365*24*time.Hour).Seconds() {
-		return fmt.Errorf("takes a time above 0, such as 2.5 or 10m, not %q", text)
-	}
-	*s = seconds(f)
-	return nil
-}
-
-func (s *seconds) duration() time.Duration { return time.Duration(float64(*s) * float64(time.Second)) }

@@ -105,8 +105,12 @@ func (a *app) verifyAudit(ctx context.Context, _ []string) error {
 		return err
 	}
 	err = a.answer(verdict, func() {
-		if verdict.OK {
-			a.donef("The audit log is intact (entries: %d; head: %s)", verdict.Entries, orDash(verdict.Head))
+		switch {
+		case !verdict.OK:
+		case verdict.Entries == 0:
+			a.warnf("The audit log is empty, so this proves nothing. If that is a surprise, check which farm this is.")
+		default:
+			a.donef("The audit log is intact (entries: %d; head: %s)", verdict.Entries, verdict.Head)
 		}
 	})
 	if err != nil || verdict.OK {

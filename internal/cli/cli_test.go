@@ -132,6 +132,7 @@ func TestUsageErrors(t *testing.T) {
 		"create -n 0":                      "--count takes a whole number from 1",
 		"create --width wide":              "--width takes a whole number",
 		"create --vpn a --net direct":      "--vpn implies --net vpn",
+		"--home= rm all -y":                "--home is empty",
 		"rm 1":                             "add --yes",
 		"shell 1 ls -la":                   "put -- before it",
 		"shell 1 --timeout 0 -- true":      "above 0",

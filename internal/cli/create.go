@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -64,14 +63,6 @@ sf create --runtime sim --name tablet --width 1280 --height 800`,
 	completeFlag(cmd, "runtime", a.liveWords(a.runtimeWords))
 	completeFlag(cmd, "net", fixedWords("direct", "vpn", "gateway", "proxy", "none"))
 	return cmd
-}
-
-// given returns a flag's value, or nil if the flag was not typed.
-func given[T any](flags *pflag.FlagSet, name string, get func(string) (T, error)) *T {
-	if value, err := get(name); err == nil && flags.Changed(name) {
-		return &value
-	}
-	return nil
 }
 
 func implyNetworkMode(network *api.NetworkSpec) error {

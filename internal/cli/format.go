@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/term"
 )
@@ -145,4 +147,14 @@ func listing[T any](a *app, items []T, none string, headings []string, row func(
 		}
 		a.Out.Print(table.Lines()...)
 	}
+}
+
+func size(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// prefixed says what err, unless it is nil, is about.
+func prefixed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
@@ -148,8 +147,6 @@ func (a *app) showDevice(in api.Instance, info api.DeviceInfo) {
 	}
 	f.print()
 }
-
-func size(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
 
 func (a *app) logsCommand() *cobra.Command {
 	var logcat bool

@@ -139,14 +139,6 @@ func (a *app) listChanges(ctx context.Context, chosen selector.Selector, show fu
 	}
 }
 
-// pause waits for d, or until ctx ends.
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
 // applyEvent brings known up to date, and returns the chosen Androids by id.
 func applyEvent(known map[int]api.Instance, event api.Event, chosen selector.Selector) []api.Instance {
 	if event.Type != api.EventUpdate {

@@ -140,7 +140,7 @@ func (a *app) finish(cmd *cobra.Command) {
 		if a.wait && a.noWait {
 			return usagef("--wait and --no-wait contradict each other; give one")
 		}
-		return check(cmd, args)
+		return cmp.Or(notEmpty(cmd, "home"), check(cmd, args))
 	}
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = a.completeArgs

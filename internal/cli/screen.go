@@ -70,14 +70,6 @@ sf screen --file window_dump.xml --all`,
 	return cmd
 }
 
-// prefixed says what err, unless it is nil, is about.
-func prefixed(what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", what, err)
-}
-
 func (a *app) savedScreen(ctx context.Context, file string, options client.ScreenOptions) (api.Screen, error) {
 	data, err := a.readInput(ctx, file, uitree.MaxBytes)
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"io"
-	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -54,13 +53,4 @@ func outliveReaders() (restore func()) {
 	ignored := make(chan os.Signal, 1)
 	signal.Notify(ignored, syscall.SIGPIPE)
 	return func() { signal.Stop(ignored) }
-}
-
-// portFlag returns --port, or nil if it was not given.
-func portFlag(cmd *cobra.Command) (*int, error) {
-	port := given(cmd.Flags(), "port", cmd.Flags().GetInt)
-	if port != nil && (*port < 0 || *port > math.MaxUint16) {
-		return nil, usagef("--port takes a number from 0 to 65535, not %d", *port)
-	}
-	return port, nil
 }

@@ -111,8 +111,10 @@ func findSpecField(key string) (path []string, typ reflect.Type, err error) {
 	}
 	keys := specKeys()
 	hint := suggest.Hint(key, keys)
+	words := strings.NewReplacer(".", " ", "_", " ")
 	for _, k := range keys {
-		if hint == "" && key != "" && strings.Contains(k, strings.ToLower(key)) {
+		// Such as "memory", which begins a word of resources.memory_mb.
+		if hint == "" && key != "" && strings.Contains(" "+words.Replace(k), " "+words.Replace(strings.ToLower(key))) {
 			hint = fmt.Sprintf("; did you mean %q?", k)
 		}
 	}

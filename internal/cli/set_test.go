@@ -31,6 +31,7 @@ func TestSpecPatchMistakes(t *testing.T) {
 		"name":                             "not FIELD=VALUE",
 		"widht=1":                          `did you mean "width"?`,
 		"memory=1":                         `did you mean "resources.memory_mb"?`,
+		"id=1":                             `did you mean "device.android_id"?`,
 		"width=1.5":                        "a whole number",
 		"resources.cpus=Inf":               "a number",
 		"camera=maybe":                     "true or false",

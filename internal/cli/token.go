@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -122,17 +121,6 @@ sf token create ci --scope operate --androids tag:ci --ttl 30d`,
 func (a *app) androidsFlag(cmd *cobra.Command, expression *string) {
 	cmd.Flags().StringVar(expression, "androids", "", "limit it to those that this `SELECTOR` chooses now (default all, also later ones)")
 	completeFlag(cmd, "androids", a.completeSelector)
-}
-
-// notEmpty refuses a limit that was given as "", as an unset shell variable
-// is. Left out, it would mean a wider grant.
-func notEmpty(cmd *cobra.Command, flags ...string) error {
-	for _, name := range flags {
-		if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
-			return usagef("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
 }
 
 func grantHeadings() []string { return []string{"NAME", "SCOPE", "ANDROIDS", "EXPIRES"} }

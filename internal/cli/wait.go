@@ -156,3 +156,11 @@ func (a *app) printResults(results map[int]api.Result) {
 func (a *app) failedf(format string, args ...any) {
 	a.Err.Linef("%s %s", a.Err.Paint(term.Red, "✗"), term.Sprintf(format, args...))
 }
+
+// pause waits for d, or until ctx ends.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

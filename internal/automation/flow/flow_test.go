@@ -101,6 +101,7 @@ func TestSteps(t *testing.T) {
 
 func TestMistakesInAStep(t *testing.T) {
 	for step, want := range map[string]string{
+		"wait: 2":                      `3:3: there is no action "wait"; use "wait_for" for an element, or "sleep" for a time`,
 		"tpa: Save":                    `3:3: there is no action "tpa"; did you mean "tap"?`,
 		"timeout: 1\nclick: Save":      `4:3: there is no action "click"; did you mean "tap"?`,
 		"type hunter2":                 `3:3: an action is followed by a colon and a space, as in "type: VALUE"`,

@@ -76,7 +76,7 @@ var (
 
 func (p *parser) steps(n *yamldoc.Node, what string) []Step {
 	if len(n.Items) == 0 {
-		p.problem(n, `%s takes a list of steps, each on a line that starts with "- "`, what)
+		p.problem(n, `%s takes a list of steps, at least one, each on a line that starts with "- "`, what)
 		return nil
 	}
 	if p.stepDepth == maxNesting {
@@ -180,10 +180,13 @@ func unknownAction(word string, names []string) string {
 			return `an action is followed by a colon and a space, as in "` + name + `: VALUE"`
 		}
 	}
+	if fold(word) == "wait" {
+		return fmt.Sprintf(`there is no action %q; use "wait_for" for an element, or "sleep" for a time`, word)
+	}
 	// What other tools call the same thing.
 	synonym := map[string]string{
 		"click": "tap", "tapon": "tap", "longpresson": "long_press", "launchapp": "launch", "open": "launch", "start": "launch",
-		"input": "type", "inputtext": "type", "erasetext": "clear", "press": "key", "presskey": "key", "wait": "wait_for",
+		"input": "type", "inputtext": "type", "erasetext": "clear", "press": "key", "presskey": "key",
 		"scroll": "scroll_to", "scrolluntilvisible": "scroll_to", "assertvisible": "assert", "assertnotvisible": "assert", "expect": "assert",
 	}[fold(word)]
 	return fmt.Sprintf("there is no action %.40q", word) + cmp.Or(suggest.Hint(cmp.Or(synonym, word), names), "; the actions are "+listed(names))
