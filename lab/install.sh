@@ -96,12 +96,12 @@ add() {
 		[ ! -d "$lab/$part" ] || continue
 		mkdir -p "$lab"
 		(
-			lab=$(cd "$lab" && pwd)
-			work=$(mktemp -d "$lab/unpack.XXXXXX")
+			cd "$lab"
+			work=$(mktemp -d "$PWD/unpack.XXXXXX")
 			trap 'rm -rf "$work"' EXIT
 			cd "$work"
 			"make_$part"
-			mv "$part" "$lab/$part"
+			mv "$part" ..
 		)
 	done
 }
@@ -121,7 +121,7 @@ absent_parts() {
 # shellcheck disable=SC2046,SC2086 # lists of words
 if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && [ -n "$(absent_packages)$(absent_parts)" ]; then
 	apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
-	DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $(absent_packages)
+	DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Use-Pty=0 install --no-install-recommends $(absent_packages)
 	add $parts
 fi
 if command -v npm >/dev/null; then
