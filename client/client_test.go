@@ -127,6 +127,16 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestTokenIsNeverSentAsAName(t *testing.T) {
+	c, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, api.Grant{}) })
+	secret := strings.Repeat("0f", 32)
+	for name, refused := range map[string]bool{"ci": false, secret: true, "sf_" + secret + "\n": true} {
+		if _, err := c.RevokeToken(t.Context(), name); (err != nil) != refused || refused && strings.Contains(err.Error(), secret) {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
+
 func TestNoDaemon(t *testing.T) {
 	c, server := serve(t, nil)
 	server.Close()

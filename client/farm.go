@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"regexp"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -69,6 +70,10 @@ func (c *Client) CreateToken(ctx context.Context, r api.TokenRequest) (api.NewTo
 
 // RevokeToken ends a named token, and returns what it allowed.
 func (c *Client) RevokeToken(ctx context.Context, name string) (api.Grant, error) {
+	// The name goes in the URL, which logs keep.
+	if regexp.MustCompile(`(?i)[0-9a-f]{64}`).MatchString(name) {
+		return api.Grant{}, api.Errorf(api.CodeValidation, "that is a token itself, and was not sent; revoke it by its name, which `sf token ls` shows")
+	}
 	return send[api.Grant](ctx, c, http.MethodDelete, "/api/tokens/"+segment(name), nil)
 }
 

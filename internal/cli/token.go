@@ -77,7 +77,7 @@ func (a *app) ownerToken(rotate bool) error {
 	return a.answer(map[string]string{"token": token}, func() {
 		a.Out.Linef("%s", token)
 		if rotate {
-			a.notef("The old token no longer works.")
+			a.notef("The old token no longer works. Named tokens and ADB keys still do: see `sf token ls` and `sf adb keys`.")
 		}
 	})
 }
