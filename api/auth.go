@@ -8,7 +8,7 @@ type Scope string
 // The scopes.
 const (
 	ScopeRead      Scope = "read"      // looks
-	ScopeOperate   Scope = "operate"   // also acts on its Androids, without root
+	ScopeOperate   Scope = "operate"   // also acts on its Androids, as the shell user
 	ScopeAssistant Scope = "assistant" // for AI agents: may neither look nor act directly
 	ScopeAdmin     Scope = "admin"     // everything
 )

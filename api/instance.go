@@ -29,6 +29,7 @@ const (
 // Instance is an Android and its present state.
 type Instance struct {
 	ID             int        `json:"id"`
+	UID            string     `json:"uid" doc:"Never used again, unlike the id."`
 	Name           string     `json:"name"`
 	Tags           []string   `json:"tags"`
 	State          State      `json:"state" enum:"missing,stopped,starting,running,booted,error"`

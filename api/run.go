@@ -4,7 +4,7 @@ package api
 type RunRequest struct {
 	Selector  string            `json:"selector"`
 	Kind      string            `json:"kind,omitempty" enum:"flow" doc:"What to run."`
-	Name      string            `json:"name,omitempty" doc:"With text, the file name that errors show. Without, the name of a built-in flow such as examples/add-note."`
+	Name      string            `json:"name,omitempty" maxLength:"1024" doc:"With text, the file name that errors show. Without, the name of a built-in flow such as examples/add-note."`
 	Text      string            `json:"text,omitempty" doc:"The flow, as YAML."`
 	Variables map[string]string `json:"variables,omitempty"`
 }
@@ -59,7 +59,7 @@ type Problem struct {
 
 // ValidateRequest asks whether a flow is well formed.
 type ValidateRequest struct {
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" maxLength:"1024"`
 	Text string `json:"text"`
 }
 

@@ -136,6 +136,27 @@ func TestATakenPortMovesOnlyThatListener(t *testing.T) {
 	adb.Connect(t, moved.Serial)
 }
 
+func TestSilentConnectionsShutNobodyOut(t *testing.T) {
+	t.Parallel()
+	f, adb := dt.Start(t), lab.ADBServer(t)
+	f.Boot(1)
+	f.Trust(adb, api.TrustRequest{})
+	serial := f.Android(1).Serial
+	crowd := func() {
+		for range 70 {
+			conn := dt.Must(net.Dial("tcp", serial))(t)
+			t.Cleanup(func() { conn.Close() })
+		}
+	}
+	crowd()
+	adb.Connect(t, serial)
+	adb.Run(t, "shell", "true")
+	crowd()
+	if got := adb.Run(t, "shell", "echo in"); got != "in\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestDebiansADBDrivesAnAndroid(t *testing.T) {
 	t.Parallel()
 	apk := lab.APK(t, lab.APKOptions{})

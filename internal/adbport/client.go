@@ -37,7 +37,7 @@ type client struct {
 
 // serve plays the device for one client, until it leaves, its access is
 // revoked, or the real device goes away. adb then connects again by itself.
-func (p *Ports) serve(ctx context.Context, conn net.Conn, id int) {
+func (p *Ports) serve(ctx context.Context, conn net.Conn, id int, authenticated func()) {
 	defer conn.Close()
 	c := &client{ports: p, android: id}
 	c.address, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
@@ -47,6 +47,7 @@ func (p *Ports) serve(ctx context.Context, conn net.Conn, id int) {
 		return
 	}
 	defer host.Close()
+	authenticated()
 	if c.handle, err = p.opts.Farm.Acquire(ctx, c.caller, id, farm.Shell); err != nil {
 		c.audit("connect", err)
 		return

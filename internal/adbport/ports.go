@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -42,6 +43,10 @@ type port struct {
 	listener net.Listener
 	stop     context.CancelFunc
 	serving  sync.WaitGroup
+
+	mu        sync.Mutex
+	strangers []net.Conn // have shown no trusted key yet; oldest first
+	known     []net.Conn
 }
 
 // New returns Ports with none open.
@@ -96,7 +101,6 @@ func (p *Ports) Close(id int) {
 }
 
 func (p *Ports) accept(ctx context.Context, open *port, id int) {
-	places := make(chan struct{}, maxClients)
 	for {
 		conn, err := open.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -109,14 +113,45 @@ func (p *Ports) accept(ctx context.Context, open *port, id int) {
 			}
 			continue
 		}
-		select {
-		case places <- struct{}{}:
-			open.serving.Go(func() {
-				defer func() { <-places }()
-				p.serve(ctx, conn, id)
-			})
-		default:
+		if !open.admit(conn) {
 			conn.Close()
+			continue
 		}
+		open.serving.Go(func() {
+			defer open.forget(conn)
+			p.serve(ctx, conn, id, func() { open.authenticated(conn) })
+		})
 	}
+}
+
+// admit gives a new connection a place. If there is none, it takes that of the
+// one that has waited longest without a key, so that silence shuts nobody out.
+func (p *port) admit(conn net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.strangers)+len(p.known) >= maxClients {
+		if len(p.strangers) == 0 {
+			return false
+		}
+		p.strangers[0].Close()
+		p.strangers = p.strangers[1:]
+	}
+	p.strangers = append(p.strangers, conn)
+	return true
+}
+
+func (p *port) authenticated(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.strangers, p.known = without(p.strangers, conn), append(p.known, conn)
+}
+
+func (p *port) forget(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.strangers, p.known = without(p.strangers, conn), without(p.known, conn)
+}
+
+func without(conns []net.Conn, conn net.Conn) []net.Conn {
+	return slices.DeleteFunc(conns, func(other net.Conn) bool { return other == conn })
 }

@@ -66,6 +66,7 @@ func (s *Service) Auditing() bool { return s.Config.Current().Server.AuditLog }
 // Record adds to the audit log what a caller did, or to the anonymous log if
 // caller is nil. The door that calls it has asked Auditing.
 func (s *Service) Record(caller *auth.Caller, entry api.AuditEntry) {
+	entry.Path, entry.Caller = auth.Redact(entry.Path), auth.Redact(entry.Caller)
 	write := s.Audit.AppendAnonymous
 	if caller != nil {
 		write, entry.Actor, entry.Scope = s.Audit.Append, caller.Name(), string(caller.Scope())

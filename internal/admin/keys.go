@@ -119,7 +119,7 @@ func (s *Service) nameFor(public *adb.PublicKey) string {
 // Untrust removes an ADB key and cuts its connections.
 func (s *Service) Untrust(ctx context.Context, caller *auth.Caller, name string) (api.ADBKey, error) {
 	if name == auth.OwnerName && caller.Has(api.ScopeAdmin) {
-		return api.ADBKey{}, api.Errorf(api.CodeRefused, "the key of the daemon's own user is always trusted; to replace it, delete %s and its .pub, and run adb again", s.OwnerKeyFile)
+		return api.ADBKey{}, api.Errorf(api.CodeRefused, "the key of the daemon's own user is always trusted; to replace it, delete %s and its .pub, run adb again, and restart the daemon", s.OwnerKeyFile)
 	}
 	stored, err := s.Authority.UntrustKey(ctx, caller, name)
 	if err != nil {

@@ -38,9 +38,13 @@ func (s *Service) terms(caller *auth.Caller, name string, scope api.Scope, selec
 		return terms, err
 	}
 	if selector != "" && !strings.EqualFold(strings.TrimSpace(selector), "all") {
-		terms.Androids, err = s.Farm.Select(caller, selector)
+		chosen, err := s.Farm.Select(caller, selector)
+		if err != nil {
+			return terms, err
+		}
+		terms.Androids = chosen.IDs()
 	}
-	return terms, err
+	return terms, nil
 }
 
 // parseTTL reads seconds, days such as 30d, or a duration such as 1h30m. It

@@ -38,13 +38,13 @@ func (s *Service) Run(ctx context.Context, caller *auth.Caller, req api.RunReque
 	if err := f.CheckVariables(req.Variables); err != nil {
 		return api.Task{}, err
 	}
-	ids, err := s.Farm.Select(caller, req.Selector)
+	chosen, err := s.Farm.Select(caller, req.Selector)
 	if err != nil {
 		return api.Task{}, err
 	}
 	cfg := s.Config().Automation
-	spec := task.Spec{Kind: kindRun, Title: "run " + f.Name, Targets: ids, Hold: task.HoldScreen, Parallel: cfg.MaxParallel}
-	return s.Tasks.Start(ctx, caller, spec, s.Farm.Work(caller, ids, farm.Act, func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
+	spec := task.Spec{Kind: kindRun, Title: "run " + f.Name, Targets: chosen.IDs(), Hold: task.HoldScreen, Parallel: cfg.MaxParallel}
+	return s.Tasks.Start(ctx, caller, spec, s.Farm.Work(caller, chosen, farm.Act, func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
 		return runOn(ctx, h, job, f, req.Variables, cfg)
 	}))
 }

@@ -88,7 +88,7 @@ func (s *Service) onApp(ctx context.Context, caller *auth.Caller, req api.AppReq
 
 // Sideload installs an uploaded APK on the selected Androids.
 func (s *Service) Sideload(ctx context.Context, caller *auth.Caller, selector string, upload Upload, opts device.InstallOptions) (api.Installation, error) {
-	ids, err := s.Farm.Select(caller, selector)
+	chosen, err := s.Farm.Select(caller, selector)
 	if err != nil {
 		return api.Installation{}, err
 	}
@@ -107,7 +107,7 @@ func (s *Service) Sideload(ctx context.Context, caller *auth.Caller, selector st
 		file.Discard()
 		return api.Installation{}, err
 	}
-	return s.Install(ctx, caller, ids, Package{Name: info.Package, Content: io.NewSectionReader(file, 0, file.Size), Discard: file.Discard}, opts)
+	return s.Install(ctx, caller, chosen, Package{Name: info.Package, Content: io.NewSectionReader(file, 0, file.Size), Discard: file.Discard}, opts)
 }
 
 // Package is an app that is ready to be installed.
@@ -119,11 +119,11 @@ type Package struct {
 }
 
 // Install hands a package to the package manager of each of the Androids.
-func (s *Service) Install(ctx context.Context, caller *auth.Caller, ids []int, pkg Package, opts device.InstallOptions) (api.Installation, error) {
+func (s *Service) Install(ctx context.Context, caller *auth.Caller, chosen farm.Chosen, pkg Package, opts device.InstallOptions) (api.Installation, error) {
 	limits := s.Config().Control
 	timeout, size := limits.InstallTimeout.Duration(), pkg.Content.Size()
-	t, err := s.startOnTargets(ctx, caller, action{
-		Spec: task.Spec{Kind: "install", Title: "install " + pkg.Name, Targets: ids, Parallel: limits.Concurrency, Cleanup: pkg.Discard},
+	t, err := s.startOn(ctx, caller, chosen, action{
+		Spec: task.Spec{Kind: "install", Title: "install " + pkg.Name, Parallel: limits.Concurrency, Cleanup: pkg.Discard},
 		use:  farm.Act,
 		do: func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
 			ctx, cancel := context.WithTimeoutCause(ctx, timeout,

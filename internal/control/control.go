@@ -30,15 +30,17 @@ type action struct {
 }
 
 // start runs an action on the Androids that a selector picks.
-func (s *Service) start(ctx context.Context, caller *auth.Caller, selector string, a action) (_ api.Task, err error) {
-	if a.Targets, err = s.Farm.Select(caller, selector); err != nil {
+func (s *Service) start(ctx context.Context, caller *auth.Caller, selector string, a action) (api.Task, error) {
+	chosen, err := s.Farm.Select(caller, selector)
+	if err != nil {
 		return api.Task{}, err
 	}
-	return s.startOnTargets(ctx, caller, a)
+	return s.startOn(ctx, caller, chosen, a)
 }
 
-func (s *Service) startOnTargets(ctx context.Context, caller *auth.Caller, a action) (api.Task, error) {
-	return s.Tasks.Start(ctx, caller, a.Spec, s.Farm.Work(caller, a.Targets, a.use, a.do))
+func (s *Service) startOn(ctx context.Context, caller *auth.Caller, chosen farm.Chosen, a action) (api.Task, error) {
+	a.Targets = chosen.IDs()
+	return s.Tasks.Start(ctx, caller, a.Spec, s.Farm.Work(caller, chosen, a.use, a.do))
 }
 
 // simple starts an action that is one call to the device.

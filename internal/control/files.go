@@ -35,7 +35,7 @@ func (s *Service) transferLimit() Limit {
 // Push copies an upload to the selected Androids. For one Android it flows
 // straight through, and the task has ended when Push returns.
 func (s *Service) Push(ctx context.Context, caller *auth.Caller, selector string, upload Upload, to Destination) (api.Task, error) {
-	ids, err := s.Farm.Select(caller, selector)
+	chosen, err := s.Farm.Select(caller, selector)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -43,30 +43,33 @@ func (s *Service) Push(ctx context.Context, caller *auth.Caller, selector string
 	if err := device.CheckRemote(remote); err != nil {
 		return api.Task{}, err
 	}
-	push := func(content func() io.Reader, cleanup func()) (api.Task, error) {
-		return s.startOnTargets(ctx, caller, action{
-			Spec: task.Spec{Kind: "push", Title: "push " + upload.label(), Targets: ids, Parallel: s.Config().Control.Concurrency, Cleanup: cleanup},
+	push := func(content func(context.Context) io.Reader, cleanup func()) (api.Task, error) {
+		return s.startOn(ctx, caller, chosen, action{
+			Spec: task.Spec{Kind: "push", Title: "push " + upload.label(), Parallel: s.Config().Control.Concurrency, Cleanup: cleanup},
 			use:  farm.Shell,
 			do: func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
 				ctx, watch := watchTransfer(ctx, job.Report)
 				defer watch.stop()
-				path, n, err := h.Device().Push(ctx, watch.reader(content()), remote, upload.Name, cmp.Or(to.Mode, 0o644))
+				path, n, err := h.Device().Push(ctx, watch.reader(content(ctx)), remote, upload.Name, cmp.Or(to.Mode, 0o644))
 				return fmt.Sprintf("%s (%s)", path, humanize.IBytes(uint64(n))), err
 			},
 		})
 	}
 
-	if len(ids) > 1 {
+	if len(chosen) > 1 {
 		file, err := s.Spool(upload, s.transferLimit())
 		if err != nil {
 			return api.Task{}, err
 		}
-		return push(func() io.Reader { return io.NewSectionReader(file, 0, file.Size) }, file.Discard)
+		return push(func(context.Context) io.Reader { return io.NewSectionReader(file, 0, file.Size) }, file.Discard)
 	}
 	if upload, err = upload.Within(s.transferLimit()); err != nil {
 		return api.Task{}, err
 	}
-	t, err := push(func() io.Reader { return upload.Body }, nil)
+	t, err := push(func(ctx context.Context) io.Reader {
+		context.AfterFunc(ctx, func() { upload.Abort(context.Cause(ctx)) })
+		return upload.Body
+	}, nil)
 	if err != nil {
 		return t, err
 	}

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -80,17 +79,21 @@ func (s *Service) input(ctx context.Context, caller *auth.Caller, target api.Inp
 	if (len(target.IDs) == 0) == (target.Selector == "") {
 		return api.Results{}, api.Errorf(api.CodeValidation, "name the Androids by either ids or selector")
 	}
-	selector := target.Selector
-	if selector == "" {
-		parts := make([]string, len(target.IDs))
-		for i, id := range target.IDs {
-			parts[i] = strconv.Itoa(id)
-		}
-		selector = strings.Join(parts, ",")
-	}
-	ids, err := s.Farm.Select(caller, selector)
-	if err != nil {
+	if err := farm.Act.Permit(caller); err != nil {
 		return api.Results{}, err
+	}
+	ids := slices.Compact(slices.Sorted(slices.Values(target.IDs)))
+	for _, id := range ids {
+		if _, err := s.Farm.Get(caller, id); err != nil {
+			return api.Results{}, err
+		}
+	}
+	if target.Selector != "" {
+		chosen, err := s.Farm.Select(caller, target.Selector)
+		if err != nil {
+			return api.Results{}, err
+		}
+		ids = chosen.IDs()
 	}
 	return task.Each(ids, func(id int) (string, error) { return ask(ctx, s, caller, id, farm.Act, do) }), nil
 }

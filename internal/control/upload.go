@@ -16,6 +16,8 @@ type Upload struct {
 	// Size is -1 if the sender did not say.
 	Size int64
 	Body io.Reader
+	// Abort makes reads of Body fail, also one that is waiting for the sender.
+	Abort func(why error)
 }
 
 func (u Upload) label() string { return fmt.Sprintf("%.100q", cmp.Or(u.Name, "the upload")) }

@@ -129,7 +129,7 @@ func (d *daemon) run(ctx context.Context) error {
 	}))
 	defer androids.Close()
 	defer tasks.Close()
-	if err := tasks.Recover(ctx, androids.Resume); err != nil {
+	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
 		return err
 	}
 

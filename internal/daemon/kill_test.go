@@ -9,6 +9,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
 func TestKilledUnderRunningTasks(t *testing.T) {
@@ -105,4 +106,29 @@ func TestKilledAtRandomMoments(t *testing.T) {
 	}
 	f.Do(api.ActionStart, "1-4")
 	f.Done(f.StartRun(t.Context(), api.RunRequest{Selector: "1-4", Name: "examples/add-note"}))
+}
+
+func TestAResumedTaskGoesNoFurtherThanItWasMeantTo(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Sims(1)
+	deletion := f.Do(api.ActionDelete, "1")
+	f.Sims(1) // another Android 1
+	token, operator := f.As(api.ScopeOperate, "")
+	start := dt.Must(operator.Bulk(t.Context(), api.BulkRequest{Action: api.ActionStart, Selector: f.Sims(1, "never-boots")}))(t)
+	f.AwaitState(2, api.StateRunning)
+	f.Halt()
+
+	// As if the end of the deletion had never reached the disk.
+	db := dt.Must(store.Open(t.Context(), f.Home.Database()))(t)
+	dt.Must(db.Exec(`UPDATE tasks SET state = 'running', finished = 0 WHERE id = 1; DELETE FROM task_results WHERE task = 1`))(t)
+	db.Close()
+	f.Serve()
+	f.Done(deletion, nil)
+	f.Android(1)
+
+	dt.Must(f.RevokeToken(t.Context(), token.Name))(t)
+	if got := f.Ended(start, nil); got.State != api.TaskCancelled {
+		t.Errorf("the revoked token's start: %+v", got)
+	}
 }

@@ -129,7 +129,7 @@ func (a *android) rewrite(ctx context.Context, change func(*record)) error {
 	a.farm.writing.Lock()
 	defer a.farm.writing.Unlock()
 	if a.farm.byID(a.id) != a {
-		return a.deleted()
+		return deleted(a.id)
 	}
 	before := a.record()
 	after := before
@@ -144,9 +144,7 @@ func (a *android) rewrite(ctx context.Context, change func(*record)) error {
 	return nil
 }
 
-func (a *android) deleted() error {
-	return api.Errorf(api.CodeNotFound, "Android %d was deleted", a.id)
-}
+func deleted(id int) error { return api.Errorf(api.CodeNotFound, "Android %d was deleted", id) }
 
 // note adds a line to the Android's log and the daemon's.
 func (a *android) note(level slog.Level, format string, args ...any) {
@@ -168,7 +166,7 @@ func (a *android) view(cfg *config.Config) api.Instance {
 	defer a.mu.Unlock()
 	rec, plan := a.rec, a.rec.plan(cfg)
 	v := api.Instance{
-		ID: a.id, Name: cmp.Or(rec.spec.Name, "android-"+strconv.Itoa(a.id)), Tags: append([]string{}, rec.spec.Tags...),
+		ID: a.id, UID: rec.uid, Name: cmp.Or(rec.spec.Name, "android-"+strconv.Itoa(a.id)), Tags: append([]string{}, rec.spec.Tags...),
 		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated, Busy: busy,
 		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: rec.spec.Image, DataVolume: plan.Volume,
 		Reverses: rec.reverses, Warnings: ignoredFields(rec.spec, a.info), Created: rec.created,

@@ -92,8 +92,7 @@ func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
 	}
 	var records []record
 	for id := 1; id <= maxID && len(records) < count; id++ {
-		// An id that a task still holds is not free: were the daemon killed now,
-		// the next one would finish that task's delete on the newcomer.
+		// An id that a task still holds is not free: the newcomer would be busy.
 		if f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" {
 			var uid [16]byte
 			rand.Read(uid[:])

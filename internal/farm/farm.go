@@ -18,7 +18,6 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/failure"
-	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
@@ -89,12 +88,9 @@ func Open(ctx context.Context, opts Options) (*Farm, error) {
 func (f *Farm) Start(ports Ports) {
 	f.ports = ports
 	cfg := f.opts.Config()
-	var autostart []int
-	if sel, err := selector.Parse(cfg.Performance.Autostart); err == nil {
-		autostart = sel.Select(f.candidates(auth.Daemon()))
-	}
+	autostart, _ := f.match(auth.Daemon(), cfg.Performance.Autostart) // unset, it is no selector
 	for _, a := range f.all() {
-		if a.record().spec.Autostart || slices.Contains(autostart, a.id) {
+		if a.record().spec.Autostart || autostart.has(a) {
 			if err := a.rewrite(f.life, wantRunning); err != nil {
 				a.note(slog.LevelError, "cannot start it with the daemon: %v", failure.Describe(err))
 			}
@@ -122,11 +118,11 @@ func (f *Farm) List(caller *auth.Caller, sel string) ([]api.Instance, error) {
 	if err := caller.Require(api.ScopeRead, "list Androids"); err != nil {
 		return nil, err
 	}
-	ids, err := f.match(caller, sel)
+	chosen, err := f.match(caller, sel)
 	if err != nil {
 		return nil, err
 	}
-	return f.views(ids), nil
+	return f.views(chosen.IDs()), nil
 }
 
 // Get returns one Android with its spec.
@@ -149,45 +145,6 @@ func (f *Farm) Log(caller *auth.Caller, id, tail int) ([]api.LogEvent, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return append([]api.LogEvent{}, a.log[max(0, len(a.log)-tail):]...), nil
-}
-
-// Select returns the ids that a selector picks among the caller's Androids, to
-// act on them. Picking none is an error.
-func (f *Farm) Select(caller *auth.Caller, sel string) ([]int, error) {
-	if err := caller.Require(api.ScopeOperate, "act on Androids"); err != nil {
-		return nil, err
-	}
-	ids, err := f.match(caller, sel)
-	switch {
-	case err != nil || len(ids) > 0:
-		return ids, err
-	case !caller.ReachesAll():
-		return nil, api.Errorf(api.CodeForbidden, "the selector %.80q matches none of the Androids that this token reaches; `sf ls` lists them", sel)
-	case len(f.all()) == 0:
-		return nil, api.Errorf(api.CodeNotFound, "the farm has no Androids; add some with `sf attach` or `sf create --runtime sim`")
-	default:
-		return nil, api.Errorf(api.CodeNotFound, "the selector %.80q matches no Android; `sf ls` lists them", sel)
-	}
-}
-
-func (f *Farm) match(caller *auth.Caller, text string) ([]int, error) {
-	sel, err := selector.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return sel.Select(f.candidates(caller)), nil
-}
-
-func (f *Farm) candidates(caller *auth.Caller) []selector.Candidate {
-	var list []selector.Candidate
-	for _, a := range f.all() {
-		if caller.Reaches(a.id) {
-			a.mu.Lock()
-			list = append(list, selector.Candidate{ID: a.id, Running: a.state.Up(), Tags: a.rec.spec.Tags})
-			a.mu.Unlock()
-		}
-	}
-	return list
 }
 
 // find returns an Android if the caller may do what with it. A narrow token is

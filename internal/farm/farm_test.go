@@ -130,6 +130,8 @@ func TestKeptDataIsOnlyEverAdopted(t *testing.T) {
 	if got := f.Sh(2, "cat /sdcard/mark"); got != "mine\n" {
 		t.Errorf("the adopter found %q", got)
 	}
+	dt.Must(f.Patch(t.Context(), 2, patch(t, `{"data_volume":null}`)))(t)
+	dt.Refused(f.Create(t.Context(), adopt))(t, api.CodeConflict, "Android 2") // which still runs on it
 	f.Do(api.ActionDelete, "all")
 	if left := dt.Must(os.ReadDir(f.Home.Path("volumes")))(t); len(left) != 1 || left[0].Name() != volume {
 		t.Errorf("volumes left: %v", left)
@@ -185,6 +187,15 @@ func TestABootThatFailsSaysWhyAndKeepsTrying(t *testing.T) {
 	f.Set("performance.boot_timeout=180")
 	f.Faults(2)
 	f.AwaitState(2, api.StateBooted)
+
+	// Starting one that fails applies its present settings.
+	dt.Must(f.Patch(t.Context(), 1, patch(t, `{"width":720}`)))(t)
+	start := dt.Must(f.Start(t.Context(), 1))(t)
+	f.AwaitState(1, api.StateRunning)
+	f.Faults(1)
+	if f.Done(start, nil); !strings.Contains(f.Sh(1, "wm size"), "720x") {
+		t.Error("it kept its old screen")
+	}
 }
 
 func TestHungAndroidsStallNoOther(t *testing.T) {

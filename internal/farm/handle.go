@@ -93,17 +93,12 @@ func (f *Farm) With(ctx context.Context, caller *auth.Caller, id int, use Use, d
 	return err
 }
 
-// Work returns a task's work that calls do with a Handle on each of the Androids.
-func (f *Farm) Work(caller *auth.Caller, ids []int, use Use, do func(context.Context, *Handle, *task.Job) (string, error)) task.Work {
-	// A job may wait its turn for long enough that its id is another Android's by then.
-	chosen := make(map[int]*android, len(ids))
-	for _, id := range ids {
-		chosen[id] = f.byID(id)
-	}
+// Work returns a task's work that calls do with a Handle on each chosen Android.
+func (f *Farm) Work(caller *auth.Caller, chosen Chosen, use Use, do func(context.Context, *Handle, *task.Job) (string, error)) task.Work {
 	return func(ctx context.Context, job *task.Job) (detail string, err error) {
 		err = f.With(ctx, caller, job.Android, use, func(ctx context.Context, h *Handle) (err error) {
-			if h.android != chosen[job.Android] {
-				return h.android.deleted()
+			if !chosen.has(h.android) {
+				return deleted(job.Android)
 			}
 			detail, err = do(ctx, h, job)
 			return err

@@ -13,12 +13,15 @@ import (
 
 var actions = []api.Action{api.ActionStart, api.ActionStop, api.ActionRestart, api.ActionRecreate, api.ActionDelete}
 
+// request is what a task stores, so that the next daemon can go on with it.
+type request struct {
+	change
+	Chosen Chosen `json:"chosen"`
+}
+
 // Act starts a task that starts, stops, restarts, recreates or deletes Androids.
 func (f *Farm) Act(ctx context.Context, caller *auth.Caller, req api.BulkRequest) (api.Task, error) {
-	// Between choosing ids and holding them, none may pass to another Android.
-	f.writing.Lock()
-	defer f.writing.Unlock()
-	ids, err := f.Select(caller, req.Selector)
+	chosen, err := f.Select(caller, req.Selector)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -26,25 +29,26 @@ func (f *Farm) Act(ctx context.Context, caller *auth.Caller, req api.BulkRequest
 		return api.Task{}, api.Errorf(api.CodeValidation, "action: use start, stop, restart, recreate or delete")
 	}
 	c := change{Action: req.Action, KeepData: req.KeepData, Force: req.Force}
-	spec := task.Spec{Kind: string(c.Action), Title: string(c.Action), Targets: ids, Hold: task.HoldLife, Resume: c}
-	return f.opts.Tasks.Start(ctx, caller, spec, f.work(c))
+	r := request{change: c, Chosen: chosen}
+	spec := task.Spec{Kind: string(c.Action), Title: string(c.Action), Targets: chosen.IDs(), Hold: task.HoldLife, Resume: r}
+	return f.opts.Tasks.Start(ctx, caller, spec, f.work(r))
 }
 
 // Resume returns the work of an Act task that an earlier daemon left unfinished.
 func (f *Farm) Resume(_ string, params json.RawMessage) (task.Work, error) {
-	var c change
-	err := json.Unmarshal(params, &c)
-	return f.work(c), err
+	var r request
+	err := json.Unmarshal(params, &r)
+	return f.work(r), err
 }
 
-func (f *Farm) work(c change) task.Work {
+func (f *Farm) work(r request) task.Work {
 	return func(ctx context.Context, job *task.Job) (string, error) {
-		a := f.byID(job.Android)
-		switch {
-		case a == nil && c.Action == api.ActionDelete:
+		a, c := f.byID(job.Android), r.change
+		switch gone := !r.Chosen.has(a); {
+		case gone && c.Action == api.ActionDelete:
 			return "deleted", nil // by the daemon that began this task
-		case a == nil:
-			return "", api.Errorf(api.CodeNotFound, "there is no Android %d", job.Android)
+		case gone:
+			return "", deleted(job.Android)
 		case c.Action == api.ActionStop:
 			return "stopped", a.order(ctx, c)
 		case c.Action == api.ActionDelete:

@@ -16,7 +16,7 @@ type order struct {
 	reply chan error
 }
 
-// change is an action with its options. Tasks store it, to go on after a restart.
+// change is an action with its options.
 type change struct {
 	Action   api.Action `json:"action"`
 	KeepData bool       `json:"keep_data,omitempty"`
@@ -64,7 +64,7 @@ func (a *android) order(ctx context.Context, c change) error {
 		if err := context.Cause(a.farm.life); err != nil {
 			return err
 		}
-		return a.deleted()
+		return deleted(a.id)
 	}
 }
 
@@ -100,11 +100,14 @@ func (a *android) start(ctx context.Context) error {
 		return err
 	}
 	a.mu.Lock()
-	up := a.state.Up()
+	up, failing := a.state.Up(), a.state == api.StateError
 	a.mu.Unlock()
+	if failing { // it gets a fresh attempt, with its present settings
+		if err := a.takeDown(ctx, "restarted", false, true); err != nil {
+			return err
+		}
+	}
 	if !up {
-		// One that keeps failing gets a fresh attempt, with its present settings.
-		a.endSession(api.Errorf(api.CodeDeviceUnavailable, "Android %d was started again", a.id))
 		a.beginSession(nil)
 	}
 	return nil
@@ -133,8 +136,9 @@ func (a *android) takeDown(ctx context.Context, why string, remove, keepData boo
 
 func (a *android) remove(ctx context.Context, c change) error {
 	f := a.farm
-	// Best effort: on a full disk, removing the data is what makes room.
-	_ = a.rewrite(ctx, wantStopped)
+	if err := a.rewrite(ctx, wantStopped); err != nil {
+		return err
+	}
 	if err := a.takeDown(ctx, "deleted", true, c.KeepData); err != nil && !c.Force {
 		return api.Errorf(api.CodeNeedsForce, "cannot clean up after Android %d: %w; --force drops it all the same", a.id, err)
 	}

@@ -26,11 +26,11 @@ func (f *Farm) Reverse(ctx context.Context, caller *auth.Caller, req api.Reverse
 	if !req.Remove && !isHostPort(req.To) {
 		return api.Results{}, api.Errorf(api.CodeValidation, "to: %.60q is not HOST:PORT, such as 127.0.0.1:3000", req.To)
 	}
-	ids, err := f.Select(caller, req.Selector)
+	chosen, err := f.Select(caller, req.Selector)
 	if err != nil {
 		return api.Results{}, err
 	}
-	return task.Each(ids, func(id int) (string, error) {
+	return task.Each(chosen.IDs(), func(id int) (string, error) {
 		a, err := f.find(caller, api.ScopeAdmin, "let an Android reach the host", id)
 		if err != nil {
 			return "", err

@@ -12,10 +12,11 @@ import (
 func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRequest) ([]api.Instance, error) {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	ids, err := f.Select(caller, req.Selector)
+	chosen, err := f.Select(caller, req.Selector)
 	if err != nil {
 		return nil, err
 	}
+	ids := chosen.IDs()
 	records := make([]record, len(ids))
 	for i, id := range ids {
 		if records[i], err = f.patched(caller, f.byID(id), req.PatchRequest); err != nil {
@@ -67,8 +68,12 @@ func (f *Farm) check(rec *record) error {
 	}
 	if volume := rec.spec.DataVolume; volume != "" {
 		for _, a := range f.all() {
-			if other := a.record(); volume == other.volume || volume == other.spec.DataVolume && other.id != rec.id {
-				return api.Errorf(api.CodeConflict, "data_volume: %s belongs to Android %d; `sf rm %d --keep-data` frees it", volume, other.id, other.id)
+			a.mu.Lock()
+			owns := volume == a.rec.volume
+			uses := volume == a.rec.spec.DataVolume || a.session != nil && volume == a.session.plan.Volume
+			a.mu.Unlock()
+			if owns || uses && a.id != rec.id {
+				return api.Errorf(api.CodeConflict, "data_volume: %s belongs to Android %d; `sf rm %d --keep-data` frees it", volume, a.id, a.id)
 			}
 		}
 	}

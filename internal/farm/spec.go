@@ -31,9 +31,13 @@ var farmFields = []string{"name", "tags", "notes", "autostart"}
 // maxItems is the limit on each list and map of a spec.
 const maxItems = 64
 
+var noRoot = regexp.MustCompile(`(?i)no.root`)
+
 func mayChoose(caller *auth.Caller, before, after api.Spec) error {
 	for _, field := range changedFields(before, after) {
-		if !slices.Contains(operatorFields, field) {
+		// Without this, an operator could give back the su that an admin took away.
+		guardsRoot := field == "sim.faults" && noRoot.MatchString(strings.Join(before.Sim.Faults, ","))
+		if guardsRoot || !slices.Contains(operatorFields, field) {
 			if err := caller.Require(api.ScopeAdmin, "choose "+field); err != nil {
 				return err
 			}

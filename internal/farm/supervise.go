@@ -131,7 +131,7 @@ func (l *link) ask(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, api.Errorf(api.CodeTimeout,
 		"the device took the connection but did not answer a command within %s; restart it", connectTimeout))
 	defer cancel()
-	l.probe, err = device.New(l.conn).Probe(ctx)
+	l.probe, err = failure.Contain(func() (device.Probe, error) { return device.New(l.conn).Probe(ctx) })
 	return err
 }
 

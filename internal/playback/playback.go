@@ -29,11 +29,11 @@ type Service struct {
 // Add installs a recording as an app: a zipped DroidBot folder, an app model or
 // one screen dump. It becomes a package, and takes the road of any other.
 func (s *Service) Add(ctx context.Context, caller *auth.Caller, selector string, upload control.Upload) (api.Installation, error) {
-	ids, err := s.Control.Farm.Select(caller, selector)
+	chosen, err := s.Control.Farm.Select(caller, selector)
 	if err != nil {
 		return api.Installation{}, err
 	}
-	for _, id := range ids {
+	for _, id := range chosen.IDs() {
 		if android, err := s.Control.Farm.Get(caller, id); err == nil && !android.Simulated {
 			return api.Installation{}, api.Errorf(api.CodeRefused, "Android %d is a real device, and only a simulated one can play a recording back; leave it out with %s,!%d", id, selector, id)
 		}
@@ -52,7 +52,7 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, selector string,
 		return api.Installation{}, api.Errorf(api.CodeValidation, "%w", err)
 	}
 	pkg := control.Package{Name: model.Package(), Content: io.NewSectionReader(bytes.NewReader(packed), 0, int64(len(packed)))}
-	return s.Control.Install(ctx, caller, ids, pkg, device.InstallOptions{Grant: true, Downgrade: true})
+	return s.Control.Install(ctx, caller, chosen, pkg, device.InstallOptions{Grant: true, Downgrade: true})
 }
 
 func load(file *control.Spooled, name string) (*recorded.Model, error) {

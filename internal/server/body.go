@@ -2,72 +2,114 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/control"
 )
 
 const (
 	maxJSON = 4 << 20
+	// maxValues bounds a JSON body's parts, each of which costs far more in memory
+	// than on the wire.
+	maxValues = 50_000
+	// maxPublicBody is all that a caller without a token may send.
+	maxPublicBody = 4 << 10
 	// idleTimeout is how long a body may stand still, in either direction.
 	idleTimeout = 30 * time.Second
-	// maxFormFields and maxFormField bound what may precede a multipart upload's file.
-	maxFormFields = 16
-	maxFormField  = 64 << 10
 )
 
 // limitBody refuses a body that says it is too large, and cuts one that turns out to be.
 func (x *exchange) limitBody() error {
-	limit, tooLarge := int64(maxJSON), api.Errorf(api.CodeTooLarge, "the limit on a JSON body is %d MiB", maxJSON>>20)
-	if x.route.upload {
-		limit = int64(x.cfg.MaxUploadMB) << 20
-		tooLarge = api.Errorf(api.CodeTooLarge, "the limit on an upload is %d MiB; the setting server.max_upload_mb raises it", x.cfg.MaxUploadMB)
+	b := x.body
+	switch {
+	case x.route.upload:
+		b.left = int64(x.cfg.MaxUploadMB) << 20
+		b.tooLarge = api.Errorf(api.CodeTooLarge, "the limit on an upload is %d MiB; the setting server.max_upload_mb raises it", x.cfg.MaxUploadMB)
+	case x.route.scope == scopePublic:
+		b.left, b.tooLarge = maxPublicBody, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d KiB", maxPublicBody>>10)
+	default:
+		b.left, b.tooLarge = maxJSON, api.Errorf(api.CodeTooLarge, "the limit on a JSON body is %d MiB", maxJSON>>20)
 	}
-	if x.r.ContentLength > limit {
-		return tooLarge
+	if x.r.ContentLength > b.left {
+		return b.tooLarge
 	}
-	if x.r.ContentLength != 0 {
-		x.r.Body = &requestBody{ReadCloser: http.MaxBytesReader(x.w.ResponseWriter, x.r.Body, limit), conn: http.NewResponseController(x.w), tooLarge: tooLarge}
-	}
+	x.r.Body = b
 	return nil
 }
 
-// requestBody gives up on a sender who stalls, and words what goes wrong.
+// requestBody gives up on a sender who stalls or sends too much, and words what goes wrong.
 type requestBody struct {
 	io.ReadCloser
 	conn     *http.ResponseController
+	left     int64
 	tooLarge error
-	ended    bool
+
+	mu  sync.Mutex
+	err error // what every further read returns; io.EOF once it has all come
+}
+
+func newRequestBody(w http.ResponseWriter, r *http.Request) *requestBody {
+	b := &requestBody{ReadCloser: r.Body, conn: http.NewResponseController(w)}
+	if r.ContentLength == 0 {
+		b.err = io.EOF
+	}
+	// Already now, because net/http itself reads the body of a request that we refuse.
+	_ = b.extend()
+	return b
+}
+
+// extend gives the sender more time, unless reading is over.
+func (b *requestBody) extend() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err == nil {
+		_ = b.conn.SetReadDeadline(time.Now().Add(idleTimeout))
+	}
+	return b.err
+}
+
+// end makes reading over for a reason, or returns the earlier one.
+func (b *requestBody) end(why error, deadline time.Time) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err == nil {
+		b.err = why
+		_ = b.conn.SetReadDeadline(deadline)
+	}
+	return b.err
+}
+
+func (b *requestBody) abort(why error) { _ = b.end(why, time.Now()) }
+
+func (b *requestBody) whole() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return errors.Is(b.err, io.EOF)
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
-	if b.ended {
-		return 0, io.EOF
+	if err := b.extend(); err != nil {
+		return 0, err
 	}
-	_ = b.conn.SetReadDeadline(time.Now().Add(idleTimeout))
 	n, err := b.ReadCloser.Read(p)
-	_, cut := errors.AsType[*http.MaxBytesError](err)
-	switch {
+	switch b.left -= int64(n); {
+	case b.left < 0:
+		return 0, b.end(b.tooLarge, time.Now().Add(idleTimeout))
 	case err == nil:
+		return n, nil
 	case errors.Is(err, io.EOF):
-		// From here net/http reads on, to notice a client who leaves.
-		b.ended = true
-		_ = b.conn.SetReadDeadline(time.Time{})
-	case cut:
-		err = b.tooLarge
+		// No deadline: from here net/http reads on, to notice a client who leaves.
+		return n, b.end(io.EOF, time.Time{})
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = api.Errorf(api.CodeBadRequest, "the request's body stood still for %s", idleTimeout)
+		return n, b.end(api.Errorf(api.CodeBadRequest, "the request's body stood still for %s", idleTimeout), time.Now())
 	default:
-		err = api.Errorf(api.CodeBadRequest, "the request's body broke off: %v", err)
+		return n, b.end(api.Errorf(api.CodeBadRequest, "the request's body broke off: %v", err), time.Now())
 	}
-	return n, err
 }
 
 // bufferJSON reads the body of a route that takes JSON, whatever type the
@@ -77,58 +119,26 @@ func (x *exchange) bufferJSON() error {
 		return nil
 	}
 	text, err := io.ReadAll(x.r.Body)
+	if err == nil && countValues(text) > maxValues {
+		err = api.Errorf(api.CodeTooLarge, "the limit on a JSON body is %d values", maxValues)
+	}
 	x.r.Body = io.NopCloser(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 	x.r.Header.Set("Content-Type", "application/json")
 	return err
 }
 
-// UploadQuery is the query of every upload. It is exported as OneAndroid is.
-type UploadQuery struct {
-	Selector string `query:"selector" doc:"In a multipart body it may also be a field before the file."`
-	Filename string `query:"filename" doc:"For a raw body."`
-}
-
-// upload returns the file that a request carries, as a raw body or as the first
-// file of a form. A field before that file fills the string of its name.
-func (x *exchange) upload(params *UploadQuery, fields map[string]*string) (control.Upload, error) {
-	if kind, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")); kind != "multipart/form-data" {
-		return control.Upload{Name: params.Filename, Size: x.r.ContentLength, Body: x.r.Body}, nil
+// countValues is about how many values a JSON text holds, without parsing it.
+func countValues(text []byte) (n int) {
+	inString := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
 	}
-	form, err := x.r.MultipartReader()
-	if err != nil {
-		return control.Upload{}, api.Errorf(api.CodeBadRequest, "the form cannot be read: %w", err)
-	}
-	for range maxFormFields {
-		part, err := form.NextPart()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return control.Upload{}, api.Errorf(cmp.Or(api.CodeOf(err), api.CodeBadRequest), "the form cannot be read: %w", err)
-		}
-		if part.FileName() != "" {
-			return control.Upload{Name: cmp.Or(params.Filename, part.FileName()), Size: -1, Body: formFile{part}}, nil
-		}
-		into := fields[part.FormName()]
-		if part.FormName() == "selector" {
-			into = &params.Selector
-		}
-		value, err := io.ReadAll(io.LimitReader(part, maxFormField+1))
-		if into == nil || err != nil || len(value) > maxFormField {
-			return control.Upload{}, api.Errorf(api.CodeValidation, "the form's field %.40q is unknown, too long or cut off; options go in the query", part.FormName())
-		}
-		*into = string(value)
-	}
-	return control.Upload{}, api.Errorf(api.CodeValidation, "the form holds no file")
-}
-
-// formFile words the error of a form that ends in the middle of its file.
-type formFile struct{ io.Reader }
-
-func (f formFile) Read(p []byte) (int, error) {
-	n, err := f.Reader.Read(p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = api.Errorf(api.CodeBadRequest, "the form ends in the middle of its file")
-	}
-	return n, err
+	return n
 }

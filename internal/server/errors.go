@@ -33,6 +33,9 @@ func (e *answerError) GetStatus() int { return e.Failure.Code.Status() }
 // humaError is the answer for a service's error.
 func (x *exchange) humaError(err error) *answerError {
 	e := failure.Describe(err)
+	if !x.body.whole() {
+		x.w.Header().Set("Connection", "close") // or net/http would wait for the body before it answers
+	}
 	switch e.Code {
 	case api.CodeInternal, api.CodeDiskFull:
 		x.log.Error("a request failed", "route", x.route.pattern, "error", e.Message)

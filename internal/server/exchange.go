@@ -7,9 +7,11 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/control/denylist"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 )
@@ -18,6 +20,7 @@ import (
 type exchange struct {
 	w     *recorder
 	r     *http.Request
+	body  *requestBody
 	cfg   *config.Server
 	log   *slog.Logger
 	began time.Time
@@ -41,6 +44,7 @@ type exchangeKey struct{}
 func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	x := &exchange{w: &recorder{ResponseWriter: w}, cfg: &s.Config().Server, log: s.Log, began: time.Now()}
 	x.r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
+	x.body = newRequestBody(w, r)
 	x.auditing = x.cfg.AuditLog
 	x.address, x.secure = clientOf(r, x.cfg.Proxies())
 	return x
@@ -50,6 +54,25 @@ func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{})
 
 func (x *exchange) changes() bool {
 	return !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, x.r.Method)
+}
+
+// noteRequest tells the audit log what kind of change was accepted, where the
+// route alone does not say. Never a value: those can be secrets.
+func (x *exchange) noteRequest(request any) {
+	flags := func(set map[string]bool) {
+		maps.DeleteFunc(set, func(_ string, on bool) bool { return !on })
+		x.audit.Detail = strings.Join(slices.Sorted(maps.Keys(set)), " ")
+	}
+	switch request := request.(type) {
+	case api.BulkRequest:
+		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData})
+	case api.ShellRequest:
+		flags(map[string]bool{"root": request.Root || denylist.WantsRoot(request.Argv), "force": request.Force})
+	case api.BulkPatchRequest:
+		x.noteRequest(request.PatchRequest)
+	case api.PatchRequest:
+		x.audit.Detail = strings.Join(slices.Sorted(maps.Keys(request.Patch)), " ")
+	}
 }
 
 // noteAnswer tells the audit log which Androids and task an answer is about.
@@ -66,14 +89,16 @@ func (x *exchange) noteAnswer(answer any) {
 		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
 	case api.Results:
 		x.audit.Androids = slices.Sorted(maps.Keys(answer.Results))
+	case api.Instance:
+		x.audit.Androids = []int{answer.ID}
 	case api.InstanceList:
 		instances(answer.Instances)
 	case api.Attached:
 		instances(answer.Instances)
 	case api.NewToken:
-		x.audit.Detail = answer.Name + " " + string(answer.Scope)
+		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope), answer.Androids
 	case api.ADBKey:
-		x.audit.Detail = answer.Name + " " + answer.Fingerprint
+		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope)+" "+answer.Fingerprint, answer.Androids
 	}
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/subtle"
 	"errors"
 	"net/http"
@@ -20,6 +21,13 @@ func (s *Server) guard(declared route, next http.Handler) http.Handler {
 		if err := s.admit(x); err != nil {
 			x.fail(err)
 			return
+		}
+		if x.caller != nil {
+			// The request, and an upload above all, ends with the grant or the daemon.
+			ctx, release := x.caller.Bind(r.Context())
+			defer release(nil)
+			defer context.AfterFunc(ctx, func() { x.body.abort(context.Cause(ctx)) })()
+			x.r = x.r.WithContext(ctx)
 		}
 		if declared.replayable() && x.r.Header.Get(idempotencyHeader) != "" {
 			s.idempotency.serve(x, next)
@@ -73,7 +81,7 @@ func (s *Server) authenticate(x *exchange) (err error) {
 		return nil
 	}
 	if !s.Admin.AuthRequired() {
-		x.caller = auth.Admin("anonymous")
+		x.caller = auth.Admin(auth.AnonymousName)
 		return nil
 	}
 	return errNoToken

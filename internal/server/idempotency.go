@@ -1,12 +1,14 @@
 package server
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
 	"fmt"
 	"hash"
 	"io"
+	"mime"
 	"net/http"
 	"sync"
 	"time"
@@ -151,12 +153,16 @@ type requestDigest struct {
 	mu   sync.Mutex
 	hash hash.Hash
 	read bool
+	// A form's boundary is new each time that it is sent, so it is left out. The
+	// last bytes are held back, since they may be the start of one.
+	boundary, held []byte
 }
 
 func digestRequest(r *http.Request) *requestDigest {
 	d := &requestDigest{Closer: r.Body, body: r.Body, hash: sha256.New()}
 	fmt.Fprintln(d.hash, r.Method, r.URL.RequestURI())
-	r.Body = d
+	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	d.boundary, r.Body = []byte(params["boundary"]), d
 	return d
 }
 
@@ -164,7 +170,13 @@ func (d *requestDigest) Read(p []byte) (int, error) {
 	n, err := d.body.Read(p)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.hash.Write(p[:n])
+	text := p[:n]
+	if len(d.boundary) > 0 {
+		text = bytes.ReplaceAll(append(d.held, text...), d.boundary, nil)
+		cut := max(0, len(text)-len(d.boundary))
+		text, d.held = text[:cut], text[cut:]
+	}
+	d.hash.Write(text)
 	d.read = true
 	return n, err
 }
@@ -185,5 +197,7 @@ func (d *requestDigest) whole(ifBegun bool) bool {
 func (d *requestDigest) sum() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.hash.Write(d.held)
+	d.held = nil
 	return hex.EncodeToString(d.hash.Sum(nil))
 }

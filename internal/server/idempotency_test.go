@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"strings"
 	"sync"
 	"testing"
 
@@ -75,4 +76,15 @@ func TestIdempotencyCoversTasksAndUploads(t *testing.T) {
 		t.Errorf("pushed as %s and %s", first.ID, again.ID)
 	}
 	dt.Refused(push("else"))(t, api.CodeIdempotencyReused, "new key")
+
+	form := func(boundary, text string) dt.Answer {
+		body := "--" + boundary + "\r\nContent-Disposition: form-data; name=file; filename=f\r\n\r\n" + text + "\r\n--" + boundary + "--\r\n"
+		return f.Raw("POST /api/files/push?selector=1", body, dt.Bearer(f.Token), "Idempotency-Key: c", "Content-Type: multipart/form-data; boundary="+boundary)
+	}
+	long := strings.Repeat("text", 50_000)
+	want(t, form("another-boundary", long), 202, "")
+	if got := form("boundary-2", long); got.Header.Get("Idempotency-Replayed") != "true" {
+		t.Errorf("the same form again: %+v", got)
+	}
+	want(t, form("boundary-2", long+"!"), 422, "idempotency_key_reused")
 }

@@ -172,7 +172,8 @@ func TestBodiesAreRefusedUnread(t *testing.T) {
 		header       string
 	}{
 		{"POST /api/instances", 4*mib + 1, 413, "X: no token"},
-		{"POST /api/auth/login", 4*mib + 1, 413, "X: no token"},
+		{"POST /api/auth/login", 4097, 413, "X: no token"},
+		{"POST /api/instances", 10, 401, "X: no token"},
 		{"POST /api/instances", 4 * mib, 401, "X: no token"},
 		{push, 8*mib + 1, 413, "X: no token"},
 		{push, 8 * mib, 401, "X: no token"},
@@ -213,6 +214,10 @@ func TestMistakesNameThePlace(t *testing.T) {
 		{"POST /api/automation/runs", `{"selector":"1","name":"f.yaml","text":"steps:\n  - tpa: OK\n"}`, 422, "f.yaml:2:5"},
 		{"PATCH /api/config", `{"patch":{"docker":{"binary":"/bin/sh"}}}`, 403, "immutable_setting"},
 		{"PATCH /api/config", `{"patch":{"server":{"prot":1}}}`, 422, "server.port"},
+		{"POST /api/shell", `{"argv":[` + strings.Repeat("{},", 30_000) + `]}`, 413, "values"},
+		{"POST /api/shell", `{"selector":"9","argv":["` + strings.Repeat(`\"{,`, 30_000) + `"]}`, 413, "argv"},
+		{"POST /api/automation/flows/validate", `{"text":"","name":"` + strings.Repeat("x", 2000) + `"}`, 422, "body.name"},
+		{"POST /api/input/key", `{"ids":[1,99],"name":"HOME"}`, 404, "no Android 99"},
 		{"POST /api/tokens", `{"name":"x","scope":"read","ttl":"-1h"}`, 422, "ttl"},
 	} {
 		got := f.Raw(c.line, c.body, dt.Bearer(f.Token), "Content-Type: application/x-www-form-urlencoded")
@@ -230,7 +235,8 @@ func TestAuditLog(t *testing.T) {
 	f.Boot(1)
 	operator, _ := f.As(api.ScopeOperate, "")
 	token := dt.Bearer(operator.Token)
-	f.Raw("POST /api/shell", `{"selector":"1","argv":["echo","PLANTED"]}`, token, "X-SF-Caller: robot")
+	f.Raw("DELETE /api/tokens/"+operator.Token, "", dt.Bearer(f.Token), "X-SF-Caller: "+f.Token)
+	f.Raw("POST /api/shell", `{"selector":"1","argv":["echo","PLANTED"],"force":true}`, token, "X-SF-Caller: robot")
 	f.Raw("GET /api/tokens?x=PLANTED", "", token)
 	f.Raw("GET /api/instances", "", token)
 	f.Raw("POST /api/auth/login", `{"token":"PLANTED"}`)
@@ -240,9 +246,9 @@ func TestAuditLog(t *testing.T) {
 
 	var got []string
 	for _, e := range dt.Must(f.Audit(t.Context(), 3, false))(t).Entries {
-		got = append(got, fmt.Sprint(e.Actor, "|", e.Caller, "|", e.Method, " ", e.Path, "|", e.Status, e.Androids))
+		got = append(got, fmt.Sprint(e.Actor, "|", e.Caller, "|", e.Method, " ", e.Path, "|", e.Status, e.Androids, e.Detail))
 	}
-	if wanted := []string{operator.Name + "|robot|POST /api/shell|202 [1]", operator.Name + "||GET /api/tokens|403 []", "owner||PATCH /api/config|200 []"}; !slices.Equal(got, wanted) {
+	if wanted := []string{operator.Name + "|robot|POST /api/shell|202 [1]force", operator.Name + "||GET /api/tokens|403 []", "owner||PATCH /api/config|200 []server.audit_log"}; !slices.Equal(got, wanted) {
 		t.Errorf("got  %q\nwant %q", got, wanted)
 	}
 	if anonymous := dt.Must(f.Audit(t.Context(), 10, true))(t).Entries; len(anonymous) != 2 || len(anonymous[1].Path) > 200 {

@@ -86,7 +86,11 @@ func handle[I, O any](s *Server, r route, do func(context.Context, *auth.Caller,
 // post mounts a route that hands its JSON body to a service method as it is.
 func post[I, O any](s *Server, r route, do func(context.Context, *auth.Caller, I) (O, error)) {
 	handle(s, r, func(ctx context.Context, caller *auth.Caller, in *body[I]) (O, error) {
-		return do(ctx, caller, in.Body)
+		answer, err := do(ctx, caller, in.Body)
+		if err == nil {
+			exchangeOf(ctx).noteRequest(in.Body)
+		}
+		return answer, err
 	})
 }
 
@@ -137,9 +141,14 @@ func (s *Server) declare(r route) huma.Operation {
 		op.Security = []map[string][]string{{"token": {}}, {"session": {}}}
 	}
 	if r.replayable() {
-		op.Description = "Honours the header " + idempotencyHeader + "."
+		op.Parameters = []*huma.Param{{
+			Name: idempotencyHeader, In: "header", Description: "A repeat with the same key gets the first answer, and does nothing.",
+			Schema: &huma.Schema{Type: huma.TypeString, MaxLength: new(maxIdempotencyKey)},
+		}}
 	}
 	return op
 }
 
-func (r route) replayable() bool { return strings.HasPrefix(r.pattern, "POST ") && !r.secret }
+func (r route) replayable() bool {
+	return strings.HasPrefix(r.pattern, "POST ") && !r.secret && r.scope != api.ScopeRead
+}

@@ -58,6 +58,7 @@ func (s *Server) addInstanceRoutes() {
 			if _, err := s.Farm.Set(ctx, caller, api.BulkPatchRequest{Selector: strconv.Itoa(in.ID), PatchRequest: in.Body}); err != nil {
 				return api.Instance{}, err
 			}
+			exchangeOf(ctx).noteRequest(in.Body)
 			return s.Farm.Get(caller, in.ID)
 		})
 	handle(s, route{id: "delete-instance", pattern: "DELETE /api/instances/{id}", scope: api.ScopeOperate, status: http.StatusAccepted, summary: "Delete an Android"},

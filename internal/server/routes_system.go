@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -28,7 +29,7 @@ func (s *Server) addSystemRoutes() {
 			return system, err
 		})
 
-	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(s.api.OpenAPI(), "", "  ") })
+	document := sync.OnceValues(s.document)
 	stream(s, route{id: "openapi", pattern: "GET /api/openapi.json", scope: scopeAny, produces: "application/json", summary: "Describe this API"},
 		func(x *exchange, _ *none) error {
 			text, err := document()
@@ -47,4 +48,23 @@ func (s *Server) addSystemRoutes() {
 			metrics.ServeHTTP(x.w, x.r)
 			return nil
 		})
+}
+
+// document returns the OpenAPI document. Huma closes every object to further
+// fields, which is true of requests, but answers gain fields from release to release.
+func (s *Server) document() ([]byte, error) {
+	var doc map[string]any
+	text, err := json.Marshal(s.api.OpenAPI())
+	if err == nil {
+		err = json.Unmarshal(text, &doc)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for name, schema := range doc["components"].(map[string]any)["schemas"].(map[string]any) {
+		if !strings.HasSuffix(name, "Request") {
+			delete(schema.(map[string]any), "additionalProperties")
+		}
+	}
+	return json.MarshalIndent(doc, "", "  ")
 }

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/internal/server"
 )
@@ -95,9 +95,18 @@ func TestOpenAPIHasEveryRouteWithItsScope(t *testing.T) {
 		Paths map[string]map[string]struct {
 			Scope api.Scope `json:"x-scope"`
 		}
+		Components struct {
+			Schemas map[string]struct{ AdditionalProperties *bool }
+		}
 	}
 	if err := json.Unmarshal(dt.Must(dt.Start(t).OpenAPI(t.Context()))(t), &doc); err != nil {
 		t.Fatal(err)
+	}
+	for name, schema := range doc.Components.Schemas {
+		// Strict clients must survive the fields that answers gain.
+		if closed := schema.AdditionalProperties != nil; closed != strings.HasSuffix(name, "Request") || !regexp.MustCompile(`^\w+$`).MatchString(name) {
+			t.Errorf("the schema %q; closed: %v", name, closed)
+		}
 	}
 	got := map[string]api.Scope{}
 	for path, operations := range doc.Paths {
@@ -239,5 +248,6 @@ func TestAnOperatorGetsNoRoot(t *testing.T) {
 	if got := f.Done(operator.Shell(t.Context(), dt.Command(1, "id", "-u"))).Output[1].Shell.Stdout; got != "2000\n" {
 		t.Errorf("the operator got uid %q", got)
 	}
-	dt.Must(operator.Screen(t.Context(), 1, client.ScreenOptions{}))(t)
+	f.Faults(1, "no-root")
+	dt.Refused(operator.Patch(t.Context(), 1, api.PatchRequest{Patch: map[string]any{"sim": nil}}))(t, api.CodeForbidden, "sim.faults")
 }

@@ -95,14 +95,14 @@ func (s *Server) addAuthRoutes() {
 		})
 
 	handle(s, route{id: "logout", pattern: "POST /api/auth/logout", scope: scopePublic, secret: true, summary: "End the browser session"},
-		func(ctx context.Context, _ *auth.Caller, _ *none) (struct{}, error) {
+		func(ctx context.Context, _ *auth.Caller, _ *none) (api.Session, error) {
 			x := exchangeOf(ctx)
 			if session := s.sessions.of(x.r); session != nil {
 				x.caller = session.caller
 				session.end()
 			}
 			x.setCookies("", "", -1)
-			return struct{}{}, nil
+			return api.Session{Expires: time.Now().UTC()}, nil
 		})
 
 	handle(s, route{id: "me", pattern: "GET /api/auth/me", scope: scopeAny, summary: "Say what this token was granted"},

@@ -109,6 +109,25 @@ func TestAGrantsEndCutsWhatIsBoundToIt(t *testing.T) {
 	}
 }
 
+func TestRevokingNeedsNoDisk(t *testing.T) {
+	db := storetest.Open(t)
+	a := open(t, db)
+	token, c := grant(t, a, Terms{Name: "leaked", Scope: api.ScopeRead})
+	if _, err := a.RevokeToken(t.Context(), Daemon(), token); api.CodeOf(err) != api.CodeValidation || strings.Contains(err.Error(), token) {
+		t.Errorf("revoking by the token itself: %v", err)
+	}
+	if a.Holder("leaked", c.Since()) != c || a.Holder("leaked", c.Since().Add(-time.Second)).Err() == nil {
+		t.Error("the holder of a name is wrong")
+	}
+	db.Close()
+	if _, err := a.RevokeToken(t.Context(), Daemon(), "leaked"); err == nil || !strings.Contains(err.Error(), "until the daemon restarts") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := a.Authenticate(token); err == nil {
+		t.Error("it still works")
+	}
+}
+
 func TestForgottenAndroidsStayForgotten(t *testing.T) {
 	db := storetest.Open(t)
 	a := open(t, db)

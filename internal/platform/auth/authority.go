@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ const maxGrants = 10_000
 var grantName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$`)
 
 // reservedNames are those that the farm's own callers have in the audit log.
-var reservedNames = []string{OwnerName, "daemon", "anonymous"}
+var reservedNames = []string{OwnerName, AnonymousName, "daemon"}
 
 // Authority makes, keeps and revokes grants.
 type Authority struct {
@@ -60,6 +61,8 @@ func (t Terms) check() error {
 	switch {
 	case !grantName.MatchString(t.Name):
 		return api.Errorf(api.CodeValidation, "name: use 1 to 64 letters, digits and _ . @ -, starting with a letter or a digit")
+	case Redact(t.Name) != t.Name:
+		return api.Errorf(api.CodeValidation, "name: that looks like a token; a name is shown and logged, so choose a plain one")
 	case slices.Contains(reservedNames, strings.ToLower(t.Name)):
 		return api.Errorf(api.CodeValidation, "name: the farm itself acts as %q; choose another", t.Name)
 	case !slices.Contains([]api.Scope{api.ScopeRead, api.ScopeOperate, api.ScopeAssistant, api.ScopeAdmin}, t.Scope):
@@ -108,6 +111,9 @@ func (a *Authority) remove(ctx context.Context, by *Caller, k kind, name string)
 	if err := by.Require(api.ScopeAdmin, "revoke access"); err != nil {
 		return nil, err
 	}
+	if Redact(name) != name {
+		return nil, api.Errorf(api.CodeValidation, "that is a token itself, and it is still valid; give its name, which `sf token ls` lists")
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c := a.named(k, name)
@@ -118,11 +124,12 @@ func (a *Authority) remove(ctx context.Context, by *Caller, k kind, name string)
 		}
 		return nil, api.Errorf(api.CodeNotFound, "%s does not exist%s", (&Caller{kind: k, name: name}).noun(), suggest.Hint(name, names))
 	}
+	// First, so that not even a full disk keeps someone from being locked out.
+	c.end(api.Errorf(api.CodeUnauthorized, "%s was revoked", c.noun()))
 	if err := store.Exec(ctx, a.db, `DELETE FROM grants WHERE credential = ?`, c.credential); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s is shut out, but only until the daemon restarts, so remove it again later: %w", c.noun(), err)
 	}
 	delete(a.grants, c.credential)
-	c.end(api.Errorf(api.CodeUnauthorized, "%s was revoked", c.noun()))
 	return c, nil
 }
 

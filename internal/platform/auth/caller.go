@@ -10,8 +10,12 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
-// OwnerName is the name under which the holder of the farm's own token acts.
-const OwnerName = "owner"
+const (
+	// OwnerName is the name under which the holder of the farm's own token acts.
+	OwnerName = "owner"
+	// AnonymousName is that of a caller with no token, while none is asked for.
+	AnonymousName = "anonymous"
+)
 
 // Caller is whoever a service call is made for: one grant, for as long as it
 // lasts. Every service method takes one and checks it.
@@ -133,6 +137,9 @@ func (c *Caller) Reaches(id int) bool {
 // grant is revoked or expires.
 func (c *Caller) Bind(parent context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
+	if err := c.Err(); err != nil {
+		cancel(err)
+	}
 	stop := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
 	return ctx, func(why error) { stop(); cancel(why) }
 }

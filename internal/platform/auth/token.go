@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"regexp"
 	"sync"
 	"time"
 
@@ -78,6 +79,31 @@ func (a *Authority) Recheck(c *Caller) error {
 	a.owner.current()
 	return c.Err()
 }
+
+// Holder returns the caller who had a name at an earlier time. If that grant is
+// gone, it is a caller whose grant has ended.
+func (a *Authority) Holder(name string, at time.Time) *Caller {
+	a.mu.RLock()
+	c := a.named(kindToken, name)
+	a.mu.RUnlock()
+	switch name {
+	case AnonymousName:
+		return Admin(name)
+	case OwnerName:
+		c = a.owner.current()
+	}
+	if c == nil || c.created.After(at) {
+		c = (&Caller{kind: kindToken, name: name}).begin()
+		c.end(api.Errorf(api.CodeUnauthorized, "%s was revoked", c.noun()))
+	}
+	return c
+}
+
+var tokenShape = regexp.MustCompile(`(sf_)?[0-9a-f]{64}`)
+
+// Redact hides whatever has the shape of a token. It is for text in which a
+// caller may have put one by mistake.
+func Redact(text string) string { return tokenShape.ReplaceAllString(text, "[token]") }
 
 // WatchOwner notices a replaced owner token until ctx ends.
 func (a *Authority) WatchOwner(ctx context.Context) {

@@ -13,7 +13,9 @@ func Each(androids []int, do func(android int) (detail string, err error)) api.R
 	results := make([]api.Result, len(androids))
 	var wg sync.WaitGroup
 	for i, id := range androids {
-		wg.Go(func() { results[i] = failure.Result(do(id)) })
+		wg.Go(func() {
+			results[i] = failure.Result(failure.Contain(func() (string, error) { return do(id) }))
+		})
 	}
 	wg.Wait()
 

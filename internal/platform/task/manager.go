@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -16,8 +17,9 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
-// maxActive bounds the goroutines and memory that callers can tie up.
-const maxActive = 1000
+// maxLoad is how many tasks one caller may have running on one Android. No limit
+// is shared, so neither a greedy token nor a hung Android shuts others out.
+const maxLoad = 64
 
 // The causes with which a job's context ends.
 var (
@@ -49,6 +51,12 @@ type Manager struct {
 	mu    sync.Mutex
 	live  map[int64]*run // tasks that run, or whose end is not stored yet
 	holds map[hold]*run
+	load  map[share]int
+}
+
+type share struct {
+	owner   string
+	android int
 }
 
 type hold struct {
@@ -58,7 +66,7 @@ type hold struct {
 
 // NewManager returns a Manager. Call Recover before anything else.
 func NewManager(opts Options) *Manager {
-	m := &Manager{Options: opts, live: map[int64]*run{}, holds: map[hold]*run{}}
+	m := &Manager{Options: opts, live: map[int64]*run{}, holds: map[hold]*run{}, load: map[share]int{}}
 	m.life, m.stop = context.WithCancelCause(context.Background())
 	return m
 }
@@ -93,7 +101,7 @@ func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, wor
 
 	m.starting.Lock()
 	defer m.starting.Unlock()
-	if err := m.admit(spec); err != nil {
+	if err := m.admit(caller, spec); err != nil {
 		return api.Task{}, err
 	}
 	if err := insert(ctx, m.DB, &rec); err != nil {
@@ -104,16 +112,21 @@ func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, wor
 	return t, nil
 }
 
-func (m *Manager) admit(spec Spec) error {
+func (m *Manager) admit(caller *auth.Caller, spec Spec) error {
+	if err := caller.Err(); err != nil {
+		return err
+	}
 	if m.life.Err() != nil {
 		return api.Errorf(api.CodeUnavailable, "the daemon is stopping")
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.live) >= maxActive {
-		return api.Errorf(api.CodeUnavailable, "%d tasks are running, which is the limit; wait for some, or cancel them", maxActive)
-	}
-	if spec.Hold == HoldNothing {
+	if spec.Hold == HoldNothing { // a hold is its own limit
+		for _, id := range spec.Targets {
+			if m.load[share{caller.Name(), id}] >= maxLoad {
+				return api.Errorf(api.CodeUnavailable, "you have %d tasks running on Android %d, which is the limit; wait for them, or restart it if it hangs", maxLoad, id)
+			}
+		}
 		return nil
 	}
 	var holder *run
@@ -178,24 +191,24 @@ func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (a
 }
 
 // Recover deals with the tasks that were running when the last daemon stopped.
-// For one started with Spec.Resume, resume may return the work to go on with,
-// under HoldLife. Every other ends as failed.
-func (m *Manager) Recover(ctx context.Context, resume func(kind string, params json.RawMessage) (Work, error)) error {
+// One started with Spec.Resume goes on, under HoldLife and its owner's grant, with
+// the work that resume returns. Every other ends as failed.
+func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.Time) *auth.Caller, resume func(kind string, params json.RawMessage) (Work, error)) error {
 	left, err := load(ctx, m.DB, `state = ?`, api.TaskRunning)
 	if err != nil {
 		return err
 	}
 	for _, rec := range left {
 		work := func(context.Context, *Job) (string, error) { return "", errInterrupted }
-		spec := Spec{}
+		caller, spec := auth.Daemon(), Spec{}
 		if rec.params != nil {
 			if work, err = resume(rec.kind, rec.params); err != nil {
 				return fmt.Errorf("resuming task %s: %w", formatID(rec.id), err)
 			}
-			spec.Hold = HoldLife
+			caller, spec.Hold = owner(rec.owner, rec.created), HoldLife
 		}
 		m.Log.Info("found an unfinished task", "task", formatID(rec.id), "resumed", rec.params != nil)
-		if r := m.launch(auth.Daemon(), *rec, spec, work); rec.params == nil {
+		if r := m.launch(caller, *rec, spec, work); rec.params == nil {
 			<-r.ended
 		}
 	}

@@ -3,8 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
+	"errors"
 	"slices"
 	"time"
 
@@ -41,6 +40,7 @@ func (m *Manager) launch(caller *auth.Caller, rec record, spec Spec, work Work) 
 		m.live[r.id] = r
 		for _, id := range pending {
 			m.setHolder(id, r.hold, r)
+			m.load[share{r.owner, id}]++
 		}
 	})
 	m.wg.Go(func() {
@@ -74,29 +74,20 @@ func (m *Manager) fanOut(ctx context.Context, r *run, androids []int, parallel i
 	}
 }
 
-func (m *Manager) do(ctx context.Context, r *run, android int, work Work) (o outcome) {
+func (m *Manager) do(ctx context.Context, r *run, android int, work Work) outcome {
 	job := &Job{Android: android, report: func(p api.Progress) {
 		m.update(r, func() { r.progress[android] = p })
 	}}
-	var detail string
-	var err error
-	defer func() {
-		// What one device sent must not bring down the daemon under all the others.
-		if v := recover(); v != nil {
-			m.Log.Error("a task panicked", "task", formatID(r.id), "android", android, "panic", v, "stack", string(debug.Stack()))
-			err = fmt.Errorf("a fault in sf, which logs/daemon.log describes: %v", v)
-		}
-		o = outcome{android: android, result: failure.Result(detail, err), output: job.Output}
-	}()
-	if ctx.Err() == nil {
-		if detail, err = work(ctx, job); err == nil {
-			return o
-		}
+	detail, err := "", ctx.Err()
+	if err == nil {
+		detail, err = failure.Contain(func() (string, error) { return work(ctx, job) })
 	}
-	if ctx.Err() != nil {
+	if fault, ok := errors.AsType[*failure.PanicError](err); ok {
+		m.Log.Error("a task panicked", "task", formatID(r.id), "android", android, "panic", fault.Value, "stack", string(fault.Stack))
+	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return o
+	return outcome{android: android, result: failure.Result(detail, err), output: job.Output}
 }
 
 // collect stores outcomes as they come, all that are waiting in one commit. It
@@ -152,6 +143,7 @@ func (m *Manager) finish(ctx context.Context, r *run, last []outcome) {
 		case <-time.After(saveRetry):
 			saved = m.commit(ctx, r, nil, end)
 		case <-m.life.Done():
+			m.commit(ctx, r, nil, end)
 			return
 		}
 	}
@@ -175,6 +167,11 @@ func (m *Manager) commit(ctx context.Context, r *run, batch []outcome, end *endi
 			r.results[o.android] = o.result
 			delete(r.progress, o.android)
 			m.setHolder(o.android, r.hold, nil)
+			if key := (share{r.owner, o.android}); m.load[key] > 1 {
+				m.load[key]--
+			} else {
+				delete(m.load, key)
+			}
 		}
 		if end != nil {
 			r.state, r.err, r.finished = end.state, end.err, end.at

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -144,6 +145,32 @@ func TestHolds(t *testing.T) {
 	}
 }
 
+func TestOneCallersLoadOnOneAndroidIsLimited(t *testing.T) {
+	m := manager(t, storetest.Open(t))
+	var last string
+	for range maxLoad {
+		last = start(t, m, owner, Spec{Targets: []int{2}}, stickOn2)
+	}
+	if _, err := m.Start(t.Context(), owner, Spec{Targets: []int{1, 2}}, succeed); api.CodeOf(err) != api.CodeUnavailable {
+		t.Errorf("past the limit: %v", err)
+	}
+	start(t, m, owner, Spec{Targets: []int{1}}, succeed)
+	start(t, m, auth.Admin("another"), Spec{Targets: []int{2}}, succeed)
+	ended(t, m, start(t, m, owner, Spec{Targets: []int{2}, Hold: HoldLife}, succeed))
+	if _, err := m.Cancel(t.Context(), owner, last); err != nil {
+		t.Fatal(err)
+	}
+	ended(t, m, last)
+	start(t, m, owner, Spec{Targets: []int{2}}, succeed)
+}
+
+func TestEachContainsAPanic(t *testing.T) {
+	got := Each([]int{1, 2}, func(android int) (string, error) { return []string{"", "fine"}[android], nil })
+	if !got.Results[1].OK || got.Results[2].Code != api.CodeInternal || !slices.Equal(got.Failed, []int{2}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheNextDaemonEndsOrResumes(t *testing.T) {
 	db := storetest.Open(t)
 	// The first manager is left hanging, as a killed daemon leaves its database.
@@ -154,7 +181,7 @@ func TestTheNextDaemonEndsOrResumes(t *testing.T) {
 	awaitResults(t, killed, repeatable, 1)
 
 	next := manager(t, db)
-	err := next.Recover(t.Context(), func(_ string, params json.RawMessage) (Work, error) {
+	err := next.Recover(t.Context(), func(string, time.Time) *auth.Caller { return owner }, func(_ string, params json.RawMessage) (Work, error) {
 		return func(context.Context, *Job) (string, error) { return string(params), nil }, nil
 	})
 	if err != nil {

@@ -165,3 +165,18 @@ func TestAPhoneIsCheckedBeforeUse(t *testing.T) {
 		}
 	}
 }
+
+// FuzzLocate holds that a stored source always reads back as the same device.
+func FuzzLocate(f *testing.F) {
+	for _, seed := range []string{"127.0.0.1:5555", "[::1]:1", "serial:a:1", "emulator-5554", "serial: 0", "SERIAL:1", "[ a]:1"} {
+		f.Add(seed)
+	}
+	r := phone.New(phone.Options{})
+	f.Fuzz(func(t *testing.T, target string) {
+		if found, err := r.Locate(target); err == nil {
+			if again, err := r.Locate(found.Source); err != nil || again.Source != found.Source || again.Listed != found.Listed {
+				t.Errorf("%q gave %+v, and that %+v (%v)", target, found, again, err)
+			}
+		}
+	})
+}

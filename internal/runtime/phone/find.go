@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,8 @@ const (
 	rewatch = 3 * time.Second
 )
 
+var hostName = regexp.MustCompile(`^[\w.:%-]+$`)
+
 // ServerAddress returns the adb server's address: the setting if there is one,
 // and otherwise where stock adb would look.
 func ServerAddress(setting string) string {
@@ -45,14 +48,14 @@ func ServerAddress(setting string) string {
 func (*Runtime) Locate(target string) (runtime.Found, error) {
 	target = strings.TrimSpace(target)
 	serial, forced := strings.CutPrefix(target, serialPrefix)
-	if serial == "" || len(target) > maxTarget || strings.ContainsFunc(target, unicode.IsControl) {
+	if serial = strings.TrimSpace(serial); serial == "" || len(target) > maxTarget || strings.ContainsFunc(target, unicode.IsControl) {
 		return runtime.Found{}, api.Errorf(api.CodeValidation, "%.40q is no device: give HOST:PORT, or a serial as `adb devices` lists it", target)
 	}
 	if forced || !strings.Contains(target, ":") {
 		return atServer(serial), nil
 	}
 	host, port, ok := splitAddress(target)
-	if !ok {
+	if !ok || !hostName.MatchString(host) || strings.EqualFold(host+":", serialPrefix) {
 		return runtime.Found{}, api.Errorf(api.CodeValidation, "%q is not HOST:PORT with a port from 1 to 65535; for a serial that holds a colon, write %s%s", target, serialPrefix, target)
 	}
 	return runtime.Found{Source: net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)), LocalPort: localPort(target)}, nil

@@ -1,0 +1,56 @@
+package farm
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/selector"
+)
+
+// Chosen is the Androids that a selector picked, as each one's id and uid. Ids
+// are used again, so work that comes later must not go by the id alone.
+type Chosen map[int]string
+
+// IDs returns the ids in order.
+func (c Chosen) IDs() []int { return slices.Sorted(maps.Keys(c)) }
+
+// has reports whether a, which may be nil, is the very Android that was chosen.
+func (c Chosen) has(a *android) bool { return a != nil && c[a.id] == a.record().uid }
+
+// Select returns what a selector picks among the caller's Androids, to act on
+// them. Picking none is an error.
+func (f *Farm) Select(caller *auth.Caller, sel string) (Chosen, error) {
+	if err := caller.Require(api.ScopeOperate, "act on Androids"); err != nil {
+		return nil, err
+	}
+	chosen, err := f.match(caller, sel)
+	switch {
+	case err != nil || len(chosen) > 0:
+		return chosen, err
+	case !caller.ReachesAll():
+		return nil, api.Errorf(api.CodeForbidden, "the selector %.80q matches none of the Androids that this token reaches; `sf ls` lists them", sel)
+	case len(f.all()) == 0:
+		return nil, api.Errorf(api.CodeNotFound, "the farm has no Androids; add some with `sf attach` or `sf create --runtime sim`")
+	default:
+		return nil, api.Errorf(api.CodeNotFound, "the selector %.80q matches no Android; `sf ls` lists them", sel)
+	}
+}
+
+func (f *Farm) match(caller *auth.Caller, text string) (Chosen, error) {
+	sel, err := selector.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	chosen := Chosen{}
+	for _, a := range f.all() {
+		a.mu.Lock()
+		candidate, uid := selector.Candidate{ID: a.id, Running: a.state.Up(), Tags: a.rec.spec.Tags}, a.rec.uid
+		a.mu.Unlock()
+		if caller.Reaches(a.id) && sel.Matches(candidate) {
+			chosen[a.id] = uid
+		}
+	}
+	return chosen, nil
+}
