@@ -65,7 +65,7 @@ func TestARecordingIsNeverPutOnARealDevice(t *testing.T) {
 	phone, _ := simtest.Boot(t)
 	dt.Must(f.Attach(t.Context(), api.AttachRequest{Targets: []string{simtest.Listen(t, phone)}}))(t)
 	model := string(dt.Must(os.ReadFile("../../examples/apps/coffee.yaml"))(t))
-	dt.Refused(f.AddSimApp(t.Context(), "all", dt.File("coffee.yaml", model)))(t, api.CodeRefused, "all,!2")
+	dt.Refused(f.AddSimApp(t.Context(), "all", dt.File("coffee.yaml", model)))(t, api.CodeRefused, "Android 2")
 	dt.Refused(f.AddSimApp(t.Context(), "1", dt.File("coffee.yaml", model+"\nnonsense: 1\n")))(t, api.CodeValidation, "coffee.yaml:")
 	f.Done(dt.Must(f.AddSimApp(t.Context(), "all,!2", dt.File("coffee.yaml", model)))(t).Task, nil)
 }

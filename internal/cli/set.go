@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -40,10 +41,7 @@ sf set 1 width=default`,
 			}
 			return a.answer(list, func() {
 				a.donef("%s: changed", androids(idsOf(list.Instances)))
-				up := slices.DeleteFunc(list.Instances, func(in api.Instance) bool { return !in.State.Up() })
-				if len(up) > 0 && needsRestart(request.Patch) {
-					a.notef("It applies at the next start: sf restart %s", idList(idsOf(up)))
-				}
+				a.noteWarnings(list.Instances)
 			})
 		}),
 	}
@@ -51,13 +49,17 @@ sf set 1 width=default`,
 	return cmd
 }
 
-func needsRestart(patch map[string]any) bool {
-	for key := range patch {
-		if !slices.Contains([]string{"name", "tags", "notes", "autostart", "sim"}, key) {
-			return true
+// noteWarnings tells each of the daemon's warnings once, with the Androids that have it.
+func (a *app) noteWarnings(instances []api.Instance) {
+	having := map[string][]int{}
+	for _, in := range instances {
+		for _, warning := range in.Warnings {
+			having[warning] = append(having[warning], in.ID)
 		}
 	}
-	return false
+	for _, warning := range slices.Sorted(maps.Keys(having)) {
+		a.notef("%s: %s", androids(having[warning]), warning)
+	}
 }
 
 // specField is a field of api.Spec, or a group of them, under its dotted key.

@@ -79,7 +79,7 @@ func (s *Service) SetFontScale(ctx context.Context, caller *auth.Caller, req api
 }
 
 func (s *Service) set(ctx context.Context, caller *auth.Caller, selector, name, value string, do func(context.Context, *device.Device) error) (api.Task, error) {
-	return s.simple(ctx, caller, selector, kindSetting, "set "+name, fmt.Sprintf("%s is %.60s", name, value), do)
+	return s.simple(ctx, caller, selector, kindSetting, "set "+name, fmt.Sprintf("set %s to %.60s", name, value), do)
 }
 
 func onOff(on bool) string {

@@ -184,7 +184,7 @@ func (a *android) view(cfg *config.Config) api.Instance {
 	v.Serial, v.ADBPort = s.address, s.port()
 	v.Warnings = append(v.Warnings, s.portWarning)
 	if plan.Faults = s.plan.Faults; !a.info.Attached && !reflect.DeepEqual(plan, s.plan) {
-		v.Warnings = append(v.Warnings, fmt.Sprintf("its settings have changed since it started; `sf restart %d` applies them", a.id))
+		v.Warnings = append(v.Warnings, "its settings have changed since it started; `sf restart` applies them")
 	}
 	if s.link != nil {
 		v.Warnings = append(v.Warnings, s.link.warnings...)

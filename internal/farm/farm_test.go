@@ -85,7 +85,7 @@ func TestSetAppliesAtTheNextStart(t *testing.T) {
 	f.Sims(2)
 	f.Do(api.ActionStart, "2")
 	a := dt.Must(f.Patch(t.Context(), 2, patch(t, `{"width":720,"resources":{"cpus":2}}`)))(t)
-	if warnings := strings.Join(a.Warnings, "|"); !strings.Contains(warnings, "ignores resources.cpus") || !strings.Contains(warnings, "sf restart 2") {
+	if warnings := strings.Join(a.Warnings, "|"); !strings.Contains(warnings, "ignores resources.cpus") || !strings.Contains(warnings, "sf restart") {
 		t.Errorf("warnings: %s", warnings)
 	}
 	for _, size := range []string{"480x854", "720x854"} {

@@ -35,7 +35,7 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, selector string,
 	}
 	for _, id := range chosen.IDs() {
 		if android, err := s.Control.Farm.Get(caller, id); err == nil && !android.Simulated {
-			return api.Installation{}, api.Errorf(api.CodeRefused, "Android %d is a real device, and only a simulated one can play a recording back; leave it out with %s,!%d", id, selector, id)
+			return api.Installation{}, api.Errorf(api.CodeRefused, "Android %d is an attached device, and only a simulated one can play a recording back; select those, or make one with `sf create --runtime sim`", id)
 		}
 	}
 	file, err := s.Control.Spool(upload, limit)

@@ -201,7 +201,7 @@ func TestMistakesNameThePlace(t *testing.T) {
 		{"POST /api/instances", ``, 400, "body is required"},
 		{"POST /api/instances", `{}`, 409, "--runtime sim"},
 		{"POST /api/instances", "\uFEFF" + createOne, 201, ""},
-		{"GET /api/instances?selector=1,runing", ``, 422, `\"running\"`},
+		{"GET /api/instances?selector=1,runnng", ``, 422, `\"running\"`},
 		{"GET /api/instances?selctor=1", ``, 422, "query.selctor"},
 		{"GET /api/instances/one", ``, 422, "path.id"},
 		{"GET /api/tasks/t99", ``, 404, "sf tasks"},

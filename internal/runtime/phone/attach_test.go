@@ -54,7 +54,7 @@ func TestBadDevicesSayWhyAndCostTheOthersNothing(t *testing.T) {
 		"127.0.0.1:1": "nothing listens",
 		dt.Greeter(t, "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n"): "an adbd's port",
 		dt.Listen(t, func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }):       "does not answer",
-		faulty(simdroid.Faults{Unauthorized: true}):                            "Allow USB debugging",
+		faulty(simdroid.Faults{Unauthorized: true}):                            "allow debugging",
 		faulty(simdroid.Faults{Hang: true}):                                    "did not answer",
 		faulty(simdroid.Faults{Garbage: true}):                                 "",
 		"R58M":                                                                 "no adb server",

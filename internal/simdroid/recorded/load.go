@@ -82,7 +82,7 @@ func load(r *reader, name string) (*Model, error) {
 	switch ext := strings.ToLower(path.Ext(name)); {
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return nil, fmt.Errorf("%s: this is an archive or an APK; unpack a recording and give its folder, or install an APK with sf app install", name)
-	case ext == ".json" && bytes.Contains(data, []byte(`"state_str"`)):
+	case (ext == ".json" || ext == ".js") && bytes.Contains(data, []byte(`"state_str"`)):
 		return nil, fmt.Errorf("%s: this is one file of a DroidBot recording; give the folder that holds states/ and events/", name)
 	case ext == ".yaml" || ext == ".yml" || ext != ".xml" && !bytes.Contains(textfile.Decode(data), []byte("<hierarchy")):
 		return parseSketch(name, data)
