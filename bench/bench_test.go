@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,10 +16,9 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
-const (
-	devices  = 50
-	pushSize = 256 << 20
-)
+const pushSize = 256 << 20
+
+var devices = flag.Int("devices", 50, "how many devices run the command")
 
 func BenchmarkVersion(b *testing.B) { measure(b, version(b, sfProgram(b))) }
 
@@ -28,7 +28,7 @@ func BenchmarkSimulated(b *testing.B) { sideBySide(b, simulated) }
 
 func sideBySide(b *testing.B, start func(t testing.TB, sf string, count int) *rig) {
 	sf := sfProgram(b)
-	b.Run("Shell", func(b *testing.B) { measure(b, shellOnAll(b, start(b, sf, devices))) })
+	b.Run("Shell", func(b *testing.B) { measure(b, shellOnAll(b, start(b, sf, *devices))) })
 	b.Run("Push", func(b *testing.B) { measure(b, push(b, start(b, sf, 1), pushSize)) })
 }
 

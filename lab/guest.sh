@@ -7,7 +7,8 @@
 # it is a QEMU guest with no network card and no vsock device. The guest has the
 # caller's folder and environment, and sees the machine's files read-only: what
 # it writes is kept in its memory. It is emulated, so about ten times slower;
-# SF_GUEST=emulated tells that to a command that measures speed.
+# SF_GUEST=emulated tells that to a command that measures speed. It has
+# SF_GUEST_CPUS processors, by default one.
 set -eu
 
 [ ! -e /proc/sys/net/vsock/child_ns_mode ] || exec "$@"
@@ -59,12 +60,14 @@ INIT
 chmod +x "$work/initrd/init"
 (cd "$work/initrd" && find . | busybox cpio -o -H newc >../initrd.cpio 2>/dev/null)
 
-setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 4G \
+# Emulated processors spin while they wait for each other, so on a busy machine one
+# is quicker than two. norandmaps lets QEMU use code again that it has translated.
+setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu qemu64 -smp "${SF_GUEST_CPUS:-1}" -m 4G \
 	-nodefaults -nic none -display none -no-reboot \
 	-virtfs local,path=/,mount_tag=machine,security_model=none,readonly=on,multidevs=remap \
 	-serial "file:$work/console" -serial stdio -serial "file:$work/code" \
 	-kernel "$lab/guest/vmlinuz" -initrd "$work/initrd.cpio" \
-	-append 'console=ttyS0 quiet panic=-1 mitigations=off' </dev/null
+	-append 'console=ttyS0 quiet panic=-1 mitigations=off norandmaps init_on_alloc=0' </dev/null
 
 code=$(tr -dc 0-9 <"$work/code")
 if [ -z "$code" ]; then
