@@ -16,7 +16,8 @@ import (
 
 const (
 	pollSeconds = 30
-	// pollPause keeps a busy task from being read as fast as the daemon can answer.
+	// pollPause keeps a busy task from being read as fast as the daemon can
+	// answer. It is spent waiting at the daemon, so it never delays a task's end.
 	pollPause    = 40 * time.Millisecond
 	retryPause   = 250 * time.Millisecond
 	restartGrace = 15 * time.Second
@@ -48,6 +49,7 @@ func (c *Client) CancelTask(ctx context.Context, id string) (api.Task, error) {
 func (c *Client) WaitTask(ctx context.Context, id string, progress func(api.Task)) (api.Task, error) {
 	var (
 		last api.Task
+		busy bool      // the last answer showed a change
 		lost time.Time // when the daemon went away
 	)
 	for {
@@ -55,22 +57,26 @@ func (c *Client) WaitTask(ctx context.Context, id string, progress func(api.Task
 		switch {
 		case progress != nil && last.ID == "":
 			q = nil
+		case progress != nil && busy:
+			q["wait"] = pollPause.Seconds()
 		case progress != nil:
 			q["after"] = last.Revision
 		}
-		pause := pollPause
+		var pause time.Duration
+		asked := time.Now()
 		switch t, err := task(get[api.TaskAnswer](ctx, c, taskPath(id), q)); {
 		case err == nil:
-			if progress != nil && (last.ID == "" || t.Revision != last.Revision) {
+			changed := last.ID == "" || t.Revision != last.Revision
+			if progress != nil && changed {
 				progress(t)
 			}
 			if t.State.Ended() {
 				return t, nil
 			}
-			if q == nil {
-				pause = 0
+			if busy || !changed {
+				pause = pollPause - time.Since(asked) // in case the daemon did not wait
 			}
-			last, lost = t, time.Time{}
+			last, busy, lost = t, changed, time.Time{}
 		case !passing(err), !lost.IsZero() && time.Since(lost) > restartGrace:
 			return last, err
 		default:

@@ -48,7 +48,7 @@ func TestWaitTaskReportsEachChangeOnce(t *testing.T) {
 	if diff := cmp.Diff([]int64{1, 2, 3}, seen); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff([]string{"", "after=1&wait=30", "after=2&wait=30", "after=2&wait=30"}, queries()); diff != "" {
+	if diff := cmp.Diff([]string{"", "wait=0.04", "wait=0.04", "after=2&wait=30"}, queries()); diff != "" {
 		t.Error(diff)
 	}
 }
