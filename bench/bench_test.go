@@ -16,9 +16,10 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
-const pushSize = 256 << 20
-
-var devices = flag.Int("devices", 50, "how many devices run the command")
+var (
+	devices = flag.Int("devices", 50, "how many devices run the command")
+	pushMiB = flag.Int("mib", 256, "the size of the file to push")
+)
 
 func BenchmarkVersion(b *testing.B) { measure(b, version(b, sfProgram(b))) }
 
@@ -29,7 +30,7 @@ func BenchmarkSimulated(b *testing.B) { sideBySide(b, simulated) }
 func sideBySide(b *testing.B, start func(t testing.TB, sf string, count int) *rig) {
 	sf := sfProgram(b)
 	b.Run("Shell", func(b *testing.B) { measure(b, shellOnAll(b, start(b, sf, *devices))) })
-	b.Run("Push", func(b *testing.B) { measure(b, push(b, start(b, sf, 1), pushSize)) })
+	b.Run("Push", func(b *testing.B) { measure(b, push(b, start(b, sf, 1), *pushMiB<<20)) })
 }
 
 func version(t testing.TB, sf string) *comparison {

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Measures sf beside stock adb, and prints the tables of docs/benchmarks.md.
-# It needs root, for the real adbd. Its one argument is the number of rounds.
+# It needs root, for the real adbd. Arguments are passed on to the benchmarks,
+# such as -devices=10, -mib=1 or -test.benchtime=3x (three rounds).
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -12,6 +13,7 @@ export CGO_ENABLED=0
 go build -o "$work/sf" ./cmd/sf
 go test -c -o "$work/bench" ./bench
 
-set -- "$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.benchtime="${1:-15}x"
-"$@" -test.bench='Version|Simulated'
-lab/guest.sh "$@" -test.bench=RealAdbd
+"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Simulated' -test.benchtime=21x "$@"
+# Under emulation a round takes most of a minute.
+SF_GUEST_CPUS=${SF_GUEST_CPUS:-2} lab/guest.sh \
+	"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench=RealAdbd -test.benchtime=5x "$@"
