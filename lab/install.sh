@@ -87,7 +87,7 @@ make_guest() {
 }
 
 make_adbkit() {
-	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --loglevel error @devicefarmer/adbkit@3.3.9
+	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @devicefarmer/adbkit@3.3.9
 }
 
 # add makes the parts that the cache lacks. A part appears there only when whole.
