@@ -2,9 +2,10 @@
 # Runs every check of the project. As root on Debian 12 it first installs all
 # that it needs besides Go; elsewhere it names at the end what it had to skip.
 #
-#	SF_CORPUS  the folder of real captures
-#	SF_LAB     where test tools are kept; ~/.cache/superfarm-lab if unset
-#	CI         if set, whatever would be skipped fails
+#	SF_CORPUS   the folder of real captures
+#	SF_LAB      where test tools are kept; ~/.cache/superfarm-lab if unset
+#	CI          if set, whatever would be skipped fails
+#	RAPID_SEED  the seed of the property tests; 0 draws a new one, as `go test` does
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -16,6 +17,8 @@ trap 'exit 130' INT TERM
 
 # As sf is built. Only the race detector needs cgo.
 export CGO_ENABLED=0
+# A commit gets the same verdict every time.
+export RAPID_SEED="${RAPID_SEED:-1}"
 
 # step runs a check. A failure does not stop the others, so that one run shows them all.
 began=$(date +%s)
