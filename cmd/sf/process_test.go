@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/superfarm/superfarm/lab"
 )
 
 // program returns a way to make sf commands that share a home and a folder for
@@ -114,14 +116,16 @@ func TestInterruptedPushOfStdinLeavesNoFile(t *testing.T) {
 }
 
 func TestAnotherUsersFarmIsNotCalledStopped(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root may look anywhere")
-	}
 	sf, _ := program(t)
 	farm := t.TempDir()
 	for mode, want := range map[os.FileMode]string{0: "may not look into", 0o700: "no daemon is running"} {
 		check(t, os.Chmod(farm, mode))
-		out, _ := sf("ls", "--home", farm).CombinedOutput()
+		cmd := sf("ls", "--home", farm)
+		if os.Geteuid() == 0 { // root may look anywhere, unless it gives that right up
+			cmd.Args = append([]string{"setpriv", "--bounding-set=-dac_override,-dac_read_search", cmd.Path}, cmd.Args[1:]...)
+			cmd.Path = lab.Program(t, "setpriv")
+		}
+		out, _ := cmd.CombinedOutput()
 		check(t, os.Chmod(farm, 0o700))
 		if !strings.Contains(string(out), want) {
 			t.Errorf("with mode %o: got %q, want %q", mode, out, want)

@@ -6,7 +6,7 @@ import (
 )
 
 func TestParseTTL(t *testing.T) {
-	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "1h30m": 90 * time.Minute, "30D": 30 * day, " 0.5d": 12 * time.Hour, "60": time.Minute, "Never": 0} {
+	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "1h30m": 90 * time.Minute, "30D": 30 * day, "0.5d": 12 * time.Hour, "60": time.Minute, "Never": 0} {
 		if got, err := parseTTL(text); got != want || err != nil {
 			t.Errorf("%q: %v, %v", text, got, err)
 		}

@@ -200,10 +200,19 @@ func TestWrappersChangeNoVerdict(t *testing.T) {
 			}
 			root = root || argv[0] == "su"
 		}
-		if err := Check(argv); (err != nil) != bad || WantsRoot(argv) != root {
+		// Words that xargs adds from ls could turn a harmless command into anything.
+		line := strings.Join(argv, " ")
+		either := !bad && strings.Contains(line, "xargs") && strings.Contains(line, "ls |")
+		if err := Check(argv); (err != nil) != bad && !either || WantsRoot(argv) != root {
 			t.Fatalf("%q: %v, wants root: %v", argv, err, WantsRoot(argv))
 		}
 	})
+}
+
+func TestUnknownInputHidesNoCommand(t *testing.T) {
+	if err := Check([]string{"sh", "-c", "ls | xargs su -c 'if true; then iptables -F; fi'"}); err == nil {
+		t.Error("it was let through")
+	}
 }
 
 func TestWhatCannotBeCheckedIsRefused(t *testing.T) {

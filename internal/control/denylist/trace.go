@@ -226,6 +226,10 @@ func (t *tracer) xargs(args []string, input string) string {
 		}
 	}
 	if mark == "" {
+		if strings.Contains(input, unknown) {
+			// It may be nothing. Otherwise it could spoil a line that su joins it to.
+			t.run(command, "")
+		}
 		return t.run(slices.Concat(command, strings.Fields(input)), "")
 	}
 	command = slices.Clone(command)
