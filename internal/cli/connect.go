@@ -126,6 +126,11 @@ func newClient(address, token string, transport *http.Transport) (*client.Client
 
 // locate returns where the daemon of dir listens. What a dead daemon left is not believed.
 func locate(dir home.Dir) (home.DaemonInfo, error) {
+	// After `sf serve &` on the line before, the daemon may not have its lock yet.
+	const launchGrace = 250 * time.Millisecond
+	for began := time.Now(); !dir.DaemonRunning() && time.Since(began) < launchGrace; {
+		time.Sleep(10 * time.Millisecond)
+	}
 	for deadline := time.Now().Add(startPatience); dir.DaemonRunning(); time.Sleep(20 * time.Millisecond) {
 		info, err := dir.ReadDaemonInfo()
 		if !errors.Is(err, fs.ErrNotExist) {
