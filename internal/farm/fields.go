@@ -7,35 +7,37 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
 
-// specFields returns every field of a spec by its dotted JSON name.
-func specFields(spec api.Spec) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	var walk func(prefix string, v reflect.Value)
-	walk = func(prefix string, v reflect.Value) {
-		for field, value := range v.Fields() {
+// specFields maps the dotted JSON name of every field of a spec to its place in the struct.
+var specFields = sync.OnceValue(func() map[string][]int {
+	fields := map[string][]int{}
+	var walk func(prefix string, place []int, t reflect.Type)
+	walk = func(prefix string, place []int, t reflect.Type) {
+		for field := range t.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if value.Kind() == reflect.Struct {
-				walk(prefix+name+".", value)
+			if place := slices.Concat(place, field.Index); field.Type.Kind() == reflect.Struct {
+				walk(prefix+name+".", place, field.Type)
 			} else {
-				fields[prefix+name] = value
+				fields[prefix+name] = place
 			}
 		}
 	}
-	walk("", reflect.ValueOf(spec))
+	walk("", nil, reflect.TypeFor[api.Spec]())
 	return fields
-}
+})
 
 // changedFields returns the dotted names of the fields that differ, sorted.
 func changedFields(before, after api.Spec) []string {
-	was := specFields(before)
+	old, current := reflect.ValueOf(before), reflect.ValueOf(after)
 	var names []string
-	for name, value := range specFields(after) {
-		if !(isEmpty(value) && isEmpty(was[name])) && !reflect.DeepEqual(value.Interface(), was[name].Interface()) { //nolint:staticcheck // reads better than De Morgan's form
+	for name, place := range specFields() {
+		was, is := old.FieldByIndex(place), current.FieldByIndex(place)
+		if same := isEmpty(was) && isEmpty(is) || reflect.DeepEqual(was.Interface(), is.Interface()); !same {
 			names = append(names, name)
 		}
 	}
@@ -49,7 +51,7 @@ func isEmpty(v reflect.Value) bool {
 
 // mergeSpec applies a JSON merge patch (RFC 7396) to a spec.
 func mergeSpec(spec api.Spec, patch map[string]any) (api.Spec, error) {
-	if err := checkKeys("", patch, slices.Sorted(maps.Keys(specFields(spec)))); err != nil {
+	if err := checkKeys("", patch, slices.Sorted(maps.Keys(specFields()))); err != nil {
 		return spec, err
 	}
 	var doc map[string]any

@@ -35,7 +35,7 @@ func (f *Farm) Act(ctx context.Context, caller *auth.Caller, req api.BulkRequest
 }
 
 // Resume returns the work of an Act task that an earlier daemon left unfinished.
-func (f *Farm) Resume(_ string, params json.RawMessage) (task.Work, error) {
+func (f *Farm) Resume(params json.RawMessage) (task.Work, error) {
 	var r request
 	err := json.Unmarshal(params, &r)
 	return f.work(r), err

@@ -193,7 +193,7 @@ func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (a
 // Recover deals with the tasks that were running when the last daemon stopped.
 // One started with Spec.Resume goes on, under HoldLife and its owner's grant, with
 // the work that resume returns. Every other ends as failed.
-func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.Time) *auth.Caller, resume func(kind string, params json.RawMessage) (Work, error)) error {
+func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.Time) *auth.Caller, resume func(params json.RawMessage) (Work, error)) error {
 	left, err := load(ctx, m.DB, `state = ?`, api.TaskRunning)
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.T
 		work := func(context.Context, *Job) (string, error) { return "", errInterrupted }
 		caller, spec := auth.Daemon(), Spec{}
 		if rec.params != nil {
-			if work, err = resume(rec.kind, rec.params); err != nil {
+			if work, err = resume(rec.params); err != nil {
 				return fmt.Errorf("resuming task %s: %w", formatID(rec.id), err)
 			}
 			caller, spec.Hold = owner(rec.owner, rec.created), HoldLife

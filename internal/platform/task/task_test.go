@@ -181,7 +181,7 @@ func TestTheNextDaemonEndsOrResumes(t *testing.T) {
 	awaitResults(t, killed, repeatable, 1)
 
 	next := manager(t, db)
-	err := next.Recover(t.Context(), func(string, time.Time) *auth.Caller { return owner }, func(_ string, params json.RawMessage) (Work, error) {
+	err := next.Recover(t.Context(), func(string, time.Time) *auth.Caller { return owner }, func(params json.RawMessage) (Work, error) {
 		return func(context.Context, *Job) (string, error) { return string(params), nil }, nil
 	})
 	if err != nil {
