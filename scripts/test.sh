@@ -43,6 +43,9 @@ lint() {
 		[ -x "$linter" ] || GOBIN=$(dirname "$linter") \
 			go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version" || return
 	fi
+	# Its cache holds the paths of whichever checkout filled it. Once that one is
+	# gone, its nolint comments cannot be read and old findings come back.
+	export GOLANGCI_LINT_CACHE="$work/lint"
 	"$linter" run --allow-serial-runners ./... || return
 	# Build tags hide some files from that run.
 	# shellcheck disable=SC2046 # a list of words
