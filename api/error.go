@@ -22,6 +22,7 @@ const (
 	CodeMethodNotAllowed  Code = "method_not_allowed"
 	CodeConflict          Code = "conflict"
 	CodeBusy              Code = "busy"
+	CodeOverCapacity      Code = "over_capacity"
 	CodeNeedsForce        Code = "needs_force"
 	CodeRefused           Code = "refused"
 	CodeDeviceUnavailable Code = "device_unavailable"
@@ -54,7 +55,7 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case CodeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case CodeConflict, CodeBusy, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled:
+	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled:
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -28,27 +28,31 @@ const (
 
 // Instance is an Android and its present state.
 type Instance struct {
-	ID             int        `json:"id"`
-	UID            string     `json:"uid" doc:"Never used again, unlike the id."`
-	Name           string     `json:"name"`
-	Tags           []string   `json:"tags"`
-	State          State      `json:"state" enum:"missing,stopped,starting,running,booted,error"`
-	Runtime        string     `json:"runtime"`
-	Simulated      bool       `json:"simulated" doc:"True if this is not real Android."`
-	Busy           string     `json:"busy" doc:"The task that holds this Android, if any."`
-	ADBPort        int        `json:"adb_port" doc:"The daemon's port for stock adb. 0 while it is closed."`
-	Serial         string     `json:"serial" doc:"What adb connect and adb -s take. Empty while the port is closed."`
-	Source         string     `json:"source,omitempty" doc:"For an attached device, its address or its serial at the adb server."`
-	Model          string     `json:"model,omitempty"`
-	AndroidVersion string     `json:"android_version"`
-	Image          string     `json:"image,omitempty"`
-	DataVolume     string     `json:"data_volume,omitempty"`
-	Screen         ScreenSize `json:"screen,omitzero" doc:"The configured screen. An attached device has none."`
-	Reverses       []Reverse  `json:"reverses,omitempty"`
-	LastError      string     `json:"last_error"`
-	Warnings       []string   `json:"warnings"`
-	Created        time.Time  `json:"created"`
-	Spec           *Spec      `json:"spec,omitempty" doc:"Only when one Android is read."`
+	ID             int            `json:"id"`
+	UID            string         `json:"uid" doc:"Never used again, unlike the id."`
+	Name           string         `json:"name"`
+	Tags           []string       `json:"tags"`
+	State          State          `json:"state" enum:"missing,stopped,starting,running,booted,error"`
+	Runtime        string         `json:"runtime"`
+	Simulated      bool           `json:"simulated" doc:"True if this is not real Android."`
+	Busy           string         `json:"busy" doc:"The task that holds this Android, if any."`
+	ADBPort        int            `json:"adb_port" doc:"The daemon's port for stock adb. 0 while it is closed."`
+	Serial         string         `json:"serial" doc:"What adb connect and adb -s take. Empty while the port is closed."`
+	Source         string         `json:"source,omitempty" doc:"For an attached device, its address or its serial at the adb server."`
+	Model          string         `json:"model,omitempty"`
+	AndroidVersion string         `json:"android_version"`
+	Image          string         `json:"image,omitempty"`
+	DataVolume     string         `json:"data_volume,omitempty"`
+	Screen         ScreenSize     `json:"screen,omitzero" doc:"The configured screen. An attached device has none."`
+	Containers     []Container    `json:"containers,omitempty"`
+	Contents       *ImageContents `json:"contents,omitempty" doc:"What its image holds, once it has run."`
+	GPU            *GPUUse        `json:"gpu,omitempty" doc:"While it runs."`
+	Net            *NetStatus     `json:"net,omitempty" doc:"Only where the farm controls the network."`
+	Reverses       []Reverse      `json:"reverses,omitempty"`
+	LastError      string         `json:"last_error"`
+	Warnings       []string       `json:"warnings"`
+	Created        time.Time      `json:"created"`
+	Spec           *Spec          `json:"spec,omitempty" doc:"Only when one Android is read."`
 }
 
 // ScreenSize describes a display.

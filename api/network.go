@@ -67,3 +67,10 @@ type NetStatus struct {
 	PublicIPError string    `json:"public_ip_error,omitempty"`
 	SharedWith    []int     `json:"shared_with,omitempty" doc:"Other Androids with the same public address or, where that is not known, the same server. Only in a network status."`
 }
+
+// GatewayState is what a shared gateway is doing.
+type GatewayState struct {
+	Running bool    `json:"running"`
+	Subnet  string  `json:"subnet,omitempty" doc:"Its members' network."`
+	Tunnel  *Tunnel `json:"tunnel,omitempty"`
+}

@@ -35,11 +35,12 @@ type ResourceSpec struct {
 
 // NetworkSpec chooses how an Android reaches the network.
 type NetworkSpec struct {
-	Mode       string `json:"mode,omitempty"`
-	VPNProfile string `json:"vpn_profile,omitempty"`
-	Gateway    string `json:"gateway,omitempty"`
-	Proxy      string `json:"proxy,omitempty"`
-	Killswitch *bool  `json:"killswitch,omitempty"`
+	Mode             string `json:"mode,omitempty"`
+	VPNProfile       string `json:"vpn_profile,omitempty"`
+	Gateway          string `json:"gateway,omitempty"`
+	Proxy            string `json:"proxy,omitempty"`
+	ProxyCredentials string `json:"proxy_credentials,omitempty" doc:"The name of a stored user name and password."`
+	Killswitch       *bool  `json:"killswitch,omitempty"`
 }
 
 // DeviceSpec is an Android's identity and place.

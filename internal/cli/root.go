@@ -76,6 +76,8 @@ sf auto run examples/add-note tag:qa`,
 		a.selftestCommand(), a.simCommand())
 	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(),
 		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand())
+	section("Network", a.networkCommands()...)
+	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", a.autoCommand(), a.tasksCommand())
 	section("Settings and access", a.configCommand(), a.tokenCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
@@ -179,7 +181,7 @@ func subcommands(cmd *cobra.Command) []string {
 
 // pythonOnly lists the commands of the Python Super Farm that sf does not have.
 // They are no slips of the finger: to offer "stop" for "top" would do harm.
-const pythonOnly = "top open gpu image apps gallery window vpn gateway camera listen backup mcp approvals ask ai doctor host service"
+const pythonOnly = "top open apps gallery window camera listen backup mcp approvals ask ai"
 
 func unknownCommand(parent *cobra.Command, word string) error {
 	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {

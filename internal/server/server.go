@@ -18,6 +18,9 @@ import (
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/hosting"
+	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -31,6 +34,9 @@ type Options struct {
 	Automation *automation.Service
 	Control    *control.Service
 	Farm       *farm.Farm
+	Hosting    *hosting.Service
+	Images     *images.Service
+	Network    *network.Service
 	Playback   *playback.Service
 	Tasks      *task.Manager
 	Events     *event.Hub
@@ -74,6 +80,9 @@ func New(opts Options) *Server {
 	s.addControlRoutes()
 	s.addFileRoutes()
 	s.addAutomationRoutes()
+	s.addNetworkRoutes()
+	s.addImageRoutes()
+	s.addHostRoutes()
 	return s
 }
 

@@ -66,7 +66,7 @@ func (s *setting) parseTyped(typed string) (*yamldoc.Node, error) {
 	if len(typed) > MaxBytes {
 		return nil, fmt.Errorf("the value is larger than all of config.yaml may be, which is %d KiB", MaxBytes>>10)
 	}
-	if s.kind == list && strings.HasPrefix(trimmed, "[") || s.hasKeys() && strings.HasPrefix(trimmed, "{") || s.kind == anything {
+	if (s.kind == list || s.orList != nil) && strings.HasPrefix(trimmed, "[") || s.hasKeys() && strings.HasPrefix(trimmed, "{") || s.kind == anything {
 		n, err := parseYAML([]byte(trimmed))
 		if err != nil {
 			return nil, fmt.Errorf("%.60q cannot be read: %w", typed, err)

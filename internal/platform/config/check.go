@@ -63,12 +63,16 @@ func checkText(check, v string) error {
 	case "host":
 		return must(isHost(v), "an IP address or a host name; give one such as 127.0.0.1, ::1 or farm.example.com, with no port or brackets")
 	case "hostport":
-		host, port, err := net.SplitHostPort(v)
-		return must(err == nil && isHost(host) && isPort(port), "HOST:PORT; give both, as in 127.0.0.1:5037")
+		return must(isHostPort(v), "HOST:PORT; give both, as in 127.0.0.1:5037")
 	case "cidr":
 		return must(isCIDR(v), "a CIDR range; give one such as 10.213.0.0/16")
 	case "prefix":
 		return must(isIP(v) || isCIDR(v), "an IP address or a CIDR range; give one such as 10.0.0.1 or 10.0.0.0/8")
+	case "lan":
+		return must(isIP(v) || isCIDR(v), "true, false or a range of addresses; give ranges such as 192.168.1.0/24,10.0.0.7")
+	case "proxy":
+		_, _, err := ParseProxy(v)
+		return err
 	case "size":
 		return must(matches(`^(?i)\d+(\.\d+)?[kmg]?b?$`, v), "a size; give a number with k, m or g, as in 10m")
 	case "locale":
@@ -115,6 +119,11 @@ func isCIDR(v string) bool {
 // isHost refuses a name that ends in a number, which is a mistyped address.
 func isHost(v string) bool {
 	return isIP(v) || len(v) <= 253 && matches(`^(\w([\w-]*\w)?\.)*\w([\w-]*\w)?\.?$`, v) && !matches(`(^|\.)\d+\.?$`, v)
+}
+
+func isHostPort(v string) bool {
+	host, port, err := net.SplitHostPort(v)
+	return err == nil && isHost(host) && isPort(port)
 }
 
 func isLoopback(host string) bool {
@@ -189,9 +198,12 @@ func (s Server) CheckTLS() error {
 }
 
 // Proxies returns TrustedProxies as ranges.
-func (s Server) Proxies() []netip.Prefix {
+func (s Server) Proxies() []netip.Prefix { return prefixes(s.TrustedProxies) }
+
+// prefixes reads checked addresses and ranges.
+func prefixes(texts []string) []netip.Prefix {
 	var ranges []netip.Prefix
-	for _, v := range s.TrustedProxies {
+	for _, v := range texts {
 		if prefix, err := netip.ParsePrefix(v); err == nil {
 			ranges = append(ranges, prefix.Masked())
 		} else if addr, err := netip.ParseAddr(v); err == nil {

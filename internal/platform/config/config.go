@@ -29,18 +29,18 @@ type Config struct {
 	FarmName string `json:"farm_name" default:"Super Farm" check:"label" is:"active" doc:"The name that the farm shows."`
 
 	Server      Server      `json:"server" is:"active" doc:"The daemon's HTTP API."`
-	Android     Android     `json:"android" doc:"What a new Android gets unless it is told otherwise."`
+	Android     Android     `json:"android" is:"active" doc:"What a new Android gets unless it is told otherwise."`
 	ADB         ADB         `json:"adb" is:"active,restart" doc:"Phones and emulators, which are reached through an adb server."`
 	Tasks       Tasks       `json:"tasks" is:"active" doc:"Work that takes a while."`
-	Network     Network     `json:"network" doc:"How Androids reach the network, and how adb reaches them."`
-	Performance Performance `json:"performance" doc:"Starting Androids, and sharing the host among them."`
+	Network     Network     `json:"network" is:"active" doc:"How Androids reach the network, and how adb reaches them."`
+	Performance Performance `json:"performance" is:"active" doc:"Starting Androids, and sharing the host among them."`
 	Automation  Automation  `json:"automation" doc:"Running flows."`
 	Control     Control     `json:"control" is:"active" doc:"Commands, apps and files on Androids."`
 	Logging     Logging     `json:"logging" is:"active" doc:"The daemon's log and the audit logs."`
 	Docker      Docker      `json:"docker" doc:"Androids that are containers."`
-	Resources   Resources   `json:"resources" doc:"The limits of each container."`
-	GPU         GPU         `json:"gpu" doc:"Rendering."`
-	Device      Device      `json:"device" doc:"An Android's identity and region."`
+	Resources   Resources   `json:"resources" is:"active" doc:"The limits of each container."`
+	GPU         GPU         `json:"gpu" is:"active" doc:"Rendering."`
+	Device      Device      `json:"device" is:"active" doc:"An Android's identity and region."`
 	Stream      Stream      `json:"stream" doc:"Live pictures of screens."`
 	Media       Media       `json:"media" doc:"Camera and sound."`
 	Backup      Backup      `json:"backup" doc:"Backups."`
@@ -70,12 +70,12 @@ type Server struct {
 
 // Android is the group "android".
 type Android struct {
-	Runtime        string            `json:"runtime" default:"docker" choices:"docker|kubernetes|sim" is:"active" doc:"What runs a new Android."`
-	DefaultVersion string            `json:"default_version" default:"13" choices:"9|10|11|12|13|14|15|16" is:"active" doc:"The version of Android."`
-	Width          int               `json:"width" default:"480" range:"240..3840" is:"active" doc:"The screen's width in pixels."`
-	Height         int               `json:"height" default:"854" range:"320..3840" is:"active" doc:"The screen's height in pixels."`
-	DPI            int               `json:"dpi" default:"160" range:"80..640" is:"active" doc:"The screen's density."`
-	FPS            int               `json:"fps" default:"20" range:"5..120" is:"active" doc:"The screen's frames per second."`
+	Runtime        string            `json:"runtime" default:"docker" choices:"docker|kubernetes|sim" doc:"What runs a new Android."`
+	DefaultVersion string            `json:"default_version" default:"13" choices:"9|10|11|12|13|14|15|16" doc:"The version of Android."`
+	Width          int               `json:"width" default:"480" range:"240..3840" doc:"The screen's width in pixels."`
+	Height         int               `json:"height" default:"854" range:"320..3840" doc:"The screen's height in pixels."`
+	DPI            int               `json:"dpi" default:"160" range:"80..640" doc:"The screen's density."`
+	FPS            int               `json:"fps" default:"20" range:"5..120" doc:"The screen's frames per second."`
 	ExtraBootArgs  []string          `json:"extra_boot_args" doc:"More boot arguments for every Android."`
 	ExtraProps     map[string]string `json:"extra_props" doc:"More system properties for every Android."`
 	Images         map[string]Image  `json:"images" choices:"9|10|11|12|13|14|15|16" doc:"The image of each version of Android, from 9 to 16."`
@@ -103,9 +103,9 @@ type Tasks struct {
 
 // Performance is the group "performance".
 type Performance struct {
-	StartConcurrency    int      `json:"start_concurrency" default:"4" range:"1..1024" is:"active,restart" doc:"How many Androids boot at once."`
-	BootTimeout         Seconds  `json:"boot_timeout" default:"180" range:"1..86400" is:"active" doc:"Seconds that an Android may take to boot."`
-	Autostart           string   `json:"autostart" check:"selector" is:"active" doc:"A selector of the Androids to start with the daemon."`
+	StartConcurrency    int      `json:"start_concurrency" default:"4" range:"1..1024" is:"restart" doc:"How many Androids boot at once."`
+	BootTimeout         Seconds  `json:"boot_timeout" default:"180" range:"1..86400" doc:"Seconds that an Android may take to boot."`
+	Autostart           string   `json:"autostart" check:"selector" doc:"A selector of the Androids to start with the daemon."`
 	StartStaggerSeconds Seconds  `json:"start_stagger_seconds" default:"1" range:"0..600" doc:"The pause between two starts."`
 	TrimPackages        bool     `json:"trim_packages" default:"true" doc:"Disable the system apps that a farm does not need."`
 	TrimExtra           []string `json:"trim_extra" check:"word" doc:"More packages to disable."`
@@ -116,7 +116,7 @@ type Performance struct {
 	ReserveHostMB       int      `json:"reserve_host_mb" default:"3072" range:"0..16777216" doc:"MiB of memory that the capacity estimate leaves to the host."`
 	KSM                 bool     `json:"ksm" default:"false" doc:"Have the kernel merge identical pages of memory."`
 	Swappiness          int      `json:"swappiness" default:"-1" range:"-1..200" doc:"The host's vm.swappiness; -1 leaves it alone."`
-	RestartPolicy       string   `json:"restart_policy" default:"no" choices:"no|on-failure|unless-stopped" doc:"When Docker restarts a container."`
+	RestartPolicy       string   `json:"restart_policy" default:"no" choices:"no|on-failure|unless-stopped" note:"is unused: the farm restarts Androids itself, because Docker would start one before its firewall" doc:"Unused: the farm restarts Androids itself, because Docker would start one before its firewall."`
 	ZRAM                ZRAM     `json:"zram" doc:"Compressed swap in memory."`
 }
 

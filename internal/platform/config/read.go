@@ -111,6 +111,12 @@ func (r *reading) fail(at path, n *yamldoc.Node, err error) {
 
 // read takes n as the value of the setting s.
 func (r *reading) read(s *setting, at path, n *yamldoc.Node) {
+	if _, isBool := (&yamldoc.Node{Value: strings.TrimSpace(n.Value)}).Bool(); s.orList != nil && !isBool && n.Kind != yamldoc.Null && n.Kind != yamldoc.Map {
+		if items, ok := r.readList(s.orList, at, n); ok {
+			r.assignments = append(r.assignments, assignment{at, s, items})
+		}
+		return
+	}
 	var value any
 	switch {
 	case n.Kind == yamldoc.Null:

@@ -36,6 +36,7 @@ type setting struct {
 
 	fields []*setting // of a group
 	entry  *setting   // of a table
+	orList *setting   // of a boolean that may be a list instead
 
 	def, check, must, note, doc          string
 	choices                              []string // for a table, the names that its entries may have
@@ -51,6 +52,10 @@ var schema = sync.OnceValue(func() *setting {
 
 // describe gives s the shape of the Go type t.
 func (s *setting) describe(t reflect.Type) {
+	if t == reflect.TypeFor[LAN]() {
+		s.kind, s.orList = boolean, &setting{key: s.key, kind: list, check: "lan"}
+		return
+	}
 	switch t.Kind() {
 	case reflect.String:
 		s.kind = text
@@ -94,7 +99,7 @@ func (s *setting) readTags(tag reflect.StructTag) {
 		}
 	}
 	is := strings.Split(tag.Get("is"), ",")
-	s.active = s.active || slices.Contains(is, "active")
+	s.active = (s.active || slices.Contains(is, "active")) && !strings.HasPrefix(s.note, "is unused")
 	s.restart = s.restart || slices.Contains(is, "restart")
 	s.immutable = slices.Contains(is, "immutable")
 	s.required = slices.Contains(is, "required")

@@ -1,0 +1,4 @@
+package hosting
+
+// Service is.
+type Service struct{}

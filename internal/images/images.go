@@ -1,0 +1,4 @@
+package images
+
+// Service is.
+type Service struct{}

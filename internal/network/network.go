@@ -1,0 +1,4 @@
+package network
+
+// Service is.
+type Service struct{}
