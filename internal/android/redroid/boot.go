@@ -33,8 +33,7 @@ const (
 // redroid. ADB always asks for a key: see KeyArchive.
 type Boot struct {
 	Screen api.ScreenSize
-	FPS    int
-	// FPSProperty is a second argument to give FPS to, for an image that has its own.
+	// FPSProperty is a second argument to give the frame rate to, for an image that has its own.
 	FPSProperty string
 	GPUMode     GPUMode
 	// GPUNode is the render node for GPUHost, such as /dev/dri/renderD128.
@@ -104,9 +103,9 @@ func (b Boot) own() []arg {
 	add("androidboot.redroid_width", strconv.Itoa(b.Screen.Width))
 	add("androidboot.redroid_height", strconv.Itoa(b.Screen.Height))
 	add("androidboot.redroid_dpi", strconv.Itoa(b.Screen.DPI))
-	add("androidboot.redroid_fps", strconv.Itoa(b.FPS))
+	add("androidboot.redroid_fps", strconv.Itoa(b.Screen.FPS))
 	if b.FPSProperty != "" && checkFPSProperty(b.FPSProperty) == nil {
-		add(b.FPSProperty, strconv.Itoa(b.FPS))
+		add(b.FPSProperty, strconv.Itoa(b.Screen.FPS))
 	}
 	add("androidboot.redroid_gpu_mode", string(cmp.Or(b.GPUMode, GPUGuest)))
 	add("androidboot.redroid_gpu_node", b.GPUNode)
@@ -126,7 +125,7 @@ func canonical(locale string) string { return language.Raw.Make(locale).String()
 // Check refuses what redroid would misread or ignore, and what is not the owner's to set.
 func (b Boot) Check() error {
 	switch {
-	case min(b.Screen.Width, b.Screen.Height, b.Screen.DPI, b.FPS) < 0:
+	case min(b.Screen.Width, b.Screen.Height, b.Screen.DPI, b.Screen.FPS) < 0:
 		return invalid("the screen's size, density and frame rate cannot be negative")
 	case b.GPUMode != "" && b.GPUMode != GPUGuest && b.GPUMode != GPUHost:
 		return invalid("redroid has no GPU mode %.40q; give guest or host", b.GPUMode)
