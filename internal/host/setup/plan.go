@@ -1,0 +1,3 @@
+// Package setup prepares a Linux machine for Androids in containers, and keeps
+// them from changing it.
+package setup
