@@ -46,7 +46,7 @@ func (m Machine) Binder() (Binder, error) {
 
 // BinderFault says why Binder failed, and the commands that mend it.
 func (m Machine) BinderFault(k Kernel) (cause, fix string) {
-	const apply = "sudo sf host apply --boot"
+	const apply = "sf host apply --boot"
 	switch module := k.Module("binder_linux", ""); {
 	case module == Loadable:
 		return "the kernel's binder module is not loaded", apply

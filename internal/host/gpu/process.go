@@ -90,7 +90,7 @@ func start(ctx context.Context, cfg config.NVIDIA, card api.GPU, socket, log str
 	// The closed outer folder keeps the host's other users out; Androids are given the inner one.
 	inner := filepath.Dir(socket)
 	if err := cmp.Or(os.MkdirAll(inner, 0o700), os.Chmod(inner, 0o755)); err != nil {
-		return api.Errorf(api.CodeUnavailable, "cannot make the folder of the NVIDIA relay's socket (%w); run `sudo sf host apply --boot`, or set gpu.nvidia.socket_dir to a folder of yours", err)
+		return api.Errorf(api.CodeUnavailable, "cannot make the folder of the NVIDIA relay's socket (%w); run `sf host apply --boot`, or set gpu.nvidia.socket_dir to a folder of yours", err)
 	}
 	output, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
