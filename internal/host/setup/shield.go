@@ -101,6 +101,10 @@ func shielded(script []byte) []byte {
 		private := "/dev/.host" + strings.ReplaceAll(file, "/", ".")
 		out = fmt.Appendf(out, "    "+fill+"\n    chmod 0644 %[2]s\n    mount none %[2]s %[1]s bind\n", file, private)
 	}
+	// Init has closed this to the host's users already, before it read any script.
+	out = append(out, "    chmod 0444 /proc/cmdline\n"...)
+	cover("/proc/cmdline", "copy %[1]s %[2]s")
+	out = append(out, "    chmod 0440 /proc/cmdline\n"...)
 	for _, s := range overwritten {
 		cover(host.SysctlFile(s.name), "copy %[1]s %[2]s")
 	}
