@@ -77,6 +77,8 @@ func (c *connection) serve(ctx context.Context, conn net.Conn) error {
 	side := adb.DeviceSide{Banner: adb.Banner{Product: deviceName, Model: model, Device: deviceName, Features: c.features()}}
 	if faults.Unauthorized {
 		side.Keys = func() []*adb.PublicKey { return nil }
+	} else if c.config.ReadKeys != nil {
+		side.Keys = c.config.ReadKeys
 	} else if len(c.config.Keys) > 0 {
 		side.Keys = func() []*adb.PublicKey { return c.config.Keys }
 	}
@@ -146,7 +148,7 @@ func (c *connection) handle(ctx context.Context, service string) (serveFunc, err
 	case "reboot":
 		return func(context.Context, adb.Stream) {
 			shell.Sleep(c.daemon.ctx, restartDelay)
-			c.reboot(c.system)
+			c.reboot(c.system, "reboot")
 		}, nil
 	case "tcp", "localabstract", "localreserved", "localfilesystem":
 		socket, err := c.net.Dial(ctx, service)

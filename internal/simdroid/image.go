@@ -92,9 +92,13 @@ var systemImage = sync.OnceValue(func() vfs.Tree {
 	return tree
 })
 
-// procTree is the part of /proc that scripts read.
-func (a *Android) procTree() vfs.Tree {
+// ownTree is what differs between Androids: their own system apps, and the part
+// of /proc that scripts read.
+func (a *Android) ownTree() vfs.Tree {
 	tree := vfs.Tree{}
+	for _, pkg := range a.config.SystemPackages {
+		plant(tree, systemAPK(pkg), vfs.Node{Mode: 0o644})
+	}
 	file := func(name string, content func(*system) string) {
 		plant(tree, name, vfs.Node{Mode: 0o444, Content: func() string {
 			if s := a.current(); s != nil {

@@ -54,6 +54,8 @@ func (s *system) packageService(ctx context.Context, r *request) error {
 		return s.uninstall(r)
 	case "grant", "revoke":
 		return s.grant(r)
+	case "enable", "disable", "disable-user", "default-state":
+		return s.setEnabled(r)
 	case "path", "clear":
 		r.options()
 		pkg := r.optional()
@@ -98,7 +100,7 @@ func (s *system) listPackages(r *request) error {
 	has := func(option string) bool { return slices.Contains(options, option) }
 	var b strings.Builder
 	for _, app := range s.ui.Apps() {
-		if has("-d") || has("-3") && app.System || has("-s") && !app.System || !strings.Contains(app.Package, filter) {
+		if has("-d") && !app.Disabled || has("-e") && app.Disabled || has("-3") && app.System || has("-s") && !app.System || !strings.Contains(app.Package, filter) {
 			continue
 		}
 		b.WriteString("package:")
@@ -182,6 +184,34 @@ func (s *system) grant(r *request) error {
 	return s.setGrant(pkg, permission, r.verb == "grant")
 }
 
+// setEnabled takes whole packages only. The shell may not use "disable".
+func (s *system) setEnabled(r *request) error {
+	r.options()
+	pkg, disable := r.optional(), strings.HasPrefix(r.verb, "disable")
+	s.installing.Lock()
+	defer s.installing.Unlock()
+	switch _, ok := s.app(pkg); {
+	case pkg == "":
+		return r.fail(1, "Error: no package or component specified")
+	case !ok:
+		return illegalArgument("Unknown package: %s", pkg)
+	case r.verb == "disable" && r.UID == vfs.Shell:
+		return exceptionError(fmt.Sprintf("java.lang.SecurityException: Shell cannot change component state for %s/null to 2", pkg))
+	}
+	err := s.store.update(func(st *state) {
+		if st.Disabled[pkg] = true; !disable {
+			delete(st.Disabled, pkg)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	s.ui.SetDisabled(pkg, disable)
+	states := map[string]string{"enable": "enabled", "disable": "disabled", "disable-user": "disabled-user", "default-state": "default"}
+	r.Printf("Package %s new state: %s\n", pkg, states[r.verb])
+	return nil
+}
+
 // clearData stops an app, and removes its files and its grants.
 func (s *system) clearData(pkg string) error {
 	s.ui.ForceStop(pkg)
@@ -203,7 +233,8 @@ func (s *system) uninstall(r *request) error {
 	}
 	s.installing.Lock()
 	app, ok := s.store.get().Packages[pkg]
-	if ok = ok && s.store.update(func(st *state) { delete(st.Packages, pkg) }) == nil; ok {
+	if ok = ok && s.store.update(func(st *state) { delete(st.Packages, pkg); delete(st.Disabled, pkg) }) == nil; ok {
+		s.ui.SetDisabled(pkg, false)
 		s.ui.Uninstall(pkg)
 		s.restoreBuiltin(pkg)
 		s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, app.Dir))

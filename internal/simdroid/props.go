@@ -62,6 +62,7 @@ func (s *system) props() map[string]string {
 	if s.ready() {
 		props["sys.boot_completed"], props["dev.bootcomplete"], props["init.svc.bootanim"] = "1", "1", "stopped"
 	}
+	maps.Copy(props, s.config.Props)
 	maps.Copy(props, s.store.get().Properties)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -116,7 +117,7 @@ func (s *system) setProperty(name, value string) error {
 		s.restartFramework()
 		return nil
 	case name == "sys.powerctl":
-		s.reboot(s)
+		s.reboot(s, value)
 		return nil
 	}
 	s.mu.Lock()
@@ -128,8 +129,12 @@ func (s *system) setProperty(name, value string) error {
 	return nil
 }
 
-func (s *system) rebootProgram(ctx context.Context, _ *shell.Proc) int {
-	s.reboot(s)
+func (s *system) rebootProgram(ctx context.Context, p *shell.Proc) int {
+	request := "reboot"
+	if slices.Contains(p.Args, "-p") {
+		request = "shutdown"
+	}
+	s.reboot(s, request)
 	<-ctx.Done() // so that the script goes no further
 	return 0
 }

@@ -13,9 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
 
@@ -47,6 +49,20 @@ type Config struct {
 	Keys []*adb.PublicKey
 	// Seed decides when the faults that have a probability strike.
 	Seed uint64
+
+	// The rest is for an Android that has a machine to itself.
+
+	// ReadKeys, if set, replaces Keys and is asked at each handshake. While it
+	// returns none, nobody may connect.
+	ReadKeys func() []*adb.PublicKey
+	// Props are the properties given at boot, which count before the system's own.
+	Props map[string]string
+	// SystemPackages are more apps of the system image. They have no screen.
+	SystemPackages []string
+	// Dial, if set, is the network beyond the device's own sockets.
+	Dial loopback.Dialer
+	// Halt, if set, is called in place of a reboot or a power-off.
+	Halt func(reboot bool)
 }
 
 // release is what differs between the versions of Android.
@@ -108,7 +124,7 @@ func Boot(config Config) (*Android, error) {
 	if a.store, err = openStore(config.DataDir); err != nil {
 		return nil, err
 	}
-	if a.fs, err = vfs.New(config.DataDir, config.Storage, systemImage(), a.procTree()); err != nil {
+	if a.fs, err = vfs.New(config.DataDir, config.Storage, systemImage(), a.ownTree()); err != nil {
 		return nil, fmt.Errorf("cannot open the simulated Android's data: %w", err)
 	}
 	a.system = a.newSystem()
@@ -128,8 +144,14 @@ func (a *Android) Close() error {
 	return a.fs.Close()
 }
 
-// reboot replaces a running system with a new one.
-func (a *Android) reboot(old *system) {
+// reboot replaces a running system with a new one. The request is what init
+// reads in sys.powerctl; with nobody to press its button, even a system that
+// is shut down comes back.
+func (a *Android) reboot(old *system, request string) {
+	if a.config.Halt != nil {
+		a.config.Halt(!strings.HasPrefix(request, "shutdown"))
+		return
+	}
 	a.power.Lock()
 	defer a.power.Unlock()
 	if a.current() == old {

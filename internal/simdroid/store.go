@@ -31,6 +31,8 @@ type state struct {
 	Packages   map[string]installed `json:"packages"`
 	// Grants is keyed by "package/permission", for app operations too.
 	Grants map[string]bool `json:"grants"`
+	// Disabled holds the packages that are installed and may not run.
+	Disabled map[string]bool `json:"disabled,omitempty"`
 }
 
 // installed is an app that the user installed.
@@ -84,7 +86,7 @@ func (s *store) update(change func(*state)) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	old := s.get()
-	next := &state{stateVersion, clone(old.Settings), clone(old.Properties), clone(old.Packages), clone(old.Grants)}
+	next := &state{stateVersion, clone(old.Settings), clone(old.Properties), clone(old.Packages), clone(old.Grants), clone(old.Disabled)}
 	change(next)
 	data, err := json.Marshal(next)
 	if err != nil || len(data) > maxState {

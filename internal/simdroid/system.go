@@ -67,6 +67,7 @@ func (a *Android) newSystem() *system {
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.sh = shell.System{FS: a.fs, Program: s.program, Hostname: deviceName, NotFound: since(s, 29, "inaccessible or not found", "not found")}
+	s.net.Beyond = a.config.Dial
 	s.restartADBD(vfs.Shell)
 	s.loadZone()
 	s.Log('I', "SystemServer", systemServerPID, "Entered the Android system server!")
@@ -74,7 +75,13 @@ func (a *Android) newSystem() *system {
 	for _, app := range apps.Builtin() {
 		s.ui.Install(app)
 	}
+	for _, pkg := range a.config.SystemPackages {
+		s.ui.Install(apps.Placeholder(ui.Manifest{Package: pkg, VersionName: a.config.Version, VersionCode: int64(s.sdk), System: true}))
+	}
 	s.loadPackages()
+	for pkg := range s.store.get().Disabled {
+		s.ui.SetDisabled(pkg, true)
+	}
 	faults := a.Faults()
 	s.applyFaults(Faults{}, faults)
 	return s

@@ -31,7 +31,7 @@ func launcher() ui.App {
 }
 
 func iconRows(c *ui.Context) []*view.View {
-	apps := slices.DeleteFunc(c.Apps(), func(m ui.Manifest) bool { return m.Home || m.Launcher == "" })
+	apps := slices.DeleteFunc(c.Apps(), func(m ui.Manifest) bool { return m.Home || m.Disabled || m.Launcher == "" })
 	slices.SortStableFunc(apps, func(a, b ui.Manifest) int { return strings.Compare(strings.ToLower(a.Label), strings.ToLower(b.Label)) })
 	columns := max(3, c.Screen().Dx()/max(1, c.Metrics().Px(104)))
 	var rows []*view.View

@@ -1,5 +1,5 @@
 // Package loopback is the simulated Android's network: sockets that lead only
-// to each other. Nothing here reaches a network of the host.
+// to each other, unless the device is given a way beyond them.
 package loopback
 
 import (
@@ -18,6 +18,7 @@ var (
 	ErrInUse   = errors.New("Address already in use")
 	ErrInvalid = errors.New("Invalid argument")
 	ErrTooMany = errors.New("Too many open files")
+	ErrNoRoute = errors.New("Network is unreachable")
 )
 
 const (
@@ -26,8 +27,14 @@ const (
 	firstEphemeral = 37000
 )
 
+// A Dialer connects over "tcp" or "udp" to HOST:PORT.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
 // Net is one device's sockets. The zero value is ready for use.
 type Net struct {
+	// Beyond, if set, reaches whatever these sockets do not serve.
+	Beyond Dialer
+
 	mu          sync.Mutex
 	listeners   map[string]*Listener
 	connections int
@@ -110,6 +117,19 @@ func (n *Net) Dial(ctx context.Context, spec string) (io.ReadWriteCloser, error)
 		n.connections--
 	})
 	return near, nil
+}
+
+// Connect reaches a host's port over "tcp" or "udp".
+func (n *Net) Connect(ctx context.Context, network, host, port string) (io.ReadWriteCloser, error) {
+	if network == "tcp" && (host == "localhost" || host == "127.0.0.1") {
+		if conn, err := n.Dial(ctx, "tcp:"+port); !errors.Is(err, ErrRefused) || n.Beyond == nil {
+			return conn, err
+		}
+	}
+	if n.Beyond == nil {
+		return nil, ErrNoRoute
+	}
+	return n.Beyond(ctx, network, net.JoinHostPort(host, port))
 }
 
 // Spec returns the address, with "tcp:0" resolved to its port.

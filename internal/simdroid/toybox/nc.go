@@ -20,19 +20,28 @@ func nc(ctx context.Context, c *call) {
 		c.usage("bad argument count")
 		return
 	}
-	if host := c.operands[0]; host != "localhost" && host != "127.0.0.1" {
-		c.failf("connect: Network is unreachable")
-		return
+	network := "tcp"
+	if c.has("u") {
+		network = "udp"
 	}
-	if conn, err := c.machine.Net().Dial(ctx, "tcp:"+c.operands[1]); c.check("connect", err) {
+	// The limit is on connecting, whereas the connection lasts as long as its context.
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	limit := time.AfterFunc(time.Duration(min(cmp.Or(c.number('w', 0), forever), forever))*time.Second, giveUp)
+	conn, err := c.machine.Net().Connect(ctx, network, c.operands[0], c.operands[1])
+	if !limit.Stop() && err != nil {
+		c.failf("Timeout")
+	} else if c.check("connect", err) {
 		c.relay(ctx, conn)
 	}
 }
 
+const forever = 1 << 30 // seconds
+
 // listen serves one connection, or with -L one after another.
 func (c *call) listen(ctx context.Context) {
-	if len(c.operands) > 0 {
-		c.failf("the simulator's nc runs no command; use a pipe")
+	if len(c.operands) > 0 || c.has("u") {
+		c.failf("the simulator's nc listens only on TCP, and runs no command; use a pipe")
 		return
 	}
 	ctx, finish := context.WithCancel(ctx)
@@ -61,7 +70,7 @@ func (c *call) listen(ctx context.Context) {
 // relay copies both ways until the other side closes, or until -q seconds after
 // the input has ended.
 func (c *call) relay(ctx context.Context, conn io.ReadWriteCloser) {
-	linger := time.Duration(min(c.number('q', c.number('W', 1<<30)), 1<<30)) * time.Second
+	linger := time.Duration(min(c.number('q', c.number('W', forever)), forever)) * time.Second
 	ctx, stop := context.WithCancel(ctx)
 	var wg sync.WaitGroup
 	wg.Go(func() {

@@ -69,7 +69,7 @@ func Commands() map[string]Command {
 		"md5sum":    {"b", 0, checksum(md5.New)},
 		"mkdir":     {"p", 1, mkdir},
 		"mv":        {"f", 2, mv},
-		"nc":        {"+lL4p:s:w:W:q:", 0, nc},
+		"nc":        {"+lLu4p:s:w:W:q:", 0, nc},
 		"pidof":     {"s", 1, pidof},
 		"printenv":  {"", 0, printenv},
 		"printf":    {"-", 1, printf},

@@ -36,6 +36,8 @@ type Manifest struct {
 	Package, Label, VersionName string
 	VersionCode                 int64
 	System                      bool
+	// Disabled is set by the Manager: the app is installed, and nothing starts it.
+	Disabled bool
 	// Home marks the home screen, which has no icon of its own.
 	Home bool
 	// Launcher is the activity that the app's icon starts, if it has one.

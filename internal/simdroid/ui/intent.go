@@ -72,13 +72,13 @@ func (m *Manager) resolve(in Intent) (Intent, error) {
 			in.Activity = in.Package + in.Activity
 		}
 		app := m.app(in.Package)
-		if app == nil || in.Activity != app.Launcher && !slices.Contains(app.Activities, in.Activity) {
+		if app == nil || app.Disabled || in.Activity != app.Launcher && !slices.Contains(app.Activities, in.Activity) {
 			return in, ErrNoActivity
 		}
 		return in, nil
 	}
 	for _, app := range m.apps {
-		if in.Package != "" && in.Package != app.Package {
+		if app.Disabled || in.Package != "" && in.Package != app.Package {
 			continue
 		}
 		if class := app.handler(in); class != "" {

@@ -99,6 +99,9 @@ func (m *Manager) Install(app App) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	man := app.Manifest()
+	if old := m.app(man.Package); old != nil {
+		man.Disabled = old.Disabled
+	}
 	m.uninstall(man.Package)
 	m.apps = append(m.apps, &installed{Manifest: man, newProcess: app.NewProcess})
 	slices.SortFunc(m.apps, func(a, b *installed) int { return strings.Compare(a.Package, b.Package) })
@@ -114,6 +117,17 @@ func (m *Manager) Uninstall(pkg string) {
 func (m *Manager) uninstall(pkg string) {
 	m.kill(pkg)
 	m.apps = slices.DeleteFunc(m.apps, func(a *installed) bool { return a.Package == pkg })
+}
+
+// SetDisabled stops an app and keeps it from starting, or allows it again.
+func (m *Manager) SetDisabled(pkg string, disabled bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if app := m.app(pkg); app != nil {
+		if app.Disabled = disabled; disabled {
+			m.kill(pkg)
+		}
+	}
 }
 
 // Apps returns the installed apps, sorted by package.
