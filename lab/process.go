@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -95,7 +96,7 @@ func (p *process) becomes(ready func() bool) bool {
 	for deadline := time.Now().Add(patience); !ready(); {
 		select {
 		case <-p.exited:
-			return false
+			return ready()
 		case <-time.After(5 * time.Millisecond):
 		}
 		if time.Now().After(deadline) {
@@ -111,3 +112,48 @@ func (p *process) await(t testing.TB, name string, ready func() bool) {
 		t.Fatalf("%s did not start:\n%s", name, p.output())
 	}
 }
+
+// Process is a program that runs beside a test.
+type Process struct {
+	process *process
+	cmd     *exec.Cmd
+}
+
+// Start starts a program in the enclosure. It is killed when the test ends.
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	Enclosed(t)
+	p := &Process{process: start(t, cmd), cmd: cmd}
+	t.Cleanup(p.Kill)
+	return p
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Output returns all that it has printed.
+func (p *Process) Output() string { return p.process.output() }
+
+// Await waits until ready is true, and ends the test if the program exits first.
+func (p *Process) Await(t testing.TB, ready func() bool) {
+	t.Helper()
+	p.process.await(t, p.cmd.String(), ready)
+}
+
+// AwaitOutput waits until it has printed some words.
+func (p *Process) AwaitOutput(t testing.TB, words string) {
+	t.Helper()
+	p.Await(t, func() bool { return strings.Contains(p.Output(), words) })
+}
+
+// Signal sends a signal, if the program still runs.
+func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// Stop sends a signal, and waits until the program has exited.
+func (p *Process) Stop(signal os.Signal) {
+	p.Signal(signal)
+	p.process.stop()
+}
+
+// Kill is Stop with SIGKILL.
+func (p *Process) Kill() { p.Stop(os.Kill) }
