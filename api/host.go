@@ -48,12 +48,32 @@ type Capacity struct {
 	Note     string `json:"note,omitempty"`
 }
 
-// DoctorReport says whether the host is fit to run Androids in containers.
+// HostCheck is one thing that the farm needs of its host.
+type HostCheck struct {
+	Check
+	Group     string `json:"group"`
+	NeededFor Need   `json:"needed_for" enum:"farm,containers,phones,extras" doc:"What suffers if it is not ok. Nothing else does."`
+}
+
+// Need is a use of the farm that asks something of the host.
+type Need string
+
+// The needs.
+const (
+	NeedFarm       Need = "farm" // with Androids of any kind
+	NeedContainers Need = "containers"
+	NeedPhones     Need = "phones"
+	NeedExtras     Need = "extras" // no Android depends on it
+)
+
+// DoctorReport says whether the host is fit to run a farm. A check's fix is a
+// line for a shell.
 type DoctorReport struct {
-	Checks  []Check   `json:"checks"`
-	Passed  bool      `json:"passed" doc:"No check failed."`
-	Checked time.Time `json:"checked"`
-	Millis  int64     `json:"ms"`
+	Checks  []HostCheck `json:"checks"`
+	Passed  bool        `json:"passed" doc:"No check failed."`
+	Note    string      `json:"note,omitempty" doc:"What works in spite of the failures."`
+	Checked time.Time   `json:"checked"`
+	Millis  int64       `json:"ms"`
 }
 
 // HostMetrics says how busy the host is.

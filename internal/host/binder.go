@@ -44,27 +44,28 @@ func (m Machine) Binder() (Binder, error) {
 	return b, api.Errorf(api.CodeUnavailable, "Android cannot boot on this machine: %s (phones and `--runtime sim` need none). Fix: %s", cause, fix)
 }
 
-// BinderFault says why Binder failed, and the commands that mend it.
+// BinderFault says why Binder failed, and gives a line for a shell that mends it.
 func (m Machine) BinderFault(k Kernel) (cause, fix string) {
-	const apply = "sf host apply --boot"
 	switch module := k.Module("binder_linux", ""); {
 	case module == Loadable:
-		return "the kernel's binder module is not loaded", apply
+		return "the kernel's binder module is not loaded", Apply
 	case k.Config["ANDROID_BINDER_IPC"] == "y":
-		return "the kernel has no binderfs, and fewer than three binder nodes",
-			"sudo reboot  # after adding binder.devices=binder1,binder2,binder3 (three for each Android) to the kernel's command line"
+		return "the kernel has no binderfs, and needs a reboot with three nodes for each Android in its argument binder.devices",
+			m.KernelArgument("binder.devices=binder1,binder2,binder3,binder4,binder5,binder6")
 	case module == Present:
-		return "the kernel has no binderfs, and its module was loaded with fewer than three binder nodes", apply + " && sudo reboot"
+		return "the kernel has no binderfs, and its module was loaded with fewer than three nodes, which lasts until a reboot", Apply
+	case m.KernelReplaced():
+		return "the running kernel's modules are gone, as after an upgrade", "sudo reboot"
 	}
 	cause = "the kernel " + m.Release() + " has no binder"
 	switch _, family := m.Distribution(); {
-	case strings.Contains(strings.ToLower(m.Release()), "microsoft"):
+	case strings.Contains(strings.ToLower(m.Release()), "microsoft"): // WSL brings its own kernel
 	case family == Ubuntu:
-		return cause, "sudo apt-get install linux-modules-extra-$(uname -r) && " + apply
+		return cause + " module", "sudo apt-get install linux-modules-extra-$(uname -r) && " + Apply
 	case family == Debian:
-		return cause, "sudo apt-get install linux-image-$(dpkg --print-architecture) && sudo reboot  # into that kernel, as the cloud one has no binder; then: " + apply
+		return cause + ", so boot Debian's standard one", "sudo apt-get install linux-image-$(dpkg --print-architecture)"
 	case family == Arch:
-		return cause, "sudo pacman -S linux-zen && sudo reboot  # into that kernel; then: " + apply
+		return cause + ", so boot linux-zen", "sudo pacman -S linux-zen"
 	}
-	return cause, apply + "  # after booting a kernel built with CONFIG_ANDROID_BINDER_IPC and CONFIG_ANDROID_BINDERFS"
+	return cause + ", so first boot one built with CONFIG_ANDROID_BINDER_IPC and CONFIG_ANDROID_BINDERFS", Apply
 }

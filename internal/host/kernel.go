@@ -12,6 +12,12 @@ import (
 // Release returns the running kernel's release, as `uname -r` prints it.
 func (m Machine) Release() string { return m.Text(SysctlFile("kernel.osrelease")) }
 
+// KernelReplaced reports whether the machine has the modules of other kernels,
+// and none of the one that runs.
+func (m Machine) KernelReplaced() bool {
+	return len(m.List("/lib/modules", "*")) > 0 && !m.Exists("/lib/modules/"+m.Release())
+}
+
 // HasFilesystem reports whether the running kernel can mount a kind of filesystem.
 func (m Machine) HasFilesystem(kind string) bool {
 	return slices.Contains(strings.Fields(m.Text("/proc/filesystems")), kind)
@@ -35,17 +41,19 @@ type Kernel struct {
 	Config map[string]string
 
 	modules map[string]Presence
+	added   map[string]bool
 	indexed bool
 }
 
 // Kernel reads the kernel's modules and configuration, which takes milliseconds.
 func (m Machine) Kernel() Kernel {
-	k := Kernel{Config: fields(strings.ReplaceAll(m.kernelConfig(), "CONFIG_", ""), "="), modules: map[string]Presence{}}
+	k := Kernel{Config: fields(strings.ReplaceAll(m.kernelConfig(), "CONFIG_", ""), "="), modules: map[string]Presence{}, added: map[string]bool{}}
 	note := func(list string, presence Presence) {
 		for line := range strings.Lines(list) {
 			file, _, _ := strings.Cut(strings.TrimSpace(line), ":")
 			name, _, _ := strings.Cut(path.Base(file), ".ko")
-			k.modules[strings.ReplaceAll(name, "-", "_")] = presence
+			name = strings.ReplaceAll(name, "-", "_")
+			k.modules[name], k.added[name] = presence, !strings.HasPrefix(file, "kernel/")
 			k.indexed = true
 		}
 	}
@@ -87,3 +95,6 @@ func (k Kernel) Module(name, option string) Presence {
 	}
 	return Unknown
 }
+
+// Added reports whether a module is installed that did not come with the kernel.
+func (k Kernel) Added(name string) bool { return k.added[name] }

@@ -1,5 +1,3 @@
-// Package doctor judges whether a machine is fit to run Androids in containers,
-// and how many. It changes nothing.
 package doctor
 
 import (

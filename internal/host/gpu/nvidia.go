@@ -3,6 +3,7 @@ package gpu
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,6 +80,9 @@ func runtimeMounts(cfg config.NVIDIA) (mounts []Mount, err error) {
 	return mounts, nil
 }
 
+// ErrTooStrict marks a supplied file that is there, with the wrong mode.
+var ErrTooStrict = errors.New("too strict")
+
 // supplied checks a file that the user must supply in the folder of a setting.
 func supplied(dir, name, setting string, mode os.FileMode) error {
 	path := filepath.Join(dir, name)
@@ -86,7 +90,7 @@ func supplied(dir, name, setting string, mode os.FileMode) error {
 	case !filepath.IsAbs(dir), err != nil, !info.Mode().IsRegular():
 		return api.Errorf(api.CodeUnavailable, "there is no file %s; supply it as docs/gpu.md says, or set gpu.nvidia.%s to its folder", path, setting)
 	case info.Mode()&mode != mode:
-		return api.Errorf(api.CodeUnavailable, "the mode of %s is %o, which is too strict; make it 755", path, info.Mode().Perm())
+		return api.Errorf(api.CodeUnavailable, "the mode of %s is %o, which is %w; make it 755", path, info.Mode().Perm(), ErrTooStrict)
 	}
 	return nil
 }
