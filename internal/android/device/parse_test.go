@@ -47,11 +47,11 @@ func captures(t *testing.T, patterns ...string) (names []string) {
 }
 
 func TestParseProps(t *testing.T) {
-	props := parseProps(capture(t, "getprop--redroid12--1"))
+	props := ParseProps(capture(t, "getprop--redroid12--1"))
 	equal(t, "redroid", []any{len(props), props["ro.build.version.sdk"], props["ro.product.cpu.abilist64"]}, []any{13, "31", "x86_64,arm64-v8a"})
-	props = parseProps(capture(t, "getprop--trimmed--1"))
+	props = ParseProps(capture(t, "getprop--trimmed--1"))
 	equal(t, "phone", []any{len(props), props["dalvik.vm.heapgrowthlimit"]}, []any{13, "192m"})
-	equal(t, "odd values", parseProps("noise\n[a]: []\r\n[b]: [reboot,1\nshutdown,2]\n[c]: [[x]: [y]]\n"),
+	equal(t, "odd values", ParseProps("noise\n[a]: []\r\n[b]: [reboot,1\nshutdown,2]\n[c]: [[x]: [y]]\n"),
 		map[string]string{"a": "", "b": "reboot,1\nshutdown,2", "c": "[x]: [y]"})
 }
 
@@ -221,7 +221,7 @@ func FuzzParsers(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		parseProps(s)
+		ParseProps(s)
 		parseProbe(s)
 		parsePower(s, s)
 		parseSize(s)

@@ -117,15 +117,15 @@ func (d *Device) Props(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	props := parseProps(text)
+	props := ParseProps(text)
 	if len(props) == 0 {
 		return nil, unreadable(what, Output{})
 	}
 	return props, nil
 }
 
-// parseProps reads "[key]: [value]" lines. A value can run over several lines.
-func parseProps(s string) map[string]string {
+// ParseProps reads getprop's "[key]: [value]" lines. A value can run over several lines.
+func ParseProps(s string) map[string]string {
 	props := map[string]string{}
 	var key string
 	var value []string

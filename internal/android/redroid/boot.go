@@ -27,6 +27,7 @@ type GPUMode string
 const (
 	GPUGuest GPUMode = "guest" // software
 	GPUHost  GPUMode = "host"  // Mesa, on a render node of the host
+	GPUVenus GPUMode = "venus" // a relay on the host; only an image or overlay made for it knows this
 )
 
 // Boot is what an Android is told as it starts. A field left zero is left to
@@ -127,10 +128,10 @@ func (b Boot) Check() error {
 	switch {
 	case min(b.Screen.Width, b.Screen.Height, b.Screen.DPI, b.Screen.FPS) < 0:
 		return invalid("the screen's size, density and frame rate cannot be negative")
-	case b.GPUMode != "" && b.GPUMode != GPUGuest && b.GPUMode != GPUHost:
-		return invalid("redroid has no GPU mode %.40q; give guest or host", b.GPUMode)
+	case !slices.Contains([]GPUMode{"", GPUGuest, GPUHost, GPUVenus}, b.GPUMode):
+		return invalid("redroid has no GPU mode %.40q; give guest, host or venus", b.GPUMode)
 	case b.GPUNode != "" && b.GPUMode != GPUHost:
-		return invalid("gpu_node: software rendering uses no card; remove it, or choose another gpu_mode")
+		return invalid("gpu_node: this GPU mode uses no render node; remove it, or choose another gpu_mode")
 	case b.GPUNode != "" && !isRenderNode(b.GPUNode):
 		return invalid("gpu_node: %.60q is not a render node; one looks like /dev/dri/renderD128", b.GPUNode)
 	case slices.ContainsFunc(b.DNS, func(a netip.Addr) bool { return !a.IsValid() || a.Zone() != "" }):

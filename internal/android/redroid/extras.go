@@ -25,7 +25,8 @@ var reserved = []struct{ patterns, why string }{
 	{"ro.serialno ro.boot.serialno", "set device.serial instead"},
 	{"ro.product.locale* persist.sys.locale", "set device.locale instead"},
 	{"persist.sys.timezone", "set device.timezone instead"},
-	{"ctl.* sys.powerctl sys.boot_completed ro.boot.init_rc ro.boot.mode ro.bootmode", "the farm starts and stops the Android"},
+	// With init_fatal_panic, a failed boot would crash the host's kernel.
+	{"ctl.* sys.powerctl sys.boot_completed ro.boot.init_* ro.boot.mode ro.bootmode", "the farm starts and stops the Android"},
 	{
 		"ro.product*.brand* ro.product*.manufacturer* ro.product*.model* ro.product*.name* ro.product*.device* ro.product*.marketname ro.product.board " +
 			"ro.*build.*fingerprint ro.*build.thumbprint ro.*build.tags ro.*build.type ro.*build.id ro.build.product ro.build.description ro.build.flavor " +
@@ -96,8 +97,8 @@ func checkPair(field string, a arg) error {
 }
 
 // checkWord also refuses what would not reach init as one argument. Init joins
-// its arguments and splits them again at spaces. Before Android 14 it drops one
-// with a second "=", and from then on a quote swallows those that follow.
+// its arguments and splits them again at spaces. Until late in Android 14 it
+// drops one with a second "=", and from then on a quote swallows those that follow.
 func checkWord(field string, a arg) error {
 	if err := checkPair(field, a); err != nil {
 		return err
