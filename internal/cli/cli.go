@@ -25,6 +25,7 @@ const (
 	exitOK          = 0
 	exitFailed      = 1
 	exitUsage       = 2
+	exitInactive    = 3
 	exitInterrupted = 130
 	exitClosedPipe  = 141 // what a shell reports for SIGPIPE
 )
@@ -98,6 +99,8 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 	switch {
 	case errors.Is(err, errReported):
 		return exit
+	case errors.Is(err, errInactive):
+		return exitInactive
 	case errors.Is(err, syscall.EPIPE) && errors.Is(err, a.Out.Err()):
 		return exitClosedPipe
 	case errors.As(err, new(usageError)):
