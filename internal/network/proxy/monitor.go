@@ -33,8 +33,8 @@ type monitor struct {
 
 // hold is a tunnel.Keeper's Hold. A probe follows a third of DeadAfter after the
 // last, and has the rest to succeed in.
-func (m *monitor) hold(ctx context.Context, endpoint tunnel.Endpoint, up func()) error {
-	server := &upstream{addr: endpoint.Addr, scheme: m.options.Scheme, login: m.options.Login}
+func (m *monitor) hold(ctx context.Context, target tunnel.Target, up func()) error {
+	server := &upstream{addr: target.Addr, scheme: m.options.Scheme, login: m.options.Login}
 	deadAfter := m.options.DeadAfter
 	m.surveyed = time.Time{}
 	for patience := tunnel.AnswerTime(deadAfter); ; patience = deadAfter * 2 / 3 {

@@ -13,7 +13,6 @@ import (
 	"net/netip"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
@@ -60,8 +59,7 @@ func (p *Proxy) Run(ctx context.Context) {
 	defer p.dns.closeIdle(0)
 	server, err := p.options.server()
 	if err != nil {
-		p.options.Uplink.Report(api.Tunnel{State: api.TunnelDown, Fault: api.FaultConfig, Detail: err.Error(), Since: time.Now().UTC()})
-		<-ctx.Done()
+		tunnel.Refuse(ctx, p.options.Uplink, tunnel.Faultf(api.FaultConfig, "%v", err))
 		return
 	}
 	keeper := tunnel.Keeper{Uplink: p.options.Uplink, Servers: []tunnel.Server{server}, Retries: 3, Hold: (&monitor{Proxy: p}).hold}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"time"
@@ -35,21 +36,36 @@ type Server struct {
 	Proto string // udp or tcp
 }
 
+// Target is an address of a Server.
+type Target struct {
+	Endpoint
+	// Index is the Server's in Keeper.Servers.
+	Index int
+}
+
 // Keeper keeps a way out open through one of several servers.
 type Keeper struct {
 	Uplink  Uplink
 	Servers []Server
+	// Shuffle tries them in a random order.
+	Shuffle bool
 	// Avoid and Retries are as in sidecar.VPN.
 	Avoid   string
 	Retries int
 	// Hold connects to one server, calls up whenever it finds that traffic
 	// passes, and returns the fault that ends it.
-	Hold func(ctx context.Context, server Endpoint, up func()) error
+	Hold func(ctx context.Context, server Target, up func()) error
 
-	pinned   []Endpoint
+	pinned   []Target
 	reported api.Tunnel
 	// rounds and logins count the failures since a connection last held.
 	rounds, logins int
+}
+
+// Refuse reports settings that cannot work, and waits for ctx to end.
+func Refuse(ctx context.Context, uplink Uplink, fault error) {
+	(&Keeper{Uplink: uplink}).reportFault(fault, "")
+	<-ctx.Done()
 }
 
 // Run tries the servers in turn, and reports how that goes, until ctx ends.
@@ -102,7 +118,7 @@ func (k *Keeper) exhaust(ctx context.Context) {
 }
 
 // try holds one server, and says for how long it was up.
-func (k *Keeper) try(ctx context.Context, server Endpoint) (held time.Duration, err error) {
+func (k *Keeper) try(ctx context.Context, server Target) (held time.Duration, err error) {
 	name := server.Addr.String()
 	if k.reported.State == api.TunnelConnecting {
 		k.report(api.Tunnel{State: api.TunnelConnecting, Server: name})
@@ -131,7 +147,7 @@ func (k *Keeper) pin(ctx context.Context) error {
 	}
 	// Another port of the avoided address is likely to have the same exit.
 	avoid, _ := netip.ParseAddrPort(k.Avoid)
-	rank := func(e Endpoint) int {
+	rank := func(e Target) int {
 		switch {
 		case e.Addr == avoid:
 			return 2
@@ -140,9 +156,13 @@ func (k *Keeper) pin(ctx context.Context) error {
 		}
 		return 0
 	}
-	slices.SortStableFunc(found, func(a, b Endpoint) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(found, func(a, b Target) int { return cmp.Compare(rank(a), rank(b)) })
 	found = found[:min(len(found), maxPinned)]
-	if err := k.Uplink.Pin(slices.Clone(found)); err != nil {
+	endpoints := make([]Endpoint, len(found))
+	for i, target := range found {
+		endpoints[i] = target.Endpoint
+	}
+	if err := k.Uplink.Pin(endpoints); err != nil {
 		k.pinned = nil
 		return fmt.Errorf("the firewall could not be opened to the servers: %w", err)
 	}
@@ -151,11 +171,16 @@ func (k *Keeper) pin(ctx context.Context) error {
 }
 
 // lookUp returns the addresses that could be found, and the first failure.
-func (k *Keeper) lookUp(ctx context.Context) (found []Endpoint, failure error) {
+func (k *Keeper) lookUp(ctx context.Context) (found []Target, failure error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupsTime)
 	defer cancel()
 	known := map[string][]netip.Addr{}
-	for _, server := range k.Servers {
+	order := rand.Perm(len(k.Servers))
+	if !k.Shuffle {
+		slices.Sort(order)
+	}
+	for _, i := range order {
+		server := k.Servers[i]
 		addrs, asked := known[server.Host]
 		if !asked {
 			var err error
@@ -165,8 +190,9 @@ func (k *Keeper) lookUp(ctx context.Context) (found []Endpoint, failure error) {
 			known[server.Host] = addrs
 		}
 		for _, addr := range addrs {
-			if e := (Endpoint{netip.AddrPortFrom(addr, server.Port), server.Proto}); !slices.Contains(found, e) {
-				found = append(found, e)
+			e := Endpoint{netip.AddrPortFrom(addr, server.Port), server.Proto}
+			if !slices.ContainsFunc(found, func(t Target) bool { return t.Endpoint == e }) {
+				found = append(found, Target{e, i})
 			}
 		}
 	}
