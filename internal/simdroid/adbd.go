@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/shell"
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
@@ -152,6 +153,9 @@ func (c *connection) handle(ctx context.Context, service string) (serveFunc, err
 		}, nil
 	case "tcp", "localabstract", "localreserved", "localfilesystem":
 		socket, err := c.net.Dial(ctx, service)
+		if name == "tcp" && errors.Is(err, loopback.ErrRefused) {
+			socket, err = c.net.Connect(ctx, name, "127.0.0.1", arg[strings.LastIndexByte(arg, ':')+1:])
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,7 @@
 //     IPv6 only from router advertisements. Without an address it boots, and nothing
 //     can reach it. A second boot in one network namespace finds no gateway;
 //   - ignores SIGTERM if it has CAP_SYS_BOOT, and exits with 129 on a reboot and
-//     130 on a power-off.
+//     130 on a power-off (but for Android 10, which ignores both).
 //
 // Its shell's nc makes real connections, over TCP or with -u over UDP, and looks
 // names up at the resolvers of the boot arguments.

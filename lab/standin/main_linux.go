@@ -83,13 +83,16 @@ func configOf(version int, p props) simdroid.Config {
 		DataDir: "/data", Version: strconv.Itoa(version), Serial: cmp.Or(p["ro.serialno"], "unknown"), Props: p,
 		Width: p.number("ro.boot.redroid_width", 720), Height: p.number("ro.boot.redroid_height", 1280), DPI: p.number("ro.sf.lcd_density", 320),
 		// A few of those that Android has, so that there is something to trim.
-		SystemPackages: []string{"com.android.dreams.basic", "com.android.egg", "com.android.printspooler", "com.android.traceur"},
+		SystemPackages: []string{"com.android.bookmarkprovider", "com.android.dreams.basic", "com.android.egg", "com.android.printspooler", "com.android.traceur"},
 		Dial:           dialer(p.resolvers()),
 		Halt: func(reboot bool) {
-			if reboot {
+			switch {
+			case version == 10: // its init is patched to ignore both
+			case reboot:
 				os.Exit(exitReboot)
+			default:
+				os.Exit(exitPowerOff)
 			}
-			os.Exit(exitPowerOff)
 		},
 	}
 	if p.secure() {

@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"context"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/simdroid"
+	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 )
 
@@ -32,6 +34,33 @@ type phone struct {
 
 // small keeps screenshots cheap.
 func small(c *simdroid.Config) { c.Width, c.Height, c.DPI = 270, 480, 120 }
+
+// asRedroid gives a phone redroid's properties, a spare app, and on its own
+// port 5555 an adbd that asks for a key, or does not.
+func asRedroid(t *testing.T, asksForKey bool) func(*simdroid.Config) {
+	return func(c *simdroid.Config) {
+		c.SystemPackages = spareApps[1:]
+		c.Props = map[string]string{"ro.boot.hardware": "redroid", "ro.adb.secure": "1", "ro.boot.redroid_width": "270", "ro.boot.redroid_dpi": "120"}
+		c.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
+			if address != "127.0.0.1:5555" {
+				return nil, loopback.ErrRefused
+			}
+			var side adb.DeviceSide
+			if asksForKey {
+				side.Keys = func() []*adb.PublicKey { return nil }
+			}
+			near, far := net.Pipe()
+			var serving sync.WaitGroup
+			t.Cleanup(serving.Wait)
+			serving.Go(func() {
+				if host, err := adb.Accept(ctx, far, side); err == nil {
+					_ = host.Serve(ctx, nil) // until the client leaves
+				}
+			})
+			return near, nil
+		}
+	}
+}
 
 func boot(t *testing.T, options ...func(*simdroid.Config)) *phone {
 	android, conn := simtest.Boot(t, append(options, small)...)
@@ -84,7 +113,7 @@ func (p *phone) selftest(ctx context.Context) api.SelftestReport {
 
 // state is all that a selftest must leave as it was.
 func (p *phone) state() string {
-	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop; pm list packages; for n in global system secure; do settings list $n; done
+	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop; pm list packages -e; for n in global system secure; do settings list $n; done
 		dumpsys power | grep mWakefulness=; dumpsys window policy | grep -i showing=; dumpsys input_method | grep mInputShown=
 		dumpsys activity activities | grep 'Hist '; dumpsys window | grep mFocusedApp=; screencap -p | md5sum`)
 }

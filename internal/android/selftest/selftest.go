@@ -46,6 +46,8 @@ type trial struct {
 	undo    []func(context.Context) error
 	gone    bool // the connection was lost
 
+	properties map[string]string
+
 	probe   device.Probe
 	power   device.Power
 	display image.Point

@@ -28,12 +28,17 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 		"in Settings":  {"13", "am start -W -a android.settings.DATE_SETTINGS", ""},
 		"asleep":       {"14", "true", "asleep,locked"},
 		"locked":       {"10", "true", "locked"},
+		"redroid":      {"15", "true", ""},
 		"on its side":  {"16", "true", "rotated,screencap-warning"},
 		"slow to draw": {"11", openNotes, "slow=300ms,animate=400ms"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				p := boot(t, func(config *simdroid.Config) { config.Version = c.version })
+				p := boot(t, func(config *simdroid.Config) {
+					if config.Version = c.version; name == "redroid" {
+						asRedroid(t, true)(config)
+					}
+				})
 				p.sh(c.setup)
 				p.fault(c.faults)
 				before, changed := p.state(), false
@@ -56,10 +61,10 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestCancellingLeavesNoTrace(t *testing.T) {
-	for _, id := range []string{"files", "sockets", "sdcard", "wake", "launch", "dump", "swipe", "tap", "type", "clear"} {
+	for _, id := range []string{"files", "sockets", "sdcard", "new_setting", "disable", "wake", "launch", "dump", "swipe", "tap", "type", "clear"} {
 		t.Run(id, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				p := boot(t)
+				p := boot(t, asRedroid(t, true))
 				p.sh("input keyevent SLEEP")
 				before := p.state()
 				ctx, cancel := context.WithCancel(t.Context())
@@ -120,6 +125,13 @@ func TestEachCheckCanFail(t *testing.T) {
 		"clear":      {" 67", ""},
 		"key":        {"input keyevent", "true"},
 		"restore":    {"input keyevent 4", "true"},
+
+		"jobs":        {"$?", "0"},
+		"android_id":  {"android_id", "nothing"},
+		"new_setting": {"settings put", "true"},
+		"disable":     {"disable-user", "enable"},
+		"boot_args":   {"wm density", "echo Physical density: 320"},
+		"adb_key":     {}, // its adbd lets anyone in instead
 	}
 	docs, err := os.ReadFile("../../../docs/selftest.md")
 	if err != nil {
@@ -132,7 +144,7 @@ func TestEachCheckCanFail(t *testing.T) {
 				t.Fatal("the check needs a control, and a place in the docs")
 			}
 			synctest.Test(t, func(t *testing.T) {
-				p := boot(t)
+				p := boot(t, asRedroid(t, c.id != "adb_key"))
 				p.sh("input keyevent SLEEP")
 				if c.id == "shell_v2" {
 					p.features = nil

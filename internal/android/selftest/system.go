@@ -35,6 +35,7 @@ func (t *trial) android(context.Context) (finding, error) {
 
 func (t *trial) props(ctx context.Context) (finding, error) {
 	props, err := t.dev.Props(ctx)
+	t.properties = props
 	if props["ro.build.version.sdk"] != strconv.Itoa(t.probe.SDK) || len(t.probe.ABIs) == 0 {
 		return fail("the API level or the ABIs are missing"), err
 	}
