@@ -44,6 +44,7 @@ func Modules() []Module {
 		{"veth", "bridge", "BRIDGE", false},
 		{"netfilter", "nf_tables", "NF_TABLES", false},
 		{"netfilter", "nf_conntrack", "NF_CONNTRACK", false},
+		{"netfilter", "nf_conntrack_netlink", "NF_CT_NETLINK", false},
 		{"netfilter", "nf_nat", "NF_NAT", false},
 		{"netfilter", "nft_ct", "NFT_CT", false},
 		{"netfilter", "nft_nat", "NFT_NAT", false},
