@@ -29,6 +29,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sf": main}) 
 const settings = `server: {port: 0}
 network: {adb_port_base: 0}
 adb: {server: "127.0.0.1:1", binary: /no/such/adb}
+docker: {host: "unix:///no/such/docker.sock"}
 automation: {settle_seconds: 0.05}
 `
 

@@ -25,7 +25,7 @@ func (a *app) hostCommands() []*cobra.Command {
 		Long:  "These commands work on the machine that they run on, and need no daemon.",
 		Example: `sf host plan --boot
 sf host apply --boot`,
-	}, a.hostPlanCommand(), a.hostApplyCommand(), a.signModuleCommand()), a.serviceCommand()}
+	}, a.hostPlanCommand(), a.hostApplyCommand(), a.hostCapacityCommand(), a.hostGPUsCommand(), a.signModuleCommand()), a.serviceCommand()}
 }
 
 // hostOptions are the flags of plan and apply.

@@ -66,7 +66,6 @@ func (a *app) selftest(ctx context.Context, id int, output string) error {
 }
 
 func (a *app) showSelftest(report api.SelftestReport) {
-	styles := map[api.CheckStatus]term.Style{api.CheckOK: term.Green, api.CheckWarn: term.Yellow, api.CheckFail: term.Red, api.CheckSkip: term.Dim}
 	counts := map[api.CheckStatus]int{}
 	table := a.Out.Table()
 	for _, check := range report.Checks {
@@ -74,7 +73,7 @@ func (a *app) showSelftest(report api.SelftestReport) {
 		if a.quiet && check.Status != api.CheckFail {
 			continue
 		}
-		table.Row(a.Out.Paint(styles[check.Status], check.Status), check.Title, a.Out.Paint(term.Dim, check.Detail))
+		table.Row(a.Out.Paint(checkStyle(check.Status), check.Status), check.Title, a.Out.Paint(term.Dim, check.Detail))
 		if check.Fix != "" {
 			table.Row("", "Fix: "+check.Fix)
 		}
@@ -83,9 +82,17 @@ func (a *app) showSelftest(report api.SelftestReport) {
 	if a.quiet {
 		return
 	}
-	a.Out.Linef("\n%s in %s: %d ok, %d warned, %d failed, %d skipped", count(len(report.Checks), "check"), tookMillis(report.Millis),
-		counts[api.CheckOK], counts[api.CheckWarn], counts[api.CheckFail], counts[api.CheckSkip])
+	a.showCheckCounts(counts, report.Millis)
 	if report.Simulated {
 		a.Out.Linef("This Android is simulated, so the result says nothing about real Android.")
 	}
+}
+
+func checkStyle(status api.CheckStatus) term.Style {
+	return map[api.CheckStatus]term.Style{api.CheckOK: term.Green, api.CheckWarn: term.Yellow, api.CheckFail: term.Red, api.CheckSkip: term.Dim}[status]
+}
+
+func (a *app) showCheckCounts(counts map[api.CheckStatus]int, millis int64) {
+	ok, warned, failed, skipped := counts[api.CheckOK], counts[api.CheckWarn], counts[api.CheckFail], counts[api.CheckSkip]
+	a.Out.Linef("\n%s in %s: %d ok, %d warned, %d failed, %d skipped", count(ok+warned+failed+skipped, "check"), tookMillis(millis), ok, warned, failed, skipped)
 }

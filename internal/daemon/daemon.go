@@ -14,6 +14,8 @@ import (
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -143,7 +145,8 @@ func (d *daemon) run(ctx context.Context) error {
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
 		Automation: &automation.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current},
 		Events:     events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
-		Host: door.host, Bound: door.bound,
+		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
+		Host:    door.host, Bound: door.bound,
 	}))
 }
 

@@ -39,7 +39,7 @@ func groups() []group {
 			{"kernel", "Kernel version", containers, (*exam).kernelVersion},
 			{"binder", "Binder", containers, (*exam).binder},
 			{"tun", "Tunnel device", containers, (*exam).tun},
-			{"veth", "Virtual Ethernet", containers, func(e *exam) verdict { return e.modules("veth") }},
+			{"veth", "Virtual Ethernet", containers, (*exam).veth},
 			{"netfilter", "Firewall modules", containers, (*exam).netfilter},
 			{"autoload", "Module autoload", containers, (*exam).autoload},
 			{"forwarding", "IP forwarding", containers, (*exam).forwarding},
@@ -55,10 +55,10 @@ func groups() []group {
 			{"docker_filesystem", "Docker's filesystem", containers, withEngine((*exam).dockerFilesystem)},
 		}},
 		{"Limits", []check{
-			{"inotify", "File watches", containers, func(e *exam) verdict { return e.limits("inotify") }},
+			{"inotify", "File watches", containers, func(e *exam) verdict { return e.limits("fs.inotify.") }},
 			{"pids", "Processes", containers, (*exam).pids},
-			{"files", "Open files", containers, func(e *exam) verdict { return e.limits("files") }},
-			{"neighbours", "Neighbour table", containers, func(e *exam) verdict { return e.limits("neighbours") }},
+			{"files", "Open files", containers, func(e *exam) verdict { return e.limits("fs.file-") }},
+			{"neighbours", "Neighbour table", containers, func(e *exam) verdict { return e.limits(".neigh.") }},
 		}},
 		{"Memory and disk", []check{
 			{"memory", "Memory", containers, (*exam).memory},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/host/setup"
 )
 
 func (e *exam) architecture() verdict {
@@ -95,15 +96,20 @@ func (e *exam) binder() verdict {
 	}
 }
 
-// modules judges the modules that a check stands for.
-func (e *exam) modules(check string) verdict {
+// module is one of setup.Modules that no Android runs without.
+type module struct {
+	name   string
+	option string // in the kernel's configuration
+	// netd says that Android's network service uses it, and not the sidecar.
+	netd bool
+}
+
+func (e *exam) modules(modules ...module) verdict {
 	found, vital := map[host.Presence][]string{}, false
-	for _, module := range host.Modules() {
-		if module.Check == check {
-			presence := e.kernel.Module(module.Name, module.Option)
-			found[presence] = append(found[presence], module.Name)
-			vital = vital || presence == host.Absent && !module.ForAndroid
-		}
+	for _, m := range modules {
+		presence := e.kernel.Module(m.name, m.option)
+		found[presence] = append(found[presence], m.name)
+		vital = vital || presence == host.Absent && !m.netd
 	}
 	switch absent, loadable := list(found[host.Absent]), found[host.Loadable]; {
 	case absent != "" && e.KernelReplaced():
@@ -125,15 +131,37 @@ func (e *exam) modules(check string) verdict {
 }
 
 func (e *exam) tun() verdict {
-	v := e.modules("tun")
+	v := e.modules(module{name: "tun", option: "TUN"})
 	if v.fix == "" && !e.Exists("/dev/net/tun") {
 		return fail("sudo modprobe tun", "there is no /dev/net/tun, which each Android's sidecar is given")
 	}
 	return v
 }
 
+func (e *exam) veth() verdict {
+	return e.modules(module{name: "veth", option: "VETH"}, module{name: "bridge", option: "BRIDGE"})
+}
+
+var firewallModules = []module{
+	{"nf_tables", "NF_TABLES", false},
+	{"nf_conntrack", "NF_CONNTRACK", false},
+	{"nf_nat", "NF_NAT", false},
+	{"nft_ct", "NFT_CT", false},
+	{"nft_chain_nat", "NFT_NAT", false},
+	{"nft_masq", "NFT_MASQ", false},
+	{"nft_redir", "NFT_REDIR", false},
+	{"nft_reject_inet", "NFT_REJECT_INET", false},
+	{"iptable_filter", "IP_NF_FILTER", true},
+	{"iptable_nat", "IP_NF_NAT", true},
+	{"iptable_mangle", "IP_NF_MANGLE", true},
+	{"iptable_raw", "IP_NF_RAW", true},
+	{"ip6table_filter", "IP6_NF_FILTER", true},
+	{"ip6table_mangle", "IP6_NF_MANGLE", true},
+	{"ip6table_raw", "IP6_NF_RAW", true},
+}
+
 func (e *exam) netfilter() verdict {
-	v := e.modules("netfilter")
+	v := e.modules(firewallModules...)
 	if v.fix == "" && slices.Contains(strings.Fields(e.Text("/proc/cmdline")), "ipv6.disable=1") {
 		return fail(e.KernelArgument("ipv6.disable=0"), "the kernel was booted with ipv6.disable=1, and Android needs IPv6 even where no network has it; take that argument out, and reboot")
 	}
@@ -160,16 +188,16 @@ func (e *exam) autoload() verdict {
 }
 
 func (e *exam) forwarding() verdict {
-	const fix = "sudo sysctl -w net.ipv4.ip_forward=1"
+	// Left to Docker, which closes the FORWARD chain only if it turns this on itself.
 	switch value := e.Text(host.SysctlFile("net.ipv4.ip_forward")); {
 	case value == "":
 		return skip("the kernel does not tell")
 	case value != "0":
 		return ok("on")
 	case e.docker.state == answering:
-		return fail(fix, "off, so no Android reaches the network")
+		return fail(e.dockerService("restart"), `off, so no Android reaches the network; Docker turns it on as it starts, unless its "ip-forward" is false`)
 	}
-	return warn(fix, "off; Docker turns it on as it starts, unless it is told not to")
+	return skip("off until Docker starts")
 }
 
 func (e *exam) cgroups() verdict {
@@ -187,37 +215,42 @@ func (e *exam) cgroups() verdict {
 	return ok("version %d", version)
 }
 
-// limits judges the kernel's limits that a check stands for.
-func (e *exam) limits(check string) verdict {
-	var enough, low []string
-	for _, limit := range host.Limits() {
-		switch value, known := e.Number(host.SysctlFile(limit.Sysctl)); {
-		case limit.Check != check || !known:
+// limits judges those of setup.Limits that have part in their names.
+func (e *exam) limits(part string) verdict {
+	var low []string
+	seen := 0
+	for _, limit := range setup.Limits {
+		switch value, known := e.Number(host.SysctlFile(limit.Name)); {
+		case !strings.Contains(limit.Name, part) || !known:
 		case value < limit.Min:
-			low = append(low, fmt.Sprintf("%s is %d, not %d", limit.Sysctl, value, limit.Min))
+			low = append(low, fmt.Sprintf("%s is %d, not %d", limit.Name, value, limit.Min))
 		default:
-			enough = append(enough, fmt.Sprintf("%s %d", limit.Sysctl[strings.LastIndexByte(limit.Sysctl, '.')+1:], value))
+			seen++
 		}
 	}
 	switch {
+	case len(low) > 2:
+		return warn(host.Apply, "low for tens of Androids: %s; and %d more", low[0], len(low)-1)
 	case len(low) > 0:
 		return warn(host.Apply, "low for tens of Androids: %s", strings.Join(low, "; "))
-	case len(enough) == 0:
+	case seen == 0:
 		return skip("the kernel does not tell")
 	}
-	return ok("%s", list(enough))
+	return ok("high enough")
 }
 
 func (e *exam) pids() verdict {
-	if value, _ := e.Number(host.SysctlFile("kernel.pid_max")); value != host.AndroidPIDMax {
-		return e.limits("pids")
+	// Before Linux 6.14 a container has no limit of its own.
+	const androids = 65535
+	if value, _ := e.Number(host.SysctlFile("kernel.pid_max")); value != androids {
+		return e.limits("kernel.")
 	}
 	version := e.cfg.Android.DefaultVersion
 	fix := fmt.Sprintf("sf config set android.images.%s.base redroid/redroid:%[1]s.0.0_64only-latest", version)
 	if slices.Contains([]string{"9", "10", "11"}, version) {
 		fix = "sf config set android.default_version 13 && sf config set android.images.13.base redroid/redroid:13.0.0_64only-latest"
 	}
-	return warn(fix, "an Android that runs 32-bit apps has set kernel.pid_max to %d for the whole host; a 64-bit image does not", host.AndroidPIDMax)
+	return warn(fix, "an Android that runs 32-bit apps has set kernel.pid_max to %d for the whole host; a 64-bit image does not", androids)
 }
 
 func (e *exam) secureBoot() verdict {

@@ -2,9 +2,12 @@ package doctor
 
 import (
 	"cmp"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/host/setup"
 )
 
 // install is Install for a tool that every system has.
@@ -25,8 +28,8 @@ func (e *exam) adb() verdict {
 		}
 		return ok("%s", named)
 	}
-	if path, err := e.findADB(); err == nil {
-		return ok("%s", path)
+	if program, err := e.findADB(); err == nil {
+		return ok("%s", program)
 	}
 	const tools = "android-tools"
 	return warn(e.install("adb", names{host.Fedora: tools, host.Arch: tools, host.SUSE: tools}, "android-platform-tools", "Google.PlatformTools"),
@@ -34,8 +37,8 @@ func (e *exam) adb() verdict {
 }
 
 func (e *exam) scrcpy() verdict {
-	if path, err := e.lookPath("scrcpy"); err == nil {
-		return ok("%s", path)
+	if program, err := e.lookPath("scrcpy"); err == nil {
+		return ok("%s", program)
 	}
 	if e.display() == "" {
 		return skip("not found, and there is no desktop for it")
@@ -44,8 +47,8 @@ func (e *exam) scrcpy() verdict {
 }
 
 func (e *exam) ffmpeg() verdict {
-	if path, err := e.lookPath("ffmpeg"); err == nil {
-		return ok("%s", path)
+	if program, err := e.lookPath("ffmpeg"); err == nil {
+		return ok("%s", program)
 	}
 	if !e.cfg.Media.Camera.Enabled {
 		return skip("not found, and no virtual camera is asked for")
@@ -100,14 +103,25 @@ func (e *exam) user() verdict {
 }
 
 func (e *exam) hostSetup() verdict {
-	const unit = "superfarm-host.service"
-	switch {
+	var pending []string
+	for _, step := range setup.Plan(e.Machine, setup.Wanted(e.cfg, e.uid), "").Steps {
+		// The other steps have checks of their own.
+		if step.Status == setup.Pending && slices.Contains([]string{"ksm", "swappiness", "zram"}, step.ID) {
+			pending = append(pending, "performance."+step.ID)
+		}
+	}
+	switch unit := path.Base(setup.BootUnit); {
+	case !e.Exists("/run/systemd/system") && len(pending) > 0:
+		return warn("sf host apply", "not applied yet: %s", list(pending))
 	case !e.Exists("/run/systemd/system"):
 		return skip("no systemd runs here, so run `sf host apply` after each boot")
-	case !e.Exists("/etc/systemd/system/" + unit):
+	case !e.Exists(setup.BootUnit):
 		return warn(host.Apply, "nothing loads the modules and raises the limits at boot")
+	case len(pending) > 0:
+		return warn(host.Apply, "not applied yet: %s", list(pending))
 	case len(e.List("/etc/systemd/system/multi-user.target.wants", unit)) == 0:
 		return warn("sudo systemctl enable --now "+unit, "%s is not enabled", unit)
+	default:
+		return ok("%s runs at boot", unit)
 	}
-	return ok("%s runs at boot", unit)
 }
