@@ -39,7 +39,9 @@ func leastScope(pattern string) api.Scope {
 		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
-	case under("config", "tokens", "adb/", "audit", "reverse", "instances/attach"):
+	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach"):
+		return api.ScopeAdmin
+	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
 	case method != http.MethodGet, under("shell", "instances/{id}/files"):
 		return api.ScopeOperate
@@ -73,6 +75,9 @@ func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
 				refusal = http.StatusUnauthorized
 			}
 			refused := got.Status == http.StatusForbidden || got.Status == http.StatusUnauthorized
+			if pattern == "GET /api/images" && strings.Contains(got.Body, "/no/such/docker.sock") {
+				got.Status = http.StatusOK // it was let through to Docker, which is not there
+			}
 			if let := slices.Contains(holders[declared], scope); refused == let || !let && got.Status != refusal || got.Status >= http.StatusInternalServerError {
 				t.Errorf("%s (%s) with a token of %q: %d %s", pattern, declared, scope, got.Status, got.Body)
 			}
@@ -143,6 +148,7 @@ var bodies = map[string]string{
 	"POST /api/device/open-url":   `"url":"notes://new"`,
 	"POST /api/device/reboot":     `"mode":"soft"`,
 	"POST /api/device/wake":       ``,
+	"POST /api/net/rotate":        ``,
 	"POST /api/automation/runs":   `"name":"examples/add-note"`,
 }
 
@@ -154,6 +160,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	outsider, _ := f.As(api.ScopeOperate, "1,3")
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
+	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status")
 
 	routes := server.MountedRoutes()
 	// In this order the deletion comes last.
@@ -176,7 +183,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 		if hidden := strings.Contains(got.Body, "there is no task"); got.Status != http.StatusForbidden && !hidden {
 			t.Errorf("%s: %d %s", line, got.Status, got.Body)
 		}
-		if pattern == "POST /api/instances" || pattern == "GET /metrics" {
+		if pattern == "POST /api/instances" || pattern == "GET /metrics" || pattern == "GET /api/images" {
 			continue // for no narrow token
 		}
 		if got := f.Raw(line, body, dt.Bearer(insider.Token)); got.Status == http.StatusForbidden {

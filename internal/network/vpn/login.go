@@ -34,7 +34,7 @@ func (s *Store) Login(name string) (sidecar.Login, error) {
 		login = sidecar.Login{Username: lines[0], Password: lines[1]}
 	}
 	if checkLogin(login) != nil {
-		return sidecar.Login{}, invalid("%s must hold a user name and a password, one on each line; store them again with `sf vpn credentials %s`", path, name)
+		return sidecar.Login{}, invalid("%s must hold a user name and a password, one on each line; store them again with `sf vpn credentials %s --username USER`", path, name)
 	}
 	return login, nil
 }
@@ -94,7 +94,7 @@ func isLoginName(name string) bool {
 }
 
 func noLogin(name string) error {
-	return api.Errorf(api.CodeNotFound, "there are no credentials named %s; store them with `sf vpn credentials %[1]s`", name)
+	return api.Errorf(api.CodeNotFound, "there are no credentials named %s; store them with `sf vpn credentials %[1]s --username USER`", name)
 }
 
 func checkLogin(login sidecar.Login) error {

@@ -36,7 +36,7 @@ func (p *Profile) OpenVPN(a Attempt) (string, error) {
 	if p.NeedsLogin {
 		login = a.Login
 		if err := checkOpenVPNLogin(login); err != nil {
-			return "", invalid("the profile needs a login, and %w; store one with `sf vpn credentials`", err)
+			return "", invalid("the profile needs a login, and %w; store one with `sf vpn credentials --username USER`", err)
 		}
 	}
 

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -76,9 +75,10 @@ func (s *Store) Remove(name string) error {
 
 // Same reports whether two names mean one profile. Letter case does not count,
 // and the name of the file that it came from will do.
-func Same(a, b string) bool { return keyOf(a) == keyOf(b) }
+func Same(a, b string) bool { return NameKey(a) == NameKey(b) }
 
-func keyOf(name string) string { return strings.ToLower(nameOf(name)) }
+// NameKey returns what all the names of one profile have in common.
+func NameKey(name string) string { return strings.ToLower(nameOf(name)) }
 
 // nameOf turns the name of a file into one that is safe in a path, a shell and
 // a label: "São Paulo (UDP).ovpn" is Sao-Paulo-UDP.
@@ -117,7 +117,7 @@ func (s *Store) files() (map[string]string, error) {
 	}
 	files := map[string]string{}
 	for _, e := range entries {
-		if key := keyOf(e.Name()); IsProfile(e.Name()) && !e.IsDir() && e.Name()[0] != '.' && key != "" && files[key] == "" {
+		if key := NameKey(e.Name()); IsProfile(e.Name()) && !e.IsDir() && e.Name()[0] != '.' && key != "" && files[key] == "" {
 			files[key] = e.Name()
 		}
 	}
@@ -129,7 +129,7 @@ func (s *Store) find(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, ok := files[keyOf(name)]
+	file, ok := files[NameKey(name)]
 	if !ok {
 		return "", api.Errorf(api.CodeNotFound, "there is no VPN profile %.80q; `sf vpn profiles` lists them, and `sf vpn import` adds one", name)
 	}
@@ -154,16 +154,4 @@ func readRegular(path string) ([]byte, error) {
 		return nil, errors.New("it is not a plain file")
 	}
 	return textfile.ReadFile(path, MaxSize)
-}
-
-// write stores a profile and returns the name of its file.
-func (s *Store) write(name string, p *Profile) (string, error) {
-	file := name + ".ovpn"
-	if p.WireGuard != nil {
-		file = name + ".conf"
-	}
-	if err := os.MkdirAll(s.home.Path("vpn"), 0o700); err != nil {
-		return "", err
-	}
-	return file, atomicfile.Write(s.home.Path("vpn", file), []byte(p.Text()), 0o600)
 }
