@@ -1,0 +1,54 @@
+package lab
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+// BuiltEnv names a folder that holds the module's programs, built already.
+const BuiltEnv = "SF_BUILT"
+
+// The programs of the module that tests run.
+const (
+	SF      = "github.com/superfarm/superfarm/cmd/sf"
+	Standin = "github.com/superfarm/superfarm/lab/standin"
+)
+
+// firstEnv is from before a test moves HOME, and Go's caches with it.
+var firstEnv = os.Environ()
+
+// BuildCommand returns the command that builds static programs into a folder.
+func BuildCommand(dir string, programs ...string) *exec.Cmd {
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", dir + string(filepath.Separator)}, programs...)...)
+	cmd.Env = append(firstEnv[:len(firstEnv):len(firstEnv)], "CGO_ENABLED=0")
+	return cmd
+}
+
+var built = struct {
+	sync.Mutex
+	paths map[string]string
+}{paths: map[string]string{}}
+
+// Built returns the path of SF or Standin in the enclosure, where every user may
+// run it. It is built once, unless BuiltEnv has it.
+func Built(t testing.TB, program string) string {
+	t.Helper()
+	built.Lock()
+	defer built.Unlock()
+	if built.paths[program] == "" {
+		dir, name := OpenDir(t), path.Base(program)
+		cmd := BuildCommand(dir, program)
+		if from := os.Getenv(BuiltEnv); from != "" {
+			cmd = exec.Command("install", filepath.Join(from, name), dir)
+		}
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", cmd, err, output)
+		}
+		built.paths[program] = filepath.Join(dir, name)
+	}
+	return built.paths[program]
+}
