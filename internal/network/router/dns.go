@@ -169,7 +169,7 @@ func (s *session) ask(ctx context.Context, p plan, query []byte) (answer []byte,
 		if len(resolvers) == 0 {
 			resolvers = usable(s.config.DNS, p.ipv6)
 		}
-		answer, err = askAny(ctx, bound(p.way.device()).DialContext, resolvers, query)
+		return askAny(ctx, bound(p.way.device()).DialContext, resolvers, query)
 	case viaGateway:
 		answer, err = askAny(ctx, bound(p.way.device()).DialContext, []netip.Addr{p.gateway}, query)
 	default:

@@ -4,8 +4,6 @@ package router
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +13,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
 const (
@@ -61,14 +57,14 @@ func (r *router) CheckPublicAddress(ctx context.Context, service string) {
 
 // dialer connects, and looks names up, as Android would under a plan.
 func (s *session) dialer(p plan) dialFunc {
-	dialer := bound(p.way.device())
+	dial := bound(p.way.device()).DialContext
 	switch p.way {
 	case closed:
 		return func(context.Context, string, string) (net.Conn, error) { return nil, errNoWay }
 	case viaProxy:
-		return s.proxy.DialContext
+		dial = s.proxy.DialContext
 	case direct: // a bound socket would look for a blocked address on the bridge
-		dialer = new(net.Dialer)
+		dial = new(net.Dialer).DialContext
 	}
 	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
 		host, port, err := net.SplitHostPort(address)
@@ -76,11 +72,11 @@ func (s *session) dialer(p plan) dialFunc {
 			return nil, err
 		}
 		if _, err := netip.ParseAddr(host); err == nil {
-			return dialer.DialContext(ctx, network, address)
+			return dial(ctx, network, address)
 		}
 		addrs, err := lookup(ctx, func(ctx context.Context, query []byte) ([]byte, error) { return s.ask(ctx, p, query) }, host)
 		for _, addr := range addrs {
-			if conn, err = dialer.DialContext(ctx, network, net.JoinHostPort(addr.String(), port)); err == nil {
+			if conn, err = dial(ctx, network, net.JoinHostPort(addr.String(), port)); err == nil {
 				break
 			}
 		}
@@ -98,7 +94,6 @@ func publicAddress(ctx context.Context, dial dialFunc, service string) (netip.Ad
 	request.Header.Set("Accept", "text/plain")
 	client := http.Client{Transport: &http.Transport{
 		DialContext:            dial,
-		TLSClientConfig:        &tls.Config{RootCAs: roots()},
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: 16 << 10,
 	}}
@@ -123,18 +118,4 @@ func publicAddress(ctx context.Context, dial dialFunc, service string) (netip.Ad
 		return netip.Addr{}, fmt.Errorf("%s answered with something other than an IP address; check network.vpn.public_ip_url", host)
 	}
 	return addr.Unmap(), nil
-}
-
-// roots returns the image's certificate authorities, or Mozilla's if it has none.
-func roots() *x509.CertPool {
-	pool := x509.NewCertPool()
-	if system, err := x509.SystemCertPool(); err == nil && !system.Equal(pool) {
-		return system
-	}
-	for root := range bundle.Roots() {
-		if cert, err := x509.ParseCertificate(root.Certificate); err == nil {
-			pool.AddCertWithConstraint(cert, root.Constraint)
-		}
-	}
-	return pool
 }

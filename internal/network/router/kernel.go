@@ -26,8 +26,6 @@ type kernel struct {
 // changed anything. A layer that fails does not keep the other from being loaded.
 func (k *kernel) hold(p plan) (touched bool, err error) {
 	rules, errRules := k.firewall.hold(rulesFor(p))
-	links, errLinks := k.holdLinks(p)
-	routes, errRoutes := holdRouting(routingFor(p))
 	var errFlows error
 	if p.way != k.way { // connections must not outlive their exit
 		if errFlows = netlink.ConntrackTableFlush(netlink.ConntrackTable); errFlows == nil {
@@ -36,6 +34,8 @@ func (k *kernel) hold(p plan) (touched bool, err error) {
 			errFlows = fmt.Errorf("forgetting old connections, which takes the kernel's nf_conntrack_netlink: %w", errFlows)
 		}
 	}
+	links, errLinks := k.holdLinks(p)
+	routes, errRoutes := holdRouting(routingFor(p))
 	return rules || links || routes, errors.Join(errRules, errLinks, errRoutes, errFlows)
 }
 

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -84,11 +85,17 @@ func startOver() error {
 	if err := os.Setenv(containerEnv, strconv.Itoa(fd)); err != nil {
 		return err
 	}
+	// Unlike os.Args, these are right for a program that was run through its loader.
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("starting over: %w", unix.Exec(program, os.Args, os.Environ()))
+	line, err := os.ReadFile("/proc/self/cmdline")
+	if err != nil {
+		return err
+	}
+	args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	return fmt.Errorf("starting over: %w", unix.Exec(program, args, os.Environ()))
 }
 
 // reapUntil is the main thread's job as process 1. Orphans become children of

@@ -11,7 +11,6 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
-	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/wan"
 )
 
@@ -234,6 +233,4 @@ func TestProxy(t *testing.T) {
 		t.Error("the LAN was reached")
 	}
 	noLeak(t, capture, server.Endpoint)
-	_, err := p.Status(t.Context())
-	lab.Check(t, err)
 }

@@ -29,12 +29,16 @@ const (
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// usable returns the addresses that lead away from the sidecar.
+// away reports whether an address is of one machine, outside the pair.
+func away(addr netip.Addr) bool {
+	unicast := addr.IsGlobalUnicast() || addr.Is4() && addr.IsLinkLocalUnicast()
+	return unicast && addr != sidecar.RouterAddr && addr != sidecar.AndroidAddr
+}
+
+// usable returns the resolvers that can be asked.
 func usable(addrs []netip.Addr, ipv6 bool) (kept []netip.Addr) {
 	for _, addr := range addrs {
-		addr = addr.Unmap()
-		away := addr.IsGlobalUnicast() || addr.Is4() && addr.IsLinkLocalUnicast()
-		if away && (addr.Is4() || ipv6) && addr != sidecar.RouterAddr && addr != sidecar.AndroidAddr {
+		if addr = addr.Unmap(); away(addr) && (addr.Is4() || ipv6) {
 			kept = append(kept, addr)
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -46,6 +48,7 @@ type farm struct {
 	t         *testing.T
 	authority *sidecar.Authority
 	sidecars  int
+	runner    []string // goes before the sidecar's program
 }
 
 const (
@@ -57,7 +60,7 @@ var sharedNet = netip.MustParsePrefix("198.18.1.0/24")
 
 func newFarm(t *testing.T) *farm {
 	t.Helper()
-	lab.Enclosed(t, "nft", "unshare")
+	lab.Enclosed(t, "nft", "unshare", "setpriv")
 	t.Parallel()
 	f := &farm{WAN: wan.New(t), t: t}
 	// Whatever leaves a sidecar reaches the WAN, from any source.
@@ -90,6 +93,7 @@ type pair struct {
 	addr             netip.Addr
 	pid              int
 	process          *lab.Process
+	command          *exec.Cmd
 }
 
 func (f *farm) pair() *pair   { return f.start(sidecar.Boot{}) }
@@ -136,11 +140,12 @@ func (f *farm) launch(p *pair, boot sidecar.Boot) {
 	self, err := os.Executable()
 	lab.Check(t, err)
 	cmd := p.android.Command("unshare", "--mount", "sh", "-ec", `mount -t tmpfs run /run; export TMPDIR=/run
-		exec "$1" --no-new-privs --bounding-set=-all,+net_admin,+sys_admin,+net_bind_service,+net_raw "$2"`, "sh", lab.Program(t, "setpriv"), self)
+		exec setpriv --no-new-privs --bounding-set=-all,+net_admin,+sys_admin,+net_bind_service,+net_raw "$@"`, "sh")
+	cmd.Args = slices.Concat(cmd.Args, f.runner, []string{self})
 	cmd.Env = append(os.Environ(), sidecar.BootEnv+"="+string(text), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
-	p.process = lab.Start(t, cmd)
-	p.pid = cmd.Process.Pid
+	p.command, p.process = cmd, lab.Start(t, cmd)
+	p.pid = p.process.PID()
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the sidecar at %s said:\n%s", p.addr, p.process.Output())

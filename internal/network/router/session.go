@@ -105,7 +105,9 @@ func (s *session) killswitch() bool {
 
 // dnsOnUplink reports whether the inside's names may be asked on the uplink
 // while the tunnel is down.
-func (s *session) dnsOnUplink() bool { return s.config.DNSOnUplink && s.tunnelled() }
+func (s *session) dnsOnUplink() bool {
+	return s.config.DNSOnUplink && s.tunnelled() && !s.router.site.serves
+}
 
 func (s *session) way() way {
 	switch {
@@ -173,15 +175,13 @@ func (s *session) Resolve(ctx context.Context, host string) ([]netip.Addr, error
 
 // Pin implements tunnel.Uplink.
 func (s *session) Pin(endpoints []tunnel.Endpoint) error {
-	if len(endpoints) > maxRanges {
-		return fmt.Errorf("at most %d servers can be open at once", maxRanges)
+	pins := slices.DeleteFunc(slices.Clone(endpoints), func(e tunnel.Endpoint) bool {
+		return !e.Addr.Addr().Is4() || !away(e.Addr.Addr()) || e.Addr.Port() == 0
+	})
+	if len(pins) == 0 && len(endpoints) > 0 {
+		return fmt.Errorf("%s cannot be reached from a container; the farm's own machine is %s", endpoints[0].Addr, sidecar.HostName)
 	}
-	for _, e := range endpoints {
-		if addr := e.Addr.Addr(); !addr.Is4() || len(usable([]netip.Addr{addr}, false)) == 0 || e.Addr.Port() == 0 {
-			return fmt.Errorf("%s cannot be reached by the uplink; the farm's own machine is %s", e.Addr, sidecar.HostName)
-		}
-	}
-	return s.router.change(func() { s.pins = slices.Clone(endpoints) })
+	return s.router.change(func() { s.pins = pins })
 }
 
 // Report implements tunnel.Uplink.
