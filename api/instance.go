@@ -76,6 +76,20 @@ type CreateRequest struct {
 	Template Spec   `json:"template,omitzero"`
 }
 
+// CloneRequest makes an Android with the settings of another.
+type CloneRequest struct {
+	Name     string `json:"name,omitempty"`
+	WithData bool   `json:"with_data,omitempty" doc:"Copy its apps and their data too. It must be stopped."`
+}
+
+// ImportRequest makes an Android from a copy of an existing /data.
+type ImportRequest struct {
+	From     string `json:"from" doc:"The absolute path of the folder, on the daemon's machine. It is only read."`
+	Name     string `json:"name,omitempty"`
+	Runtime  string `json:"runtime,omitempty" doc:"The setting android.runtime if left out."`
+	Template Spec   `json:"template,omitzero"`
+}
+
 // PatchRequest changes an Android's Spec.
 type PatchRequest struct {
 	Patch map[string]any `json:"patch" doc:"A JSON merge patch of the spec: null clears a field."`
@@ -104,7 +118,7 @@ const (
 type BulkRequest struct {
 	Action   Action `json:"action" enum:"start,stop,restart,recreate,delete"`
 	Selector string `json:"selector"`
-	Force    bool   `json:"force,omitempty" doc:"With delete, drop the record even if the runtime cannot clean up."`
+	Force    bool   `json:"force,omitempty" doc:"With delete, drop the record even if the runtime cannot clean up. Otherwise, start even over the host's capacity."`
 	KeepData bool   `json:"keep_data,omitempty" doc:"With delete, keep the data volume."`
 }
 

@@ -42,6 +42,16 @@ func (c *Client) Bulk(ctx context.Context, r api.BulkRequest) (api.Task, error) 
 	return task(post[api.TaskAnswer](ctx, c, "/api/instances/bulk", r))
 }
 
+// Clone makes an Android with the settings of another. The new one is the task's target.
+func (c *Client) Clone(ctx context.Context, id int, r api.CloneRequest) (api.Task, error) {
+	return task(post[api.TaskAnswer](ctx, c, instancePath(id)+"/clone", r))
+}
+
+// Import makes an Android from a copy of a /data folder. The new one is the task's target.
+func (c *Client) Import(ctx context.Context, r api.ImportRequest) (api.Task, error) {
+	return task(post[api.TaskAnswer](ctx, c, "/api/instances/import", r))
+}
+
 // Start boots an Android.
 func (c *Client) Start(ctx context.Context, id int) (api.Task, error) {
 	return task(post[api.TaskAnswer](ctx, c, instancePath(id)+"/start", nil))

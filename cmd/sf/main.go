@@ -3,12 +3,16 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/superfarm/superfarm/internal/cli"
 	"github.com/superfarm/superfarm/internal/daemon"
+	"github.com/superfarm/superfarm/internal/network/router"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/internal/runtime/docker"
 )
 
 func main() {
@@ -19,7 +23,25 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// The first signal asks the command to wind up; a second one ends it at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Main(ctx, os.Args[1:], cli.System(), func(ctx context.Context, options cli.ServeOptions) error {
-		return daemon.Run(ctx, daemon.Options(options))
-	}))
+	os.Exit(run(ctx, os.Args[1:]))
+}
+
+// run does what the arguments say. Two commands are for the farm's own containers.
+func run(ctx context.Context, args []string) (status int) {
+	var err error
+	switch {
+	case len(args) == 1 && args[0] == sidecar.Command:
+		err = router.Main(ctx)
+	case len(args) == 2 && args[0] == docker.ToolCommand:
+		err = docker.Tool(ctx, args[1])
+	default:
+		return cli.Main(ctx, args, cli.System(), func(ctx context.Context, options cli.ServeOptions) error {
+			return daemon.Run(ctx, daemon.Options(options))
+		})
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,30 +17,37 @@ const maxAndroids = 10000
 func (a *app) createCommand() *cobra.Command {
 	request := api.CreateRequest{Count: 1}
 	spec := &request.Template
+	var dataFrom string
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Create Androids",
 		Long:  "They are made stopped. What you leave out follows the farm's settings.",
-		Example: `sf create --runtime sim
-sf create -n 8 --runtime sim --tag qa --android 14
-sf create --runtime sim --name tablet --width 1280 --height 800`,
+		Example: `sf create -n 8 --tag qa --android 14
+sf create --name tablet --width 1280 --height 800 --vpn de-berlin
+sf create --android 12 --data-from ~/redroid/data
+sf create --runtime sim`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			flags := cmd.Flags()
 			spec.Width, spec.Height = given(flags, "width", flags.GetInt), given(flags, "height", flags.GetInt)
 			spec.DPI, spec.FPS = given(flags, "dpi", flags.GetInt), given(flags, "fps", flags.GetInt)
 			spec.Resources.MemoryMB, spec.Resources.CPUs = given(flags, "memory", flags.GetInt), given(flags, "cpus", flags.GetFloat64)
+			if dataFrom != "" && request.Count > 1 {
+				return usagef("--data-from makes one Android; `sf clone --with-data` makes more of it")
+			}
 			return implyNetworkMode(&spec.Network)
 		},
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			list, err := a.farm.Create(ctx, request)
-			if err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dataFrom == "" {
+				return a.online(func(ctx context.Context, _ []string) error { return a.create(ctx, request) })(cmd, args)
 			}
-			return a.answer(list, func() {
-				a.Out.Print(a.instanceLines(list.Instances)...)
-				a.notef("Boot with: sf start %s", idList(idsOf(list.Instances)))
-			})
-		}),
+			return a.task(func(ctx context.Context, _ []string) (api.Task, error) {
+				from, err := filepath.Abs(dataFrom)
+				if err != nil {
+					return api.Task{}, err
+				}
+				return a.farm.Import(ctx, api.ImportRequest{From: from, Name: request.Name, Runtime: request.Runtime, Template: *spec})
+			})(cmd, args)
+		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -58,6 +67,9 @@ sf create --runtime sim --name tablet --width 1280 --height 800`,
 	flags.StringVar(&spec.Network.Mode, "net", "", "for a container, the network `MODE`: direct, vpn, gateway, proxy or none")
 	flags.StringVar(&spec.Network.VPNProfile, "vpn", "", "for a container, a VPN `PROFILE`; implies --net vpn")
 	flags.StringVar(&spec.Network.Gateway, "gateway", "", "for a container, a gateway's `NAME`; implies --net gateway")
+	flags.StringVar(&spec.Network.Proxy, "proxy", "", "for a container, a `PROXY` as HOST:PORT or socks5://HOST:PORT; implies --net proxy")
+	flags.StringVar(&spec.Network.ProxyCredentials, "proxy-credentials", "", "the `NAME` under which sf vpn credentials stored the proxy's password")
+	flags.StringVar(&dataFrom, "data-from", "", "for a container, an existing /data `FOLDER` on the daemon's machine, to copy in")
 	flags.StringVar(&spec.DataVolume, "data-volume", "", "for a container, an existing `VOLUME` to adopt")
 	flags.StringVar(&spec.Image, "image", "", "for a container, the `IMAGE` to run")
 	completeFlag(cmd, "runtime", a.liveWords(a.runtimeWords))
@@ -65,21 +77,48 @@ sf create --runtime sim --name tablet --width 1280 --height 800`,
 	return cmd
 }
 
+func (a *app) create(ctx context.Context, request api.CreateRequest) error {
+	list, err := a.farm.Create(ctx, request)
+	if err != nil {
+		return err
+	}
+	return a.answer(list, func() {
+		a.Out.Print(a.instanceLines(list.Instances)...)
+		a.notef("Boot with: sf start %s", idList(idsOf(list.Instances)))
+	})
+}
+
 func implyNetworkMode(network *api.NetworkSpec) error {
-	mode := network.Mode
-	switch {
-	case network.VPNProfile != "" && network.Gateway != "":
-		return usagef("--vpn and --gateway are two ways out; give one")
-	case network.VPNProfile != "":
-		mode = "vpn"
-	case network.Gateway != "":
-		mode = "gateway"
+	var mode string
+	for _, flag := range [][2]string{{api.NetVPN, network.VPNProfile}, {api.NetGateway, network.Gateway}, {api.NetProxy, network.Proxy}} {
+		switch name := flag[0]; {
+		case flag[1] == "":
+		case mode != "":
+			return usagef("--%s and --%s are two ways out; give one", mode, name)
+		case network.Mode != "" && !strings.EqualFold(network.Mode, name):
+			return usagef("--%s implies --net %[1]s, not %q", name, network.Mode)
+		default:
+			mode, network.Mode = name, name
+		}
 	}
-	if network.Mode != "" && network.Mode != mode {
-		return usagef("--%s implies --net %[1]s, not %q", mode, network.Mode)
-	}
-	network.Mode = mode
 	return nil
+}
+
+func (a *app) cloneCommand() *cobra.Command {
+	var request api.CloneRequest
+	cmd := &cobra.Command{
+		Use:   "clone ID",
+		Short: "Create an Android like another",
+		Long:  "It gets the other's settings, and a serial and an Android id of its own. It is made stopped.",
+		Example: `sf clone 1
+sf stop 1 && sf clone 1 --with-data --name signed-in`,
+		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			return a.farm.Clone(ctx, atoi(args[0]), request)
+		}),
+	}
+	cmd.Flags().StringVar(&request.Name, "name", "", "the new one's `NAME`")
+	cmd.Flags().BoolVar(&request.WithData, "with-data", false, "copy its apps and their data too; it must be stopped")
+	return cmd
 }
 
 func (a *app) attachCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -82,7 +83,22 @@ func (a *app) showInstance(in api.Instance) {
 	f.add("Tags", strings.Join(in.Tags, ","))
 	f.add("ADB", in.Serial)
 	f.add("Image", in.Image)
+	if c := in.Contents; c != nil {
+		f.add("Play services", map[bool]string{true: "present", false: "absent"}[c.PlayServices])
+		f.add("ARM translator", cmp.Or(c.ARMTranslator, "absent"))
+		f.add("Added CAs", cmp.Or(strings.Join(c.CACertificates, "; "), "none"))
+	}
 	f.add("Data volume", in.DataVolume)
+	for _, c := range in.Containers {
+		f.add("Container", c.Name+", "+c.State)
+	}
+	if g := in.GPU; g != nil {
+		f.add("Rendering", cmp.Or(strings.TrimSpace(g.Vendor+" "+g.Node), "software"))
+	}
+	if in.Net != nil {
+		f.add("Network", networkLabel(*in.Net))
+		f.add("Public address", in.Net.PublicIP)
+	}
 	for _, r := range in.Reverses {
 		f.add("Reverse", fmt.Sprintf("%d to %s", r.Port, r.To))
 	}
@@ -95,6 +111,17 @@ func (a *app) showInstance(in api.Instance) {
 	}
 	f.add("Last error", a.Out.Paint(term.Red, in.LastError))
 	f.print()
+}
+
+func networkLabel(net api.NetStatus) string {
+	parts := []string{strings.TrimSpace(net.Mode + " " + cmp.Or(net.Profile, net.Gateway, net.Proxy))}
+	if net.Tunnel != nil {
+		parts = append(parts, cmp.Or(string(net.Tunnel.Fault), string(net.Tunnel.State)))
+	}
+	if !net.Killswitch && net.Mode != api.NetDirect {
+		parts = append(parts, "kill switch off")
+	}
+	return strings.Join(parts, ", ")
 }
 
 // chosen writes what is set in spec as `sf set` takes it, but for the name and tags.

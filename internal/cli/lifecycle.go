@@ -40,7 +40,7 @@ func (a *app) lifecycle(action api.Action, short, example string) *cobra.Command
 		}),
 	}
 	if action != api.ActionStop {
-		cmd.Flags().BoolVar(&request.Force, "force", false, "accepted for older scripts; it changes nothing")
+		cmd.Flags().BoolVar(&request.Force, "force", false, "start containers even if the host has no room for them")
 	}
 	return cmd
 }

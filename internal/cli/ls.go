@@ -48,7 +48,7 @@ sf ls --watch`,
 				case len(args) > 0:
 					a.notef("No Android matches %s.", args[0])
 				default:
-					a.notef("No Androids yet. Add a phone with `sf attach --all`, or a simulated one with `sf create --runtime sim`.")
+					a.notef("No Androids yet. Add a container with `sf create`, a phone with `sf attach --all`, or a simulated one with `sf create --runtime sim`.")
 				}
 			})
 		}),

@@ -16,6 +16,8 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
+	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -111,12 +113,17 @@ func (d *daemon) run(ctx context.Context) error {
 		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded,
 		Keep: func() int { return d.settings.Current().Tasks.Keep },
 	})
+	containers, err := d.openContainers(db)
+	if err != nil {
+		return err
+	}
+	defer containers.close()
 	simulator := sim.New(d.Home.Path("volumes"))
 	defer simulator.Close()
-	phones := phone.New(phone.Options{Server: phone.ServerAddress(d.started.ADB.Server), Program: d.started.ADB.Binary, Keys: adbKeys(d.Home)})
+	phones := phone.New(phone.Options{Server: phone.ServerAddress(d.started.ADB.Server), Program: d.started.ADB.Binary, Keys: phoneKeys(d.Home)})
 	androids, err := farm.Open(ctx, farm.Options{
 		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
-		Runtimes: []runtime.Runtime{simulator, phones}, Removing: authority.Forget,
+		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, Removing: authority.Forget, OverCapacity: d.overCapacity,
 	})
 	if err != nil {
 		return err
@@ -145,6 +152,8 @@ func (d *daemon) run(ctx context.Context) error {
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
 		Automation: &automation.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current},
 		Events:     events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
+		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks}),
+		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:    door.host, Bound: door.bound,
 	}))

@@ -27,6 +27,7 @@ type android struct {
 	farm    *Farm
 	id      int
 	runtime runtime.Runtime
+	keeper  runtime.Keeper // the runtime, if it is one
 	info    runtime.Info
 
 	orders chan order
@@ -53,6 +54,8 @@ type session struct {
 	end  context.CancelCauseFunc
 	done chan struct{}
 	plan runtime.Plan
+	// forced sessions start whether or not the host has room.
+	forced bool
 	// device holds the cache and the locks that all handles share. It has no
 	// connection of its own, and is only ever used through a handle.
 	device *device.Device
@@ -62,6 +65,10 @@ type session struct {
 	reconnecting bool
 	address      string // of its ADB port
 	portWarning  string
+
+	step        string // of its start
+	occupies    bool   // a Keeper runs it
+	roomWarning string
 }
 
 // port returns the number of the ADB port, or 0 if none is open. s may be nil.
@@ -79,6 +86,7 @@ func (f *Farm) newAndroid(rec record) *android {
 		farm: f, id: rec.id, runtime: rt, info: rt.Info(), rec: rec,
 		orders: make(chan order), nudge: make(chan struct{}, 1), gone: make(chan struct{}), changed: make(chan struct{}),
 	}
+	a.keeper, _ = rt.(runtime.Keeper)
 	a.state = a.restingState()
 	return a
 }
@@ -146,6 +154,13 @@ func (a *android) rewrite(ctx context.Context, change func(*record)) error {
 
 func deleted(id int) error { return api.Errorf(api.CodeNotFound, "Android %d was deleted", id) }
 
+func notRunning(id int) error {
+	return api.Errorf(api.CodeDeviceUnavailable, "Android %d is not running; `sf start %[1]d` starts it", id)
+}
+
+// report tells whoever waits for a start what is being done.
+func (a *android) report(s *session, step string) { a.update(func() { s.step = step }) }
+
 // note adds a line to the Android's log and the daemon's.
 func (a *android) note(level slog.Level, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
@@ -162,17 +177,22 @@ func (a *android) note(level slog.Level, format string, args ...any) {
 
 func (a *android) view(cfg *config.Config) api.Instance {
 	busy := a.farm.opts.Tasks.Holder(a.id)
+	var seen runtime.Observation
+	if a.keeper != nil {
+		seen = a.keeper.Observe(a.record().plan(cfg))
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	rec, plan := a.rec, a.rec.plan(cfg)
 	v := api.Instance{
 		ID: a.id, UID: rec.uid, Name: cmp.Or(rec.spec.Name, "android-"+strconv.Itoa(a.id)), Tags: append([]string{}, rec.spec.Tags...),
-		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated, Busy: busy,
-		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: rec.spec.Image, DataVolume: plan.Volume,
-		Reverses: rec.reverses, Warnings: ignoredFields(rec.spec, a.info), Created: rec.created,
+		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated || seen.Simulated, Busy: busy,
+		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: cmp.Or(seen.Image, rec.spec.Image), DataVolume: plan.Volume,
+		Containers: seen.Containers, Contents: seen.Contents, GPU: seen.GPU, Net: seen.Net,
+		Reverses: rec.reverses, Warnings: append(ignoredFields(rec.spec, a.info), seen.Warnings...), Created: rec.created,
 	}
 	if !a.info.Attached {
-		v.AndroidVersion, v.Screen = plan.Version, plan.Screen
+		v.AndroidVersion, v.Screen = plan.Version, cmp.Or(seen.Screen, plan.Screen)
 	}
 	if a.lastErr != nil {
 		v.LastError = a.lastErr.Message
@@ -182,8 +202,8 @@ func (a *android) view(cfg *config.Config) api.Instance {
 		return v
 	}
 	v.Serial, v.ADBPort = s.address, s.port()
-	v.Warnings = append(v.Warnings, s.portWarning)
-	if plan.Faults = s.plan.Faults; !a.info.Attached && !reflect.DeepEqual(plan, s.plan) {
+	v.Warnings = append(v.Warnings, s.portWarning, s.roomWarning)
+	if plan.Faults, plan.Spec = s.plan.Faults, s.plan.Spec; seen.Stale || !a.info.Attached && !reflect.DeepEqual(plan, s.plan) {
 		v.Warnings = append(v.Warnings, "its settings have changed since it started; `sf restart` applies them")
 	}
 	if s.link != nil {

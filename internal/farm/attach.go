@@ -108,7 +108,7 @@ func (f *Farm) attachAll(ctx context.Context, devices []runtime.Found, spec api.
 	defer cancel()
 	for _, o := range outcomes {
 		if o.err == nil {
-			_ = o.android.awaitVerdict(ctx)
+			_ = o.android.awaitVerdict(ctx, func(string) {})
 		}
 	}
 	return outcomes

@@ -52,9 +52,16 @@ func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 		return nil, err
 	}
 	ids := make([]int, count)
+	for i, rec := range records {
+		ids[i] = rec.id
+	}
+	var volumes map[int]string
+	if keeper, ok := rt.(runtime.Keeper); ok {
+		volumes = keeper.NameVolumes(ctx, ids)
+	}
 	for i := range records {
 		rec := &records[i]
-		ids[i], rec.spec, rec.volume = rec.id, spec, fmt.Sprintf("sf-data-%d-%s", rec.id, rec.uid[10:16])
+		rec.spec, rec.volume = spec, cmp.Or(volumes[rec.id], fmt.Sprintf("sf-data-%d-%s", rec.id, rec.uid[10:16]))
 		if spec.Name != "" && count > 1 {
 			rec.spec.Name = fmt.Sprintf("%s-%d", spec.Name, rec.id)
 		}
@@ -72,13 +79,13 @@ func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 }
 
 func (f *Farm) runtimeToCreate(name string) (runtime.Runtime, error) {
-	const instead = "attach a phone, an emulator or a container's adbd with `sf attach`, or make simulated Androids with --runtime sim"
+	const instead = "use --runtime docker, attach a phone or an emulator with `sf attach`, or make simulated Androids with --runtime sim"
 	switch rt := f.runtimes[name]; {
 	case rt != nil && rt.Info().Attached:
 		return nil, api.Errorf(api.CodeValidation, "runtime: %s is not created but attached, with `sf attach`", rt.Info().Noun)
 	case rt != nil:
 		return rt, nil
-	case name == api.RuntimeDocker || name == api.RuntimeKubernetes:
+	case name == api.RuntimeKubernetes:
 		return nil, api.Errorf(api.CodeRefused, "this version of sf has no %s runtime: %s", name, instead)
 	default:
 		return nil, api.Errorf(api.CodeValidation, "runtime: there is none called %.40q%s", name, cmp.Or(suggest.Hint(name, f.Runtimes()), ": "+instead))

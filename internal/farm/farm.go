@@ -32,6 +32,9 @@ type Options struct {
 	Runtimes []runtime.Runtime
 	// Removing is called before an Android's record goes and its id is free again.
 	Removing func(ctx context.Context, id int) error
+	// OverCapacity says why the host has no room for one more Android of a
+	// Keeper, beside those that run, or returns "".
+	OverCapacity func(running int) string
 }
 
 // Ports serves each running Android to stock adb.
@@ -46,7 +49,8 @@ type Farm struct {
 	opts     Options
 	runtimes map[string]runtime.Runtime
 	ports    Ports
-	starts   *semaphore.Weighted
+	starts   *semaphore.Weighted // of the Androids that are not a Keeper's
+	turns    *turnstile
 
 	life     context.Context
 	stop     context.CancelCauseFunc
@@ -65,6 +69,7 @@ func Open(ctx context.Context, opts Options) (*Farm, error) {
 	f := &Farm{
 		opts: opts, runtimes: map[string]runtime.Runtime{}, androids: map[int]*android{},
 		starts: semaphore.NewWeighted(int64(opts.Config().Performance.StartConcurrency)),
+		turns:  newTurnstile(opts.Config().Performance.StartConcurrency),
 	}
 	for _, rt := range opts.Runtimes {
 		f.runtimes[rt.Info().Name] = rt

@@ -67,7 +67,7 @@ func (f *Farm) Acquire(ctx context.Context, caller *auth.Caller, id int, use Use
 	s := a.session
 	a.mu.Unlock()
 	if s == nil {
-		return nil, api.Errorf(api.CodeDeviceUnavailable, "Android %d is not running; `sf start %d` starts it", id, id)
+		return nil, notRunning(id)
 	}
 	life, revoke := caller.Bind(ctx)
 	untie := context.AfterFunc(s.life, func() { revoke(context.Cause(s.life)) })

@@ -1,10 +1,12 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -79,27 +81,42 @@ func (a *android) bringUp(ctx context.Context, job *task.Job, c change) (string,
 	if err := a.order(ctx, c); err != nil {
 		return "", err
 	}
-	err := a.awaitVerdict(ctx)
-	if err != nil && ctx.Err() != nil && !task.Interrupted(ctx) && !wasRunning {
-		// A cancelled start leaves the Android as it found it.
+	err := a.awaitVerdict(ctx, reporter(job))
+	cancelled := err != nil && ctx.Err() != nil && !task.Interrupted(ctx)
+	if (cancelled || api.CodeOf(err) == api.CodeOverCapacity) && !wasRunning {
+		// A start that is cancelled, or finds no room, leaves the Android as it found it.
 		if err := a.order(context.WithoutCancel(ctx), change{Action: api.ActionStop}); err != nil {
 			return "", err
 		}
 	}
-	return "booted", err
+	detail := []string{"booted"}
+	if a.keeper != nil {
+		detail = append(detail, a.view(a.farm.opts.Config()).Warnings...)
+	}
+	return strings.Join(detail, "; "), err
 }
 
 // awaitVerdict waits until the Android has booted, or has failed to.
-func (a *android) awaitVerdict(ctx context.Context) error {
+func (a *android) awaitVerdict(ctx context.Context, report func(step string)) error {
+	var state api.State
 	var verdict error
-	err := a.await(ctx, func() bool {
-		if a.state == api.StateError {
-			verdict = a.lastErr
+	for step, shown := "", ""; ; shown = step {
+		err := a.await(ctx, func() bool {
+			if state = a.state; state == api.StateError {
+				verdict = a.lastErr
+			}
+			if a.session != nil {
+				step = a.session.step
+			}
+			return state == api.StateBooted || state == api.StateError || step != shown
+		})
+		if err != nil || verdict != nil || state == api.StateBooted {
+			return cmp.Or(err, verdict)
 		}
-		return a.state == api.StateBooted || a.state == api.StateError
-	})
-	if err != nil {
-		return err
+		report(step)
 	}
-	return verdict
+}
+
+func reporter(job *task.Job) func(step string) {
+	return func(step string) { job.Report(api.Progress{Message: step}) }
 }

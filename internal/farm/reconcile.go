@@ -28,8 +28,11 @@ type change struct {
 func (a *android) launch(first *link) {
 	ctx := a.farm.life
 	rec := a.record()
+	if a.keeper != nil {
+		a.keeper.Watch(rec.plan(a.farm.opts.Config()), a.heard)
+	}
 	if rec.running {
-		a.beginSession(first)
+		a.beginSession(first, false)
 	}
 	if a.farm.plugsIn(rec) {
 		a.farm.watchDevices()
@@ -50,6 +53,14 @@ func (a *android) launch(first *link) {
 			}
 		}
 	})
+}
+
+// heard takes a Keeper's news.
+func (a *android) heard(news string) {
+	if news != "" {
+		a.note(slog.LevelInfo, "%s", news)
+	}
+	a.farm.opts.Events.AndroidChanged(a.id)
 }
 
 // order has the reconciler make a change. After a start the Android may still be booting.
@@ -74,7 +85,7 @@ func wantStopped(r *record) { r.running = false }
 func (a *android) obey(ctx context.Context, c change) error {
 	switch c.Action {
 	case api.ActionStart:
-		return a.start(ctx)
+		return a.start(ctx, c.Force)
 	case api.ActionStop:
 		if err := a.rewrite(ctx, wantStopped); err != nil {
 			return err
@@ -87,7 +98,7 @@ func (a *android) obey(ctx context.Context, c change) error {
 		if err := a.takeDown(ctx, "restarted", c.Action == api.ActionRecreate, true); err != nil {
 			return err
 		}
-		return a.start(ctx)
+		return a.start(ctx, c.Force)
 	case api.ActionDelete:
 		return a.remove(ctx, c)
 	default:
@@ -95,7 +106,7 @@ func (a *android) obey(ctx context.Context, c change) error {
 	}
 }
 
-func (a *android) start(ctx context.Context) error {
+func (a *android) start(ctx context.Context, force bool) error {
 	if err := a.rewrite(ctx, wantRunning); err != nil {
 		return err
 	}
@@ -103,12 +114,11 @@ func (a *android) start(ctx context.Context) error {
 	up, failing := a.state.Up(), a.state == api.StateError
 	a.mu.Unlock()
 	if failing { // it gets a fresh attempt, with its present settings
-		if err := a.takeDown(ctx, "restarted", false, true); err != nil {
-			return err
-		}
+		// What keeps it from stopping is met again by the session, which goes on trying.
+		_ = a.takeDown(ctx, "restarted", false, true)
 	}
 	if !up {
-		a.beginSession(nil)
+		a.beginSession(nil, force)
 	}
 	return nil
 }
@@ -153,12 +163,15 @@ func (a *android) remove(ctx context.Context, c change) error {
 	f.mu.Lock()
 	delete(f.androids, a.id)
 	f.mu.Unlock()
+	if a.keeper != nil {
+		a.keeper.Forget(a.record().plan(f.opts.Config()))
+	}
 	f.opts.Events.AndroidChanged(a.id)
 	return nil
 }
 
-func (a *android) beginSession(first *link) {
-	s := &session{done: make(chan struct{}), device: device.New(nil), plan: a.record().plan(a.farm.opts.Config())}
+func (a *android) beginSession(first *link, forced bool) {
+	s := &session{forced: forced, done: make(chan struct{}), device: device.New(nil), plan: a.record().plan(a.farm.opts.Config())}
 	s.life, s.end = context.WithCancelCause(a.farm.life)
 	a.update(func() { a.session, a.state, a.lastErr = s, api.StateStarting, nil })
 	a.note(slog.LevelInfo, "starting")

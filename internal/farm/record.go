@@ -32,6 +32,7 @@ type record struct {
 func (r record) plan(cfg *config.Config) runtime.Plan {
 	return runtime.Plan{
 		ID:        r.id,
+		UID:       r.uid,
 		Source:    r.source,
 		Volume:    cmp.Or(r.spec.DataVolume, r.volume),
 		OwnVolume: r.volume,
@@ -45,6 +46,7 @@ func (r record) plan(cfg *config.Config) runtime.Plan {
 		Serial:    cmp.Or(r.spec.Device.Serial, "SF"+strings.ToUpper(r.uid[:10])),
 		AndroidID: cmp.Or(r.spec.Device.AndroidID, r.uid[16:]),
 		Faults:    r.spec.Sim.Faults,
+		Spec:      r.spec,
 	}
 }
 

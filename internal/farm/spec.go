@@ -189,7 +189,13 @@ func checkAsSetting(field, setting, value string) error {
 // checkNetwork refuses what the runtime cannot enforce. A warning would not do:
 // whoever asks for a VPN must never get a direct connection instead.
 func checkNetwork(n api.NetworkSpec, info runtime.Info) error {
-	if err := checkAsSetting("network.mode", "network.mode", n.Mode); err != nil {
+	if err := cmp.Or(
+		checkAsSetting("network.mode", "network.mode", n.Mode),
+		checkText("network.vpn_profile", n.VPNProfile, 256, ""),
+		checkAsSetting("network.gateway", "network.gateway", n.Gateway),
+		checkAsSetting("network.proxy", "network.proxy", n.Proxy),
+		checkAsSetting("network.proxy_credentials", "network.proxy_credentials", n.ProxyCredentials),
+	); err != nil {
 		return err
 	}
 	for _, asked := range [][2]string{{n.Mode, n.Mode}, {"vpn", n.VPNProfile}, {"gateway", n.Gateway}, {"proxy", n.Proxy}} {

@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
@@ -20,11 +22,6 @@ const (
 	// maxDrops is how often in a row a connection may break before it is usable
 	// and still be no failure: adbd restarts while Android boots.
 	maxDrops = 5
-
-	minBackoff = 20 * time.Millisecond
-	maxBackoff = 5 * time.Second
-	// steady is how long a connection must last to earn an immediate reconnect.
-	steady = time.Second
 )
 
 // link is one connection to an Android, and what was learned over it.
@@ -39,23 +36,27 @@ type link struct {
 // supervise keeps the Android running and connected for as long as the session lasts.
 func (a *android) supervise(s *session, l *link) {
 	defer a.farm.ports.Close(a.id)
-	var pause time.Duration
-	for ; sleep(s.life, pause, a.nudge); l = nil {
+	next := retry{costly: a.keeper != nil}
+	for ; sleep(s.life, next.pause, a.nudge); l = nil {
 		l, err := a.boot(s, l)
 		if s.life.Err() != nil && err != nil {
 			return
 		}
-		if err != nil {
-			a.update(func() { a.state, a.lastErr, s.reconnecting = api.StateError, failure.Describe(err), false })
-			a.note(slog.LevelWarn, "%s", failure.Describe(err).Message)
-			pause = min(max(2*pause, bootPoll), maxBackoff)
+		if err == nil {
+			since := time.Now()
+			a.hold(s, l)
+			next.held(time.Since(since))
 			continue
 		}
-		since := time.Now()
-		a.hold(s, l)
-		if pause = min(pause+minBackoff, steady); time.Since(since) > steady {
-			pause = 0
-		}
+		shown, passing := next.failed(err)
+		a.note(slog.LevelWarn, "%s", shown.Message)
+		a.update(func() {
+			a.state, a.lastErr, s.reconnecting = api.StateError, shown, false
+			s.occupies = s.occupies && !errors.Is(err, runtime.ErrDied)
+			if passing {
+				a.state = api.StateStarting
+			}
+		})
 	}
 	if l != nil {
 		l.conn.Close()
@@ -64,16 +65,42 @@ func (a *android) supervise(s *session, l *link) {
 
 // boot returns a link to the Android once it has booted.
 func (a *android) boot(s *session, l *link) (*link, error) {
+	if l == nil {
+		booted, err := a.ensure(s)
+		defer booted()
+		if err != nil {
+			return nil, err
+		}
+	}
 	limit := a.farm.opts.Config().Performance.BootTimeout.Duration()
-	ctx, cancel := context.WithTimeoutCause(s.life, limit, api.Errorf(api.CodeTimeout,
-		"Android %d did not finish booting within %s: sys.boot_completed never became 1; if it is only slow, raise performance.boot_timeout", a.id, limit))
+	ctx, cancel := context.WithTimeoutCause(s.life, limit, errSlowBoot)
 	defer cancel()
-	for drops := 0; ; drops++ {
+	lacking := "sys.boot_completed never became 1"
+	l, err := a.connect(ctx, s, l)
+	switch {
+	case err == nil || s.life.Err() != nil:
+		return l, err
+	case errors.Is(err, runtime.ErrBooting):
+		lacking = err.Error()
+	case !errors.Is(err, errSlowBoot):
+		return nil, err
+	}
+	var hint string
+	if a.keeper != nil {
+		hint = a.keeper.Diagnose(s.life, s.plan)
+	}
+	return nil, api.Errorf(api.CodeTimeout, "Android %d did not finish booting within %s: %s; %s", a.id, limit, lacking,
+		cmp.Or(hint, "if it is only slow, raise performance.boot_timeout"))
+}
+
+var errSlowBoot = errors.New("the boot took too long")
+
+// connect dials until it has a link to a booted Android, beginning with l if that is one.
+func (a *android) connect(ctx context.Context, s *session, l *link) (*link, error) {
+	for drops, poll := 0, minBackoff; ; poll = min(2*poll, bootPoll) {
 		var err error
 		if l == nil {
-			if err = a.ensure(ctx, s); err == nil {
-				l, err = dial(ctx, a.runtime, s.plan)
-			}
+			l, err = dial(ctx, a.runtime, s.plan)
 		}
 		if err == nil {
 			if err = a.awaitBoot(ctx, s, l); err == nil {
@@ -82,22 +109,50 @@ func (a *android) boot(s *session, l *link) (*link, error) {
 			l.conn.Close()
 			l = nil
 		}
-		if !errors.Is(err, adb.ErrClosed) || drops == maxDrops || !sleep(ctx, time.Duration(drops)*bootPoll, nil) {
+		wait := poll
+		if !errors.Is(err, runtime.ErrBooting) {
+			if !errors.Is(err, adb.ErrClosed) || drops == maxDrops {
+				return nil, err
+			}
+			wait = time.Duration(drops) * bootPoll
+			drops++
+		}
+		if pause.For(ctx, wait) != nil {
 			return nil, err
 		}
 	}
 }
 
-func (a *android) ensure(ctx context.Context, s *session) error {
-	if err := a.farm.starts.Acquire(ctx, 1); err != nil {
-		return context.Cause(ctx)
+// ensure makes the Android run. Whatever the error, call booted when its boot has ended.
+func (a *android) ensure(s *session) (booted func(), err error) {
+	booted = func() {}
+	if a.keeper == nil {
+		if a.farm.starts.Acquire(s.life, 1) != nil {
+			return booted, context.Cause(s.life)
+		}
+		defer a.farm.starts.Release(1)
 	}
-	defer a.farm.starts.Release(1)
-	if err := a.runtime.Ensure(ctx, s.plan); err != nil {
-		return err
+	err = a.runtime.Ensure(s.life, s.plan, runtime.Start{
+		Report: func(step string) { a.report(s, step) },
+		Admit: func(ctx context.Context) error {
+			done, err := a.admit(ctx, s)
+			if err == nil {
+				booted = done
+			}
+			return err
+		},
+	})
+	if a.keeper != nil {
+		a.update(func() {
+			if s.occupies, s.step = err == nil, "booting"; err == nil && a.state == api.StateStarting {
+				a.state = api.StateRunning
+			}
+		})
 	}
-	a.tune()
-	return nil
+	if err == nil {
+		a.tune()
+	}
+	return booted, err
 }
 
 // tune hands the runtime the part of the spec that applies at once.
@@ -144,8 +199,8 @@ func (a *android) awaitBoot(ctx context.Context, s *session, l *link) error {
 		if news {
 			a.update(func() { a.state, s.reconnecting = api.StateRunning, false })
 		}
-		if !sleep(ctx, bootPoll, nil) {
-			return context.Cause(ctx)
+		if err := pause.For(ctx, bootPoll); err != nil {
+			return err
 		}
 		if err := l.ask(ctx); err != nil {
 			return err
@@ -153,6 +208,9 @@ func (a *android) awaitBoot(ctx context.Context, s *session, l *link) error {
 	}
 	if twin := a.farm.holderOf(l.probe.Identity, true); twin != nil && twin != a {
 		return api.Errorf(api.CodeConflict, "this is the same device as Android %d; remove one of the two with `sf rm`", twin.id)
+	}
+	if a.keeper != nil {
+		return a.keeper.Prepare(ctx, s.plan, device.New(l.conn))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ type Runtime interface {
 	// Check refuses a plan that the runtime could never run. It changes nothing.
 	Check(Plan) error
 	// Ensure makes the Android run, and adopts one that already does.
-	Ensure(context.Context, Plan) error
+	Ensure(context.Context, Plan, Start) error
 	// Connect reaches its adbd, which may be before Android has booted. The
 	// context bounds the connecting, not the connection.
 	Connect(context.Context, Plan) (adb.Conn, error)
@@ -47,6 +47,8 @@ type Info struct {
 // Plan is an Android's spec with the farm's defaults filled in.
 type Plan struct {
 	ID int
+	// UID is never used again, unlike the ID.
+	UID string
 	// Source is where an attached device is; see Finder.
 	Source string
 	// Volume holds the Android's data. It is OwnVolume unless one was adopted,
@@ -59,6 +61,9 @@ type Plan struct {
 	Serial    string
 	AndroidID string
 	Faults    []string
+
+	// Spec is as its owner wrote it, for a Keeper, which knows its own defaults.
+	Spec api.Spec
 }
 
 // Tuner is a Runtime that can apply Plan.Faults to an Android as it runs.

@@ -42,6 +42,7 @@ func (s *Server) addInstanceRoutes() {
 			return instanceList(s.Farm.Set(ctx, caller, req))
 		})
 	postTask(s, route{id: "bulk", pattern: "POST /api/instances/bulk", scope: api.ScopeOperate, summary: "Start, stop, restart, recreate or delete Androids"}, s.Farm.Act)
+	postTask(s, route{id: "import-instance", pattern: "POST /api/instances/import", scope: api.ScopeAdmin, summary: "Create an Android from a copy of a /data folder"}, s.Farm.Import)
 	post(s, route{id: "attach", pattern: "POST /api/instances/attach", scope: api.ScopeAdmin, summary: "Attach phones, emulators or any adbd"}, s.Farm.Attach)
 	post(s, route{id: "reverse", pattern: "POST /api/reverse", scope: api.ScopeAdmin, summary: "Let apps reach a server through the host"}, s.Farm.Reverse)
 
@@ -82,6 +83,14 @@ func (s *Server) addInstanceRoutes() {
 				return taskAnswer(s.Farm.Act(ctx, caller, api.BulkRequest{Action: action, Selector: strconv.Itoa(in.ID), Force: in.Body != nil && in.Body.Force}))
 			})
 	}
+	handle(s, route{id: "clone-instance", pattern: "POST /api/instances/{id}/clone", scope: api.ScopeOperate, status: http.StatusAccepted, summary: "Clone an Android"},
+		func(ctx context.Context, caller *auth.Caller, in *struct {
+			OneAndroid
+			Body *api.CloneRequest
+		},
+		) (api.TaskAnswer, error) {
+			return taskAnswer(s.Farm.Clone(ctx, caller, in.ID, *cmp.Or(in.Body, &api.CloneRequest{})))
+		})
 	handle(s, route{id: "instance-log", pattern: "GET /api/instances/{id}/logs", scope: api.ScopeRead, summary: "Read what happened to an Android"},
 		func(_ context.Context, caller *auth.Caller, in *struct {
 			OneAndroid

@@ -39,7 +39,7 @@ func leastScope(pattern string) api.Scope {
 		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
-	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach"):
+	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import"):
 		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin

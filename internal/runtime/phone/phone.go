@@ -45,7 +45,7 @@ func (*Runtime) Info() runtime.Info {
 func (*Runtime) Check(runtime.Plan) error { return nil }
 
 // Ensure implements runtime.Runtime: the farm cannot switch a device on.
-func (*Runtime) Ensure(context.Context, runtime.Plan) error { return nil }
+func (*Runtime) Ensure(context.Context, runtime.Plan, runtime.Start) error { return nil }
 
 // Stop implements runtime.Runtime: the farm only lets go of the device.
 func (*Runtime) Stop(context.Context, runtime.Plan) error { return nil }

@@ -14,9 +14,13 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/datadir"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/simdroid"
 )
+
+// copying ends the name of a volume that is still being filled.
+const copying = ".copying"
 
 // Runtime is the runtime "sim".
 type Runtime struct {
@@ -66,7 +70,7 @@ func (r *Runtime) Check(plan runtime.Plan) error {
 }
 
 // Ensure implements runtime.Runtime.
-func (r *Runtime) Ensure(_ context.Context, plan runtime.Plan) error {
+func (r *Runtime) Ensure(_ context.Context, plan runtime.Plan, _ runtime.Start) error {
 	if r.machine(plan.ID) != nil {
 		return nil
 	}
@@ -138,7 +142,24 @@ func (r *Runtime) Remove(ctx context.Context, plan runtime.Plan, keepData bool) 
 	if err := r.Stop(ctx, plan); err != nil || keepData || plan.OwnVolume == "" {
 		return err
 	}
-	return os.RemoveAll(filepath.Join(r.volumes, plan.OwnVolume))
+	data := filepath.Join(r.volumes, plan.OwnVolume)
+	return errors.Join(os.RemoveAll(data), os.RemoveAll(data+copying))
+}
+
+// CopyData implements runtime.Copier, for the volumes of other simulated Androids.
+func (r *Runtime) CopyData(ctx context.Context, to runtime.Plan, from runtime.Data, _ func(string)) error {
+	if from.Volume == "" {
+		return api.Errorf(api.CodeRefused, "a simulated Android cannot run on a real one's /data; leave out --runtime sim")
+	}
+	// Under another name first, so that nothing boots on half the data.
+	data := filepath.Join(r.volumes, to.Volume)
+	if err := os.Mkdir(data+copying, 0o700); err != nil {
+		return err
+	}
+	if err := datadir.Copy(ctx, data+copying, filepath.Join(r.volumes, from.Volume)); err != nil {
+		return err
+	}
+	return os.Rename(data+copying, data)
 }
 
 // Close stops every simulated Android.

@@ -1,0 +1,53 @@
+package daemon
+
+import (
+	"database/sql"
+
+	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/host/doctor"
+	"github.com/superfarm/superfarm/internal/host/gpu"
+	"github.com/superfarm/superfarm/internal/network/exit"
+	"github.com/superfarm/superfarm/internal/network/vpn"
+	"github.com/superfarm/superfarm/internal/platform/choice"
+	"github.com/superfarm/superfarm/internal/platform/engine"
+	"github.com/superfarm/superfarm/internal/runtime/docker"
+	"github.com/superfarm/superfarm/internal/runtime/docker/image"
+)
+
+// containers is the Docker runtime, and what it shares with the services.
+type containers struct {
+	*docker.Runtime
+	images   *image.Store
+	profiles *vpn.Store
+	close    func()
+}
+
+// openContainers does not need Docker to be there.
+func (d *daemon) openContainers(db *sql.DB) (*containers, error) {
+	client, err := engine.Open(d.started.Docker.Host)
+	if err != nil {
+		return nil, err
+	}
+	prefix := d.started.Docker.NamePrefix
+	c := &containers{
+		images:   image.New(image.Options{Engine: client, DB: db, Config: d.settings.Current, Home: d.Home, Farm: prefix, Log: d.log}),
+		profiles: vpn.NewStore(d.Home),
+	}
+	c.Runtime = docker.New(docker.Options{
+		Engine: client, Images: c.images, Machine: host.This(), Home: d.Home, DB: db, Config: d.settings.Current, Log: d.log,
+		Prefix: prefix, Key: farmKey(d.Home), Authority: sidecarAuthority(d.Home),
+		Exits: &exit.Planner{
+			Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current, HostNetworks: host.This().Addresses,
+		},
+	})
+	c.close = func() {
+		c.Close()
+		c.images.Close()
+		client.Close()
+	}
+	return c, nil
+}
+
+func (d *daemon) overCapacity(running int) string {
+	return doctor.Over(host.This(), gpu.InHome(d.settings.Current(), d.Home), running)
+}

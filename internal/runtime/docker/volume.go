@@ -1,0 +1,111 @@
+package docker
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/volume"
+	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/runtime"
+)
+
+// glanceTimeout bounds a question that creating an Android can do without.
+const glanceTimeout = 3 * time.Second
+
+// NameVolumes implements runtime.Keeper. A volume that an earlier Android left
+// is never taken up unasked.
+func (r *Runtime) NameVolumes(ctx context.Context, ids []int) map[int]string {
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	list, err := r.engine.VolumeList(ctx, client.VolumeListOptions{})
+	if err != nil {
+		return nil
+	}
+	names := map[int]string{}
+	for _, id := range ids {
+		if name := r.name(roleData, id); !slices.ContainsFunc(list.Items, func(v volume.Volume) bool { return v.Name == name }) {
+			names[id] = name
+		}
+	}
+	return names
+}
+
+// volume returns the volume with a name, or nil if there is none.
+func (r *Runtime) volume(ctx context.Context, name string) (*volume.Volume, error) {
+	got, err := r.engine.VolumeInspect(ctx, name, client.VolumeInspectOptions{})
+	if err != nil {
+		return nil, r.unlessGone(err)
+	}
+	return &got.Volume, nil
+}
+
+func noVolume(name string) error {
+	return api.Errorf(api.CodeValidation, "data_volume: there is no volume %q to adopt; `docker volume ls` lists them, and `sf create --data-from` copies a folder in", name)
+}
+
+// checkAdopted refuses to adopt a volume that Docker says it does not have.
+func (r *Runtime) checkAdopted(plan runtime.Plan) error {
+	if plan.Volume == plan.OwnVolume {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.life, glanceTimeout)
+	defer cancel()
+	if v, err := r.volume(ctx, plan.Volume); v == nil && err == nil {
+		return noVolume(plan.Volume)
+	}
+	return nil
+}
+
+// checkVolume refuses a volume that an Android must not start on.
+func (r *Runtime) checkVolume(ctx context.Context, plan runtime.Plan) error {
+	if err := r.finishCopy(ctx, plan); err != nil {
+		return err
+	}
+	switch v, err := r.volume(ctx, plan.Volume); {
+	case err != nil:
+		return err
+	case v == nil && plan.Volume != plan.OwnVolume:
+		return noVolume(plan.Volume)
+	case v == nil:
+		return nil
+	case plan.Volume == plan.OwnVolume && v.Labels[labelUID] != plan.UID:
+		return api.Errorf(api.CodeConflict, "a volume called %s exists that was not made for Android %d, so it is left alone; "+
+			"remove this Android and create another, with `--data-volume %[1]s` if it is to have that data", v.Name, plan.ID)
+	}
+	return r.checkIdle(ctx, plan.Volume)
+}
+
+// checkIdle refuses a volume that a container is using.
+func (r *Runtime) checkIdle(ctx context.Context, name string) error {
+	users, err := r.engine.ContainerList(ctx, client.ContainerListOptions{Filters: client.Filters{}.Add("volume", name)})
+	if err != nil || len(users.Items) == 0 {
+		return r.explain(err)
+	}
+	user := strings.TrimPrefix(strings.Join(users.Items[0].Names, ","), "/")
+	return api.Errorf(api.CodeBusy, "the volume %s is in use by the container %s, and two writers would ruin it; stop that, or wait until it has ended", name, user)
+}
+
+// ensureVolume makes an Android's own volume, unless it has it or another.
+func (r *Runtime) ensureVolume(ctx context.Context, plan runtime.Plan) error {
+	if plan.Volume != plan.OwnVolume {
+		return nil
+	}
+	ctx, cancel := uncancelled(ctx)
+	defer cancel()
+	_, err := r.engine.VolumeCreate(ctx, client.VolumeCreateOptions{Name: plan.Volume, Labels: r.labels(plan, roleData)})
+	return r.explain(err)
+}
+
+// removeVolume removes the volume that was made for an Android, and no other.
+func (r *Runtime) removeVolume(ctx context.Context, plan runtime.Plan) error {
+	v, err := r.volume(ctx, plan.OwnVolume)
+	if v == nil || v.Labels[labelUID] != plan.UID {
+		return err
+	}
+	_, err = r.engine.VolumeRemove(ctx, v.Name, client.VolumeRemoveOptions{})
+	return r.unlessGone(err)
+}

@@ -1,0 +1,85 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+)
+
+var (
+	// ErrBooting from Connect means that all is well, and adbd does not listen yet.
+	ErrBooting = errors.New("its adbd is not listening")
+	// ErrDied from Ensure or Connect means that the Android stopped by itself.
+	// It is said once, and the next Ensure starts it again.
+	ErrDied = errors.New("went down")
+	// ErrRebooted is ErrDied for an Android that meant to.
+	ErrRebooted = fmt.Errorf("%w", ErrDied)
+)
+
+// Start is the farm's part in one call of Ensure.
+type Start struct {
+	// Report tells whoever waits what is being done.
+	Report func(step string)
+	// Admit waits for the Android's turn to boot, and refuses one that the host
+	// has no room for. A Keeper calls it once it has all that a start needs, and
+	// not for an Android that it adopts.
+	Admit func(context.Context) error
+}
+
+// Keeper is a Runtime whose Androids are whole systems that outlive the daemon.
+// They are costly to boot, so the farm takes them in turns and backs off a crash.
+// Watch and Observe may be called at any time.
+type Keeper interface {
+	// Watch has changed called whenever an Android's Observation differs.
+	// News, unless empty, is a line for its log.
+	Watch(plan Plan, changed func(news string))
+	// Forget ends that, once the Android's record is gone.
+	Forget(Plan)
+	// Observe returns what is known of an Android, and asks nobody.
+	Observe(Plan) Observation
+	// Prepare makes an Android that has booted ready for use.
+	Prepare(context.Context, Plan, *device.Device) error
+	// Diagnose returns what hints at why an Android does not finish booting, or "".
+	Diagnose(context.Context, Plan) string
+	// NameVolumes returns a name that is free for the volume of each new
+	// Android, and leaves out those for which it has none.
+	NameVolumes(ctx context.Context, ids []int) map[int]string
+}
+
+// Observation is a Keeper's part of an api.Instance.
+type Observation struct {
+	Simulated  bool
+	Image      string
+	Screen     api.ScreenSize
+	Containers []api.Container
+	Contents   *api.ImageContents
+	GPU        *api.GPUUse
+	Net        *api.NetStatus
+	Warnings   []string
+	// Stale says that it runs, and would be started differently now.
+	Stale bool
+}
+
+// Networker is a Runtime that controls where a running Android's traffic leaves.
+// Its methods may be called at any time, and Observe shows their result.
+type Networker interface {
+	// CheckAddress finds out the Android's public address.
+	CheckAddress(context.Context, Plan) error
+	// Rotate moves it to another exit, and returns once that works or has failed.
+	Rotate(context.Context, Plan) error
+}
+
+// Copier is a Runtime that can fill the volume of an Android that has never run.
+type Copier interface {
+	// CopyData leaves a copy that fails for Remove to take away.
+	CopyData(ctx context.Context, to Plan, from Data, report func(step string)) error
+}
+
+// Data is an Android's /data: a volume, or a folder on the daemon's machine.
+type Data struct {
+	Volume string
+	Folder string
+}
