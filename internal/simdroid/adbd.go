@@ -76,11 +76,12 @@ func (c *connection) serve(ctx context.Context, conn net.Conn) error {
 		return neverShakeHands(ctx, conn, faults.BadProtocol)
 	}
 	side := adb.DeviceSide{Banner: adb.Banner{Product: deviceName, Model: model, Device: deviceName, Features: c.features()}}
-	if faults.Unauthorized {
+	switch {
+	case faults.Unauthorized:
 		side.Keys = func() []*adb.PublicKey { return nil }
-	} else if c.config.ReadKeys != nil {
+	case c.config.ReadKeys != nil:
 		side.Keys = c.config.ReadKeys
-	} else if len(c.config.Keys) > 0 {
+	case len(c.config.Keys) > 0:
 		side.Keys = func() []*adb.PublicKey { return c.config.Keys }
 	}
 	var err error

@@ -182,3 +182,22 @@ func TestAmStartExitsWithZeroOnAnErrorUpToAndroid14(t *testing.T) {
 		play(t, conn, step{line: "am start -n a.b/.C >/dev/null", stderr: "Error type 3\n.* does not exist.", code: code})
 	}
 }
+
+func TestDisablingAnApp(t *testing.T) {
+	dir := t.TempDir()
+	android, conn := simtest.Boot(t, dataDir(dir))
+	play(t, conn,
+		step{line: "monkey -p " + notes + " 1 >/dev/null; pm disable " + notes, stderr: ".*Shell cannot change component state for " + notes + "/null to 2.*", code: 255},
+		step{line: "pm disable-user a.b", stderr: ".*Unknown package: a.b.*", code: 255},
+		step{line: "pm enable", stderr: "Error: no package or component specified", code: 1},
+		step{line: "pm disable-user --user 0 " + notes + "; pidof " + notes, stdout: "Package " + notes + " new state: disabled-user", code: 1},
+	)
+	android.Close()
+	_, conn = simtest.Boot(t, dataDir(dir))
+	const visible = "pm list packages -e notes; pm resolve-activity --components " + notes + "; uiautomator dump >/dev/null; grep -c '\"Notes\"' /sdcard/window_dump.xml"
+	play(t, conn,
+		step{line: "pm list packages -d; pm list packages notes", stdout: "package:" + notes + "\npackage:" + notes},
+		step{line: visible, stdout: "No activity found\n0", code: 1},
+		step{line: "pm default-state " + notes + "; " + visible, stdout: "Package " + notes + " new state: default\npackage:" + notes + "\n" + notes + "/.*\n1"},
+	)
+}

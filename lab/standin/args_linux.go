@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"iter"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -52,9 +53,9 @@ func readArgs(args []string, version int) props {
 	return p
 }
 
-// pairs splits a command line. From Android 14, quotes group words and a value
+// pairs splits a command line. From late in Android 14, quotes group words and a value
 // may hold "=".
-func pairs(line string, version int) func(yield func(name, value string) bool) {
+func pairs(line string, version int) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		quoted := false
 		for _, word := range strings.FieldsFunc(line, func(r rune) bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 )
 
-var errNoAddress = errors.New("No address associated with hostname") //nolint:staticcheck // Android's words
+var errNoAddress = errors.New("No address associated with hostname")
 
 // dialer connects from the container. Android has no resolv.conf, so names go
 // to the servers given, in turn.

@@ -4,141 +4,108 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
 )
 
 var (
-	scratch string
-	built   = sync.OnceValue(func() error {
-		cmd := exec.Command("go", "build", "-o", filepath.Join(scratch, "init"), ".")
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	ownEnv = os.Environ() // with the HOME that has Go's modules
+	built  = sync.OnceValues(func() (string, error) {
+		program := filepath.Join(os.TempDir(), "init") // ends with the enclosure
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", program, ".")
+		cmd.Env = append(ownEnv, "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, out)
+			return "", fmt.Errorf("%w: %s", err, out)
 		}
-		return nil
+		return program, nil
 	})
 	farmKey = sync.OnceValues(adb.GenerateKey)
+	subnets atomic.Int32
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "standin"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(scratch)
-	m.Run()
+	lab.Enclose()
+	dt.Main(m)
 }
 
-// containerScript runs in a new network namespace, which it joins to the closed
-// one around it by a veth, as Docker would.
-const containerScript = `
-root=$1 n=$2 before=$3
-shift 3
-echo $$ >"$root/pid"
-ip link set lo up
-ip link add eth0 type veth peer name lan$n netns 1
-nsenter -t 1 -n sh -ec "ip addr add 192.0.2.$((4*n+1))/30 dev lan$n; ip link set lan$n up"
-ip addr add 192.0.2.$((4*n+2))/30 dev eth0
-ip link set eth0 up
-ip route add default via 192.0.2.$((4*n+1))
-run="unshare --pid --fork --kill-child --mount-proc --root=$root /init androidboot.hardware=redroid"
-eval "$before"
-exec $run "$@"
-`
-
-// host is a closed namespace in which stand-ins run.
-type host struct {
-	*lab.Namespace
-	started int
-}
-
-func newHost(t *testing.T) *host {
-	t.Helper()
-	h := &host{Namespace: lab.NewNamespace(t)}
-	if err := built(); err != nil {
-		t.Fatal(err)
-	}
-	return h
-}
-
-// image is what a container starts from.
-type image struct {
-	root    string
-	version string
-	before  string // a script to run in its network namespace first
-}
-
-func newImage(t *testing.T) image {
-	t.Helper()
-	root := t.TempDir()
-	must(t, exec.Command("sh", "-ec", `cd "$1"; mkdir proc data; ln "$2" init || cp "$2" init`, "sh", root, filepath.Join(scratch, "init")))
-	return image{root: root}
-}
-
+// container is a root folder and a network, which a veth joins to the enclosure's.
 type container struct {
-	image
-	host             *host
+	t                *testing.T
+	root, version    string
+	wrapper          []string // runs in front of it
+	net              *lab.Net
+	link             string // the enclosure's end
 	address, gateway string
-	cmd              *exec.Cmd
-	exited           chan struct{}
+
+	cmd    *exec.Cmd
+	exited chan struct{}
 }
 
-func (h *host) start(t *testing.T, img image, args ...string) *container {
+func create(t *testing.T) *container {
 	t.Helper()
-	n := h.started
-	h.started++
-	c := &container{image: img, host: h, exited: make(chan struct{}), gateway: fmt.Sprint("192.0.2.", 4*n+1), address: fmt.Sprintf("192.0.2.%d:5555", 4*n+2)}
-	log, err := os.Create(filepath.Join(img.root, "log"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer log.Close()
-	c.cmd = h.Command("unshare", append([]string{"--net", "sh", "-ec", containerScript, "sh", img.root, fmt.Sprint(n), img.before}, args...)...)
-	c.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "STANDIN_ANDROID=" + cmp.Or(img.version, "13")}
-	c.cmd.Stdout, c.cmd.Stderr = log, log
-	if err := c.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	go func() {
-		defer close(c.exited)
-		_ = c.cmd.Wait() // exit reports the code
-	}()
+	lab.Enclosed(t, "go", "unshare", "ip")
+	c := &container{t: t, root: t.TempDir()}
+	lab.Check(t, os.Link(dt.Must(built())(t), c.path("init")))
+	lab.Check(t, os.Mkdir(c.path("proc"), 0o755))
+	c.plugIn()
 	return c
 }
 
-func (c *container) read(name string) string {
-	text, _ := os.ReadFile(filepath.Join(c.root, name))
-	return strings.TrimSpace(string(text))
+// plugIn gives it a new network.
+func (c *container) plugIn() {
+	n := subnets.Add(1)
+	c.net, c.link = lab.NewNet(c.t), fmt.Sprint("lan", n)
+	c.gateway, c.address = fmt.Sprintf("198.18.%d.1", n), fmt.Sprintf("198.18.%d.2", n)
+	lab.Here(c.t).Sh(c.t, `ip link add $1 type veth peer name eth0 netns $2; ip addr add $3/24 dev $1; ip link set $1 up`, c.link, c.net.Path, c.gateway)
+	c.net.Sh(c.t, `ip addr add $1/24 dev eth0; ip link set eth0 up; ip route add default via $2`, c.address, c.gateway)
 }
 
-// inside runs a script of the machine's in the container's network, with $init its process 1.
-func (c *container) inside(t *testing.T, script string) string {
-	t.Helper()
-	pid := c.read("pid")
-	return must(t, c.host.Command("nsenter", "-t", pid, "-n", "sh", "-ec", `init=$(tr -d ' ' </proc/$1/task/$1/children); `+script, "sh", pid))
+func (c *container) path(name string) string { return filepath.Join(c.root, name) }
+
+func (c *container) adbd() string { return net.JoinHostPort(c.address, "5555") }
+
+func (c *container) start(args ...string) *container {
+	c.t.Helper()
+	log := dt.Must(os.Create(c.path("log")))(c.t)
+	defer log.Close()
+	argv := slices.Concat(c.wrapper, []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--root=" + c.root, "/init", "androidboot.hardware=redroid"}, args)
+	cmd, exited := c.net.Command(argv[0], argv[1:]...), make(chan struct{})
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "STANDIN_ANDROID=" + cmp.Or(c.version, "13")}
+	cmd.Stdout, cmd.Stderr = log, log
+	lab.Check(c.t, cmd.Start())
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait() // exit reports the code
+	}()
+	c.t.Cleanup(func() {
+		_ = cmd.Process.Kill() // it may have ended
+		<-exited
+	})
+	c.cmd, c.exited = cmd, exited
+	return c
 }
 
-func (c *container) await(t *testing.T, what string, ready func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		over := !c.running() || time.Now().After(deadline)
-		if ready() {
-			return
-		} else if over {
-			t.Fatalf("never: %s\n%s", what, c.read("log"))
-		}
-	}
+// init returns the stand-in's own process.
+func (c *container) init() *os.Process {
+	var pid int
+	dt.Must(fmt.Sscan(string(dt.Must(os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", c.cmd.Process.Pid)))(c.t)), &pid))(c.t)
+	return dt.Must(os.FindProcess(pid))(c.t)
 }
+
+func (c *container) log() string { return string(dt.Must(os.ReadFile(c.path("log")))(c.t)) }
 
 func (c *container) running() bool {
 	select {
@@ -149,39 +116,38 @@ func (c *container) running() bool {
 	}
 }
 
-func (c *container) awaitLog(t *testing.T, text string) {
-	t.Helper()
-	c.await(t, text, func() bool { return strings.Contains(c.read("log"), text) })
+func (c *container) await(what string, ready func() bool) {
+	c.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if over := !c.running() || time.Now().After(deadline); ready() {
+			return
+		} else if over {
+			c.t.Fatalf("never: %s\n%s", what, c.log())
+		}
+	}
 }
 
-func (c *container) exit(t *testing.T) int {
-	t.Helper()
-	c.await(t, "it exits", func() bool { return !c.running() })
+func (c *container) awaitBoot() *container {
+	c.t.Helper()
+	c.await("it boots", func() bool { return strings.Contains(c.log(), "has booted") })
+	return c
+}
+
+func (c *container) exit() int {
+	c.t.Helper()
+	c.await("it exits", func() bool { return !c.running() })
 	return c.cmd.ProcessState.ExitCode()
 }
 
-func (c *container) connect(ctx context.Context) (adb.Conn, error) {
-	key, err := farmKey()
-	if err != nil {
-		return nil, err
-	}
-	socket, err := c.host.Dial(ctx, c.address)
-	if err != nil {
-		return nil, err
-	}
-	return adb.Connect(ctx, socket, adb.Options{Keys: []*adb.Key{key}})
-}
-
-// device returns the Android as soon as adbd answers.
-func (c *container) device(t *testing.T) *device.Device {
-	t.Helper()
-	var d *device.Device
-	c.await(t, "adbd answers", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+// device returns the Android as soon as adbd lets the farm's key in.
+func (c *container) device() (d *device.Device) {
+	c.t.Helper()
+	c.await("adbd answers", func() bool {
+		ctx, cancel := context.WithTimeout(c.t.Context(), 5*time.Second)
 		defer cancel()
-		conn, err := c.connect(ctx)
+		conn, err := adb.Dial(ctx, c.adbd(), adb.Options{Keys: []*adb.Key{dt.Must(farmKey())(c.t)}})
 		if err == nil {
-			t.Cleanup(func() { conn.Close() })
+			c.t.Cleanup(func() { conn.Close() })
 			d = device.New(conn)
 		}
 		return err == nil
@@ -189,27 +155,11 @@ func (c *container) device(t *testing.T) *device.Device {
 	return d
 }
 
-func (c *container) booted(t *testing.T) *device.Device {
+// expect runs a line in the Android's shell, and compares all that it printed.
+func expect(t *testing.T, d *device.Device, line, want string) {
 	t.Helper()
-	c.awaitLog(t, "has booted")
-	return c.device(t)
-}
-
-// sh returns all that a line of the Android's shell printed.
-func sh(t *testing.T, d *device.Device, line string) string {
-	t.Helper()
-	out, err := d.Run(t.Context(), device.Command{Argv: []string{"sh", "-c", line}})
-	if err != nil {
-		t.Fatalf("%s: %v", line, err)
+	out := dt.Must(d.Run(t.Context(), device.Command{Argv: []string{"sh", "-c", line}}))(t)
+	if got := strings.TrimSpace(string(out.Stdout) + string(out.Stderr)); got != want {
+		t.Errorf("%s\n got: %q\nwant: %q", line, got, want)
 	}
-	return strings.TrimSpace(string(out.Stdout) + string(out.Stderr))
-}
-
-func must(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
-	}
-	return strings.TrimSpace(string(out))
 }

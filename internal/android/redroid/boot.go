@@ -97,20 +97,25 @@ func (b Boot) Args() []string {
 func (b Boot) own() []arg {
 	args := []arg{{"ro.adb.secure", "1"}}
 	add := func(name, value string) {
-		if value != "" && value != "0" {
+		if value != "" {
 			args = append(args, arg{name, value})
 		}
 	}
-	add("androidboot.redroid_width", strconv.Itoa(b.Screen.Width))
-	add("androidboot.redroid_height", strconv.Itoa(b.Screen.Height))
-	add("androidboot.redroid_dpi", strconv.Itoa(b.Screen.DPI))
-	add("androidboot.redroid_fps", strconv.Itoa(b.Screen.FPS))
-	if b.FPSProperty != "" && checkFPSProperty(b.FPSProperty) == nil {
-		add(b.FPSProperty, strconv.Itoa(b.Screen.FPS))
+	number := func(name string, n int) {
+		if n > 0 {
+			add(name, strconv.Itoa(n))
+		}
+	}
+	number("androidboot.redroid_width", b.Screen.Width)
+	number("androidboot.redroid_height", b.Screen.Height)
+	number("androidboot.redroid_dpi", b.Screen.DPI)
+	number("androidboot.redroid_fps", b.Screen.FPS)
+	if checkFPSProperty(b.FPSProperty) == nil {
+		number(b.FPSProperty, b.Screen.FPS)
 	}
 	add("androidboot.redroid_gpu_mode", string(cmp.Or(b.GPUMode, GPUGuest)))
 	add("androidboot.redroid_gpu_node", b.GPUNode)
-	add("androidboot.redroid_net_ndns", strconv.Itoa(len(b.DNS)))
+	number("androidboot.redroid_net_ndns", len(b.DNS))
 	for i, server := range b.DNS {
 		add("androidboot.redroid_net_dns"+strconv.Itoa(i+1), server.Unmap().String())
 	}

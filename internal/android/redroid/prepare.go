@@ -184,8 +184,7 @@ func (p *plan) geo(ctx context.Context, d *device.Device, place string) error {
 	lat, badLat := strconv.ParseFloat(strings.TrimSpace(first), 64)
 	lon, badLon := strconv.ParseFloat(strings.TrimSpace(second), 64)
 	if badLat != nil || badLon != nil {
-		p.warn("device.geo: %.60q is not latitude,longitude", place)
-		return nil
+		return p.excuse("device.geo", invalid("%.60q is not latitude,longitude", place))
 	}
 	return p.excuse("device.geo", d.SetLocation(ctx, lat, lon, 0))
 }
