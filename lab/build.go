@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -21,13 +22,6 @@ const (
 // firstEnv is from before a test moves HOME, and Go's caches with it.
 var firstEnv = os.Environ()
 
-// BuildCommand returns the command that builds static programs into a folder.
-func BuildCommand(dir string, programs ...string) *exec.Cmd {
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", dir + string(filepath.Separator)}, programs...)...)
-	cmd.Env = append(firstEnv[:len(firstEnv):len(firstEnv)], "CGO_ENABLED=0")
-	return cmd
-}
-
 var built = struct {
 	sync.Mutex
 	paths map[string]string
@@ -41,7 +35,8 @@ func Built(t testing.TB, program string) string {
 	defer built.Unlock()
 	if built.paths[program] == "" {
 		dir, name := OpenDir(t), path.Base(program)
-		cmd := BuildCommand(dir, program)
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", dir, program)
+		cmd.Env = append(slices.Clip(firstEnv), "CGO_ENABLED=0")
 		if from := os.Getenv(BuiltEnv); from != "" {
 			cmd = exec.Command("install", filepath.Join(from, name), dir)
 		}

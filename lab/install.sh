@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the real programs that the tests run against, on Debian 12.
 # As root it installs what is missing; as another user, only what needs no root.
+# The services that it installs are not started, now or at boot.
 #
 # What Debian 12 itself lacks is unpacked into a cache folder, not installed, so
 # that no service starts and apt's sources stay as they are:
@@ -12,10 +13,15 @@ set -eu
 
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
+packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
+packages="$packages squid tinyproxy-bin microsocks openssl"
+# Docker's own packages conflict with Debian's.
+command -v dockerd >/dev/null || packages="$packages docker.io"
+command -v systemd-analyze >/dev/null || packages="$packages systemd"
 command -v npm >/dev/null || packages="$packages nodejs npm"
 parts=adb34
 if [ ! -e /proc/sys/net/vsock/child_ns_mode ] && [ "$(uname -m)" = x86_64 ]; then
-	packages="$packages qemu-system-x86 busybox-static xz-utils"
+	packages="$packages qemu-system-x86 xz-utils"
 	parts="$parts guest"
 fi
 
@@ -106,6 +112,27 @@ add() {
 	done
 }
 
+# install_idle installs packages, and keeps their services from starting.
+install_idle() (
+	policy=/usr/sbin/policy-rc.d
+	if [ ! -e $policy ]; then
+		trap 'rm -f $policy' EXIT
+		trap 'exit 130' INT TERM
+		printf '#!/bin/sh\nexit 101\n' >$policy
+		chmod +x $policy
+	fi
+	DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Use-Pty=0 install --no-install-recommends "$@"
+	for package; do
+		case $package in
+		docker.io) units="docker.service docker.socket containerd.service" ;;
+		squid | openvpn) units=$package.service ;;
+		*) continue ;;
+		esac
+		# shellcheck disable=SC2086 # a list of words
+		[ ! -d /run/systemd/system ] || systemctl disable $units
+	done
+)
+
 absent_packages() {
 	for package in $packages; do
 		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || printf ' %s' "$package"
@@ -121,7 +148,7 @@ absent_parts() {
 # shellcheck disable=SC2046,SC2086 # lists of words
 if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && [ -n "$(absent_packages)$(absent_parts)" ]; then
 	apt-get -qq update || echo "Some of apt's sources did not update; going on with the rest." >&2
-	DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Use-Pty=0 install --no-install-recommends $(absent_packages)
+	install_idle $(absent_packages)
 	add $parts
 fi
 if command -v npm >/dev/null; then

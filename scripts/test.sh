@@ -17,6 +17,8 @@ trap 'exit 130' INT TERM
 
 # As sf is built. Only the race detector needs cgo.
 export CGO_ENABLED=0
+# The tests that run sf or the stand-in for Android take them from here.
+export SF_BUILT="$work/built"
 # A commit gets the same verdict every time.
 export RAPID_SEED="${RAPID_SEED:-1}"
 
@@ -34,6 +36,7 @@ build() {
 	for target in linux/amd64 darwin/arm64 windows/amd64; do
 		GOOS=${target%/*} GOARCH=${target#*/} go build ./... || return
 	done
+	go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin
 }
 
 lint() {
@@ -60,15 +63,24 @@ demo() {
 		network: {adb_port_base: 0}
 		adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 	YAML
-	go build -o "$work/sf" ./cmd/sf &&
-		env -i HOME="$work/user" "$work/sf" demo --once --port 0 --home "$work/farm"
+	env -i HOME="$work/user" "$SF_BUILT/sf" demo --once --port 0 --home "$work/farm"
 }
 
-step "install" lab/install.sh
+installed() {
+	wait "$installer"
+	code=$?
+	cat "$work/install.log"
+	return $code
+}
+
+# It mostly waits for the network and the disk, so the checks that need only Go go on beside it.
+lab/install.sh >"$work/install.log" 2>&1 &
+installer=$!
 step "go mod tidy" go mod tidy -diff
 step "build" build
 step "go vet" go vet ./...
 step "golangci-lint" lint
+step "install" installed
 lacking=
 if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
 	step "shellcheck" shellcheck .ci/run ./*/*.sh

@@ -91,7 +91,7 @@ func start(t testing.TB, where *lab.Net) *Engine {
 func (e *Engine) Start(t testing.TB) {
 	t.Helper()
 	e.dockerd = lab.Start(lab.Lasting(t), e.Net.Command("dockerd",
-		"--config-file", lab.WriteFile(t, e.dir, "daemon.json", fmt.Sprintf(`{"deprecated-key-path": %q}`, filepath.Join(e.dir, "key.json"))),
+		"--config-file", lab.WriteFile(t, e.dir, "daemon.json", "{}"), // not the machine's own
 		"--host", e.Host, "--group", strconv.Itoa(User), "--pidfile", filepath.Join(e.dir, "pid"),
 		"--data-root", e.Data, "--exec-root", filepath.Join(e.dir, "exec"),
 		"--cgroup-parent", e.cgroup, "--exec-opt", "native.cgroupdriver=cgroupfs", "--shutdown-timeout", "1",

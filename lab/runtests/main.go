@@ -2,9 +2,9 @@
 // the module, and accounts for each one.
 //
 // They run here with the race detector. Those that need a kernel which can
-// confine adbd say so (see [lab.HandOverEnv]), and run again in one boot of
-// lab/guest.sh, where each must pass. Skipped tests are named at the end; if CI
-// is set, they fail the run.
+// confine adbd say so (see [lab.HandOverEnv]), and run again in lab/guest.sh,
+// beside the packages that are still running here. Each must pass there. Skipped
+// tests are named at the end; if CI is set, they fail the run.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 
 	"github.com/superfarm/superfarm/lab"
 )
@@ -25,13 +26,18 @@ func main() {
 	for check := range strings.FieldsSeq(*lacking) {
 		tally.skip(check, "not installed")
 	}
-	tally.run(hostCommand(flag.Args(), tally))
-	if tests := tally.in(handedOver); len(tests) > 0 {
-		fmt.Printf("== %d tests that need the real adbd, in the guest\n", len(tests))
-		if err := runInGuest(tests, tally); err != nil {
-			tally.fail("the guest", err.Error())
+	var guest sync.WaitGroup
+	guest.Go(func() {
+		for tests := range tally.forGuest() {
+			fmt.Printf("== %d tests that need the real adbd, in the guest\n", len(tests))
+			if err := runInGuest(tests, tally); err != nil {
+				tally.fail("the guest", err.Error())
+			}
 		}
-	}
+	})
+	tally.run(hostCommand(flag.Args(), tally))
+	tally.endHost()
+	guest.Wait()
 	if !tally.report() {
 		os.Exit(1)
 	}

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/superfarm/superfarm/lab"
 )
@@ -48,22 +50,50 @@ type result struct {
 
 // A tally follows runs of tests, and prints what plain `go test` would.
 type tally struct {
-	out     io.Writer
-	strict  bool // a skip is a failure
+	out    io.Writer
+	strict bool // a skip is a failure
+
+	mu      sync.Mutex
 	results map[testID]*result
+	// A test that is handed over waits once its package has ended here, which signals more.
+	handed  map[string][]testID
+	waiting []testID
+	more    chan struct{}
 }
 
 func newTally(out io.Writer, strict bool) *tally {
-	return &tally{out: out, strict: strict, results: map[testID]*result{}}
+	return &tally{out: out, strict: strict, results: map[testID]*result{}, handed: map[string][]testID{}, more: make(chan struct{}, 1)}
 }
 
 func (t *tally) skip(check, reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.results[testID{Package: check}] = &result{state: skipped, reason: reason}
 }
 
 func (t *tally) fail(check, reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.results[testID{Package: check}] = &result{state: failed, reason: reason}
 }
+
+// forGuest yields all the tests that wait for the guest, whenever there are any, until endHost.
+func (t *tally) forGuest() iter.Seq[[]testID] {
+	return func(yield func([]testID) bool) {
+		for range t.more {
+			t.mu.Lock()
+			tests := t.waiting
+			t.waiting = nil
+			t.mu.Unlock()
+			if len(tests) > 0 && !yield(tests) {
+				return
+			}
+		}
+	}
+}
+
+// endHost says that no more tests will be handed over.
+func (t *tally) endHost() { close(t.more) }
 
 // run follows a command that prints events.
 func (t *tally) run(cmd *exec.Cmd) {
@@ -76,7 +106,10 @@ func (t *tally) run(cmd *exec.Cmd) {
 		t.read(events)
 		err = cmd.Wait()
 	}
-	if err != nil && len(t.in(failed)) == 0 {
+	t.mu.Lock()
+	explained := len(t.in(failed)) > 0
+	t.mu.Unlock()
+	if err != nil && !explained {
 		t.fail(path.Base(cmd.Path), err.Error())
 	}
 }
@@ -97,6 +130,8 @@ func (t *tally) read(events io.Reader) {
 }
 
 func (t *tally) note(e event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if e.Package == "" { // the compiler's
 		fmt.Fprint(t.out, e.Output)
 		return
@@ -136,6 +171,7 @@ func (t *tally) endTest(e event, r *result) {
 		r.state = passed
 	case r.forGuest:
 		r.state = handedOver
+		t.handed[e.Package] = append(t.handed[e.Package], e.testID)
 	default:
 		said, _, _ := strings.Cut(r.output, "--- SKIP")
 		lines := strings.Split(strings.TrimSpace(said), "\n")
@@ -147,6 +183,14 @@ func (t *tally) endTest(e event, r *result) {
 
 // endPackage keeps a package's result only if it is a failure.
 func (t *tally) endPackage(e event, r *result) {
+	if tests := t.handed[e.Package]; len(tests) > 0 {
+		t.waiting = append(t.waiting, tests...)
+		delete(t.handed, e.Package)
+		select {
+		case t.more <- struct{}{}:
+		default:
+		}
+	}
 	if e.Action == "fail" {
 		for _, id := range t.in(running) { // a panic or a time-out is in their output
 			if id.Package == e.Package {

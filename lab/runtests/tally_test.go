@@ -54,6 +54,24 @@ func TestEveryTestIsAccountedFor(t *testing.T) {
 	}
 }
 
+func TestGuestGetsAPackagesTestsWhenItEnds(t *testing.T) {
+	tally := newTally(new(strings.Builder), true)
+	tally.read(strings.NewReader(events("start; run A; attr A; skip A; run B; pass B")))
+	if len(tally.waiting) > 0 {
+		t.Errorf("%v wait while their package runs", tally.waiting)
+	}
+	tally.read(strings.NewReader(events("run C; attr C; skip C; pass")))
+	var boots []string
+	for tests := range tally.forGuest() {
+		boots = append(boots, fmt.Sprint(tests))
+		tally.read(strings.NewReader(events("start; run A; pass A; run C; pass C; pass")))
+		tally.endHost()
+	}
+	if got := strings.Join(boots, " "); got != "[p A p C]" || !tally.report() {
+		t.Errorf("the guest got %s", got)
+	}
+}
+
 func TestExactlyMatchesOneNameAtEachLevel(t *testing.T) {
 	levels := strings.Split(exactly("TestA/a|b_(1)"), "/")
 	for level, names := range [][2]string{{"TestA", "TestAB"}, {"a|b_(1)", "a"}} {
