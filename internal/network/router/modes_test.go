@@ -203,6 +203,8 @@ func TestGateway(t *testing.T) {
 	strict.adb()
 
 	server.Restart()
+	own.VPN.Name = "again" // rather than wait for its next attempt
+	gateway.connect(own)
 	strict.exits(wan.Site, server.Exit)
 	lax.exits(wan.Site, server.Exit)
 	noLeak(t, fromGateway, server.Endpoint)

@@ -381,6 +381,10 @@ func (p *pair) spray(hosts ...string) {
 
 // watch records what a sidecar sends by its uplink, but for its talk with the daemon.
 func (f *farm) watch(p *pair) *wan.Capture {
-	index := f.Near.Sh(f.t, "ip -o link show $1 | cut -d: -f1", fmt.Sprint("up", p.addr.As4()[3]-1))
-	return wan.Watch(f.t, f.Near, fmt.Sprintf("ifindex %s and not (dst host %s and tcp src port %d)", index, hostAddr, sidecar.Port))
+	var link *net.Interface
+	lab.Check(f.t, f.Near.Do(func() (err error) {
+		link, err = net.InterfaceByName(fmt.Sprint("up", p.addr.As4()[3]-1))
+		return err
+	}))
+	return wan.Watch(f.t, f.Near, fmt.Sprintf("ifindex %d and not (dst host %s and tcp src port %d)", link.Index, hostAddr, sidecar.Port))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
 // The paths of version 1. A sidecar answers 404 to a version that it does not speak.
@@ -160,10 +161,5 @@ func (h handlers) adb(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: adb\r\n\r\n"); err != nil {
 		return
 	}
-	// ADB has no half-close: the end of either direction is the end of both.
-	go func() {
-		_, _ = io.Copy(adbd, resume(conn, buffer.Reader))
-		adbd.Close()
-	}()
-	_, _ = io.Copy(conn, adbd)
+	adb.Splice(resume(conn, buffer.Reader), adbd)
 }
