@@ -1,5 +1,10 @@
 package api
 
+import (
+	"strconv"
+	"strings"
+)
+
 // ImageState says whether an image can be used.
 type ImageState string
 
@@ -35,8 +40,8 @@ type ImageOverlay struct {
 	Overlay []string `json:"overlay"`
 }
 
-// AcceptImage asks to move an image's pin to what its name stands for now.
-type AcceptImage struct {
+// AcceptImageRequest asks to move an image's pin to what its name stands for now.
+type AcceptImageRequest struct {
 	Image  string `json:"image" minLength:"1" maxLength:"512" doc:"Its name, or a version of Android."`
 	Digest string `json:"digest,omitempty" maxLength:"80" doc:"Accept it only if its id begins with this: 12 digits or more."`
 }
@@ -46,4 +51,28 @@ type ImageAccepted struct {
 	Image    string `json:"image"`
 	Previous string `json:"previous" doc:"The same as digest if the image had not changed."`
 	Digest   string `json:"digest"`
+}
+
+// Extras names, for people, what an image holds besides Android.
+func (c ImageContents) Extras() []string {
+	var extras []string
+	if c.PlayServices {
+		extras = append(extras, "Play services")
+	}
+	if c.ARMTranslator != "" {
+		extras = append(extras, "ARM translation by "+c.ARMTranslator)
+	}
+	switch n := len(c.CACertificates); {
+	case n == 1:
+		extras = append(extras, "1 CA certificate")
+	case n > 1:
+		extras = append(extras, strconv.Itoa(n)+" CA certificates")
+	}
+	return extras
+}
+
+// ShortDigest returns an image's id as Docker's lists show it.
+func ShortDigest(digest string) string {
+	hex := strings.TrimPrefix(digest, "sha256:")
+	return hex[:min(len(hex), 12)]
 }

@@ -17,18 +17,19 @@ const (
 // Ended reports whether a task in this state will never change again.
 func (s TaskState) Ended() bool { return s != TaskQueued && s != TaskRunning }
 
-// Task is work on some Androids that outlasts a request.
+// Task is work that outlasts a request: on some Androids or, with no targets, on the farm itself.
 type Task struct {
 	ID       string           `json:"id" example:"t7"`
 	Kind     string           `json:"kind"`
 	Title    string           `json:"title"`
 	Owner    string           `json:"owner" doc:"Who started it."`
 	Targets  []int            `json:"targets"`
-	State    TaskState        `json:"state" enum:"queued,running,done,failed,cancelled" doc:"done if it ran to its end on every Android, even if it failed on some; failed if the daemon stopped under it."`
+	State    TaskState        `json:"state" enum:"queued,running,done,failed,cancelled" doc:"done if it ran to its end on every Android, even if it failed on some; failed if the daemon stopped under it, or if it has no targets and its work failed."`
 	Current  int              `json:"current" doc:"How many Androids have a result."`
 	Total    int              `json:"total"`
-	Message  string           `json:"message"`
+	Message  string           `json:"message" doc:"Without targets, how far it has got or how it ended."`
 	Error    string           `json:"error"`
+	Code     Code             `json:"code,omitempty" doc:"The kind of failure of a task without targets."`
 	Results  map[int]Result   `json:"results"`
 	Failed   []int            `json:"failed" doc:"The Androids whose result is not ok."`
 	Progress map[int]Progress `json:"progress,omitempty" doc:"The Androids that are being worked on now."`

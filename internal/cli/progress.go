@@ -56,8 +56,12 @@ func showProgress(out *term.Output, first api.Task) (update func(api.Task), stop
 
 // plainProgress prints a line for the Androids that got further since its last call.
 func plainProgress(out *term.Output) func(api.Task) {
-	seen := map[int]api.Progress{}
+	seen, said := map[int]api.Progress{}, ""
 	return func(t api.Task) {
+		if onFarm(t) && !t.State.Ended() && t.Message != said {
+			said = t.Message
+			out.Linef("%s", said)
+		}
 		moved := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Progress)), func(id int) bool { return t.Progress[id] == seen[id] })
 		for _, c := range clusters(moved, func(id int) api.Progress { return t.Progress[id] }) {
 			step := ""
@@ -73,6 +77,9 @@ func plainProgress(out *term.Output) func(api.Task) {
 // progressFrame is a heading and a row for each Android, in at most room lines.
 func progressFrame(out *term.Output, t api.Task, elapsed time.Duration, room int) []term.Styled {
 	status := fmt.Sprintf("%d/%d done", t.Current, t.Total)
+	if onFarm(t) {
+		status = t.Message
+	}
 	if len(t.Failed) > 0 {
 		status += fmt.Sprintf(", %d failed", len(t.Failed))
 	}

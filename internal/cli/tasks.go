@@ -54,7 +54,11 @@ sf tasks t7 --cancel`,
 func (a *app) listTasks(list api.TaskList, none string) error {
 	return a.answer(list, func() {
 		listing(a, list.Tasks, none, []string{"TASK", "STATE", "DONE", "FAILED", "CREATED", "TOOK", "BY", "TITLE"}, func(t api.Task) []any {
-			return []any{t.ID, a.taskState(t), fmt.Sprintf("%d/%d", t.Current, t.Total), len(t.Failed), when(t.Created), orDash(taskTime(t)), orDash(t.Owner), t.Title}
+			var done, failed any = fmt.Sprintf("%d/%d", t.Current, t.Total), len(t.Failed)
+			if onFarm(t) {
+				done, failed = "-", "-"
+			}
+			return []any{t.ID, a.taskState(t), done, failed, when(t.Created), orDash(taskTime(t)), orDash(t.Owner), t.Title}
 		})
 	})
 }
@@ -126,6 +130,9 @@ func (a *app) showTask(ctx context.Context, t api.Task) {
 	f.add("Created", when(t.Created))
 	f.add("Took", taskTime(t))
 	f.add("Error", t.Error)
+	if onFarm(t) && !t.State.Ended() {
+		f.add("Progress", t.Message)
+	}
 	f.print()
 	a.Out.Print("")
 

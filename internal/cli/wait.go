@@ -102,6 +102,8 @@ func (a *app) reportTask(answer any, t api.Task, show func(api.Task)) error {
 	switch {
 	case t.State == api.TaskCancelled:
 		return fmt.Errorf("task %s was cancelled", t.ID)
+	case t.Code != "":
+		return api.Errorf(t.Code, "%s", t.Error).With("task", t.ID)
 	case t.State != api.TaskDone:
 		return fmt.Errorf("task %s %s: %s", t.ID, t.State, t.Error)
 	}
@@ -139,7 +141,15 @@ func (a *app) reportResults(r api.Results) error {
 	return a.verdict(r.Failed, len(r.Results))
 }
 
-func (a *app) showResults(t api.Task) { a.printResults(t.Results) }
+// onFarm reports whether a task works on the farm itself, not on Androids.
+func onFarm(t api.Task) bool { return len(t.Targets) == 0 }
+
+func (a *app) showResults(t api.Task) {
+	if onFarm(t) && t.OK() {
+		a.donef("%s", hanging(t.Message, 2))
+	}
+	a.printResults(t.Results)
+}
 
 // printResults gives one line to each distinct result. Failures go to stderr.
 func (a *app) printResults(results map[int]api.Result) {

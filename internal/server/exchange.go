@@ -85,6 +85,8 @@ func (x *exchange) noteAnswer(answer any) {
 	switch answer := answer.(type) {
 	case api.TaskAnswer:
 		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
+	case api.ImageAccepted:
+		x.audit.Detail = answer.Image + " " + answer.Digest
 	case api.Installation:
 		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
 	case api.Results:

@@ -123,7 +123,9 @@ func (m *Manager) admit(caller *auth.Caller, spec Spec) error {
 	defer m.mu.Unlock()
 	if spec.Hold == HoldNothing { // a hold is its own limit
 		for _, id := range spec.Targets {
-			if m.load[share{caller.Name(), id}] >= maxLoad {
+			if full := m.load[share{caller.Name(), id}] >= maxLoad; full && id == Farm {
+				return api.Errorf(api.CodeUnavailable, "you have %d tasks running on the farm itself, which is the limit; wait for them", maxLoad)
+			} else if full {
 				return api.Errorf(api.CodeUnavailable, "you have %d tasks running on Android %d, which is the limit; wait for them, or restart it if it hangs", maxLoad, id)
 			}
 		}
@@ -177,7 +179,7 @@ func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (a
 	if r == nil {
 		return m.Summary(ctx, caller, id)
 	}
-	if len(t.Targets) < len(r.targets) {
+	if len(t.Targets) < len(r.targets) && !r.onFarm() {
 		return api.Task{}, api.Errorf(api.CodeForbidden, "task %s also works on Androids that this token does not reach", t.ID)
 	}
 	// Were the daemon killed now, the next one must not take the task up again.

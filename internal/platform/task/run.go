@@ -121,6 +121,8 @@ func (m *Manager) finish(ctx context.Context, r *run, last []outcome) {
 			end.state, end.err = api.TaskFailed, "the daemon stopped while this task ran"
 		case !result.OK && ctx.Err() != nil && !Interrupted(ctx):
 			end.state, end.err = api.TaskCancelled, context.Cause(ctx).Error()
+		case !result.OK && r.onFarm():
+			end.state, end.err = api.TaskFailed, result.Detail
 		}
 	}
 	for _, result := range r.results {

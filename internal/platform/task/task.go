@@ -18,6 +18,11 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
+// Farm is the only target of a task that works on no Android, such as the pull
+// of an image. Those who read the task see no target: its job's progress and
+// result are its message, and it fails if its job does.
+const Farm = -1
+
 // Spec describes a task to start.
 type Spec struct {
 	Kind string
@@ -108,6 +113,8 @@ func (r *record) reaches(c *auth.Caller, android int) bool {
 	return c.ReachesAll() || r.ownedBy(c) || c.Reaches(android) && !r.created.Before(c.Since())
 }
 
+func (r *record) onFarm() bool { return slices.Contains(r.targets, Farm) }
+
 func (r *record) ownedBy(c *auth.Caller) bool {
 	return r.owner == c.Name() && !r.created.Before(c.Since())
 }
@@ -118,6 +125,13 @@ func (r *record) view(c *auth.Caller, progress map[int]api.Progress) (api.Task, 
 		ID: formatID(r.id), Kind: r.kind, Title: r.title, Owner: r.owner, State: r.state, Error: r.err,
 		Results: map[int]api.Result{}, Failed: []int{},
 		Created: r.created, Started: r.created, Finished: r.finished,
+	}
+	if r.onFarm() {
+		t.Targets, t.Message = []int{}, progress[Farm].Message
+		if result, ended := r.results[Farm]; ended {
+			t.Message, t.Code = result.Detail, result.Code
+		}
+		return t, r.reaches(c, Farm)
 	}
 	for _, id := range r.targets {
 		if !r.reaches(c, id) {

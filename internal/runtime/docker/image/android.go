@@ -111,7 +111,7 @@ func (s *Store) Peek(ctx context.Context, version, override string) (Image, erro
 func (s *Store) Describe(ctx context.Context, id string) (Image, error) {
 	img, err := s.inspect(ctx, id)
 	if err == nil && img.ID == "" {
-		err = api.Errorf(api.CodeNotFound, "no image on this machine has the id %s", Short(id))
+		err = api.Errorf(api.CodeNotFound, "no image on this machine has the id %s", api.ShortDigest(id))
 	}
 	if err != nil {
 		return Image{}, err

@@ -68,7 +68,7 @@ func (b *bench) close(ctx context.Context) {
 	defer cancel()
 	// Its only volumes are the nameless ones that its image asked for.
 	if _, err := b.store.Engine.ContainerRemove(ctx, b.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}); err != nil {
-		b.store.Log.Warn("cannot remove a temporary container", "id", Short(b.id), "error", err)
+		b.store.Log.Warn("cannot remove a temporary container", "id", b.id, "error", err)
 	}
 }
 

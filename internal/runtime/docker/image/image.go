@@ -155,9 +155,3 @@ func canonical(name string) (string, error) {
 }
 
 func isID(ref string) bool { return strings.HasPrefix(ref, "sha256:") }
-
-// Short returns an image's id as Docker's lists show it.
-func Short(id string) string {
-	hex := strings.TrimPrefix(id, "sha256:")
-	return hex[:min(len(hex), 12)]
-}

@@ -23,7 +23,7 @@ const reportEvery = 200 * time.Millisecond
 func (s *Store) pull(ctx context.Context, ref string, again bool, report Report) (Image, error) {
 	switch {
 	case isID(ref):
-		return Image{}, api.Errorf(api.CodeNotFound, "no image on this machine has the id %s; name it by its tag, or bring it with `docker load`", Short(ref))
+		return Image{}, api.Errorf(api.CodeNotFound, "no image on this machine has the id %s; name it by its tag, or bring it with `docker load`", api.ShortDigest(ref))
 	case strings.HasPrefix(ref, ours):
 		return Image{}, api.Errorf(api.CodeNotFound, "%s is not on this machine, and images named %s* are never pulled; make it with `sf image build VERSION`", ref, ours)
 	}
