@@ -5,7 +5,7 @@
 #	lab/hostguest.sh [SCRIPT [FILE...]]
 #
 # The guest runs SCRIPT, by default hostguest-checks.sh, as root at each boot, and
-# finds sf and the FILEs in /lab. What it writes is gone when it powers off.
+# finds sf, the stand-in and the FILEs in /lab. What it writes is gone at power-off.
 # It needs debootstrap and qemu-system-x86, and takes too long for CI: the guest
 # is emulated, and the first run downloads Debian from $SF_DEBIAN_MIRROR or from
 # debootstrap's own mirror.
@@ -14,7 +14,7 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 guest=$lab/hostguest
-packages=linux-image-amd64,systemd-sysv,dbus,libpam-systemd,udev,kmod,sudo,procps,iproute2
+packages=linux-image-amd64,systemd-sysv,dbus,dbus-user-session,libpam-systemd,udev,kmod,sudo,procps,iproute2
 packages=$packages,docker.io,apparmor,busybox-static,curl,openssl,xz-utils,linux-kbuild-6.1
 
 mkdir -p "$lab"
@@ -60,7 +60,10 @@ UNIT
 mkdir -m 755 "$work/lab"
 cp "${1:-$here/hostguest-checks.sh}" "$work/lab/script"
 [ $# -le 1 ] || { shift && cp "$@" "$work/lab"; }
-[ -e "$work/lab/sf" ] || (cd "$here/.." && CGO_ENABLED=0 GOARCH=amd64 go build -o "$work/lab/sf" ./cmd/sf)
+cp "$here/hostguest-init.sh" "$work/lab"
+for program in cmd/sf lab/hostguest lab/standin; do
+	[ -e "$work/lab/${program#*/}" ] || (cd "$here/.." && CGO_ENABLED=0 GOARCH=amd64 go build -o "$work/lab" "./$program")
+done
 
 # The serial ports carry the kernel's messages, the script's output and its verdict.
 setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu qemu64 -smp 1 -m 3G \

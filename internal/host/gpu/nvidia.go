@@ -107,7 +107,7 @@ func CheckICD(cfg config.NVIDIA) error {
 		} `json:"ICD"`
 	}
 	text, err := textfile.ReadFile(cfg.ICD, 64<<10)
-	if err != nil || json.Unmarshal(text, &manifest) != nil || manifest.ICD.Library == "" {
+	if err != nil || json.Unmarshal(textfile.Decode(text), &manifest) != nil || manifest.ICD.Library == "" {
 		return api.Errorf(api.CodeUnavailable, "%s cannot be read as the manifest of a Vulkan driver; %s", cfg.ICD, fix)
 	}
 	return nil

@@ -1,9 +1,9 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -69,7 +69,10 @@ func (r *Relays) Attach(ctx context.Context, cfg config.NVIDIA, android int, car
 	if err == nil && !slices.Contains(all[name].Androids, android) {
 		all[name].Androids = append(all[name].Androids, android)
 	}
-	if err := errors.Join(err, r.save(all)); err != nil {
+	if rel := all[name]; rel != nil && len(rel.Androids) == 0 && !rel.Process.alive() {
+		delete(all, name)
+	}
+	if err := cmp.Or(err, r.save(all)); err != nil {
 		return Attachment{}, err
 	}
 	// The folder, since a relay that starts again makes a new socket.
@@ -89,7 +92,7 @@ func (r *Relays) Release(android int) error {
 	if all.of(android) == "" {
 		return nil
 	}
-	return errors.Join(all.leave(android, ""), r.save(all))
+	return cmp.Or(all.leave(android, ""), r.save(all))
 }
 
 // Fault says that the relay which an Android renders through has ended, or returns "".
@@ -99,7 +102,7 @@ func (r *Relays) Fault(android int) string {
 	if name == "" || all[name].Process == (process{}) || all[name].Process.alive() {
 		return ""
 	}
-	return "the relay to its NVIDIA card has ended, so it cannot draw until it is restarted; see " + r.log(name)
+	return "the relay to its NVIDIA card has ended, so apps cannot draw until the Android is restarted; see " + r.log(name)
 }
 
 // ensure leaves a running relay for a card in all.
