@@ -8,31 +8,30 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/superfarm/superfarm/api"
 )
+
+// blockIPv6 is pushed by a server whose IPv6 address for us leads nowhere.
+const blockIPv6 = "block-ipv6"
 
 // manager is our side of OpenVPN's management interface.
 type manager struct {
 	server   Endpoint
 	password string
-	// answered is closed at the server's first packet.
-	answered chan struct{}
+	// advanced is told of each stage that the server has taken part in.
+	advanced chan struct{}
 	// opened gets OpenVPN's environment once it has made the device.
 	opened chan map[string]string
 
-	answer func()
-	env    map[string]string
+	env map[string]string
 	// cause is the first thing in the log that could explain a failure.
-	cause error
-	isUp  bool
+	cause        error
+	isUp, noIPv6 bool
 }
 
 func newManager(server Endpoint, password string) *manager {
-	m := &manager{server: server, password: password, answered: make(chan struct{}), opened: make(chan map[string]string, 1)}
-	m.answer = sync.OnceFunc(func() { close(m.answered) })
-	return m
+	return &manager{server: server, password: password, advanced: make(chan struct{}, 1), opened: make(chan map[string]string, 1)}
 }
 
 // manage returns the first fault, or nil if OpenVPN hangs up without naming one.
@@ -67,7 +66,10 @@ func (m *manager) handle(line string) (reply string, err error) {
 	case ">STATE": // time,state,reason,...
 		switch field(text, 1, 4) {
 		case "AUTH", "AUTH_PENDING", "GET_CONFIG":
-			m.answer()
+			select {
+			case m.advanced <- struct{}{}:
+			default:
+			}
 		case "RECONNECTING", "EXITING":
 			return "", m.explain(field(text, 2, 4))
 		}
@@ -102,6 +104,9 @@ func (m *manager) upDown(text string) {
 		m.env = map[string]string{}
 	case m.env == nil:
 	case text == "ENV,END":
+		if m.noIPv6 {
+			delete(m.env, "ifconfig_ipv6_local")
+		}
 		m.opened <- m.env
 		m.env, m.cause, m.isUp = nil, nil, true
 	default:
@@ -126,6 +131,8 @@ func (m *manager) log(message string) error {
 		cause, _, _ := strings.Cut(message[strings.LastIndex(message, ": ")+1:], " (")
 		return Faultf(api.FaultUnreachable, "%s cannot be reached over %s (%s); check the server, and this machine's connection",
 			m.server.Addr, m.server.Proto, strings.TrimSpace(cause))
+	case begins("Pushed option removed by filter: '" + blockIPv6):
+		m.noIPv6 = true
 	case m.cause != nil:
 	case begins("VERIFY ERROR", "VERIFY X509NAME ERROR", "VERIFY KU ERROR", "VERIFY EKU ERROR", "TLS Error: --tls-verify/--peer-fingerprint", "OpenSSL: ", "TLS_ERROR"):
 		m.cause = Faultf(api.FaultTLS, "the handshake with %s failed (%.160s); get a current profile, and check this machine's clock", m.server.Addr, message)

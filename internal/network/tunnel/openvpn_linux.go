@@ -20,8 +20,6 @@ import (
 const (
 	// runDir is the one place in a sidecar that can be written.
 	runDir = "/run"
-	// loginTime is for a server that has answered, but may ask another about the password.
-	loginTime = 30 * time.Second
 	// farewellTime lets OpenVPN tell the server that it leaves, which frees one
 	// of the account's connections.
 	farewellTime = 300 * time.Millisecond
@@ -95,16 +93,16 @@ func (t *tunnel) connectOpenVPN(ctx context.Context, server Target) (_ *session,
 	})
 
 	patience := AnswerTime(t.DeadAfter)
-	for deadline, answered := time.After(patience), m.answered; ; {
+	for deadline, answered := time.After(patience), false; ; {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case err := <-ended:
 			return nil, err
-		case <-answered:
-			deadline, answered = time.After(min(4*patience, loginTime)), nil
+		case <-m.advanced: // it is there, and may be asking another machine about the password
+			deadline, answered = time.After(2*patience), true
 		case <-deadline:
-			if answered == nil {
+			if answered {
 				return nil, Faultf(api.FaultTLS, "%s answered, but did not finish the handshake; it may have refused this profile's certificate: get a current profile", server.Addr)
 			}
 			return nil, Faultf(api.FaultUnreachable, "%s did not answer over %s within %v; check this machine's connection, and that the profile is current: "+
@@ -122,7 +120,8 @@ func (t *tunnel) connectOpenVPN(ctx context.Context, server Target) (_ *session,
 func (t *tunnel) openVPNArgs(dir, socket string) []string {
 	var args []string
 	// A pushed route is never made, but could still delay the start or name a host to look up.
-	for _, pushed := range []string{"route ", "route-ipv6", "route-delay", "redirect-"} {
+	// With block-ipv6, OpenVPN's own refusals would pass for signs of the server's life.
+	for _, pushed := range []string{"route ", "route-ipv6", "route-delay", "redirect-", blockIPv6} {
 		args = append(args, "--pull-filter", "ignore", pushed)
 	}
 	args = append(args, "--suppress-timestamps", "--config", "stdin")

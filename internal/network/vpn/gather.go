@@ -155,8 +155,9 @@ func readFolder(ctx context.Context, dir string) ([]Found, error) {
 
 // isHidden also covers what macOS adds to a zip.
 func isHidden(name string) bool {
-	base := path.Base(name)
-	return base[0] == '.' && base != "." || slices.Contains(strings.Split(name, "/"), "__MACOSX")
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "__MACOSX" || strings.HasPrefix(part, ".") && part != "." && part != ".."
+	})
 }
 
 func readMembers(ctx context.Context, members []member) ([]Found, error) {
@@ -169,6 +170,9 @@ func readMembers(ctx context.Context, members []member) ([]Found, error) {
 	counted := func(data []byte, err error) ([]byte, error) {
 		if unpacked += len(data); api.CodeOf(err) == api.CodeTooLarge {
 			unpacked += MaxSize
+		}
+		if unpacked > maxUnpacked {
+			return nil, textfile.ErrTooLarge
 		}
 		return data, err
 	}
@@ -251,10 +255,14 @@ func Pack(found []Found) ([]byte, error) {
 		if f.Err != nil {
 			continue
 		}
-		name := filepath.ToSlash(f.File)
-		if isHidden(name) {
-			name = nameOf(path.Base(name))
+		// It was asked for by name, so it must not pass for hidden.
+		parts := strings.Split(strings.ReplaceAll(f.File, `\`, "/"), "/")
+		for i, part := range parts {
+			if isHidden(part) {
+				parts[i] = "_" + part
+			}
 		}
+		name := strings.Join(parts, "/")
 		if !IsProfile(name) {
 			name += f.Profile.ext()
 		}

@@ -53,8 +53,14 @@ func (p *Profile) readOpenVPN(lines []string, beside finder) error {
 	// Without a certificate, only a login can get a client in.
 	p.NeedsLogin = p.login == sidecar.Login{} && (p.options.has("auth-user-pass") || !p.options.has("cert", "pkcs12"))
 	p.options.remove("auth-user-pass")
-	p.options.modernise()
+	if p.options.modernise(); len(p.options) >= maxOptions {
+		return errTooManyOptions()
+	}
 	return nil
+}
+
+func errTooManyOptions() error {
+	return invalid("a profile may have %d settings and %d servers at most", maxOptions, maxRemotes)
 }
 
 func (r *reader) read(in *scope, lines []string, first int) error {
@@ -78,7 +84,7 @@ func (r *reader) read(in *scope, lines []string, first int) error {
 			return invalid("line %d: %w", s.line, err)
 		}
 		if len(in.options) > maxOptions || len(in.remotes) > maxRemotes {
-			return invalid("line %d: a profile may have %d settings and %d servers at most", s.line, maxOptions, maxRemotes)
+			return errTooManyOptions()
 		}
 	}
 	for i := range in.remotes {
@@ -162,6 +168,8 @@ func (r *reader) takeOther(s statement) error {
 				r.drop(s.name)
 			}
 		}
+	case len(s.args) == 0 && only(s.name, alphanumeric) && strings.ContainsAny(s.name, digits):
+		r.drop(droppedUnreadable) // no option looks like this, and a stray password or key does
 	default:
 		r.ownAddress = r.ownAddress || s.name == "ifconfig"
 		r.drop(s.name)

@@ -82,6 +82,13 @@ func (o *options) modernise() {
 	if o.has("comp-lzo", "compress") && !o.has("allow-compression") {
 		o.set(option{name: "allow-compression", args: []string{"asym"}})
 	}
+	// Some builds of OpenSSL have no DHE suites, and a list that matches nothing
+	// is fatal. Those that are added come last, and are no weaker.
+	if list := o.arg("tls-cipher"); strings.Contains(list, "DHE-") && !strings.Contains(list, "ECDHE") {
+		if list += ":ECDHE+AESGCM"; len(join("tls-cipher", list)) <= maxLine {
+			o.set(option{name: "tls-cipher", args: []string{list}})
+		}
+	}
 	// OpenSSL 3 keeps these algorithms apart.
 	o.remove("providers")
 	named := strings.Split(o.arg("data-ciphers")+":"+o.arg("data-ciphers-fallback")+":"+o.arg("auth"), ":")
