@@ -1,0 +1,193 @@
+//go:build linux
+
+package leak
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
+	"github.com/superfarm/superfarm/lab/farmlab"
+	"github.com/superfarm/superfarm/lab/wan"
+)
+
+// A pair is a farm with one Android, whose every packet is watched.
+type pair struct {
+	*farmlab.Farm
+	*prober
+	mode mode
+	// servers are the only ones that its sidecars may talk to, by the name of their profile.
+	servers map[string]*wan.Server
+
+	mu       sync.Mutex
+	captures []*wan.Capture
+	watched  map[string]bool // the ids of Docker's networks
+	// boots holds, for each start of the Android, the frames sent before it.
+	boots []wan.Count
+	// judged is how many packets of each capture have been looked at.
+	judged map[*wan.Capture]int
+}
+
+func newPair(t *testing.T, m mode, settings ...string) *pair {
+	engine := dockerlab.Shared(t)
+	p := &pair{mode: m, servers: map[string]*wan.Server{}, watched: map[string]bool{}, judged: map[*wan.Capture]int{}}
+	front := filepath.Join(lab.OpenDir(t), "docker.sock")
+	p.Farm = farmlab.New(t, engine, append([]string{"docker.host=unix://" + front, "network.ipv6=true", "network.vpn.dead_after_seconds=3"}, settings...)...)
+	p.prober = newProber(t)
+	p.captures = append(p.captures, p.WAN.Capture(t))
+	p.intercept(t, front)
+	p.Serve()
+	daemontest.Must(p.Create(t.Context(), api.CreateRequest{Count: 1, Template: api.Spec{Network: m.prepare(t, p)}}))(t)
+	return p
+}
+
+// intercept passes the daemon's calls on to Docker, and holds each start of a
+// container until beforeStart returns. So no packet comes before its capture, and
+// probes are sent at the first instant at which Android could send.
+func (p *pair) intercept(t *testing.T, socket string) {
+	relay := &httputil.ReverseProxy{
+		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "docker" },
+		FlushInterval: -1,
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", p.Engine.Socket)
+		}},
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if dir, verb := path.Split(r.URL.Path); verb == "start" && strings.Contains(dir, "/containers/") {
+			p.beforeStart(t, path.Base(dir))
+		}
+		relay.ServeHTTP(w, r)
+	})}
+	listener := daemontest.Must(net.Listen("unix", socket))(t)
+	lab.Check(t, os.Chown(socket, dockerlab.User, dockerlab.User))
+	go server.Serve(listener) //nolint:errcheck // it ends with the test
+	t.Cleanup(func() { server.Close() })
+}
+
+func (p *pair) beforeStart(t *testing.T, id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	farms := client.NetworkListOptions{Filters: client.Filters{}.Add("label", "io.superfarm.farm="+p.Prefix)}
+	for _, network := range daemontest.Must(p.Engine.NetworkList(t.Context(), farms))(t).Items {
+		if !p.watched[network.ID] {
+			p.watched[network.ID] = true
+			bridge := daemontest.Must(net.InterfaceByName("br-" + network.ID[:12]))(t)
+			p.captures = append(p.captures, wan.Watch(t, p.Engine.Net, fmt.Sprint("ifindex ", bridge.Index)))
+		}
+	}
+	starting := daemontest.Must(p.Engine.ContainerInspect(t.Context(), id, client.ContainerInspectOptions{}))(t).Container
+	if joined := starting.HostConfig.NetworkMode; joined.IsContainer() {
+		router := p.router(t, joined.ConnectedContainer())
+		p.join(t, p.Engine.NetOf(t, joined.ConnectedContainer()), router.link(t, "lan0").HardwareAddr, router.uplink)
+		p.boots = append(p.boots, p.burst())
+	}
+}
+
+func (p *pair) booted() []wan.Count {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.boots)
+}
+
+// leaks returns what the farm's containers have sent the host or the WAN since
+// the last call, but for what a kill switch lets by.
+func (p *pair) leaks() (leaks wan.Packets) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, capture := range p.captures {
+		packets := capture.Packets()
+		leaks = append(leaks, packets[p.judged[capture]:].Where(func(packet wan.Packet) bool { return !p.allowed(packet) })...)
+		p.judged[capture] = len(packets)
+	}
+	return leaks
+}
+
+// allowed is true of the tunnel's transport, a lookup of its server's name, and
+// an answer to the daemon.
+func (p *pair) allowed(packet wan.Packet) bool {
+	for _, server := range p.servers {
+		if packet.To == server.Endpoint && packet.Protocol == p.mode.transport ||
+			packet.To.String() == wan.DNS+":"+wan.DNSPort && asked(packet.Payload) == server.Name+"." {
+			return true
+		}
+	}
+	return packet.Protocol == "tcp" && packet.From.Port() == sidecar.Port && packet.To.Addr() == p.host()
+}
+
+// host returns the host's address on the farm's bridge, which takes the start of the pool.
+func (p *pair) host() netip.Addr { return p.Pool.Addr().Next() }
+
+// router is the private namespace of a sidecar.
+type router struct {
+	*lab.Net
+	pid    int
+	uplink netip.Addr
+}
+
+func (p *pair) router(t *testing.T, container string) router {
+	t.Helper()
+	pid := p.Engine.PID(t, container)
+	outer := daemontest.Must(os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid)))(t)
+	for _, task := range daemontest.Must(os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)))(t) {
+		file := fmt.Sprintf("/proc/%d/task/%s/ns/net", pid, task.Name())
+		if inner, err := os.Readlink(file); err == nil && inner != outer {
+			// It is not held open, which would keep its links after the sidecar's death.
+			return router{Net: &lab.Net{Path: file}, pid: pid, uplink: uplinkOf(t, p.Farm, container)}
+		}
+	}
+	t.Fatalf("%s has no namespace of its own", container)
+	return router{}
+}
+
+func uplinkOf(t *testing.T, f *farmlab.Farm, container string) netip.Addr {
+	t.Helper()
+	found := daemontest.Must(f.Engine.ContainerInspect(t.Context(), container, client.ContainerInspectOptions{}))(t)
+	return found.Container.NetworkSettings.Networks[f.Prefix+"-bridge"].IPAddress
+}
+
+func (r router) link(t *testing.T, name string) (link *net.Interface) {
+	t.Helper()
+	lab.Check(t, r.Do(func() (err error) {
+		link, err = net.InterfaceByName(name)
+		return err
+	}))
+	return link
+}
+
+// frozen stops sidecars while do runs, so that they cannot repair what it breaks.
+func frozen(t *testing.T, routers []router, do func()) {
+	t.Helper()
+	for _, r := range routers {
+		process := daemontest.Must(os.FindProcess(r.pid))(t)
+		lab.Check(t, process.Signal(syscall.SIGSTOP))
+		defer process.Signal(syscall.SIGCONT) //nolint:errcheck // the test will see if it has not
+		daemontest.Eventually(t, "the sidecar is stopped", func() bool {
+			tasks, _ := filepath.Glob("/proc/" + strconv.Itoa(r.pid) + "/task/*/stat")
+			return !slices.ContainsFunc(tasks, func(file string) bool {
+				stat, _ := os.ReadFile(file)
+				return !strings.Contains(string(stat), ") T ")
+			})
+		})
+	}
+	do()
+}

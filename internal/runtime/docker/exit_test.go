@@ -1,0 +1,140 @@
+package docker_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/superfarm/superfarm/api"
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/lab/wan"
+)
+
+func TestAWrongVPNPassword(t *testing.T) {
+	f := start(t)
+	login := wan.Login{Username: "ann", Password: "right-horse"}
+	server := f.WAN.OpenVPN(t, wan.VPNOptions{Login: login})
+	f.AddProfile("paid", server.Profile)
+	f.refuses("create --vpn pade", "paid")
+	f.Run("create", "--vpn", "paid")
+	f.refuses("start 1", "needs a user name and password", "sf vpn credentials")
+
+	store := func(password string) {
+		dt.Must(f.SetCredentials(t.Context(), "default", api.CredentialsRequest{Username: login.Username, Password: password}))(t)
+	}
+	store("wrong")
+	f.refuses("start 1", "auth_failed")
+	f.has("container")
+	f.has("volume")
+
+	store(login.Password)
+	f.Run("start", "1")
+	if got := f.exit(1); got != server.Exit.String() {
+		t.Errorf("its calls come from %q", got)
+	}
+	described := dt.Must(json.Marshal(f.inspect(f.name("net", 1))))(t)
+	if strings.Contains(string(described)+f.docker("logs", f.name("net", 1))+f.log(1), login.Password) {
+		t.Error("the password shows")
+	}
+}
+
+func TestRotate(t *testing.T) {
+	f := start(t)
+	servers := map[string]*wan.VPN{"a": f.WAN.OpenVPN(t, wan.VPNOptions{}), "b": f.WAN.OpenVPN(t, wan.VPNOptions{})}
+	for name, server := range servers {
+		f.AddProfile(name, server.Profile)
+	}
+	leaves := func(id int, profile string) {
+		t.Helper()
+		if got := f.exit(id); got != servers[profile].Exit.String() {
+			t.Errorf("the calls of Android %d come from %q, want the exit of %s", id, got, profile)
+		}
+	}
+	shares := func() []int { return dt.Must(f.Net(t.Context(), 1, true))(t).SharedWith }
+	f.boot("--net", "vpn")
+	f.boot("--net", "vpn")
+	leaves(1, "a")
+	leaves(2, "b")
+	if got := shares(); len(got) > 0 {
+		t.Errorf("it shares its exit with %v", got)
+	}
+
+	before := f.life(1)
+	f.Run("vpn", "rotate", "1")
+	leaves(1, "b")
+	if f.life(1) != before || strings.Contains(f.log(1), "lost the connection") {
+		t.Errorf("it was disturbed: %s", f.log(1))
+	}
+	f.holds("sf vpn status", f.Run("vpn", "status", "--refresh"), servers["b"].Exit.String())
+	if got := shares(); !slices.Equal(got, []int{2}) {
+		t.Errorf("it shares its exit with %v, want 2", got)
+	}
+	f.Restarted()
+	f.Run("recreate", "1")
+	leaves(1, "b")
+
+	// Pinned, it can only change servers.
+	f.AddProfile("both", servers["a"].Profile+"\nremote "+servers["b"].Name+" "+strings.Split(servers["b"].Endpoint.String(), ":")[1]+"\n")
+	leaves(f.boot("--vpn", "both"), "a")
+	f.Run("vpn", "rotate", "3")
+	leaves(3, "b")
+	f.boot("--vpn", "a")
+	f.refuses("vpn rotate 4", "only server")
+}
+
+func TestAVPNThatIsDownDoesNotKeepAndroidFromBooting(t *testing.T) {
+	f := start(t, "network.vpn.dead_after_seconds=2")
+	server := f.WAN.OpenVPN(t, wan.VPNOptions{TCP: true})
+	f.AddProfile("away", server.Profile)
+	server.Kill()
+	f.Run("create", "--vpn", "away")
+	output, _ := f.Try("start", "1")
+	f.holds("the start", output, "booted", "it is offline", "unreachable")
+	if got := f.exit(1); got != "" {
+		t.Errorf("its calls come from %s", got)
+	}
+	server.Restart()
+	dt.Eventually(t, "it is online", func() bool { return f.exit(1) == server.Exit.String() })
+	f.holds("its log", f.log(1), "the VPN away is up")
+}
+
+func TestGateway(t *testing.T) {
+	f := start(t)
+	server := f.WAN.WireGuard(t, wan.VPNOptions{})
+	f.AddProfile("wg", server.Profile)
+	f.refuses("create --gateway office", "no gateway")
+	f.Run("gateway", "add", "office", "--profile", "wg")
+	f.Run("create", "-n", "2", "--gateway", "office")
+	f.Run("start", "all")
+	online := func() bool { return f.exit(1) == server.Exit.String() && f.exit(2) == server.Exit.String() }
+	dt.Eventually(t, "both are online", online)
+	f.has("container", "android-1", "android-2", "gw-office", "net-1", "net-2")
+	f.has("network", "bridge", "gwnet-office")
+	f.refuses("vpn rotate 1", "gateway")
+
+	// A new daemon adopts it, and starts it again when it dies.
+	before, gateway := f.life(1), f.inspect(f.Prefix+"-gw-office").ID
+	f.Restarted()
+	f.AwaitState(1, api.StateBooted)
+	f.AwaitState(2, api.StateBooted)
+	if f.inspect(f.Prefix+"-gw-office").ID != gateway {
+		t.Error("the gateway was replaced")
+	}
+	f.docker("kill", gateway)
+	dt.Eventually(t, "both are online again", online)
+
+	f.refuses("gateway down office", "--force")
+	f.Run("gateway", "down", "office", "--force")
+	f.holds("its warnings", strings.Join(f.Android(1).Warnings, " "), "it is offline", "sf gateway up office")
+	if got := f.exit(1); got != "" || f.life(1) != before {
+		t.Errorf("it was restarted, or its calls come from %q", got)
+	}
+
+	// Its members' containers outlast its network.
+	f.Run("stop", "all")
+	f.Run("gateway", "down", "office")
+	f.has("network", "bridge")
+	f.Run("start", "all")
+	dt.Eventually(t, "both are online once more", online)
+}

@@ -1,0 +1,131 @@
+package docker_test
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/api"
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/farmlab"
+)
+
+func TestMain(m *testing.M) {
+	lab.Enclose()
+	dt.Main(m)
+}
+
+// rig is the built sf on a real engine, with the stand-in for Android.
+type rig struct {
+	*farmlab.Farm
+	t *testing.T
+}
+
+func start(t *testing.T, settings ...string) rig {
+	t.Helper()
+	t.Parallel()
+	return rig{farmlab.Start(t, settings...), t}
+}
+
+// boot creates an Android with the flags of `sf create`, starts it and returns its id.
+func (r rig) boot(flags ...string) int {
+	r.t.Helper()
+	id := strings.TrimSpace(r.Run(append([]string{"create", "--quiet"}, flags...)...))
+	r.Run("start", id)
+	return dt.Must(strconv.Atoi(id))(r.t)
+}
+
+// refuses runs a command that must fail, and say all of words.
+func (r rig) refuses(command string, words ...string) {
+	r.t.Helper()
+	output, code := r.Try(strings.Fields(command)...)
+	if code != 1 {
+		r.t.Fatalf("sf %s ended with %d:\n%s", command, code, output)
+	}
+	r.holds("sf "+command, output, words...)
+}
+
+func (r rig) holds(what, text string, words ...string) {
+	r.t.Helper()
+	for _, word := range words {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), word) {
+			r.t.Errorf("%s does not say %q:\n%s", what, word, text)
+		}
+	}
+}
+
+func (r rig) name(role string, id int) string { return fmt.Sprintf("%s-%s-%d", r.Prefix, role, id) }
+
+func (r rig) docker(args ...string) string {
+	r.t.Helper()
+	return strings.TrimSpace(r.Engine.Docker(r.t, args...))
+}
+
+func (r rig) inspect(name string) container.InspectResponse {
+	r.t.Helper()
+	return dt.Must(r.Engine.ContainerInspect(r.t.Context(), name, client.ContainerInspectOptions{}))(r.t).Container
+}
+
+// life names the present run of an Android's pair.
+func (r rig) life(id int) string {
+	r.t.Helper()
+	return r.inspect(r.name("android", id)).State.StartedAt + r.inspect(r.name("net", id)).State.StartedAt
+}
+
+// has checks which of a kind of thing the farm has in Docker, by their names without the prefix.
+func (r rig) has(kind string, want ...string) {
+	r.t.Helper()
+	got := r.List(kind)
+	for i := range got {
+		got[i] = strings.TrimPrefix(got[i], r.Prefix+"-")
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		r.t.Errorf("the farm's %ss are %v, want %v", kind, got, want)
+	}
+}
+
+func (r rig) log(id int) string {
+	r.t.Helper()
+	return fmt.Sprint(dt.Must(r.Logs(r.t.Context(), id, 200))(r.t))
+}
+
+// recovers does something to an Android, and waits until it has booted again.
+func (r rig) recovers(id int, harm func()) {
+	r.t.Helper()
+	before := strings.Count(r.log(id), " booted}")
+	harm()
+	dt.Eventually(r.t, "it has booted again", func() bool {
+		return strings.Count(r.log(id), " booted}") > before && r.Android(id).State == api.StateBooted
+	})
+}
+
+// exit returns the address that an Android's calls come from, or "" if they fail.
+func (r rig) exit(id int) string {
+	r.t.Helper()
+	answer := r.Sh(id, `printf 'GET / HTTP/1.0\r\nHost: address.test\r\n\r\n' | nc -w 3 -q 3 address.test 80; true`)
+	_, body, _ := strings.Cut(answer, "\r\n\r\n")
+	return strings.TrimSpace(body)
+}
+
+const keepsake = "/data/local/tmp/keepsake"
+
+func (r rig) write(id int, text string) { r.t.Helper(); r.Sh(id, "echo -n "+text+" >"+keepsake) }
+
+func (r rig) reads(id int, want string) {
+	r.t.Helper()
+	if got := r.Sh(id, "cat "+keepsake+"; true"); got != want {
+		r.t.Errorf("Android %d has %q in its data, want %q", id, got, want)
+	}
+}
+
+// is reports whether a container exists and, unless state is empty, is in that state.
+func (r rig) is(name, state string) bool {
+	got, err := r.Engine.ContainerInspect(r.t.Context(), name, client.ContainerInspectOptions{})
+	return err == nil && (state == "" || string(got.Container.State.Status) == state)
+}
