@@ -14,7 +14,7 @@ set -eu
 lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
 packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
-packages="$packages squid tinyproxy-bin microsocks openssl"
+packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"
@@ -125,7 +125,7 @@ install_idle() (
 	for package; do
 		case $package in
 		docker.io) units="docker.service docker.socket containerd.service" ;;
-		squid | openvpn) units=$package.service ;;
+		squid | openvpn | docker-registry) units=$package.service ;;
 		*) continue ;;
 		esac
 		# shellcheck disable=SC2086 # a list of words
