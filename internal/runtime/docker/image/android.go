@@ -107,20 +107,6 @@ func (s *Store) Peek(ctx context.Context, version, override string) (Image, erro
 	return s.describe(ctx, img, version)
 }
 
-// Describe returns the image of Android that has an id, without Props.
-func (s *Store) Describe(ctx context.Context, id string) (Image, error) {
-	img, err := s.inspect(ctx, id)
-	if err == nil && img.ID == "" {
-		err = api.Errorf(api.CodeNotFound, "no image on this machine has the id %s", api.ShortDigest(id))
-	}
-	if err != nil {
-		return Image{}, err
-	}
-	img, err = s.describe(ctx, img, "")
-	img.Props = nil
-	return img, err
-}
-
 // Update is Android after pulling again what the version's settings name. If
 // that has changed, it is refused until it is accepted.
 func (s *Store) Update(ctx context.Context, version string, report Report) (Image, error) {

@@ -80,7 +80,7 @@ func (b *bench) resolve(ctx context.Context, name string) string {
 	}
 	found, err := b.store.Engine.ContainerStatPath(ctx, b.id, client.ContainerStatPathOptions{Path: name})
 	switch {
-	case errdefs.IsNotFound(err):
+	case errdefs.IsNotFound(err), err != nil && b.leadsNowhere(ctx, name):
 		return ""
 	case err != nil:
 		b.err = b.store.explain(fmt.Errorf("looking for %s in an image: %w", name, err))
@@ -89,6 +89,19 @@ func (b *bench) resolve(ctx context.Context, name string) string {
 		return b.resolve(ctx, found.Stat.LinkTarget)
 	}
 	return name
+}
+
+// leadsNowhere reports whether a path runs into a file or a loop of links. Docker
+// takes those for its own failure, and says which only when asked for the contents.
+func (b *bench) leadsNowhere(ctx context.Context, name string) bool {
+	found, err := b.store.Engine.CopyFromContainer(ctx, b.id, client.CopyFromContainerOptions{SourcePath: name})
+	if err == nil {
+		found.Content.Close()
+		return false
+	}
+	return slices.ContainsFunc([]string{"not a directory", "too many links", "too many levels"}, func(words string) bool {
+		return strings.Contains(err.Error(), words)
+	})
 }
 
 func (b *bench) has(ctx context.Context, name string) bool { return b.resolve(ctx, name) != "" }

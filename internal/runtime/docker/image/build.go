@@ -112,7 +112,7 @@ func (s *Store) build(ctx context.Context, version string, report Report) (Image
 	return s.inspect(ctx, name)
 }
 
-// unbuild forgets a built image, and removes it unless a container uses it.
+// unbuild forgets a built image. One that is running only loses its name.
 func (s *Store) unbuild(ctx context.Context, name, kind string) error {
 	img, pin, err := s.look(ctx, name)
 	if err != nil {
@@ -122,7 +122,7 @@ func (s *Store) unbuild(ctx context.Context, name, kind string) error {
 		return err
 	}
 	if img.ID != "" && img.ID == pin {
-		_, _ = s.Engine.ImageRemove(ctx, name, client.ImageRemoveOptions{PruneChildren: true}) // the next build takes its name
+		_, _ = s.Engine.ImageRemove(ctx, name, client.ImageRemoveOptions{Force: true, PruneChildren: true}) // else the next build takes its name
 	}
 	s.removeOld(ctx, kind)
 	return nil

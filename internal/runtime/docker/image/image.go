@@ -65,12 +65,10 @@ type Image struct {
 	Contents   api.ImageContents
 	// Props are the system properties that Android must be booted with.
 	Props map[string]string
-	// Warning says what a sidecar's image lacks, and why.
-	Warning string
 
 	platform string
 	runnable bool  // it has a command
-	lack     error // the cause behind Warning
+	lack     error // why a sidecar's image has no OpenVPN
 }
 
 // Report is told how far a pull or a build has got. It may be nil, and must not block.

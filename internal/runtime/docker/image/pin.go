@@ -45,7 +45,7 @@ func usable(img Image, pin string) error {
 		return nil
 	case pin != "" && pin != img.ID:
 		return api.Errorf(api.CodeConflict, "the image %s has changed since this farm first used it: it was %s and is now %s; "+
-			"if you trust the new one, run `sf image accept %[1]s %[4]s`", img.Ref, pin, img.ID, api.ShortDigest(img.ID)).
+			"if you trust the new one, run `sf image accept %[1]s %[4]s`, or go back with `docker tag %[5]s %[1]s`", img.Ref, pin, img.ID, api.ShortDigest(img.ID), api.ShortDigest(pin)).
 			With("image", img.Ref).With("pinned", pin).With("digest", img.ID)
 	}
 	return img.runsHere()

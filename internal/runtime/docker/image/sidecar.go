@@ -46,7 +46,7 @@ func nameOf(parts ...string) string {
 
 // Sidecar returns the sidecar's image, which it builds once from sf and
 // docker.sidecar_base. If the base or OpenVPN cannot be had, the image is one
-// without them, and has a Warning.
+// without them, which serves every other mode.
 func (s *Store) Sidecar(ctx context.Context, report Report) (Image, error) {
 	return s.sidecar(ctx, false, report)
 }
@@ -107,7 +107,9 @@ func (s *Store) builtSidecar(ctx context.Context, p *program, base string, insis
 
 func (s *Store) buildSidecar(ctx context.Context, p *program, ref string, report Report) (Image, error) {
 	base, lack := s.obtain(ctx, ref, report)
-	if lack == nil {
+	if lack != nil {
+		lack = fmt.Errorf("docker.sidecar_base: %w", lack)
+	} else {
 		base, lack = s.withOpenVPN(ctx, base, report)
 	}
 	if lack == nil {
@@ -126,8 +128,8 @@ func (s *Store) buildSidecar(ctx context.Context, p *program, ref string, report
 	if err != nil {
 		return Image{}, err
 	}
-	img.lack, img.Warning = lack, "the sidecar has no OpenVPN, which only OpenVPN's profiles need: "+lack.Error()
-	s.Log.Warn(img.Warning)
+	img.lack = lack
+	s.Log.Warn("the sidecar has no OpenVPN, which only OpenVPN's profiles need", "error", lack)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lesser[ref] = img

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -24,8 +25,8 @@ import (
 const (
 	// MaxUpload is the most that one added file may hold.
 	MaxUpload = 2 << 30
-	// MaxSize is the most that an overlay may hold, unpacked.
-	MaxSize         = 4 << 30
+	// maxSize is the most that an overlay may hold, unpacked.
+	maxSize         = 4 << 30
 	maxEntries      = 50_000
 	maxPath         = 1024
 	maxCertificates = 100
@@ -90,17 +91,6 @@ func (d Dir) Stamp() (string, error) {
 	return fmt.Sprintf("%.16x", hash.Sum(nil)), nil
 }
 
-// CheckName refuses a name that Add would.
-func CheckName(name string) error {
-	if err := checkPlain(name); err != nil {
-		return err
-	}
-	if !isArchive(name) && !isCertificate(name) {
-		return refuse(name, errUnknownKind)
-	}
-	return nil
-}
-
 func checkPlain(name string) error {
 	if plain, _ := regexp.MatchString(`^[\pL\pN_][\pL\pM\pN_ .,+@()-]*$`, name); !plain || len(name) > 200 {
 		return api.Errorf(api.CodeValidation, "%.100q cannot be the name of a file in an overlay; rename it, with up to 200 letters, digits and _ . , + @ ( ) -", name)
@@ -111,13 +101,17 @@ func checkPlain(name string) error {
 // Add stores an archive or a certificate, in place of any of that name, if a
 // build could use it.
 func (d Dir) Add(ctx context.Context, name string, body io.Reader) error {
-	if err := CheckName(name); err != nil {
+	if err := checkPlain(name); err != nil {
 		return err
 	}
+	if !isArchive(name) && !isCertificate(name) {
+		return refuse(name, errUnknownKind)
+	}
+	d.sweep()
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(string(d), ".upload-*")
+	f, err := os.CreateTemp(string(d), uploadPrefix)
 	if err != nil {
 		return err
 	}
@@ -133,6 +127,18 @@ func (d Dir) Add(ctx context.Context, name string, body io.Reader) error {
 		return err
 	}
 	return os.Rename(f.Name(), d.path(name))
+}
+
+const uploadPrefix = ".upload-"
+
+// sweep removes the uploads that a killed daemon left. One under way is written to more often.
+func (d Dir) sweep() {
+	entries, _ := os.ReadDir(string(d)) // the upload reports a folder that is unusable
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), uploadPrefix) && time.Since(info.ModTime()) > time.Hour {
+			os.Remove(d.path(entry.Name()))
+		}
+	}
 }
 
 // TooLarge is the refusal of a file of more than MaxUpload bytes.

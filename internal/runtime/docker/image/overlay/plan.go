@@ -178,14 +178,14 @@ func (t *tally) walk(ctx context.Context, s source, visit func(entry) error) err
 	}
 	return s.walk(func(e entry) error {
 		t.entries++
-		t.size += min(max(e.size, 0), MaxSize+1)
+		t.size += min(max(e.size, 0), maxSize+1)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case t.entries > maxEntries:
 			return api.Errorf(api.CodeTooLarge, "with it the overlay has more than %d files, which is the limit", maxEntries)
-		case t.size > MaxSize:
-			return api.Errorf(api.CodeTooLarge, "with it the overlay unpacks to more than %d GiB, which is the limit", MaxSize>>30)
+		case t.size > maxSize:
+			return api.Errorf(api.CodeTooLarge, "with it the overlay unpacks to more than %d GiB, which is the limit", maxSize>>30)
 		}
 		name, err := place(e.name)
 		if err != nil || name == "" || e.mode.IsDir() {

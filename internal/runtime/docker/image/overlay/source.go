@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"strings"
@@ -40,6 +41,8 @@ func (s source) walk(visit func(entry) error) error {
 		return s.walkFolder(visit)
 	case !info.Mode().IsRegular() || !isArchive(s.name):
 		return errUnknownKind
+	case info.Size() == 0:
+		return errors.New("it is empty; download it again")
 	}
 	f, err := os.Open(s.path)
 	if err != nil {
@@ -69,6 +72,9 @@ func (s source) walk(visit func(entry) error) error {
 }
 
 func damaged(err error) error {
+	if errors.Is(err, errBloated) {
+		return errBloated
+	}
 	return fmt.Errorf("it is damaged, cut short or no archive (%w); download it again", err)
 }
 
@@ -100,13 +106,15 @@ func (s source) walkFolder(visit func(entry) error) error {
 }
 
 func walkTar(r io.Reader, visit func(entry) error) error {
-	for archive := tar.NewReader(r); ; {
+	limited := &ration{Reader: r, left: maxIndex}
+	for archive := tar.NewReader(limited); ; {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return damaged(err)
 		}
+		limited.left += min(max(h.Size, 0), maxSize) + maxHeader
 		err = visit(entry{
 			name: h.Name, mode: h.FileInfo().Mode(), size: h.Size, link: h.Linkname, hard: h.Typeflag == tar.TypeLink,
 			open: func() (io.ReadCloser, error) { return io.NopCloser(archive), nil },
@@ -118,13 +126,15 @@ func walkTar(r io.Reader, visit func(entry) error) error {
 }
 
 func walkZip(r io.ReaderAt, size int64, visit func(entry) error) error {
-	archive, err := zip.NewReader(r, size)
+	limited := &ration{ReaderAt: r, left: maxIndex}
+	archive, err := zip.NewReader(limited, size)
 	if err != nil {
 		return damaged(err)
 	}
+	limited.left = math.MaxInt64 // the tally limits the files
 	for _, f := range archive.File {
 		// Some of Windows's tools write backslashes.
-		e := entry{name: strings.ReplaceAll(f.Name, `\`, "/"), mode: f.Mode(), size: int64(min(f.UncompressedSize64, MaxSize+1)), open: f.Open}
+		e := entry{name: strings.ReplaceAll(f.Name, `\`, "/"), mode: f.Mode(), size: int64(min(f.UncompressedSize64, maxSize+1)), open: f.Open}
 		if f.Flags&1 != 0 {
 			return errors.New("it has a password; unpack it, and pack it again without one")
 		}
