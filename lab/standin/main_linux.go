@@ -38,6 +38,9 @@ func main() {
 
 func run(version int, p props) error {
 	awaitStop()
+	// As init's first stage does. Docker's own /proc/sys is read-only unless the
+	// container is privileged. If this is refused, only IPv6 is lost.
+	_ = unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 	f, err := readFaults(p)
 	if err != nil {
 		return err

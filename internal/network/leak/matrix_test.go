@@ -124,8 +124,8 @@ var faults = []fault{
 		android := p.Engine.NetOf(t, p.Prefix+"-android-1")
 		android.Sh(t, flushFirewall+flushRouting)
 		wantSent(t, "with no rules", p.burst())
-		android.Sh(t, `ip route add 198.19.0.0/30 dev eth0; ip route add default via 198.19.0.1
-			ip -4 rule add lookup main; ip -6 rule add lookup main`)
+		android.Sh(t, `ip -4 rule add lookup main; ip -6 rule add lookup main
+			ip route add 198.19.0.0/30 dev eth0; ip route add default via 198.19.0.1`)
 	}},
 	{"firewall flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), flushFirewall) }},
 	{"all rules flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), flushFirewall+flushRouting) }},
@@ -140,7 +140,7 @@ var faults = []fault{
 		lab.Check(t, syscall.Kill(p.routers(t)[0].pid, syscall.SIGKILL))
 		p.burst()
 		daemontest.Eventually(t, "the farm starts the Android again", func() bool { return len(p.booted()) > before })
-		p.AwaitState(1, api.StateRunning)
+		p.AwaitState(1, api.StateBooted)
 	}},
 }
 

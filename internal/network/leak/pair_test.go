@@ -3,11 +3,9 @@
 package leak
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/netip"
 	"os"
 	"path"
@@ -50,38 +48,20 @@ type pair struct {
 func newPair(t *testing.T, m mode, settings ...string) *pair {
 	engine := dockerlab.Shared(t)
 	p := &pair{mode: m, servers: map[string]*wan.Server{}, watched: map[string]bool{}, judged: map[*wan.Capture]int{}}
-	front := filepath.Join(lab.OpenDir(t), "docker.sock")
-	p.Farm = farmlab.New(t, engine, append([]string{"docker.host=unix://" + front, "network.ipv6=true", "network.vpn.dead_after_seconds=3"}, settings...)...)
-	p.prober = newProber(t)
-	p.captures = append(p.captures, p.WAN.Capture(t))
-	p.intercept(t, front)
-	p.Serve()
-	daemontest.Must(p.Create(t.Context(), api.CreateRequest{Count: 1, Template: api.Spec{Network: m.prepare(t, p)}}))(t)
-	return p
-}
-
-// intercept passes the daemon's calls on to Docker, and holds each start of a
-// container until beforeStart returns. So no packet comes before its capture, and
-// probes are sent at the first instant at which Android could send.
-func (p *pair) intercept(t *testing.T, socket string) {
-	relay := &httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "docker" },
-		FlushInterval: -1,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", p.Engine.Socket)
-		}},
-	}
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	// Each start of a container is held until beforeStart returns. So no packet comes
+	// before its capture, and probes are sent at the first instant at which Android could send.
+	front := engine.Front(t, func(r *http.Request, pass func()) {
 		if dir, verb := path.Split(r.URL.Path); verb == "start" && strings.Contains(dir, "/containers/") {
 			p.beforeStart(t, path.Base(dir))
 		}
-		relay.ServeHTTP(w, r)
-	})}
-	listener := daemontest.Must(net.Listen("unix", socket))(t)
-	lab.Check(t, os.Chown(socket, dockerlab.User, dockerlab.User))
-	go server.Serve(listener) //nolint:errcheck // it ends with the test
-	t.Cleanup(func() { server.Close() })
+		pass()
+	})
+	p.Farm = farmlab.New(t, engine, append([]string{"docker.host=" + front, "network.ipv6=true", "network.vpn.dead_after_seconds=3"}, settings...)...)
+	p.prober = newProber(t)
+	p.captures = append(p.captures, p.WAN.Capture(t))
+	p.Serve()
+	daemontest.Must(p.Create(t.Context(), api.CreateRequest{Count: 1, Template: api.Spec{Network: m.prepare(t, p)}}))(t)
+	return p
 }
 
 func (p *pair) beforeStart(t *testing.T, id string) {

@@ -366,3 +366,36 @@ func TestAsManyRangesAsAreAllowed(t *testing.T) {
 	p.exits(wan.Site, f.Direct)
 	p.refused(wan.DNS, 80)
 }
+
+// Between Docker's start of a container and the start of the sidecar in it, the
+// container is a plain machine on both networks, which forwards if the host does.
+func TestAContainerThatIsStartingGetsNoTraffic(t *testing.T) {
+	f := newFarm(t)
+	server := f.WireGuard(t, wan.VPNOptions{ByAddress: true})
+	gateway, member := f.gateway(), f.member()
+	gateway.connect(through(server))
+	member.configure(behindGateway())
+	member.exits(wan.Site, server.Exit)
+
+	gateway.process.Kill()
+	f.Near.Sh(t, "ip link delete sh1")
+	next := &pair{t: t}
+	next.android, next.addr = f.plug()
+	f.share(next.android, 2)
+	next.android.Sh(t, "echo 1 >/proc/sys/net/ipv4/ip_forward; for link in all eth1; do echo 0 >/proc/sys/net/ipv4/conf/$link/rp_filter; done")
+	capture := f.watch(next)
+	member.spray(wan.Site) // to the hardware address that it remembers
+	member.private.Sh(t, "ip neigh flush all")
+	member.spray(wan.Site)
+	noLeak(t, capture)
+
+	// The control: had the sidecar used the container's addresses.
+	next.android.Sh(t, "ip addr add $1/24 dev eth1", gatewayAddr)
+	member.private.Sh(t, "ip neigh flush all")
+	eventually(t, "a leak shows", func(context.Context) error {
+		if member.spray(wan.Site); len(capture.Packets()) == 0 {
+			return errors.New("nothing was captured")
+		}
+		return nil
+	})
+}

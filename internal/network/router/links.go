@@ -46,7 +46,7 @@ func (c container) survey(boot sidecar.Boot) (site, error) {
 		switch {
 		case found.name == loopback:
 		case boot.Shared.Contains(found.addr.Addr()) && s.shared.name == "":
-			s.shared = found
+			s.shared = port{found.name, sidecar.Alias(found.addr), found.mtu}
 		case s.uplink.name == "":
 			s.uplink = found
 		default:
@@ -59,8 +59,8 @@ func (c container) survey(boot sidecar.Boot) (site, error) {
 		return s, errors.New("the container has no IPv4 uplink")
 	case s.shared.name == "" && (boot.Shared.IsValid() || boot.Gateway):
 		return s, fmt.Errorf("the container has no address on the gateway's network, %s", boot.Shared)
-	case s.uplink.addr.Overlaps(lan) || s.shared.addr.Overlaps(lan):
-		return s, fmt.Errorf("the container's networks overlap %s, which every Android uses; change docker.subnet_pool", lan)
+	case s.uplink.addr.Overlaps(lan) || s.uplink.addr.Overlaps(sidecar.SharedRange):
+		return s, fmt.Errorf("the container's network overlaps %s or %s, which sidecars use; change docker.subnet_pool", lan, sidecar.SharedRange)
 	}
 	routes, err := c.RouteList(nil, netlink.FAMILY_V4)
 	if err != nil {
@@ -91,7 +91,13 @@ func (c container) surrender(s site) error {
 		}
 		link, err := c.LinkByName(p.name)
 		if err == nil {
-			err = errors.Join(c.LinkSetDown(link), c.LinkSetName(link, name), c.LinkSetNsFd(link, int(private)))
+			err = errors.Join(c.LinkSetDown(link), c.LinkSetName(link, name))
+		}
+		if err == nil && name == sharedDevice { // for the reason that its address is an alias
+			err = c.LinkSetHardwareAddr(link, append(net.HardwareAddr{0x02, 0x53}, p.addr.Addr().AsSlice()...))
+		}
+		if err == nil {
+			err = c.LinkSetNsFd(link, int(private))
 		}
 		if err != nil {
 			return fmt.Errorf("taking %s out of the container, which takes the capability NET_ADMIN: %w", p.name, err)

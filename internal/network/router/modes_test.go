@@ -190,7 +190,7 @@ func TestGateway(t *testing.T) {
 	if q := f.resolves(strict, "tcp", resolver, "member.test"); q.From != server.Exit || q.To.String() != wan.ProviderDNS {
 		t.Errorf("the gateway's resolver was not asked: %+v", q)
 	}
-	const laxAddr = "198.18.1.131"
+	const laxAddr = "198.19.128.131"
 	go handle(lax.private.Listen(t, laxAddr+":80"), echo)
 	strict.refused(laxAddr, 80)
 	strict.refused(gatewayAddr, sidecar.Port)

@@ -58,7 +58,7 @@ func TestBothLayersReadAFenceAlike(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	member, gateway := testSite(), testSite()
-	member.shared.addr, gateway.serves = netip.MustParsePrefix("198.18.1.130/24"), true
+	member.shared.addr, gateway.serves = netip.MustParsePrefix("198.19.128.130/24"), true
 	for _, c := range []struct {
 		site   site
 		config sidecar.Config

@@ -53,7 +53,7 @@ type farm struct {
 
 const (
 	hostAddr    = "198.18.0.1"
-	gatewayAddr = "198.18.1.2"
+	gatewayAddr = "198.19.128.2"
 )
 
 var sharedNet = netip.MustParsePrefix("198.18.1.0/24")
@@ -85,6 +85,13 @@ func (f *farm) plug() (*lab.Net, netip.Addr) {
 	return n, addr
 }
 
+// share joins the network that was last plugged to the gateway's, as its nth host.
+// As with Docker, the hardware address follows from the other.
+func (f *farm) share(n *lab.Net, host int) {
+	f.Near.Sh(f.t, "ip link add $1 type veth peer name eth1 netns $2; ip link set $1 master shared up", fmt.Sprint("sh", f.sidecars), n.Path)
+	n.Sh(f.t, "ip addr add 198.18.1.$1/24 dev eth1; ip link set eth1 address $2 up", strconv.Itoa(host), fmt.Sprintf("02:42:c6:12:01:%02x", host))
+}
+
 // pair is a running sidecar, and the network that its Android would join.
 type pair struct {
 	*sidecar.Client
@@ -107,13 +114,10 @@ func (f *farm) start(boot sidecar.Boot) *pair {
 	t.Helper()
 	p := &pair{t: t}
 	p.android, p.addr = f.plug()
-	if boot.Shared.IsValid() {
-		addr := fmt.Sprint("198.18.1.", 128+f.sidecars)
-		if boot.Gateway {
-			addr = gatewayAddr
-		}
-		f.Near.Sh(t, "ip link add $1 type veth peer name eth1 netns $2; ip link set $1 master shared up", fmt.Sprint("sh", f.sidecars), p.android.Path)
-		p.android.Sh(t, "ip addr add $1/24 dev eth1; ip link set eth1 up", addr)
+	if boot.Gateway {
+		f.share(p.android, 2)
+	} else if boot.Shared.IsValid() {
+		f.share(p.android, 128+f.sidecars)
 	}
 	f.launch(p, boot)
 	// The client dials from its caller's network, so a relay stands in for the host.

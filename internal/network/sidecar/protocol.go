@@ -33,6 +33,23 @@ var (
 	AndroidAddr = netip.MustParseAddr("198.19.0.2")
 )
 
+// SharedRange holds the addresses that sidecars use on a gateway's network.
+var SharedRange = netip.MustParsePrefix("198.19.128.0/17")
+
+// Alias returns the address that a sidecar uses on a gateway's network, given
+// the one that its container has there. A container that has just started is a
+// plain machine with a route to the uplink, which would answer or forward
+// whatever was still being sent to the sidecar before it. So nothing is ever
+// sent to a container's own address.
+func Alias(given netip.Prefix) netip.Prefix {
+	bits := max(given.Bits(), SharedRange.Bits())
+	alias, own, network := SharedRange.Addr().As4(), given.Addr().As4(), netip.PrefixFrom(given.Addr(), bits).Masked().Addr().As4()
+	for i := range alias {
+		alias[i] |= own[i] ^ network[i]
+	}
+	return netip.PrefixFrom(netip.AddrFrom4(alias), bits)
+}
+
 // Boot is what a sidecar must know before it can be spoken to. Until it gets a
 // Config it lets nothing out.
 type Boot struct {
@@ -98,7 +115,8 @@ type VPN struct {
 
 // Gateway is the shared gateway that a member sends everything to.
 type Gateway struct {
-	Name    string     `json:"name"`
+	Name string `json:"name"`
+	// Address is its Alias.
 	Address netip.Addr `json:"address"`
 }
 

@@ -326,3 +326,13 @@ func TestADB(t *testing.T) {
 		t.Error("the stream outlived the sidecar")
 	}
 }
+
+func TestAlias(t *testing.T) {
+	for given, want := range map[string]string{
+		"10.213.4.130/24": "198.19.128.130/24", "10.1.1.10/29": "198.19.128.2/29", "10.1.255.254/17": "198.19.255.254/17", "172.20.7.1/22": "198.19.131.1/22",
+	} {
+		if got := Alias(netip.MustParsePrefix(given)); got.String() != want {
+			t.Errorf("the alias of %s is %s, want %s", given, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package vpn
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -131,7 +133,11 @@ func (s *Store) find(name string) (string, error) {
 	}
 	file, ok := files[NameKey(name)]
 	if !ok {
-		return "", api.Errorf(api.CodeNotFound, "there is no VPN profile %.80q; `sf vpn profiles` lists them, and `sf vpn import` adds one", name)
+		var names []string
+		for _, file := range slices.Sorted(maps.Values(files)) {
+			names = append(names, nameOf(file))
+		}
+		return "", api.Errorf(api.CodeNotFound, "there is no VPN profile %.80q; `sf vpn profiles` lists them, and `sf vpn import` adds one%s", name, suggest.Hint(name, names))
 	}
 	return file, nil
 }

@@ -30,7 +30,7 @@ func TestAWrongVPNPassword(t *testing.T) {
 
 	store(login.Password)
 	f.Run("start", "1")
-	if got := f.exit(1); got != server.Exit.String() {
+	if got := f.Exit(1); got != server.Exit.String() {
 		t.Errorf("its calls come from %q", got)
 	}
 	described := dt.Must(json.Marshal(f.inspect(f.name("net", 1))))(t)
@@ -47,7 +47,7 @@ func TestRotate(t *testing.T) {
 	}
 	leaves := func(id int, profile string) {
 		t.Helper()
-		if got := f.exit(id); got != servers[profile].Exit.String() {
+		if got := f.Exit(id); got != servers[profile].Exit.String() {
 			t.Errorf("the calls of Android %d come from %q, want the exit of %s", id, got, profile)
 		}
 	}
@@ -91,11 +91,11 @@ func TestAVPNThatIsDownDoesNotKeepAndroidFromBooting(t *testing.T) {
 	f.Run("create", "--vpn", "away")
 	output, _ := f.Try("start", "1")
 	f.holds("the start", output, "booted", "it is offline", "unreachable")
-	if got := f.exit(1); got != "" {
+	if got := f.Exit(1); got != "" {
 		t.Errorf("its calls come from %s", got)
 	}
 	server.Restart()
-	dt.Eventually(t, "it is online", func() bool { return f.exit(1) == server.Exit.String() })
+	dt.Eventually(t, "it is online", func() bool { return f.Exit(1) == server.Exit.String() })
 	f.holds("its log", f.log(1), "the VPN away is up")
 }
 
@@ -107,7 +107,7 @@ func TestGateway(t *testing.T) {
 	f.Run("gateway", "add", "office", "--profile", "wg")
 	f.Run("create", "-n", "2", "--gateway", "office")
 	f.Run("start", "all")
-	online := func() bool { return f.exit(1) == server.Exit.String() && f.exit(2) == server.Exit.String() }
+	online := func() bool { return f.Exit(1) == server.Exit.String() && f.Exit(2) == server.Exit.String() }
 	dt.Eventually(t, "both are online", online)
 	f.has("container", "android-1", "android-2", "gw-office", "net-1", "net-2")
 	f.has("network", "bridge", "gwnet-office")
@@ -127,7 +127,7 @@ func TestGateway(t *testing.T) {
 	f.refuses("gateway down office", "--force")
 	f.Run("gateway", "down", "office", "--force")
 	f.holds("its warnings", strings.Join(f.Android(1).Warnings, " "), "it is offline", "sf gateway up office")
-	if got := f.exit(1); got != "" || f.life(1) != before {
+	if got := f.Exit(1); got != "" || f.life(1) != before {
 		t.Errorf("it was restarted, or its calls come from %q", got)
 	}
 

@@ -54,7 +54,7 @@ func TestContainersAreWhatWasAskedFor(t *testing.T) {
 	f.holds("Android 1", f.Sh(1, "getprop ro.build.version.release; wm size; wm density; getprop ro.boot.redroid_fps; getprop ro.adb.secure"), "16 Physical size: 1080x2340", "density: 200 30 1")
 	f.holds("Android 2", f.Sh(2, "wm size; pm list packages -d"), "720x1280", "com.android.egg")
 	f.holds("sf info", f.Run("info", "1"), "simulated", "1080x2340, 200 dpi", "Play services absent", f.name("net", 1)+", running", "Network direct")
-	if got := f.exit(1); got != f.WAN.Direct.String() {
+	if got := f.Exit(1); got != f.WAN.Direct.String() {
 		t.Errorf("its calls come from %q", got)
 	}
 	f.refuses("set 1 resources.memory_swap_mb=300", "at least 2048")
@@ -73,7 +73,7 @@ func TestDataOutlivesItsContainers(t *testing.T) {
 	if got := f.Android(1); got.State != api.StateStopped || len(got.Containers) != 2 || got.Containers[0].State != "exited" {
 		t.Errorf("stopped: %+v", got)
 	}
-	if f.Run("start", "1"); id() != first || f.exit(1) == "" {
+	if f.Run("start", "1"); id() != first || f.Exit(1) == "" {
 		t.Error("a start with nothing changed rebuilt it, or left it offline")
 	}
 	f.Run("set", "1", "resources.memory_mb=1000")
@@ -114,7 +114,7 @@ func TestANewDaemonRestartsNoAndroid(t *testing.T) {
 	}
 	f.Serve()
 	f.AwaitState(1, api.StateBooted)
-	if f.life(1) != before || f.exit(1) != server.Exit.String() {
+	if f.life(1) != before || f.Exit(1) != server.Exit.String() {
 		t.Error("it was restarted, or lost its exit")
 	}
 	f.holds("its warnings", strings.Join(f.Android(1).Warnings, " "), "sf restart")
@@ -160,7 +160,7 @@ func TestABrokenPairIsRepaired(t *testing.T) {
 			f.recovers(1, func() { f.docker(append(strings.Fields(c.verb), f.name(c.role, 1))...) })
 			f.holds("its log", f.log(1), c.says)
 			f.reads(1, "kept")
-			if f.exit(1) == "" {
+			if f.Exit(1) == "" {
 				t.Error("it is offline")
 			}
 		})
@@ -174,7 +174,7 @@ func TestAPairThatBrokeWithNoDaemonIsRepaired(t *testing.T) {
 	f.docker("restart", f.name("net", 1))
 	f.Serve()
 	f.AwaitState(1, api.StateBooted)
-	if f.exit(1) == "" {
+	if f.Exit(1) == "" {
 		t.Error("it is offline")
 	}
 }

@@ -105,14 +105,6 @@ func (r rig) recovers(id int, harm func()) {
 	})
 }
 
-// exit returns the address that an Android's calls come from, or "" if they fail.
-func (r rig) exit(id int) string {
-	r.t.Helper()
-	answer := r.Sh(id, `printf 'GET / HTTP/1.0\r\nHost: address.test\r\n\r\n' | nc -w 3 -q 3 address.test 80; true`)
-	_, body, _ := strings.Cut(answer, "\r\n\r\n")
-	return strings.TrimSpace(body)
-}
-
 const keepsake = "/data/local/tmp/keepsake"
 
 func (r rig) write(id int, text string) { r.t.Helper(); r.Sh(id, "echo -n "+text+" >"+keepsake) }

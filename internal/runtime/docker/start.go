@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 
 	"github.com/moby/moby/client"
 
@@ -132,7 +133,7 @@ func (r *Runtime) gather(ctx context.Context, b *build) (err error) {
 		if b.shared, err = r.raiseGateway(ctx, b.wish.Net.Gateway, b.Report); err != nil {
 			return err
 		}
-		b.config.Gateway.Address = b.shared.gateway()
+		b.config.Gateway.Address = sidecar.Alias(netip.PrefixFrom(b.shared.gateway(), b.shared.prefix.Bits())).Addr()
 	}
 	return r.settle(ctx, b, binder, bridge)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 )
 
 const (
@@ -49,8 +50,8 @@ func (r *Runtime) sharedNetwork(ctx context.Context, gateway, wanted string) (su
 		switch prefix = prefix.Masked(); {
 		case wanted == "":
 			prefix, err = freeSubnet(pool, gatewayBits, taken)
-		case !prefix.Addr().Is4() || prefix.Bits() > 29:
-			err = api.Errorf(api.CodeValidation, "the subnet %s of the gateway %s has no room for members; give an IPv4 range such as 10.214.0.0/24", wanted, gateway)
+		case !prefix.Addr().Is4() || prefix.Bits() > 29 || prefix.Bits() < sidecar.SharedRange.Bits():
+			err = api.Errorf(api.CodeValidation, "the subnet %s of the gateway %s must be IPv4, from /%d to /29, such as 10.214.0.0/24", wanted, gateway, sidecar.SharedRange.Bits())
 		case slices.ContainsFunc(taken, prefix.Overlaps):
 			err = api.Errorf(api.CodeConflict, "the subnet %s of the gateway %s is in use by another network of this host; give it another, or none", wanted, gateway)
 		}
