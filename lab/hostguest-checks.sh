@@ -5,7 +5,11 @@ if [ "$(cat /etc/hostname)" != guest ] || [ "$0" != /lab/script ]; then
 	echo "This changes the machine that it runs on: run lab/hostguest.sh." >&2
 	exit 1
 fi
-exec 2>&1
+# On a terminal sf would draw its progress.
+if [ -t 1 ]; then
+	sh "$0" 2>&1 | cat
+	exit
+fi
 PATH=/usr/local/bin:/usr/sbin:/usr/bin
 
 # check NAME COMMAND... notes a command that fails, and carries on.
@@ -28,9 +32,18 @@ says() {
 	"$@" 2>&1 | tee /tmp/said
 	grep -q -- "$pattern" /tmp/said
 }
-settings() { sysctl kernel.modprobe kernel.sysrq kernel.panic_on_oops vm.overcommit_memory vm.mmap_rnd_bits "$@"; }
-keeps() { [ "$(settings)" = "$own" ]; }
-differs() { ! keeps; }
+# settings prints the kernel's settings, without its counters.
+settings() { sysctl kernel vm abi 2>/dev/null | grep -vE '^kernel\.(random\.|ns_last_pid|pty\.nr|tainted)'; }
+# changed prints the names of those that are not as in /root/own.
+changed() { settings | diff /root/own - | sed -n 's/^> \([^ ]*\).*/\1/p' | xargs; }
+# soon repeats a command until it succeeds, for two minutes or so.
+soon() {
+	for _ in $(seq 120); do
+		"$@" >/dev/null 2>&1 && return
+		sleep 1
+	done
+	return 1
+}
 nothing_pending() { ann 'sf host plan --boot' >/tmp/said && ! grep -v '^\(done\| \)' /tmp/said; }
 
 prepared() {
@@ -59,6 +72,7 @@ host_commands() {
 	check "apply" ann 'sf host apply --boot'
 	check "apply called sudo once" [ "$(journalctl -t sudo | grep -v 'password is required' | grep -c COMMAND=)" = 1 ]
 	check "apply again, under sudo, finds ann's farm" says '^done  *Compressed swap' ann 'sudo "$(command -v sf)" host apply --boot'
+	check "under sudo, a user from LDAP is not taken for root" says 'without sudo' env SUDO_UID=4242 /lab/sf host plan
 	prepared
 	check "doctor passes after" ann 'sf doctor'
 	check "the boot unit verifies" systemd-analyze verify /etc/systemd/system/superfarm-host.service
@@ -98,36 +112,35 @@ SCRIPT
 	check "three binders answer a user in a privileged container" ann "$run --user 1041 $nodes lab hostguest binder /dev/binder /dev/hwbinder /dev/vndbinder"
 	check "control: one node twice does not" says busy ann "$run --user 1041 $nodes lab hostguest binder /dev/binder /dev/binder94"
 
-	own=$(settings)
-	all=$(settings kernel.kptr_restrict)
-	sysctl -a 2>/dev/null >/tmp/before
+	settings >/root/own
 	docker create --name shielded --network none --privileged lab /init
 	check "shield" says 'shielded: true' ann '/lab/hostguest shield shielded shielded'
 	check "init reads back what it wrote" docker start -a shielded
 	check "and again after a restart" docker start -a shielded
-	check "the shield keeps the host's settings" keeps
+	check "the shield keeps all settings but one" says '^kernel.kptr_restrict$' changed
 	check "and /proc/cmdline readable" ann 'cat /proc/cmdline'
-	sysctl -a 2>/dev/null | diff /tmp/before - | grep '^>'
 
 	check "runc refuses a bind inside /proc" says 'inside /proc' ann "$run -v /etc/hostname:/proc/sys/kernel/modprobe lab /init"
 	curl -sS --unix-socket /run/docker.sock -H Content-Type:application/json 'http://docker/containers/create?name=masked' -d '{"Image":"lab","Cmd":["/init"],
 		"HostConfig":{"Privileged":true,"NetworkMode":"none","MaskedPaths":["/proc/sys/kernel/modprobe"],"ReadonlyPaths":["/proc/sys"]}}'
 	docker start -a masked
-	check "control: masked and read-only paths keep nothing" differs
+	check "control: masked and read-only paths keep nothing" says 'kernel.modprobe.*kernel.sysrq.*vm.overcommit_memory' changed
 	check "control: kernel.modprobe is blank" [ -z "$(sysctl -n kernel.modprobe)" ]
-	check "doctor sees it" says modprobe ann 'sf doctor'
+	check "doctor sees it" says 'kernel.modprobe is blank' ann 'sf doctor'
 	check "apply restores" ann 'sf host apply'
-	check "the settings are the host's own again" [ "$(settings kernel.kptr_restrict)" = "$all" ]
+	check "the settings are the host's own again" says '^$' changed
 }
 
 service() {
 	check "status is 3 before install" exits 3 ann 'sf service status'
-	check "install" ann 'sf service install'
+	check "with no polkit, install says how to start at boot" says 'Fix: sudo loginctl' ann 'sf service install'
+	check "that fix" ann "$(sed -n 's/.*Fix: //p' /tmp/said)"
+	check "install under sudo is refused" says 'without sudo' ann 'sudo "$(command -v sf)" service install'
 	check "status is 3 before start" exits 3 ann 'sf service status'
 	check "start" ann 'sf service start'
 	check "status" says 'at boot' ann 'sf service status'
 	check "the daemon answers" ann 'sf ls'
-	check "logs" says 'is serving' ann 'sf service logs'
+	check "logs" says ' sf\[.*is serving' ann 'sf service logs'
 	check "stop" ann 'sf service stop'
 	check "status is 3 after stop" exits 3 ann 'sf service status'
 	odd='"$HOME/a b %h \$HOME \"é\" \\ ; '\''c'\''"'
@@ -139,18 +152,21 @@ farm() {
 	mkdir /root/standin
 	cp /lab/standin /root/standin/init
 	cp -R /root/image/system /root/standin
-	tar -C /root/standin -c . | docker import -c 'ENTRYPOINT ["/init","androidboot.hardware=redroid"]' -c 'ENV STANDIN_ANDROID=13' \
-		-c 'LABEL io.superfarm.simulated=true' - standin
+	# Without the stand-in's usual labels, the farm gives it binder and shields it as it would redroid.
+	tar -C /root/standin -c . | docker import -c 'ENTRYPOINT ["/init","androidboot.hardware=redroid"]' -c 'ENV STANDIN_ANDROID=13' - standin
 	ann 'sf config set docker.sidecar_base lab; sf config set performance.boot_timeout 900'
+	ann 'sf config set performance.reserve_host_mb 512'
 	check "create" ann 'sf create -n 2 --image standin'
 	check "start" ann 'sf start all'
 	ann 'sf ls; sf info 1'
-	check "the Androids are privileged, with binder nodes of their own" android_containers
+	check "the Androids are privileged and shielded, with binder nodes of their own" android_containers
 	check "a shell" says '^1' ann 'sf shell 1 -- getprop sys.boot_completed'
 	check "a flow" ann 'sf auto run examples/add-note 1'
 	running=$(docker ps -q)
 	check "the daemon restarts" ann 'sf service stop && sf service start && sf start all'
-	check "the Androids outlived it" [ "$(docker ps -q)" = "$running" ]
+	ann 'XDG_RUNTIME_DIR=/run/user/1000 systemctl --user kill --kill-whom=main -s KILL superfarm'
+	check "systemd replaces a killed daemon" soon ann 'sf ls'
+	check "the Androids outlived both" [ "$(docker ps -q)" = "$running" ]
 }
 
 android_containers() {
@@ -176,10 +192,10 @@ if [ ! -e /root/failures ]; then
 	sleep 900
 fi
 
+check "the daemon started at boot, with nobody signed in" soon pgrep -u ann -x sf
 check "the boot unit ran" systemctl is-active superfarm-host.service
 prepared
-for _ in $(seq 120); do ann 'sf ls' >/dev/null 2>&1 && break; sleep 1; done
-check "the daemon started at boot" ann 'sf service status'
+check "the daemon answers" soon ann 'sf ls'
 check "the Androids start again" ann 'sf start all && sf shell all -- getprop sys.boot_completed'
 check "and are removed" ann 'sf rm -y all'
 cat /root/failures

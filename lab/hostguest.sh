@@ -66,7 +66,7 @@ for program in cmd/sf lab/hostguest lab/standin; do
 done
 
 # The serial ports carry the kernel's messages, the script's output and its verdict.
-setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu qemu64 -smp 1 -m 3G \
+setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 1 -m 3G \
 	-nodefaults -nic none -display none \
 	-drive "file=$guest/disk,format=raw,if=virtio,snapshot=on" \
 	-virtfs "local,path=$work/lab,mount_tag=lab,security_model=none,readonly=on" \

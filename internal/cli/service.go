@@ -69,7 +69,7 @@ func withService(run func(context.Context, setup.Service) error) func(*cobra.Com
 		}
 		u, err := user.Current()
 		if err != nil {
-			return err
+			return api.Errorf(api.CodeUnavailable, "/etc/passwd has no user %d; set $USER and $HOME, and try again", os.Getuid())
 		}
 		service, err := setup.UserService(u.Username)
 		if err != nil {

@@ -42,12 +42,14 @@ func (a *app) asRoot(ctx context.Context, answer any, args ...string) error {
 
 // sudoer returns who ran sf through sudo to be root, or nil.
 func sudoer() *user.User {
-	if id := env("SUDO_UID"); os.Geteuid() == 0 && id != "" && id != "0" {
-		if u, err := user.LookupId(id); err == nil {
-			return u
-		}
+	id := env("SUDO_UID")
+	if os.Geteuid() != 0 || id == "" || id == "0" {
+		return nil
 	}
-	return nil
+	if u, err := user.LookupId(id); err == nil {
+		return u
+	}
+	return &user.User{Uid: id} // of a directory such as LDAP, which Go does not ask without cgo
 }
 
 // callersHome returns the farm and the id of its user, who under sudo is not root.
@@ -60,6 +62,10 @@ func (a *app) callersHome() (dir home.Dir, uid int, err error) {
 	if uid, err = strconv.Atoi(u.Uid); err != nil {
 		return "", 0, err
 	}
-	dir, err = home.Resolve(cmp.Or(a.homeFlag, os.Getenv(home.EnvVar), filepath.Join(u.HomeDir, ".local", "share", "superfarm")))
+	named := cmp.Or(a.homeFlag, os.Getenv(home.EnvVar))
+	if named == "" && u.HomeDir == "" {
+		return "", 0, api.Errorf(api.CodeRefused, "/etc/passwd does not tell where user %d keeps their farm; run this without sudo, or give --home", uid)
+	}
+	dir, err = home.Resolve(cmp.Or(named, filepath.Join(u.HomeDir, ".local", "share", "superfarm")))
 	return dir, uid, err
 }

@@ -118,6 +118,10 @@ func Capacity(m host.Machine, cfg *config.Config, workload string) (api.Capacity
 	if c.MemoryMB, c.AvailableMB, err = m.Memory(); err != nil {
 		return c, err
 	}
+	if c.Threads == 0 {
+		_, err := m.CPUs() // which says why
+		return c, err
+	}
 	pool, err := gpu.Pool(gpu.Cards(m), cfg.GPU, "", "")
 	if err != nil {
 		c.Note = "This reckons with software rendering, because " + err.Error()

@@ -170,7 +170,7 @@ func faults() []fault {
 		f("adb_bind warn", "0.0.0.0", set("network.adb_bind=0.0.0.0")),
 		f("published_adb warn", "=> docker stop redroid", func(r *rig) { r.containers = append(r.containers, published("redroid", "::", 5555)) }),
 		f("panel_exposure warn", "without TLS", set("server.host=0.0.0.0")),
-		f("panel_exposure warn", "0.0.0.0 without TLS", files(listening("00000000:1E14")), func(r *rig) { r.daemon("http://127.0.0.1:7700") }),
+		f("panel_exposure warn", "`sf serve --host` or an earlier setting put it there => kill 4242 &&", files(listening("00000000:1E14")), func(r *rig) { r.daemon("http://127.0.0.1:7700") }),
 		f("panel_exposure ok", "with TLS", files(listening("00000000:1E14")), func(r *rig) { r.daemon("https://127.0.0.1:7700") }),
 		f("panel_exposure warn", "every user", set("server.auth_required=false")),
 
@@ -228,8 +228,25 @@ func wellFormed(t *testing.T, report api.DoctorReport) {
 		if bad := check.Status == api.CheckWarn || check.Status == api.CheckFail; bad != (check.Fix != "") || strings.Contains(check.Detail+check.Fix, "%!") {
 			t.Errorf("%+v", check)
 		}
-		if _, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(check.Fix), ""); err != nil || strings.ContainsAny(check.Fix, "#\n") {
-			t.Errorf("%s: %v", check.Fix, err)
+		if !pastes(check.Fix) {
+			t.Errorf("cannot be pasted: %s", check.Fix)
+		}
+	}
+}
+
+// pastes reports whether a fix is one line of commands, with no comment.
+func pastes(fix string) bool {
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX), syntax.KeepComments(true)).Parse(strings.NewReader(fix), "")
+	if err != nil || strings.Contains(fix, "\n") {
+		return false
+	}
+	return len(file.Last) == 0 && !slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool { return len(s.Comments) > 0 })
+}
+
+func TestWhatCannotBePastedIsNoticed(t *testing.T) {
+	for fix, want := range map[string]bool{"chmod 700 'a #1'": true, "reboot # later": false, "a && b # c": false, "# no": false, "echo 'a": false, "a\nb": false} {
+		if pastes(fix) != want {
+			t.Errorf("%q: want %v", fix, want)
 		}
 	}
 }

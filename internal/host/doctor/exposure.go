@@ -104,6 +104,7 @@ func (e *exam) panel() (address string, encrypted bool) {
 
 func (e *exam) panelExposure() verdict {
 	const ask = "sf config unset server.auth_required"
+	const plain = "the API is on %s without TLS, so tokens cross the network in the clear; "
 	switch address, encrypted := e.panel(); {
 	case !e.cfg.Server.AuthRequired && !isLoopback(address):
 		return fail(ask, "server.auth_required is off, so the daemon refuses to start on %s", address)
@@ -111,9 +112,12 @@ func (e *exam) panelExposure() verdict {
 		return warn(ask, "server.auth_required is off, so every user and program on this machine is an admin of the farm")
 	case isLoopback(address):
 		return ok("only this machine reaches the API")
-	case !encrypted:
-		return warn("sf config unset server.host", "the API is on %s without TLS, so tokens cross the network in the clear; set server.tls_cert and server.tls_key, or restart the daemon on loopback", address)
-	default:
+	case encrypted:
 		return ok("the API is on %s, with TLS and tokens", address)
+	case isLoopback(e.cfg.Server.Host):
+		info, _ := e.home.ReadDaemonInfo()
+		return warn(fmt.Sprintf("kill %d && tail --pid=%[1]d -f /dev/null && sf serve", info.PID), plain+"`sf serve --host` or an earlier setting put it there", address)
+	default:
+		return warn("sf config unset server.host", plain+"set server.tls_cert and server.tls_key, or restart the daemon after the fix", address)
 	}
 }

@@ -75,7 +75,8 @@ func (e *exam) disk() verdict {
 
 func (e *exam) homeFilesystem() verdict {
 	dir := string(e.home)
-	move := "cp -a " + adb.Quote(dir) + " /var/tmp/superfarm && sudo mv /var/tmp/superfarm /var/lib/ && export SUPERFARM_HOME=/var/lib/superfarm"
+	// The user copies, as root may not read a home on NFS.
+	move := fmt.Sprintf(`sudo mkdir -m 700 %[1]s && sudo chown "$USER": %[1]s && cp -R %[2]s %[1]s && export SUPERFARM_HOME=%[1]s`, "/var/lib/superfarm", adb.Quote(dir+"/."))
 	info, err := os.Stat(dir)
 	switch kind := e.Filesystem(resolved(dir)); {
 	case err == nil && !info.IsDir():

@@ -36,12 +36,14 @@ type process struct {
 func birth(pid int) string {
 	m := host.This()
 	stat := m.Text(fmt.Sprintf("/proc/%d/stat", pid))
-	// The name, in brackets, may hold spaces. The state follows it, and the start is 19 further on.
+	// The name, in brackets, may hold spaces. The state follows it.
+	const state, threads, started = 0, 17, 19
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 20 || fields[0] == "Z" {
+	// While a zombie has other threads, its socket still takes calls.
+	if len(fields) <= started || fields[state] == "Z" && fields[threads] == "1" {
 		return ""
 	}
-	return m.Text(host.SysctlFile("kernel.random.boot_id")) + " " + fields[19]
+	return m.Text(host.SysctlFile("kernel.random.boot_id")) + " " + fields[started]
 }
 
 func (p process) alive() bool { return p.PID > 1 && p.Birth != "" && birth(p.PID) == p.Birth }

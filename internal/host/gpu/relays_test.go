@@ -144,8 +144,8 @@ func (r *rig) refused(ctx context.Context, words string) {
 func (r *rig) socket() string { return r.cfg.SocketDir + "/renderD130/vtest.sock" }
 
 func runs(pid int) bool {
-	stat := host.This().Text(fmt.Sprintf("/proc/%d/stat", pid))
-	return stat != "" && !strings.Contains(stat, ") Z ")
+	status := host.This().Fields(fmt.Sprintf("/proc/%d/status", pid), ":")
+	return len(status) > 0 && (status["State"] != "Z (zombie)" || status["Threads"] != "1")
 }
 
 func await(t *testing.T, what string, done func() bool) {

@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/host/hosttest"
 	"github.com/superfarm/superfarm/internal/platform/config"
 )
 
@@ -59,19 +59,11 @@ func debian(t *testing.T, changes map[string]string) *rig {
 	return r
 }
 
-// gone, as a file's text, removes it.
-const gone = "\x00"
+const gone = hosttest.Gone
 
 func (r *rig) write(files map[string]string) {
 	r.t.Helper()
-	for name, text := range files {
-		if text == gone {
-			r.must(os.RemoveAll(r.Path(name)))
-			continue
-		}
-		r.must(os.MkdirAll(filepath.Dir(r.Path(name)), 0o755))
-		r.must(os.WriteFile(r.Path(name), []byte(text), 0o644))
-	}
+	hosttest.Write(r.t, r.Machine, files)
 }
 
 func (r *rig) must(err error) {

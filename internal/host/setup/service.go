@@ -87,6 +87,7 @@ ExecStart=%s
 %sRestart=on-failure
 RestartSec=5
 KillMode=process
+SyslogIdentifier=sf
 
 [Install]
 WantedBy=default.target

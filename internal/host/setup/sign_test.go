@@ -81,7 +81,7 @@ func TestSignLeavesTheModuleWhenItFails(t *testing.T) {
 		code   api.Code
 		says   string
 	}{
-		{"my-cam", nil, api.CodeInternal, "it broke"},
+		{"my-cam", nil, "", "it broke"},
 		{"my-cam", map[string]string{moduleDir + "/build": gone}, api.CodeUnavailable, "linux-headers"},
 		{"my-cam", map[string]string{"/var/lib/dkms": gone}, api.CodeNotFound, "openssl req"},
 		{"nothing", nil, api.CodeNotFound, "no module"},
@@ -94,7 +94,7 @@ func TestSignLeavesTheModuleWhenItFails(t *testing.T) {
 		r.failing = "sign-file"
 		before := r.files()
 		_, err := Sign(t.Context(), r.Machine, r.sign, c.module, SigningKey{})
-		if api.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.says) {
+		if err == nil || api.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %q", c.module, err, c.says)
 		}
 		for name, text := range r.files() {
