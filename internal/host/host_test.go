@@ -70,8 +70,10 @@ func TestListenersOfThisMachine(t *testing.T) {
 		})
 	}
 	// The kernel's list can skip an entry while others come and go.
-	if !listed() && !listed() {
-		t.Errorf("%v is not among %v", l.Addr(), m.Listeners())
+	for tries := 0; !listed(); tries++ {
+		if tries == 10 {
+			t.Fatalf("%v is not among %v", l.Addr(), m.Listeners())
+		}
 	}
 	if l.Close(); listed() {
 		t.Error("it is listed when closed")

@@ -96,7 +96,10 @@ func withEngine(judge func(*exam) verdict) func(*exam) verdict {
 	}
 }
 
-const useSystemDocker = "sf config set docker.host " + client.DefaultDockerHost
+const (
+	systemSocket    = "/var/run/docker.sock"
+	useSystemDocker = "sf config set docker.host unix://" + systemSocket
+)
 
 func (e *exam) dockerInstalled() verdict {
 	switch e.docker.state {
@@ -124,7 +127,7 @@ func (e *exam) dockerService(verb string) string {
 
 func (e *exam) dockerRunning() verdict {
 	switch d := e.docker; {
-	case d.state == stopped && !strings.HasSuffix(client.DefaultDockerHost, d.socket) && e.Exists("/var/run/docker.sock"):
+	case d.state == stopped && d.socket != systemSocket && d.socket != "/run/docker.sock" && e.Exists(systemSocket):
 		return fail(useSystemDocker, "nothing answers at %s, which docker.host or $DOCKER_HOST names", d.socket)
 	case d.state == stopped:
 		return fail(e.dockerService("start"), "nothing answers at %s", d.socket)

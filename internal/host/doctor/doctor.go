@@ -112,9 +112,7 @@ func ok(format string, args ...any) verdict {
 	return verdict{status: api.CheckOK, detail: fmt.Sprintf(format, args...)}
 }
 
-func skip(format string, args ...any) verdict {
-	return verdict{status: api.CheckSkip, detail: fmt.Sprintf(format, args...)}
-}
+func skip(why string) verdict { return verdict{status: api.CheckSkip, detail: why} }
 
 func warn(fix, format string, args ...any) verdict {
 	return verdict{status: api.CheckWarn, detail: fmt.Sprintf(format, args...), fix: fix}

@@ -37,20 +37,20 @@ func sysctl(name, value string) ht.Files { return ht.Files{host.SysctlFile(name)
 
 // listening is a /proc/net/tcp with sockets such as "0100007F:1E14", whose inodes count from 100.
 func listening(sockets ...string) ht.Files {
-	text := "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n"
+	text := []byte("  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n")
 	for i, socket := range sockets {
-		text += fmt.Sprintf("%4d: %s 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000        0 %d 1\n", i, socket, 100+i)
+		text = fmt.Appendf(text, "%4d: %s 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000        0 %d 1\n", i, socket, 100+i)
 	}
-	return ht.Files{"/proc/net/tcp": text}
+	return ht.Files{"/proc/net/tcp": string(text)}
 }
 
 // installed is a modules.dep with all that the farm loads, but for some.
 func installed(but ...string) ht.Files {
-	text := "kernel/drivers/block/zram/zram.ko.zst:\n"
+	text := []byte("kernel/drivers/block/zram/zram.ko.zst:\n")
 	for _, name := range without(setup.Modules, but) {
-		text += "kernel/net/" + name + ".ko.zst: kernel/lib/libcrc32c.ko.zst\n"
+		text = fmt.Appendf(text, "kernel/net/%s.ko.zst: kernel/lib/libcrc32c.ko.zst\n", name)
 	}
-	return ht.Files{modulesDir + "/modules.dep": text}
+	return ht.Files{modulesDir + "/modules.dep": string(text)}
 }
 
 // fit is an Ubuntu desktop that passes every check.

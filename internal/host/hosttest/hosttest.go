@@ -17,7 +17,7 @@ import (
 // Files holds the text of files by their paths.
 type Files map[string]string
 
-// Gone, in place of a text, removes a file or a folder.
+// Gone in place of a text removes a file or a folder.
 const Gone = "\x00gone"
 
 // New returns a machine with files, of which later sets change earlier ones.

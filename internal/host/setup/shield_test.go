@@ -28,8 +28,8 @@ func (c container) CopyFromContainer(_ context.Context, _ string, o client.CopyF
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	err := w.WriteHeader(&tar.Header{Name: path.Base(o.SourcePath), Size: int64(len(text)), Mode: 0o750, Gid: 2000})
-	io.WriteString(w, text)
-	return client.CopyFromContainerResult{Content: io.NopCloser(&archive)}, errors.Join(err, w.Close())
+	_, errText := io.WriteString(w, text)
+	return client.CopyFromContainerResult{Content: io.NopCloser(&archive)}, errors.Join(err, errText, w.Close())
 }
 
 func (c container) CopyToContainer(_ context.Context, _ string, o client.CopyToContainerOptions) (client.CopyToContainerResult, error) {

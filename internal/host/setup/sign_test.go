@@ -62,8 +62,9 @@ func TestSignReplacesTheSignature(t *testing.T) {
 func TestSignKeepsAModuleCompressed(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	io.WriteString(w, bareELF)
-	w.Close()
+	if _, err := io.WriteString(w, bareELF); err != nil || w.Close() != nil {
+		t.Fatal("cannot compress:", err)
+	}
 	r := signingRig(t, map[string]string{"/x.ko.gz": packed.String(), "/usr/bin/gzip": ""})
 	_, err := Sign(t.Context(), r.Machine, r.sign, "/x.ko.gz", SigningKey{})
 	r.must(err)
