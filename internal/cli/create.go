@@ -111,7 +111,8 @@ func (a *app) cloneCommand() *cobra.Command {
 		Short: "Create an Android like another",
 		Long:  "It gets the other's settings, and a serial and an Android id of its own. It is made stopped.",
 		Example: `sf clone 1
-sf stop 1 && sf clone 1 --with-data --name signed-in`,
+sf stop 1
+sf clone 1 --with-data --name signed-in`,
 		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
 			return a.farm.Clone(ctx, atoi(args[0]), request)
 		}),

@@ -49,7 +49,7 @@ func parse(args []string) (string, error) {
 	root := newRoot()
 	walk(root, func(cmd *cobra.Command) {
 		cmd.RunE = func(*cobra.Command, []string) error { return nil }
-		if cmd.Name() == "rm" {
+		if cmd.Name() == "rm" || cmd.Name() == "credentials" {
 			cmd.PreRunE = nil // wants a terminal
 		}
 	})

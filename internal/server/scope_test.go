@@ -160,7 +160,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	outsider, _ := f.As(api.ScopeOperate, "1,3")
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
-	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status")
+	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus")
+	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/doctor", "GET /api/system/capacity"}
 
 	routes := server.MountedRoutes()
 	// In this order the deletion comes last.
@@ -183,7 +184,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 		if hidden := strings.Contains(got.Body, "there is no task"); got.Status != http.StatusForbidden && !hidden {
 			t.Errorf("%s: %d %s", line, got.Status, got.Body)
 		}
-		if pattern == "POST /api/instances" || pattern == "GET /metrics" || pattern == "GET /api/images" {
+		if slices.Contains(wholeFarm, pattern) {
 			continue // for no narrow token
 		}
 		if got := f.Raw(line, body, dt.Bearer(insider.Token)); got.Status == http.StatusForbidden {

@@ -149,7 +149,8 @@ func (f *File) Notes() []string {
 	r, config, _ := f.look()
 	var notes []string
 	for _, a := range r.assignments {
-		if a.value != nil && !a.setting.active && (!a.isDefault() || a.setting.note != "") {
+		unused, noted := !a.setting.active, a.setting.note != ""
+		if a.value != nil && (unused && noted || (unused || noted) && !a.isDefault()) {
 			notes = append(notes, a.setting.remark(a.at))
 		}
 	}

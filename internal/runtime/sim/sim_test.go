@@ -22,3 +22,22 @@ func TestSuite(t *testing.T) {
 		t.Errorf("the deleted Android left %v", left)
 	}
 }
+
+func TestClone(t *testing.T) {
+	f := dt.Start(t)
+	f.Boot(1)
+	f.Sh(1, "echo kept >/data/local/tmp/note")
+	dt.Refused(f.Clone(t.Context(), 1, api.CloneRequest{WithData: true}))(t, api.CodeConflict, "sf stop 1")
+	f.Do(api.ActionStop, "1")
+	f.Done(f.Clone(t.Context(), 1, api.CloneRequest{WithData: true}))
+	f.Done(f.Clone(t.Context(), 1, api.CloneRequest{}))
+	f.Do(api.ActionStart, "all")
+	for id, want := range map[int]string{1: "kept\n", 2: "kept\n", 3: ""} {
+		if got := f.Sh(id, "cat /data/local/tmp/note; true"); got != want {
+			t.Errorf("Android %d has %q, want %q", id, got, want)
+		}
+	}
+	if f.Sh(1, "getprop ro.serialno") == f.Sh(2, "getprop ro.serialno") {
+		t.Error("the clone has its original's serial")
+	}
+}
