@@ -18,6 +18,8 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/api"
 )
 
 const (
@@ -97,11 +99,8 @@ func (b *bench) leadsNowhere(ctx context.Context, name string) bool {
 	found, err := b.store.Engine.CopyFromContainer(ctx, b.id, client.CopyFromContainerOptions{SourcePath: name})
 	if err == nil {
 		found.Content.Close()
-		return false
 	}
-	return slices.ContainsFunc([]string{"not a directory", "too many links", "too many levels"}, func(words string) bool {
-		return strings.Contains(err.Error(), words)
-	})
+	return saysAny(err, "not a directory", "too many links", "too many levels")
 }
 
 func (b *bench) has(ctx context.Context, name string) bool { return b.resolve(ctx, name) != "" }
@@ -127,8 +126,17 @@ func (b *bench) put(ctx context.Context, fill func(*tar.Writer) error) error {
 	}
 	return streamTar(fill, func(archive io.Reader) error {
 		_, err := b.store.Engine.CopyToContainer(ctx, b.id, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
+		if saysAny(err, "cannot overwrite", "not a directory", "too many levels") {
+			return api.Errorf(api.CodeValidation, "it would put a file where the image has a folder, or the reverse; "+
+				"use files that were made for this image (%v)", b.store.explain(err))
+		}
 		return b.store.explain(err)
 	})
+}
+
+// saysAny looks in an error of Docker's, which gives its causes only as text.
+func saysAny(err error, phrases ...string) bool {
+	return err != nil && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
 
 // streamTar hands send the archive that fill writes. If fill fails, that is the cause.
