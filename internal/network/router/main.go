@@ -27,7 +27,10 @@ import (
 // the program has left it.
 const containerEnv = "SF_SIDECAR_NETNS"
 
-const ownNamespace = "/proc/thread-self/ns/net"
+const (
+	ownNamespace = "/proc/thread-self/ns/net"
+	maxThreads   = 4
+)
 
 // Only init can keep the main goroutine on the main thread.
 func init() {
@@ -82,7 +85,9 @@ func startOver() error {
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 		return fmt.Errorf("making a network namespace, which takes the capability SYS_ADMIN: %w", err)
 	}
-	if err := os.Setenv(containerEnv, strconv.Itoa(fd)); err != nil {
+	// Go's memory grows with its processors, and a large host runs the most sidecars.
+	threads := min(runtime.GOMAXPROCS(0), maxThreads)
+	if err := errors.Join(os.Setenv(containerEnv, strconv.Itoa(fd)), os.Setenv("GOMAXPROCS", strconv.Itoa(threads))); err != nil {
 		return err
 	}
 	// Unlike os.Args, these are right for a program that was run through its loader.

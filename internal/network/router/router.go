@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"os"
 	"reflect"
 	"sync"
 	"time"
@@ -179,5 +180,12 @@ func (r *router) DialADB(ctx context.Context) (net.Conn, error) {
 	if r.site.serves {
 		return nil, errors.New("a gateway has no Android")
 	}
-	return bound(lanDevice).DialContext(ctx, "tcp4", netip.AddrPortFrom(sidecar.AndroidAddr, sidecar.ADBPort).String())
+	// Android has no routes for a while as it boots, and TCP would wait a second to ask again.
+	dialer := bound(lanDevice)
+	for dialer.Timeout = 40 * time.Millisecond; ; dialer.Timeout += dialer.Timeout / 2 {
+		conn, err := dialer.DialContext(ctx, "tcp4", netip.AddrPortFrom(sidecar.AndroidAddr, sidecar.ADBPort).String())
+		if !os.IsTimeout(err) || ctx.Err() != nil {
+			return conn, err
+		}
+	}
 }

@@ -96,12 +96,26 @@ func (d *thriftyDevice) Read(buffers [][]byte, sizes []int, offset int) (int, er
 	return d.through(buffers, func() (int, error) { return d.Device.Read(buffers, sizes, offset) })
 }
 
+func (d *thriftyDevice) Write(buffers [][]byte, offset int) (int, error) {
+	forgetRest(buffers)
+	return d.Device.Write(buffers, offset)
+}
+
+// forgetRest is for the list of a writer, which uses it again for each batch.
+// Past its end are the buffers of the largest so far, which could never be freed.
+func forgetRest(buffers [][]byte) { clear(buffers[len(buffers):cap(buffers)]) }
+
 // MTU is the one that the Network is going to set.
 func (d *thriftyDevice) MTU() (int, error) { return d.mtu, nil }
 
 type thriftyBind struct {
 	conn.Bind
 	thrift *thrift
+}
+
+func (b *thriftyBind) Send(buffers [][]byte, to conn.Endpoint) error {
+	forgetRest(buffers)
+	return b.Bind.Send(buffers, to)
 }
 
 // Open leaves out the second reader, which is for IPv6: no server is reached by it.
