@@ -44,6 +44,8 @@ func Main(m *testing.M) {
 	goleak.VerifyTestMain(m,
 		// lumberjack never ends the goroutine that removes old log files.
 		goleak.IgnoreAnyFunction("gopkg.in/natefinch/lumberjack%2ev2.(*Logger).millRun"),
+		// It waits for a program that all tests share, such as dockerd.
+		goleak.IgnoreAnyFunction("github.com/superfarm/superfarm/lab.start.func1"),
 		goleak.Cleanup(func(code int) {
 			os.RemoveAll(fake)
 			os.Exit(code)

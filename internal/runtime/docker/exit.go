@@ -11,7 +11,7 @@ import (
 // CheckAddress implements runtime.Networker.
 func (r *Runtime) CheckAddress(ctx context.Context, plan runtime.Plan) error {
 	s, err := r.running(plan)
-	if err != nil {
+	if err != nil || s.current().Net.Mode == api.NetNone {
 		return err
 	}
 	status, err := s.client.PublicAddress(ctx, r.opts.Config().Network.VPN.PublicIPURL)
