@@ -15,7 +15,7 @@ func TestAsAUser(t *testing.T) {
 	g := sharedRegistry(t)
 	name, release := g.address+"/user:12", make(chan struct{})
 	first := g.push(t, name, bulk())
-	base := g.behind(t, name, holdBack(first.layer, release))
+	base := g.heldBack(t, name, first.layer, release)
 	f := farmlab.Start(t, "android.images.12.base="+base)
 	says := func(wantCode int, command string, words ...string) {
 		t.Helper()

@@ -24,7 +24,7 @@ func bulk() files { return files{"bulk": strings.Repeat("x", 2<<20)} }
 func TestThoseWhoWaitShareOnePullAndItsProgress(t *testing.T) {
 	r := start(t)
 	want, release := r.registry.push(t, r.name, bulk()), make(chan struct{})
-	name := r.registry.behind(t, r.name, holdBack(want.layer, release))
+	name := r.registry.heldBack(t, r.name, want.layer, release)
 	before := r.inventory()
 
 	// The layer ends only when each has heard of it, and the first has left.
@@ -102,7 +102,7 @@ func TestAFailedPullGivesItsCauseAndLeavesNothing(t *testing.T) {
 
 	// However slow the machine, this pull can only end by its silence.
 	r.SetStall(300 * time.Millisecond)
-	fails(r.registry.behind(t, r.name, holdBack(good.layer, nil)), api.CodeTimeout, "sent nothing")
+	fails(r.registry.heldBack(t, r.name, good.layer, nil), api.CodeTimeout, "sent nothing")
 
 	dt.Eventually(t, "Docker has dropped its downloads", func() bool {
 		return len(dt.Must(filepath.Glob(r.engine.Data+"/tmp/GetImageBlob*"))(t)) == 0
@@ -115,7 +115,7 @@ func TestAFailedPullGivesItsCauseAndLeavesNothing(t *testing.T) {
 
 func TestClosingEndsAPull(t *testing.T) {
 	r := start(t)
-	name := r.registry.behind(t, r.name, holdBack(r.registry.push(t, r.name, bulk()).layer, nil))
+	name := r.registry.heldBack(t, r.name, r.registry.push(t, r.name, bulk()).layer, nil)
 	r.SetStall(time.Minute) // which bounds a failure
 	r.leavesNothing(func() {
 		dt.Refused(r.Android(t.Context(), "13", name, func(text string) {

@@ -119,9 +119,9 @@ func (g *registry) behind(t *testing.T, name string, meddle func(*http.Response)
 	return strings.Replace(name, g.address, server.Listener.Addr().String(), 1)
 }
 
-// holdBack makes a proxy stop in the middle of a layer, until release is closed.
-func holdBack(layer string, release <-chan struct{}) func(*http.Response) error {
-	return func(answer *http.Response) error {
+// heldBack is behind a proxy that stops in the middle of a layer, until release is closed.
+func (g *registry) heldBack(t *testing.T, name, layer string, release <-chan struct{}) string {
+	return g.behind(t, name, func(answer *http.Response) error {
 		if strings.HasSuffix(answer.Request.URL.Path, layer) {
 			wait := readerFunc(func([]byte) (int, error) {
 				select {
@@ -136,7 +136,7 @@ func holdBack(layer string, release <-chan struct{}) func(*http.Response) error 
 			}{io.MultiReader(io.LimitReader(answer.Body, answer.ContentLength/2), wait, answer.Body), answer.Body}
 		}
 		return nil
-	}
+	})
 }
 
 type readerFunc func([]byte) (int, error)

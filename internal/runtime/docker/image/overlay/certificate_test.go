@@ -109,11 +109,11 @@ func TestABundleReadsTheSameHoweverItWasPasted(t *testing.T) {
 		}
 		roots, err := parseCertificates([]byte(text))
 		check(t, err)
-		got := ""
+		var got []byte
 		for _, c := range roots {
-			got += string(c.PEM)
+			got = append(got, c.PEM...)
 		}
-		if got != want {
+		if string(got) != want {
 			t.Fatalf("got\n%swant\n%s", got, want)
 		}
 	})
