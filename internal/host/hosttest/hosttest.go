@@ -3,6 +3,7 @@
 package hosttest
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -58,14 +59,32 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// Settings returns the default settings with changes given as "key=value".
+// Settings returns the default settings with changes given as "key=value". It
+// writes the file itself, as config.File's Set waits for the disk each time.
 func Settings(t testing.TB, changes ...string) *config.Config {
 	t.Helper()
-	file := config.OpenAnyway(filepath.Join(t.TempDir(), "config.yaml"))
+	all := map[string]any{}
 	for _, change := range changes {
-		key, value, _ := strings.Cut(change, "=")
-		must(t, file.Set(key, value))
+		key, text, _ := strings.Cut(change, "=")
+		group, names := all, strings.Split(key, ".")
+		for _, name := range names[:len(names)-1] {
+			if group[name] == nil {
+				group[name] = map[string]any{}
+			}
+			group = group[name].(map[string]any)
+		}
+		var value any
+		if json.Unmarshal([]byte(text), &value) != nil {
+			value = text
+		}
+		group[names[len(names)-1]] = value
 	}
+	text, err := json.Marshal(all) // which is YAML too
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	must(t, os.WriteFile(path, text, 0o600))
+	file, err := config.Open(path)
+	must(t, err)
 	return file.Current()
 }
 
