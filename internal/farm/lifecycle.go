@@ -77,7 +77,9 @@ func (a *android) deletion(c change) string {
 
 func (a *android) bringUp(ctx context.Context, job *task.Job, c change) (string, error) {
 	wasRunning := a.record().running
-	job.Report(api.Progress{Message: "booting"})
+	if a.keeper == nil { // which has steps before that
+		job.Report(api.Progress{Message: "booting"})
+	}
 	if err := a.order(ctx, c); err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
 // TempDir is the folder that the shell user may write on every Android.
@@ -65,15 +66,6 @@ func (d *Device) Forget() { d.facts.Store(new(facts)) }
 // Opener returns the way to the device's services.
 func (d *Device) Opener() adb.Opener { return d.opener }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // poll asks done until it says yes or fails, and reports false once patience is spent.
 func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) (bool, error) {
 	deadline := time.Now().Add(patience)
@@ -81,7 +73,7 @@ func poll(ctx context.Context, patience time.Duration, done func() (bool, error)
 		if ok, err := done(); ok || err != nil || time.Now().After(deadline) {
 			return ok, err
 		}
-		if err := sleep(ctx, min(patience/15, time.Second)); err != nil {
+		if err := pause.For(ctx, min(patience/15, time.Second)); err != nil {
 			return false, err
 		}
 	}

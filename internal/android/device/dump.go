@@ -11,6 +11,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
 // DumpPrefix starts the path of the file that a dump passes through.
@@ -63,7 +64,7 @@ func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
 		if attempt >= fault.attempts {
 			break
 		}
-		if err := sleep(ctx, time.Duration(attempt)*dumpPause); err != nil {
+		if err := pause.For(ctx, time.Duration(attempt)*dumpPause); err != nil {
 			return nil, err
 		}
 	}

@@ -35,9 +35,6 @@ type Setup struct {
 	Geo string
 	// Props is Boot.Props, of which those not named ro.* are set here.
 	Props map[string]string
-	// Renderer names the graphics card, in any way. When it changes, the shaders
-	// that apps compiled for the last one are removed.
-	Renderer string
 }
 
 const prepareTimeout = time.Minute
@@ -62,7 +59,6 @@ func Prepare(ctx context.Context, d *device.Device, s Setup) (warnings []string,
 	p.androidID(s.AndroidID)
 	p.timezone(s.Timezone)
 	p.properties(s.Props)
-	p.renderer(s.Renderer)
 	err = p.locale(ctx, d, s.Locale)
 	if err == nil {
 		err = p.run(ctx, d)
@@ -141,17 +137,6 @@ func (p *plan) properties(props map[string]string) {
 			set := adb.Quote("setprop", name, props[name])
 			p.do("set the property "+name, set+" 2>/dev/null || su 0 "+set)
 		}
-	}
-}
-
-func (p *plan) renderer(name string) {
-	const caches = "rm -rf /data/user_de/*/*/code_cache/com.android.*.shaders_cache*"
-	switch last := p.recorded("renderer"); {
-	case name == "" || name == last:
-	case last == "":
-		p.do("note the graphics card", record("renderer", name))
-	default:
-		p.do("clear the shader caches", adb.Quote("su", "0", "sh", "-c", caches), record("renderer", name))
 	}
 }
 

@@ -30,7 +30,9 @@ type android struct {
 }
 
 func boot(t *testing.T, version string, packages ...string) *android {
-	sim, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Version, c.SystemPackages = version, append([]string{egg, traceur}, packages...) })
+	sim, conn := simtest.Boot(t, func(c *simdroid.Config) {
+		c.Version, c.SystemPackages = version, append([]string{egg, traceur}, packages...)
+	})
 	return &android{Conn: conn, t: t, sim: sim, rewrite: strings.NewReplacer()}
 }
 
@@ -63,7 +65,7 @@ const disabled, scales = "pm list packages -d", "settings list global | grep _sc
 
 func everything() redroid.Setup {
 	return redroid.Setup{
-		Trim: true, DisableAnimations: true, AndroidID: "00FF00ff00ff00ff", Locale: "en_us", Timezone: "Europe/Berlin", Renderer: "guest",
+		Trim: true, DisableAnimations: true, AndroidID: "00FF00ff00ff00ff", Locale: "en_us", Timezone: "Europe/Berlin",
 		Props: map[string]string{"ro.at.boot": "1", "debug.a": `it's "$(id)" *`, "persist.b": "2"},
 	}
 }
@@ -130,16 +132,6 @@ func TestAChangeOnTheDeviceOutlastsARestart(t *testing.T) {
 	s.Timezone, s.Locale, s.DisableAnimations = "UTC", "de-DE", false
 	a.prepare(s, "after the next restart")
 	a.expect(state, "UTC de-DE 1 1 1")
-}
-
-func TestANewRendererClearsShaders(t *testing.T) {
-	const cache = "/data/user_de/0/a.b/code_cache"
-	a := boot(t, "13")
-	a.expect("su 0 sh -c 'mkdir -p "+cache+"; cd "+cache+"; touch com.android.skia.shaders_cache other'", "")
-	for _, c := range [][2]string{{"guest", "com.android.skia.shaders_cache other"}, {"", "com.android.skia.shaders_cache other"}, {"host renderD128", "other"}} {
-		a.prepare(redroid.Setup{Renderer: c[0]})
-		a.expect("su 0 ls "+cache, c[1])
-	}
 }
 
 func TestBadInputIsAWarning(t *testing.T) {

@@ -64,9 +64,9 @@ func (e *exam) kernelVersion() verdict {
 	if _, err := fmt.Sscanf(e.Release(), "%d.%d", &version[0], &version[1]); err != nil {
 		return fail("sudo mount -t proc proc /proc", "/proc does not tell it")
 	}
-	// The sidecar translates addresses in an inet table, which came with 5.2.
-	if slices.Compare(version, []int{5, 2}) < 0 {
-		return fail(e.installKernel(), "%s; install and boot 5.2 or later, which may take a newer release of the distribution", e.Release())
+	// The sidecar refuses packets before routing, which came with 5.9.
+	if slices.Compare(version, []int{5, 9}) < 0 {
+		return fail(e.installKernel(), "%s; install and boot 5.9 or later, which may take a newer release of the distribution", e.Release())
 	}
 	if name, _ := e.Distribution(); name != "" {
 		return ok("%s, %s", e.Release(), name)
