@@ -101,8 +101,8 @@ type GatewayList struct {
 type GatewayRequest struct {
 	Profile     string `json:"profile"`
 	Provider    string `json:"provider,omitempty" doc:"The profile's if left out."`
-	Credentials string `json:"credentials,omitempty" doc:"default if left out."`
-	Subnet      string `json:"subnet,omitempty" doc:"One from docker.subnet_pool if left out."`
+	Credentials string `json:"credentials,omitempty" doc:"If left out, as it was, or else default."`
+	Subnet      string `json:"subnet,omitempty" doc:"If left out, as it was, or else one from docker.subnet_pool."`
 }
 
 // NetList is the networks of some Androids.

@@ -92,7 +92,7 @@ func (a *app) gatewayAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Define a gateway, or change one",
-		Long:  "It is stored in the setting network.gateways, and serves 126 Androids at most.",
+		Long:  "It is stored in the setting network.gateways. What you leave out stays as it was.",
 		Example: `sf gateway add eu --profile oslo
 sf gateway add us --profile denver --credentials work --subnet 10.90.0.0/24`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -111,7 +111,7 @@ sf gateway add us --profile denver --credentials work --subnet 10.90.0.0/24`,
 	cmd.Flags().StringVar(&request.Profile, "profile", "", "its VPN `PROFILE`")
 	cmd.Flags().StringVar(&request.Provider, "provider", "", "the `KIND` of tunnel: openvpn or wireguard (default the profile's)")
 	cmd.Flags().StringVar(&request.Credentials, "credentials", "", "the `NAME` of its credentials, if not default")
-	cmd.Flags().StringVar(&request.Subnet, "subnet", "", "its members' network, a /24 `RANGE` (default one from docker.subnet_pool)")
+	cmd.Flags().StringVar(&request.Subnet, "subnet", "", "its members' network, a `RANGE` from /17 to /29 (default a /24 from docker.subnet_pool)")
 	completeFlag(cmd, "profile", a.liveWords(a.profileWords))
 	completeFlag(cmd, "provider", fixedWords(api.ProviderOpenVPN, api.ProviderWireGuard))
 	completeFlag(cmd, "credentials", a.liveWords(a.credentialsWords))

@@ -113,7 +113,7 @@ func (d *daemon) run(ctx context.Context) error {
 		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded,
 		Keep: func() int { return d.settings.Current().Tasks.Keep },
 	})
-	containers, err := d.openContainers(db)
+	containers, err := d.openContainers(ctx, db)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"database/sql"
 
 	"github.com/superfarm/superfarm/internal/host"
@@ -23,12 +24,15 @@ type containers struct {
 }
 
 // openContainers does not need Docker to be there.
-func (d *daemon) openContainers(db *sql.DB) (*containers, error) {
+func (d *daemon) openContainers(ctx context.Context, db *sql.DB) (*containers, error) {
+	prefix, err := docker.Prefix(ctx, db, d.started.Docker.NamePrefix)
+	if err != nil {
+		return nil, err
+	}
 	client, err := engine.Open(d.started.Docker.Host)
 	if err != nil {
 		return nil, err
 	}
-	prefix := d.started.Docker.NamePrefix
 	c := &containers{
 		images:   image.New(image.Options{Engine: client, DB: db, Config: d.settings.Current, Home: d.Home, Farm: prefix, Log: d.log}),
 		profiles: vpn.NewStore(d.Home),
@@ -37,7 +41,8 @@ func (d *daemon) openContainers(db *sql.DB) (*containers, error) {
 		Engine: client, Images: c.images, Machine: host.This(), Home: d.Home, DB: db, Config: d.settings.Current, Log: d.log,
 		Prefix: prefix, Key: farmKey(d.Home), Authority: sidecarAuthority(d.Home),
 		Exits: &exit.Planner{
-			Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current, HostNetworks: host.This().Addresses,
+			Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current,
+			HostNetworks: host.This().Addresses, HostMTU: host.This().MTU,
 		},
 	})
 	c.close = func() {

@@ -32,6 +32,7 @@ type android struct {
 
 	orders chan order
 	nudge  chan struct{} // try to connect now, not after the back-off
+	news   chan struct{} // its Keeper has some
 	gone   chan struct{} // closed when the reconciler has returned
 
 	// reversing makes storing a reverse and applying it one step.
@@ -84,7 +85,8 @@ func (f *Farm) newAndroid(rec record) *android {
 	rt := f.runtimes[rec.runtime]
 	a := &android{
 		farm: f, id: rec.id, runtime: rt, info: rt.Info(), rec: rec,
-		orders: make(chan order), nudge: make(chan struct{}, 1), gone: make(chan struct{}), changed: make(chan struct{}),
+		orders: make(chan order), nudge: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		gone: make(chan struct{}), changed: make(chan struct{}),
 	}
 	a.keeper, _ = rt.(runtime.Keeper)
 	a.state = a.restingState()

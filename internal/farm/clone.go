@@ -52,7 +52,7 @@ func (f *Farm) Import(ctx context.Context, caller *auth.Caller, req api.ImportRe
 
 // createFrom creates one Android, and deletes it again unless it gets its data.
 func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.CreateRequest, from runtime.Data, kind, what string) (api.Task, error) {
-	made, err := f.Create(ctx, caller, req)
+	made, err := f.create(ctx, caller, req, from != runtime.Data{})
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -87,7 +87,7 @@ func (a *android) fill(ctx context.Context, from runtime.Data, job *task.Job) er
 	if err := copier.CopyData(ctx, a.record().plan(a.farm.opts.Config()), from, reporter(job)); err != nil {
 		return err
 	}
-	if err := a.rewrite(ctx, func(r *record) { r.started = true }); err != nil {
+	if err := a.rewrite(ctx, func(r *record) { r.started, r.filling = true, false }); err != nil {
 		return err
 	}
 	a.update(func() { a.state = a.restingState() })

@@ -21,6 +21,10 @@ const (
 
 // Create makes Androids, stopped: all that were asked for, or none.
 func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRequest) ([]api.Instance, error) {
+	return f.create(ctx, caller, req, false)
+}
+
+func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRequest, filling bool) ([]api.Instance, error) {
 	if err := caller.Require(api.ScopeOperate, "create Androids"); err != nil {
 		return nil, err
 	}
@@ -61,7 +65,7 @@ func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 	}
 	for i := range records {
 		rec := &records[i]
-		rec.spec, rec.volume = spec, cmp.Or(volumes[rec.id], fmt.Sprintf("sf-data-%d-%s", rec.id, rec.uid[10:16]))
+		rec.spec, rec.filling, rec.volume = spec, filling, cmp.Or(volumes[rec.id], fmt.Sprintf("sf-data-%d-%s", rec.id, rec.uid[10:16]))
 		if spec.Name != "" && count > 1 {
 			rec.spec.Name = fmt.Sprintf("%s-%d", spec.Name, rec.id)
 		}

@@ -95,12 +95,15 @@ func (f *Farm) Start(ports Ports) {
 	cfg := f.opts.Config()
 	autostart, _ := f.match(auth.Daemon(), cfg.Performance.Autostart) // unset, it is no selector
 	for _, a := range f.all() {
-		if a.record().spec.Autostart || autostart.has(a) {
+		unfinished := a.record().filling // the daemon was killed during its copy
+		if !unfinished && (a.record().spec.Autostart || autostart.has(a)) {
 			if err := a.rewrite(f.life, wantRunning); err != nil {
 				a.note(slog.LevelError, "cannot start it with the daemon: %v", failure.Describe(err))
 			}
 		}
-		a.launch(nil)
+		if a.launch(nil); unfinished {
+			f.wg.Go(func() { _ = a.order(f.life, change{Action: api.ActionDelete}) }) // if it stays, it shows why
+		}
 	}
 	if cfg.ADB.AutoAttach {
 		f.watchDevices()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -39,8 +41,16 @@ func (a *android) launch(first *link) {
 	}
 	a.farm.wg.Go(func() {
 		defer close(a.gone)
-		for {
+		for again := (<-chan time.Time)(nil); ; {
+			if again == nil && a.strays() {
+				again = time.After(strayPause)
+			}
 			select {
+			case <-a.news:
+			case <-again:
+				if again = nil; a.strays() {
+					_ = a.takeDown(ctx, "stopped", false, true) // its state shows a failure
+				}
 			case o := <-a.orders:
 				err := a.obey(ctx, o.change)
 				o.reply <- err
@@ -55,12 +65,29 @@ func (a *android) launch(first *link) {
 	})
 }
 
+// strayPause is between attempts to stop an Android that strays.
+const strayPause = 2 * time.Second
+
+// strays reports whether a Keeper's Android that should not run may do so: its
+// stop failed, or someone else started it.
+func (a *android) strays() bool {
+	a.mu.Lock()
+	rec, failed := a.rec, a.state == api.StateError
+	a.mu.Unlock()
+	return a.keeper != nil && !rec.running && (failed || slices.ContainsFunc(a.keeper.Observe(rec.plan(a.farm.opts.Config())).Containers,
+		func(c api.Container) bool { return c.State == "running" }))
+}
+
 // heard takes a Keeper's news.
 func (a *android) heard(news string) {
 	if news != "" {
 		a.note(slog.LevelInfo, "%s", news)
 	}
 	a.farm.opts.Events.AndroidChanged(a.id)
+	select {
+	case a.news <- struct{}{}:
+	default:
+	}
 }
 
 // order has the reconciler make a change. After a start the Android may still be booting.
@@ -83,6 +110,9 @@ func wantRunning(r *record) { r.running, r.started = true, true }
 func wantStopped(r *record) { r.running = false }
 
 func (a *android) obey(ctx context.Context, c change) error {
+	if a.record().filling && c.Action != api.ActionStop && c.Action != api.ActionDelete {
+		return api.Errorf(api.CodeRefused, "the data for Android %d has not been copied whole; `sf rm %[1]d`, and make it again", a.id)
+	}
 	switch c.Action {
 	case api.ActionStart:
 		return a.start(ctx, c.Force)

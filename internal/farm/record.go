@@ -25,6 +25,7 @@ type record struct {
 	reverses []api.Reverse
 	running  bool
 	started  bool
+	filling  bool // data is still to be copied into it
 	created  time.Time
 }
 
@@ -62,10 +63,10 @@ func loadRecords(ctx context.Context, db *sql.DB) ([]record, error) {
 	err := store.Each(ctx, db, func(rows *sql.Rows) error {
 		var r record
 		err := rows.Scan(&r.id, &r.runtime, &r.source, &r.uid, &r.volume, store.JSON{V: &r.spec}, store.JSON{V: &r.reverses},
-			&r.running, &r.started, store.Time{V: &r.created})
+			&r.running, &r.started, &r.filling, store.Time{V: &r.created})
 		records = append(records, r)
 		return err
-	}, `SELECT id, runtime, source, uid, volume, spec, reverses, running, started, created FROM androids`)
+	}, `SELECT id, runtime, source, uid, volume, spec, reverses, running, started, filling, created FROM androids`)
 	return records, err
 }
 
@@ -74,12 +75,12 @@ func saveRecords(ctx context.Context, db *sql.DB, records ...record) error {
 	return store.Tx(ctx, db, func(tx *sql.Tx) error {
 		for _, r := range records {
 			_, err := tx.Exec(`
-				INSERT INTO androids (id, runtime, source, uid, volume, spec, reverses, running, started, created)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+				INSERT INTO androids (id, runtime, source, uid, volume, spec, reverses, running, started, filling, created)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 				ON CONFLICT (id) DO UPDATE SET
-					spec = excluded.spec, reverses = excluded.reverses, running = excluded.running, started = excluded.started`,
+					spec = excluded.spec, reverses = excluded.reverses, running = excluded.running, started = excluded.started, filling = excluded.filling`,
 				r.id, r.runtime, r.source, r.uid, r.volume, store.JSON{V: r.spec}, store.JSON{V: r.reverses},
-				r.running, r.started, store.Time{V: &r.created})
+				r.running, r.started, r.filling, store.Time{V: &r.created})
 			if err != nil {
 				return err
 			}

@@ -285,3 +285,13 @@ func FuzzFiles(f *testing.F) {
 		m.Filesystem("/a")
 	})
 }
+
+func TestMTU(t *testing.T) {
+	m := ht.New(t, ht.Files{"/sys/class/net/eth0/mtu": "1460\n", "/sys/class/net/wg0/mtu": "1380\n", "/sys/class/net/lab0/mtu": "576\n"})
+	const wired, near, half = "eth0 00000000 0100A8C0 0003 0 0 0 00000000\n", "lab0 0000A8C0 00000000 0001 0 0 0 00FFFFFF\n", "wg0 00000080 00000000 0001 0 0 0 00000080\n"
+	for routes, want := range map[string]int{near: 0, wired + near: 1460, wired + half: 1380} {
+		if ht.Write(t, m, ht.Files{"/proc/net/route": routes}); m.MTU() != want {
+			t.Errorf("with %q: got %d, want %d", routes, m.MTU(), want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -44,6 +45,17 @@ func (m Machine) Routes() []Route {
 		routes = append(routes, Route{netip.PrefixFrom(netip.AddrFrom4(address), bits.OnesCount32(mask)), device})
 	}
 	return routes
+}
+
+// MTU returns the least of the devices that have a default route, or half of
+// one as a VPN makes. With none it returns 0.
+func (m Machine) MTU() (least int) {
+	for _, route := range m.Routes() {
+		if mtu, _ := strconv.Atoi(m.Text("/sys/class/net/" + route.Device + "/mtu")); route.To.Bits() <= 1 && mtu > 0 {
+			least = min(cmp.Or(least, mtu), mtu)
+		}
+	}
+	return least
 }
 
 // Listener is a TCP socket that accepts connections.

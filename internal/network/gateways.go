@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/network/exit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
@@ -53,7 +54,7 @@ func (s *Service) gateway(ctx context.Context, caller *auth.Caller, name, what s
 	return s.describeGateway(ctx, name, defined, used), err
 }
 
-// SetGateway defines a gateway in the settings, in place of any of that name.
+// SetGateway defines a gateway in the settings, or changes one.
 func (s *Service) SetGateway(ctx context.Context, caller *auth.Caller, name string, req api.GatewayRequest) (api.Gateway, error) {
 	const what = "define a gateway"
 	if err := caller.Require(api.ScopeAdmin, what); err != nil {
@@ -68,7 +69,16 @@ func (s *Service) SetGateway(ctx context.Context, caller *auth.Caller, name stri
 	if req.Provider != "" && !strings.EqualFold(req.Provider, profile.Provider) {
 		return api.Gateway{}, api.Errorf(api.CodeValidation, "the profile %s is for %s, not %.40q; leave the provider out", profile.Name, profile.Provider, req.Provider)
 	}
-	fields := map[string]any{"profile": profile.Name, "provider": profile.Provider, "credentials": orNull(req.Credentials), "subnet": orNull(req.Subnet)}
+	fields := map[string]any{"profile": profile.Name, "provider": profile.Provider}
+	if req.Credentials != "" {
+		fields["credentials"] = req.Credentials
+	}
+	if req.Subnet != "" {
+		if _, err := exit.GatewaySubnet(name, req.Subnet); err != nil {
+			return api.Gateway{}, err
+		}
+		fields["subnet"] = req.Subnet
+	}
 	changed, err := s.patchGateway(name, fields)
 	if err != nil {
 		return api.Gateway{}, err
@@ -80,14 +90,6 @@ func (s *Service) SetGateway(ctx context.Context, caller *auth.Caller, name stri
 		g.Warning = "it runs as it was defined before; `sf gateway up " + name + "` applies the change"
 	}
 	return g, err
-}
-
-// orNull is a string for a merge patch, in which null restores the default.
-func orNull(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }
 
 func (s *Service) patchGateway(name string, fields any) (changed []string, err error) {
@@ -126,6 +128,11 @@ func (s *Service) GatewayUp(ctx context.Context, caller *auth.Caller, name strin
 // GatewayDown stops a gateway. While it has running members, that takes force.
 func (s *Service) GatewayDown(ctx context.Context, caller *auth.Caller, name string, force bool) (api.Gateway, error) {
 	g, err := s.gateway(ctx, caller, name, "stop a gateway")
+	if api.CodeOf(err) == api.CodeNotFound { // it may have been taken out of the settings as it ran
+		if state, _ := s.opts.Gateways.GatewayState(ctx, name); state.Running {
+			g.Name, err = name, nil
+		}
+	}
 	if err == nil {
 		err = s.opts.Gateways.GatewayDown(ctx, name, force)
 	}

@@ -55,6 +55,9 @@ func run(version int, p props) error {
 	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll("/data/system", 0o775); err != nil { // as init.rc does
+		return err
+	}
 	l, err := net.Listen("tcp", ":5555")
 	if err != nil {
 		return err

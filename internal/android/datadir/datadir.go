@@ -21,11 +21,11 @@ func Check(dir string) error {
 	}
 	// Android's init makes both at its first boot.
 	for _, name := range []string{"system", "local"} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
-			return nil
+		if _, err := os.Lstat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+			return api.Errorf(api.CodeValidation, "from: %.200q is not an Android's /data, which has the folders system and local in it; give the one that was mounted at /data", dir)
 		}
 	}
-	return api.Errorf(api.CodeValidation, "from: %.200q is not an Android's /data, which has the folders system and local in it; give the one that was mounted at /data", dir)
+	return nil
 }
 
 // ClearShaderCaches removes what apps compiled for another graphics driver.

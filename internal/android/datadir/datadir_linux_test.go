@@ -54,8 +54,8 @@ func TestCopyKeepsWhatCpWould(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	dir := t.TempDir()
-	sh(t, dir, "mkdir -p data/system; : >file")
-	for name, want := range map[string]string{"data": "", ".": "not an Android's /data", "file": "has no folder", "absent": "has no folder"} {
+	sh(t, dir, "mkdir -p data/system data/local usr/local; : >file")
+	for name, want := range map[string]string{"data": "", "usr": "not an Android's /data", "file": "has no folder", "absent": "has no folder"} {
 		if err := Check(filepath.Join(dir, name)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}

@@ -40,10 +40,10 @@ func newRig(t *testing.T, settings ...string) rig {
 	lab.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	for id := 1; id <= 9; id++ {
-		lab.Check(t, store.Exec(t.Context(), db, `INSERT INTO androids VALUES (?, 'docker', '', ?, '', '{}', '[]', 0, 0, 0)`, id, id))
+		lab.Check(t, store.Exec(t.Context(), db, `INSERT INTO androids VALUES (?, 'docker', '', ?, '', '{}', '[]', 0, 0, 0, 0)`, id, id))
 	}
 	r := rig{t: t, dir: dir, settings: config.OpenAnyway(dir.Path("config.yaml"))}
-	r.Planner = &Planner{Profiles: vpn.NewStore(dir), Chosen: choice.NewBook(db, "vpn"), Settings: r.settings.Current, HostNetworks: func() []netip.Prefix {
+	r.Planner = &Planner{Profiles: vpn.NewStore(dir), Chosen: choice.NewBook(db, "vpn"), Settings: r.settings.Current, HostMTU: func() int { return 1460 }, HostNetworks: func() []netip.Prefix {
 		return []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8"), netip.MustParsePrefix("192.168.1.4/24"), netip.MustParsePrefix("203.0.113.9/28")}
 	}}
 	for file, text := range map[string]string{"a.ovpn": openVPN, "b.ovpn": openVPN, "c.ovpn": openVPN, "w.conf": wireGuard, "broken.ovpn": "%s"} {
@@ -188,7 +188,7 @@ func TestWanted(t *testing.T) {
 
 func TestTheHostsPublicNetworksAreBlocked(t *testing.T) {
 	r := newRig(t, "docker.subnet_pool=192.0.2.0/24")
-	if got := r.base(r.want(api.NetworkSpec{})); fmt.Sprint(got.Blocked, got.Allowed) != "[203.0.113.0/28 192.0.2.0/24] []" {
+	if got := r.base(r.want(api.NetworkSpec{})); fmt.Sprint(got.Blocked, got.Allowed, got.MTU) != "[203.0.113.0/28 192.0.2.0/24] [] 1460" {
 		t.Errorf("got %+v", got)
 	}
 	r.set("network.allow_lan=true")

@@ -24,6 +24,8 @@ type Planner struct {
 	Settings func() *config.Config
 	// HostNetworks returns the addresses of the host, each with its subnet.
 	HostNetworks func() []netip.Prefix
+	// HostMTU returns the largest packet that its way out takes, or 0.
+	HostMTU func() int
 }
 
 // Check refuses a spec that names a way out which does not exist, or two.
@@ -59,7 +61,7 @@ func (p *Planner) Config(ctx context.Context, android int, w Want) (c sidecar.Co
 		c.Proxy, err = p.proxy(w)
 	}
 	if err == nil { // whatever profile it had is free for others
-		_, err = p.Chosen.Choose(ctx, android, func(string, map[string]int) (string, error) { return "", nil })
+		err = p.Chosen.Set(ctx, android, "")
 	}
 	return c, err
 }
@@ -90,6 +92,15 @@ func (p *Planner) Gateway(name string) (sidecar.Config, error) {
 	return c, err
 }
 
+// GatewaySubnet reads the subnet that was given for a gateway's members.
+func GatewaySubnet(gateway, text string) (netip.Prefix, error) {
+	prefix, _ := netip.ParsePrefix(text)
+	if widest := sidecar.SharedRange.Bits(); !prefix.Addr().Is4() || prefix.Bits() > 29 || prefix.Bits() < widest {
+		return prefix, api.Errorf(api.CodeValidation, "the subnet %.50q of the gateway %.64s must be IPv4, from /%d to /29, such as 10.214.0.0/24", text, gateway, widest)
+	}
+	return prefix.Masked(), nil
+}
+
 // NeedsOpenVPN reports whether the sidecar of a Config runs that program.
 func NeedsOpenVPN(c sidecar.Config) bool {
 	if c.VPN == nil {
@@ -105,6 +116,9 @@ func (p *Planner) base(w Want) sidecar.Config {
 		if addr, err := netip.ParseAddr(text); err == nil { // the settings were checked
 			c.DNS = append(c.DNS, addr)
 		}
+	}
+	if mtu := p.HostMTU(); mtu < 1500 {
+		c.MTU = mtu
 	}
 	if w.AllowLAN.All {
 		c.Allowed = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}

@@ -113,7 +113,8 @@ func (m *monitor) judge(server *upstream, said error) (err error) {
 	switch {
 	case said == nil || m.excused || isFault(said): // it has answered the greeting since
 	case errors.Is(said, errDenied):
-		err = tunnel.Faultf(api.FaultConfig, "the proxy %s turns every probe away: %v; allow this machine to CONNECT to port 443 there", server.addr, said)
+		err = tunnel.Faultf(api.FaultUnreachable, "the proxy %s turns every probe away: %v; if it allows only some sites, "+
+			"it counts as up once an app reaches one, and otherwise allow this machine to CONNECT to port 443 there", server.addr, said)
 	case m.reached:
 		err = tunnel.Faultf(api.FaultUnreachable, "the proxy %s answers, but no longer reaches anything; check its own connection", server.addr)
 	}

@@ -139,11 +139,14 @@ func TestCarriesTCPAndDNS(t *testing.T) {
 			}
 		}
 
-		sent := strings.Repeat(rand.Text(), 200_000)
+		// A piece at a time: microsocks does not read while it waits to write.
 		conn := dial(t, app, site, wan.EchoPort)
-		go io.WriteString(conn, sent) //nolint:errcheck // the reader notices
-		if back, err := io.ReadAll(io.LimitReader(conn, int64(len(sent)))); string(back) != sent {
-			t.Errorf("%d of %d bytes came back (%v)", len(back), len(sent), err)
+		for range 20 {
+			sent := strings.Repeat(rand.Text(), 1500)
+			go io.WriteString(conn, sent) //nolint:errcheck // the reader notices
+			if back, err := io.ReadAll(io.LimitReader(conn, int64(len(sent)))); string(back) != sent {
+				t.Fatalf("%d of %d bytes came back (%v)", len(back), len(sent), err)
+			}
 		}
 
 		for _, closed := range []string{wan.LAN, Placeholders().Addr().String()} {
@@ -222,7 +225,7 @@ func TestAProxyThatAllowsOnlySomeNames(t *testing.T) {
 	tunneltest.Alone(t, func(w *wan.WAN) {
 		server := w.Squid(t, wan.Login{}, "acl sites dstdomain -n site.test", "http_access deny !sites")
 		r := start(t, server, wan.Login{})
-		r.WantFault(api.FaultConfig, "turns every probe away")
+		r.WantFault(api.FaultUnreachable, "turns every probe away")
 		if err := wan.Echo(soon(t), r, "tcp", "other.test"); !errors.Is(err, errDenied) {
 			t.Errorf("got %v", err)
 		}

@@ -175,7 +175,7 @@ func (s *session) ask(ctx context.Context, p plan, query []byte) (answer []byte,
 	default:
 		err = errNoWay
 	}
-	if s.dnsOnUplink() && (err != nil || failed(answer)) {
+	if s.dnsOnUplink() && (err != nil || failed(answer)) && (p.way != viaGateway || !s.gatewayCarries()) {
 		return s.askUplink(ctx, query)
 	}
 	return answer, err

@@ -117,10 +117,18 @@ func redirect(port uint16) clause {
 
 // clampMSS is "tcp flags syn tcp option maxseg size set rt mtu".
 func clampMSS() clause {
+	return lowerMSS(&expr.Rt{Register: 1, Key: expr.RtTCPMSS}, &expr.Byteorder{SourceRegister: 1, DestRegister: 1, Op: expr.ByteorderHton, Len: 2, Size: 2})
+}
+
+// fitMSS makes TCP over IPv4 keep to an MTU.
+func fitMSS(mtu int) clause {
+	const headers = 40
+	return lowerMSS(&expr.Immediate{Register: 1, Data: binary.BigEndian.AppendUint16(nil, uint16(mtu-headers))})
+}
+
+func lowerMSS(load ...expr.Any) clause {
 	const maxseg = 2
-	return slices.Concat(proto(tcp), masked(transport(13, 1), []byte{flagSYN}, expr.CmpOpNeq, []byte{0}), clause{
-		&expr.Rt{Register: 1, Key: expr.RtTCPMSS},
-		&expr.Byteorder{SourceRegister: 1, DestRegister: 1, Op: expr.ByteorderHton, Len: 2, Size: 2},
+	return slices.Concat(proto(tcp), masked(transport(13, 1), []byte{flagSYN}, expr.CmpOpNeq, []byte{0}), load, clause{
 		&expr.Exthdr{SourceRegister: 1, Op: expr.ExthdrOpTcpopt, Type: maxseg, Offset: 2, Len: 2},
 	})
 }

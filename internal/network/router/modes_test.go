@@ -5,12 +5,15 @@ package router
 import (
 	"context"
 	"errors"
+	"io"
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/wan"
 )
 
@@ -235,4 +238,42 @@ func TestProxy(t *testing.T) {
 		t.Error("the LAN was reached")
 	}
 	noLeak(t, capture, server.Endpoint)
+}
+
+// The WAN's side of the link takes full packets, which then vanish without a word.
+func TestAHostWithASmallMTU(t *testing.T) {
+	f := newFarm(t)
+	p, size := f.pair(), 100<<10
+	f.Net.Sh(t, `ip link set uplink gso_max_segs 1; nft "table inet narrow { chain out { type filter hook postrouting priority 0; oifname uplink meta length > 1400 drop; }; }"`)
+	carries := func(patience time.Duration) bool {
+		conn, err := p.android.DialContext(t.Context(), "tcp", wan.Site+":"+wan.EchoPort)
+		lab.Check(t, err)
+		defer conn.Close()
+		lab.Check(t, conn.SetDeadline(time.Now().Add(patience)))
+		for range size / 2000 { // in pieces, which the WAN sends back as they come
+			if _, err = conn.Write(make([]byte, 2000)); err == nil {
+				_, err = io.ReadFull(conn, make([]byte, 2000))
+			}
+			if err != nil {
+				return false
+			}
+		}
+		return true
+	}
+	p.configure(mode(api.NetDirect))
+	if carries(time.Second) {
+		t.Fatal("the control: nothing is lost")
+	}
+	for _, config := range []sidecar.Config{
+		mode(api.NetDirect), through(f.OpenVPN(t, wan.VPNOptions{})), through(f.OpenVPN(t, wan.VPNOptions{TCP: true})),
+		through(f.WireGuard(t, wan.VPNOptions{})), behind(f.Microsocks(t, wan.Login{})),
+	} {
+		config.MTU = 1400
+		if p.configure(config).Net.Tunnel != nil {
+			p.await("the tunnel is up", tunnelIs(api.TunnelUp))
+		}
+		if !carries(patience) {
+			t.Errorf("the mode %s loses packets: %+v", config.Mode, config.VPN)
+		}
+	}
 }

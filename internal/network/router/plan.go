@@ -95,6 +95,7 @@ type plan struct {
 	link    tunnel.Link // open to the sidecar's probes, even while the way is another
 	gateway netip.Addr  // a member's, even while the way is another
 	fence   fence       // of direct
+	mtu     int         // of the host's way out, if that is small
 
 	// These are open on the uplink, to the sidecar alone.
 	pins      []tunnel.Endpoint

@@ -145,6 +145,9 @@ func forwardChain(p plan) *chain {
 	c := filter("forward", nftables.ChainHookForward, nftables.ChainPolicyDrop)
 	in, out := p.inside().device, p.way.device()
 	c.add(clampMSS())
+	if p.mtu > 0 {
+		c.add(oif(uplinkDevice), fitMSS(p.mtu))
+	}
 	for _, network := range p.carried() {
 		c.add(iif(in), oif(out), from(network), accept())
 		c.add(iif(out), oif(in), to(network), known(), accept())
@@ -155,6 +158,9 @@ func forwardChain(p plan) *chain {
 func outputChain(p plan) *chain {
 	c := filter("output", nftables.ChainHookOutput, nftables.ChainPolicyDrop)
 	uplink := oif(uplinkDevice)
+	if p.mtu > 0 {
+		c.add(uplink, fitMSS(p.mtu))
+	}
 	for _, pin := range p.pins {
 		c.add(uplink, to(single(pin.Addr.Addr())), dport(protoOf(pin), pin.Addr.Port()), accept())
 	}

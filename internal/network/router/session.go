@@ -127,7 +127,7 @@ func (s *session) way() way {
 }
 
 func (s *session) plan() plan {
-	p := plan{site: s.router.site, way: s.way(), ipv6: s.ipv6(), pins: s.pins}
+	p := plan{site: s.router.site, way: s.way(), ipv6: s.ipv6(), pins: s.pins, mtu: s.config.MTU}
 	if s.link != nil {
 		p.link = *s.link
 	}
@@ -198,7 +198,13 @@ func (s *session) Report(state api.Tunnel) {
 // Up implements tunnel.Network.
 func (s *session) Up(link tunnel.Link) error {
 	at := s.router.site
-	link.Addresses = slices.DeleteFunc(slices.Clone(link.Addresses), func(p netip.Prefix) bool { return p.Addr().Is6() && !s.ipv6() })
+	hasIPv6 := s.ipv6()
+	if s.config.MTU > 0 {
+		overhead := map[string]int{api.ProviderWireGuard: 80, api.ProviderOpenVPN: 120}[s.provider]
+		link.MTU = min(link.MTU, s.config.MTU-overhead)
+		hasIPv6 = hasIPv6 && link.MTU >= tunnel.MinIPv6MTU
+	}
+	link.Addresses = slices.DeleteFunc(slices.Clone(link.Addresses), func(p netip.Prefix) bool { return p.Addr().Is6() && !hasIPv6 })
 	if len(link.Addresses) == 0 {
 		return errors.New("the tunnel has no IPv4 address, and network.ipv6 is off")
 	}

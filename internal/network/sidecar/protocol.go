@@ -84,6 +84,8 @@ type Config struct {
 	DNSOnUplink bool `json:"dns_on_uplink,omitempty"`
 	// IPv6 lets IPv6 into a tunnel. It never leaves by the uplink.
 	IPv6 bool `json:"ipv6,omitempty"`
+	// MTU is the largest packet that the host's way out takes, if that is small.
+	MTU int `json:"mtu,omitempty"`
 	// Blocked are closed to direct traffic, besides the private ranges: the
 	// host's own addresses and the farm's subnets. Allowed overrides both.
 	Blocked []netip.Prefix `json:"blocked,omitempty"`

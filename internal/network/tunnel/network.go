@@ -49,3 +49,6 @@ type Link struct {
 	// DNS are the resolvers that the server or the profile names, if any.
 	DNS []netip.Addr
 }
+
+// MinIPv6MTU is the MTU below which Linux takes IPv6 off a device.
+const MinIPv6MTU = 1280

@@ -126,7 +126,7 @@ func (l *Link) vet(server Target) error {
 	if len(addresses) == 0 {
 		return Faultf(api.FaultConfig, "neither %s nor the profile gives this end an address; get a client's profile from the provider", server.Addr)
 	}
-	if l.MTU < 1280 { // below which Linux takes IPv6 off a device
+	if l.MTU < MinIPv6MTU {
 		addresses = slices.DeleteFunc(addresses, func(p netip.Prefix) bool { return p.Addr().Is6() })
 	}
 	l.Addresses = addresses

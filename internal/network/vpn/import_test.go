@@ -68,10 +68,10 @@ func TestAFolderAndItsZipImportAlike(t *testing.T) {
 	inZip := ReadPath(t.Context(), filepath.Join(folder(t, "all.zip", string(zipOf(files...))), "all.zip"))
 	for _, found := range [][]Found{inFolder, inZip, must(ReadUpload(t.Context(), "", zipOf(files...)))} {
 		checkImport(t, newStore(t), found, false,
-			"Sao-Paulo-UDP added", "!256 KiB", `!"ca.crt" (ca)`, "tcp-oslo added", "udp-oslo added", "!holds no certificate", "wg0 added", "profile added")
+			"Sao-Paulo-UDP added", "!256 KiB", `!"ca.crt" (ca)`, "tcp-oslo added", "udp-oslo added", "!holds no certificate", "wg0 added", "profile-922642ef added")
 	}
 	packed := must(Pack(inFolder))
-	checkImport(t, newStore(t), must(ReadUpload(t.Context(), "", packed)), false, "Sao-Paulo-UDP added", "tcp-oslo added", "udp-oslo added", "wg0 added", "profile added")
+	checkImport(t, newStore(t), must(ReadUpload(t.Context(), "", packed)), false, "Sao-Paulo-UDP added", "tcp-oslo added", "udp-oslo added", "wg0 added", "profile-922642ef added")
 }
 
 func TestAProfileInAHiddenFolderCanBeAskedForByName(t *testing.T) {
@@ -183,5 +183,19 @@ func TestCredentials(t *testing.T) {
 	lab.Check(t, s.RemoveLogin("hand"))
 	if _, err := s.Login("hand"); api.CodeOf(err) != api.CodeNotFound || fmt.Sprint(must(s.Logins())) != "[half work]" {
 		t.Errorf("after the removal: %v", err)
+	}
+}
+
+func TestNamesInOtherScriptsStayApart(t *testing.T) {
+	keys := map[string]bool{}
+	for _, file := range []string{"東京.conf", "大阪.conf", "東京 1.conf", "大阪 1.conf", "Москва.ovpn", strings.Repeat("a", 80) + "東", strings.Repeat("a", 80) + "大"} {
+		name := nameOf(file)
+		if keys[NameKey(file)] || !Same(name, file) || !isLoginName(name) {
+			t.Errorf("%s is %q", file, name)
+		}
+		keys[NameKey(file)] = true
+	}
+	if !Same("Москва.ovpn", "москва") {
+		t.Error("letter case counts")
 	}
 }

@@ -2,6 +2,7 @@ package vpn
 
 import (
 	"bytes"
+	"crypto/x509/pkix"
 	"encoding/asn1"
 	"encoding/base64"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -72,6 +74,26 @@ func recodePEM(text, what string, sound func([]byte) bool, types ...string) (str
 		return "", fmt.Errorf("holds a damaged %s; get the file again", what)
 	}
 	return string(out), nil
+}
+
+// hasSoundDates is false of a revocation list such as PIA's. OpenSSL 3.3 and later
+// cannot read that, and OpenVPN then refuses every server.
+func hasSoundDates(lists string) bool {
+	for block, rest := pem.Decode([]byte(lists)); block != nil; block, rest = pem.Decode(rest) {
+		var list struct {
+			Signed struct {
+				Version           int `asn1:"optional"`
+				Signature, Issuer asn1.RawValue
+				This              time.Time
+				Next              time.Time                 `asn1:"optional"`
+				Revoked           []pkix.RevokedCertificate `asn1:"optional"`
+			}
+		}
+		if _, err := asn1.Unmarshal(block.Bytes, &list); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // isDER checks the outline only: crypto/x509 refuses old certificates that OpenSSL takes.

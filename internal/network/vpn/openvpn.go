@@ -278,6 +278,10 @@ func (r *reader) inlineFiles(in *scope) error {
 		if err != nil {
 			return invalid("line %d: %s %w", s.line, source, err)
 		}
+		if s.name == "crl-verify" && !hasSoundDates(text) {
+			r.drop(s.name)
+			continue
+		}
 		if isWrap(s.name) && in.options.has(wraps()...) {
 			return invalid("line %d: only one of tls-auth, tls-crypt and tls-crypt-v2 can be used", s.line)
 		}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -250,5 +251,25 @@ func TestRealWireGuardAcceptsEachProfileOfTheCorpus(t *testing.T) {
 	}
 	if _, err := accepts("[Interface]\nColour = red\n"); err == nil {
 		t.Error("the control: it accepts an unknown setting")
+	}
+}
+
+func TestOnlyARevocationListThatNewOpenSSLRefusesIsDropped(t *testing.T) {
+	dropped := 0
+	for _, f := range ReadPath(t.Context(), lab.Corpus(t, "vpn", "openvpn")) {
+		if f.Err != nil {
+			continue
+		}
+		if got, want := slices.Contains(f.Profile.Dropped, "crl-verify"), strings.Contains(f.File, "/pia"); got != want {
+			t.Errorf("%s: dropped is %v", f.File, got)
+		} else if got {
+			dropped++
+		}
+	}
+	cert, key := madeUp()
+	cmd := exec.Command(lab.Program(t, "openssl"), "ca", "-gencrl", "-config", "conf", "-cert", "cert", "-keyfile", "key", "-crldays", "9", "-md", "sha256")
+	cmd.Dir = folder(t, "cert", cert, "key", key, "index", "R\t400101000000Z\t200101000000Z\t0A\tunknown\t/CN=gone\n", "conf", "[ca]\ndefault_ca=c\n[c]\ndatabase=index\n")
+	if p := parsed(t, client("<crl-verify>\n"+string(must(cmd.Output()))+"</crl-verify>")); dropped == 0 || !strings.Contains(p.Text(), "X509 CRL") {
+		t.Errorf("%d were dropped, and of a sound one %v", dropped, p.Dropped)
 	}
 }

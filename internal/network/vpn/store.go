@@ -1,7 +1,10 @@
 package vpn
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"os"
@@ -83,11 +86,14 @@ func Same(a, b string) bool { return NameKey(a) == NameKey(b) }
 func NameKey(name string) string { return strings.ToLower(nameOf(name)) }
 
 // nameOf turns the name of a file into one that is safe in a path, a shell and
-// a label: "São Paulo (UDP).ovpn" is Sao-Paulo-UDP.
+// a label: "São Paulo (UDP).ovpn" is Sao-Paulo-UDP. If letters are lost, a
+// digest keeps it apart from others.
 func nameOf(file string) string {
 	for IsProfile(file) {
 		file = strings.TrimSuffix(file, filepath.Ext(file))
 	}
+	file, lost := norm.NFD.String(file), false
+	digest := crc32.ChecksumIEEE([]byte(strings.ToLower(file)))
 	file = strings.Map(func(r rune) rune {
 		switch {
 		case unicode.Is(unicode.Mn, r):
@@ -95,9 +101,13 @@ func nameOf(file string) string {
 		case strings.ContainsRune(alphanumeric+"_.", r):
 			return r
 		}
+		lost = lost || unicode.IsLetter(r)
 		return ' '
-	}, norm.NFD.String(file))
+	}, file)
 	name := strings.Join(strings.Fields(file), "-")
+	if lost {
+		name = fmt.Sprintf("%s-%08x", cmp.Or(strings.TrimRight(name[:min(len(name), maxName-9)], "-"), "profile"), digest)
+	}
 	name = strings.Trim(name[:min(len(name), maxName)], "-_.")
 	if IsProfile(name) {
 		return nameOf(name)

@@ -50,3 +50,20 @@ func (b *Book) Choose(ctx context.Context, android int, pick func(previous strin
 		return chosen, store.Exec(ctx, b.db, `INSERT OR REPLACE INTO choices (android, kind, value) VALUES (?, ?, ?)`, android, b.kind, chosen)
 	}
 }
+
+// Get returns an Android's choice, or "".
+func (b *Book) Get(ctx context.Context, android int) (string, error) {
+	return b.Choose(ctx, android, func(previous string, _ map[string]int) (string, error) { return previous, nil })
+}
+
+// Set stores an Android's choice.
+func (b *Book) Set(ctx context.Context, android int, value string) error {
+	_, err := b.Choose(ctx, android, func(string, map[string]int) (string, error) { return value, nil })
+	return err
+}
+
+// Any returns the choice of some Android, or "" if none has one.
+func (b *Book) Any(ctx context.Context) (value string, err error) {
+	err = store.Each(ctx, b.db, func(rows *sql.Rows) error { return rows.Scan(&value) }, `SELECT value FROM choices WHERE kind = ? LIMIT 1`, b.kind)
+	return value, err
+}

@@ -4,7 +4,7 @@ package config
 type Docker struct {
 	Binary      string  `json:"binary" default:"docker" is:"immutable" note:"is unused: the farm speaks to Docker's socket, which docker.host names" doc:"The Docker program that the Python program ran."`
 	Host        string  `json:"host" check:"word" is:"active,restart,immutable" doc:"The socket of the Docker Engine on this machine, as unix:///PATH. Empty follows $DOCKER_HOST, then /var/run/docker.sock."`
-	Privileged  bool    `json:"privileged" default:"true" is:"active" doc:"Run Androids privileged, as redroid needs. Off, they get every capability but SYS_RESOURCE and no device: that is for testing a farm on an engine that cannot run privileged containers."`
+	Privileged  bool    `json:"privileged" default:"true" is:"active" doc:"Run Androids privileged, as redroid needs. Off, they get the capabilities but no device: that is for testing a farm on an engine that cannot run privileged containers."`
 	SidecarBase string  `json:"sidecar_base" default:"alpine:3.22.1@sha256:4bcff63911fcb4448bd4fdacec207030997caf25e9bea4045fa6c8c44de311d1" check:"word" is:"active" doc:"The image that the network sidecar is built on. It must have OpenVPN, or Alpine's apk to add it."`
 	NamePrefix  string  `json:"name_prefix" default:"sf" check:"name" is:"active,restart" doc:"What the names of the farm's containers, volumes and networks start with."`
 	StopTimeout Seconds `json:"stop_timeout" default:"10" range:"0..3600" is:"active" doc:"Seconds that a container gets to stop before it is killed."`

@@ -53,7 +53,7 @@ func Explain(c *client.Client, err error) error {
 	case strings.Contains(text, "no space left on device"), strings.Contains(text, "disk quota exceeded"):
 		return api.Errorf(api.CodeDiskFull, "the disk that holds Docker's data is full; `docker system df` shows what takes the space (%w)", cause)
 	case strings.Contains(text, "no available ipv4 addresses"):
-		return api.Errorf(api.CodeUnavailable, "the farm's Docker network has no address left; stop some Androids, or widen docker.subnet_pool, "+
+		return api.Errorf(api.CodeUnavailable, "a Docker network of the farm's has no address left; stop some Androids, or widen docker.subnet_pool or their gateway's subnet, "+
 			"stop all and remove that network with `docker network rm` (%w)", cause)
 	default:
 		return api.Errorf(api.CodeUnavailable, "Docker: %w", cause)

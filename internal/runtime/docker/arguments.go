@@ -9,6 +9,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
+	"github.com/moby/moby/client/pkg/versions"
 
 	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/host/gpu"
@@ -108,7 +109,11 @@ func (r *Runtime) androidArguments(b *build, sidecarID string) client.ContainerC
 		},
 	}
 	if !limits.Privileged {
-		limits.CapAdd, limits.CapDrop = []string{"ALL"}, []string{"SYS_RESOURCE"}
+		limits.CapAdd = []string{"ALL"}
+		// Since Docker 23, ALL is those that the engine has, and it refuses to drop another.
+		if versions.LessThan(r.engine.ClientVersion(), "1.42") {
+			limits.CapDrop = []string{"SYS_RESOURCE"}
+		}
 		limits.SecurityOpt = []string{"seccomp=unconfined", "apparmor=unconfined"}
 	}
 	return client.ContainerCreateOptions{

@@ -1,14 +1,19 @@
 package docker_test
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
+	"github.com/superfarm/superfarm/lab/farmlab"
 )
 
 func TestClone(t *testing.T) {
@@ -41,7 +46,9 @@ func TestAFolderIsCopiedIn(t *testing.T) {
 	f.boot()
 	f.write(1, "kept")
 	f.Run("stop", "1")
-	volume := func(id int) string { return f.docker("volume", "inspect", "--format", "{{.Mountpoint}}", f.name("data", id)) }
+	volume := func(id int) string {
+		return f.docker("volume", "inspect", "--format", "{{.Mountpoint}}", f.name("data", id))
+	}
 
 	// As redroid leaves it: root's, and closed to the daemon's user.
 	folder := filepath.Join(lab.OpenDir(t), "my data:ro")
@@ -63,4 +70,28 @@ func TestAFolderIsCopiedIn(t *testing.T) {
 	}
 	f.has("container", "android-1", "android-2", "net-1", "net-2")
 	f.has("volume", "data-1", "data-2")
+}
+
+func TestACopyThatTheDaemonDidNotLiveToMakeLeavesNoAndroid(t *testing.T) {
+	t.Parallel()
+	engine, reached := dockerlab.Shared(t), make(chan struct{})
+	f := rig{farmlab.New(t, engine, "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
+		if strings.Contains(r.URL.RawQuery, "-copy-") {
+			close(reached)
+			_, _ = io.Copy(io.Discard, r.Body) // until then the server does not notice a hang-up
+			<-r.Context().Done()
+			return
+		}
+		pass()
+	})), t}
+	f.Serve()
+	f.WriteFile("data/system/file", "")
+	f.WriteFile("data/local/file", "")
+	f.Run("create", "--data-from", filepath.Join(f.Dir, "data"), "--no-wait")
+	<-reached
+	f.has("volume", "data-1")
+	f.Kill()
+	f.Serve()
+	dt.Eventually(t, "it is gone", func() bool { return f.Run("ls", "-q") == "" })
+	f.has("volume")
 }

@@ -7,6 +7,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"log/slog"
@@ -54,6 +55,9 @@ type Runtime struct {
 	// cards has the render node that each Android last had, or api's word for
 	// none. One that is not in it has never had a container.
 	cards *choice.Book
+	// volumes has the own volume of each Android, once that was made, and prefixes
+	// the Prefix of each that has had a sidecar.
+	volumes, prefixes *choice.Book
 
 	life      context.Context
 	stop      context.CancelFunc
@@ -75,10 +79,18 @@ var (
 	_ runtime.Copier    = (*Runtime)(nil)
 )
 
+// Prefix returns what Options.Prefix must be: the one that the farm's Androids
+// were made with, which another would lose sight of, and else the setting.
+func Prefix(ctx context.Context, db *sql.DB, setting string) (string, error) {
+	used, err := choice.NewBook(db, "prefix").Any(ctx)
+	return cmp.Or(used, setting), err
+}
+
 // New returns a Runtime. It leaves Docker alone until it has an Android or a gateway.
 func New(opts Options) *Runtime {
 	r := &Runtime{
 		opts: opts, engine: opts.Engine, relays: gpu.NewRelays(opts.Home), cards: choice.NewBook(opts.DB, "gpu"),
+		volumes: choice.NewBook(opts.DB, "volume"), prefixes: choice.NewBook(opts.DB, "prefix"),
 		units: map[string]*unit{}, gateways: map[string]*gateway{},
 	}
 	r.life, r.stop = context.WithCancel(context.Background())

@@ -37,6 +37,20 @@ func TestAWrongVPNPassword(t *testing.T) {
 	if strings.Contains(string(described)+f.docker("logs", f.name("net", 1))+f.log(1), login.Password) {
 		t.Error("the password shows")
 	}
+
+	// A pair that was there stays, and so keeps its volume from being pruned.
+	store("wrong")
+	f.refuses("restart 1", "auth_failed")
+	f.has("container", "android-1", "net-1")
+
+	// A gateway's login is tried once, not once for each member.
+	f.Run("gateway", "add", "office", "--profile", "paid")
+	f.Run("create", "-n", "3", "--gateway", "office")
+	before := strings.Count(server.Log(), "verification failed")
+	f.refuses("start 2-4", "Androids 2-4", "auth_failed")
+	if tries := strings.Count(server.Log(), "verification failed") - before; tries != 1 {
+		t.Errorf("the server saw %d failed logins:\n%s", tries, server.Log())
+	}
 }
 
 func TestRotate(t *testing.T) {
@@ -137,4 +151,37 @@ func TestGateway(t *testing.T) {
 	f.has("network", "bridge")
 	f.Run("start", "all")
 	dt.Eventually(t, "both are online once more", online)
+}
+
+func TestAGatewayChangesOnlyWhenItsOwnerSays(t *testing.T) {
+	f := start(t)
+	first, second := f.WAN.WireGuard(t, wan.VPNOptions{}), f.WAN.WireGuard(t, wan.VPNOptions{})
+	f.AddProfile("first", first.Profile)
+	f.AddProfile("second", second.Profile)
+	subnet := strings.Replace(f.Pool.String(), ".0.0/16", ".200.0/28", 1)
+	f.refuses("gateway add office --profile first --subnet 10.0.0.0/8", "from /17 to /29")
+	f.Run("gateway", "add", "office", "--profile", "first", "--subnet", subnet, "--credentials", "work")
+	f.boot("--gateway", "office")
+	before := f.life(1)
+
+	f.Run("gateway", "add", "office", "--profile", "second")
+	f.holds("the settings", f.Run("config", "show", "--changed"), subnet, "credentials=work")
+	f.Run("config", "set", "network.ipv6", "true") // which takes another container
+	f.boot("--gateway", "office")
+	if got := f.Exit(1); got != first.Exit.String() {
+		t.Errorf("a member's start moved the other to %q", got)
+	}
+	f.Run("gateway", "up", "office")
+	dt.Eventually(t, "it has moved", func() bool { return f.Exit(1) == second.Exit.String() && f.life(1) == before })
+
+	f.boot("--vpn", "second")
+	f.holds("sf info", f.Run("info", "3"), "another tunnel has its WireGuard profile")
+	f.Run("gateway", "add", "office", "--profile", "second", "--subnet", strings.Replace(subnet, "/28", "/24", 1))
+	f.refuses("gateway up office", "still has the subnet "+subnet)
+
+	f.Run("config", "set", "network.gateways", "{}")
+	f.Run("gateway", "down", "office", "--force")
+	if f.is(f.Prefix+"-gw-office", "") || strings.Contains(f.Run("info", "3"), "another tunnel") {
+		t.Error("it outlived its definition")
+	}
 }

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -14,15 +15,28 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
-const maxGatewayBackoff = 5 * time.Minute
+const (
+	maxGatewayBackoff = 5 * time.Minute
+	// refusalTime is how long a gateway that was refused is not tried again for
+	// its members. Each would be another failed login.
+	refusalTime = 30 * time.Second
+)
 
 // gateway is a sidecar whose tunnel several Androids share.
 type gateway struct {
 	name string
 	unit *unit
-	// busy is held while it is started or stopped, and guards stopKeeping.
+	// busy is held while it is started or stopped, and guards what follows.
 	busy        *semaphore.Weighted
 	stopKeeping context.CancelFunc // nil unless it is meant to run
+	refusal     refusal
+}
+
+// refusal is the last failure of a gateway that only its owner can mend.
+type refusal struct {
+	err    error
+	config string // a digest
+	at     time.Time
 }
 
 func (r *Runtime) gateway(name string) *gateway {
@@ -83,7 +97,7 @@ func (r *Runtime) GatewayState(ctx context.Context, name string) (state api.Gate
 
 // GatewayUp starts a gateway, or gives one that runs its present settings.
 func (r *Runtime) GatewayUp(ctx context.Context, name string) (api.GatewayState, error) {
-	if _, err := r.raiseGateway(ctx, name, func(string) {}); err != nil {
+	if _, err := r.raiseGateway(ctx, name, true, func(string) {}); err != nil {
 		return api.GatewayState{}, err
 	}
 	return r.GatewayState(ctx, name)
@@ -125,10 +139,11 @@ func (r *Runtime) dismantle(ctx context.Context, g *gateway) error {
 }
 
 // raiseGateway makes a gateway run from now on, and returns its members' network.
-func (r *Runtime) raiseGateway(ctx context.Context, name string, report func(string)) (shared subnet, err error) {
+// One that runs already is changed only if its owner asks: that moves all its members.
+func (r *Runtime) raiseGateway(ctx context.Context, name string, asked bool, report func(string)) (shared subnet, err error) {
 	g := r.gateway(name)
 	err = g.with(ctx, func() (err error) {
-		if shared, err = r.ensureGateway(ctx, g, report); err == nil {
+		if shared, err = r.ensureGateway(ctx, g, asked, report); err == nil {
 			r.keep(g)
 		}
 		return err
@@ -164,7 +179,7 @@ func (r *Runtime) adoptGateway(ctx context.Context, g *gateway) (bool, error) {
 }
 
 // ensureGateway needs g.busy.
-func (r *Runtime) ensureGateway(ctx context.Context, g *gateway, report func(string)) (subnet, error) {
+func (r *Runtime) ensureGateway(ctx context.Context, g *gateway, asked bool, report func(string)) (subnet, error) {
 	config, err := r.opts.Exits.Gateway(g.name)
 	if err != nil {
 		return subnet{}, err
@@ -173,14 +188,26 @@ func (r *Runtime) ensureGateway(ctx context.Context, g *gateway, report func(str
 	if err != nil {
 		return subnet{}, err
 	}
-	shared, err := r.sharedNetwork(ctx, g.name, r.opts.Config().Network.Gateways[g.name].Subnet)
-	switch {
+	if last := g.refusal; !runs && !asked && last.config == digestOf(config) && time.Since(last.at) < refusalTime {
+		return subnet{}, last.err
+	}
+	wanted := r.opts.Config().Network.Gateways[g.name].Subnet
+	shared, err := r.sharedNetwork(ctx, g.name, wanted)
+	switch prefix, _ := netip.ParsePrefix(wanted); {
 	case err != nil:
 		return subnet{}, err
-	case runs:
+	case asked && prefix.IsValid() && prefix.Masked() != shared.prefix:
+		return subnet{}, api.Errorf(api.CodeConflict, "the gateway %s still has the subnet %s; stop its members and run `sf gateway down %[1]s` first", g.name, shared.prefix)
+	case runs && !asked:
+		return shared, nil
+	case runs && r.stationOf(g.unit).boxes[0].labels[labelPlan] == digestOf(config.IPv6):
 		return shared, r.stationOf(g.unit).configure(ctx, config)
 	}
+	r.release(g.unit)
 	if err := r.startGateway(ctx, g, config, shared, report); err != nil {
+		if api.CodeOf(err) == api.CodeRefused {
+			g.refusal = refusal{err, digestOf(config), time.Now()}
+		}
 		return subnet{}, errors.Join(err, r.dismantle(ctx, g))
 	}
 	return shared, nil
@@ -195,8 +222,10 @@ func (r *Runtime) startGateway(ctx context.Context, g *gateway, config sidecar.C
 		return err
 	}
 	report("starting the gateway " + g.name)
+	labels := r.labelsOf(g.unit.uid, roleGateway)
+	labels[labelPlan] = digestOf(config.IPv6) // all that a Config cannot change
 	id, err := r.createSidecar(ctx, sidecarSpec{
-		name: r.opts.Prefix + "-gw-" + g.name, image: image.ID, labels: r.labelsOf(g.unit.uid, roleGateway),
+		name: r.opts.Prefix + "-gw-" + g.name, image: image.ID, labels: labels,
 		log: logLimitOf(r.opts.Config()), boot: sidecar.Boot{Shared: shared.prefix, Gateway: true}, ipv6: config.IPv6,
 	}, shared)
 	if err != nil {
@@ -229,7 +258,7 @@ func (r *Runtime) keep(g *gateway) {
 				return
 			}
 			err := g.with(ctx, func() error {
-				_, err := r.ensureGateway(ctx, g, func(string) {})
+				_, err := r.ensureGateway(ctx, g, false, func(string) {})
 				return err
 			})
 			if err != nil && ctx.Err() == nil {

@@ -28,6 +28,9 @@ func (r *Runtime) Observe(plan runtime.Plan) runtime.Observation {
 	if android == nil {
 		return seen
 	}
+	if r.opts.Config().Docker.NamePrefix != r.opts.Prefix {
+		seen.Warnings = append(seen.Warnings, "docker.name_prefix has changed, and stays "+r.opts.Prefix+" until every Android that was made with that is removed and the daemon restarted")
+	}
 	seen.Simulated, seen.Image, seen.Contents = android.facts.Simulated, android.facts.Image, &android.facts.Contents
 	if s == nil || s.life.Err() != nil {
 		return seen
@@ -41,7 +44,7 @@ func (r *Runtime) Observe(plan runtime.Plan) runtime.Observation {
 		status.Net.Tunnel = r.gatewayTunnel(status.Net.Gateway)
 	}
 	seen.Net, seen.GPU, seen.Stale = &status.Net, &android.facts.GPU, android.labels[labelPlan] != digestOf(w)
-	seen.Warnings = append(seen.Warnings, networkWarning(status.Net), status.Problem, r.relays.Fault(plan.ID))
+	seen.Warnings = append(seen.Warnings, networkWarning(status.Net), r.keyWarning(u, status.Net), status.Problem, r.relays.Fault(plan.ID))
 	seen.Warnings = slices.DeleteFunc(seen.Warnings, func(w string) bool { return w == "" })
 	return seen
 }
@@ -55,4 +58,15 @@ func networkWarning(net api.NetStatus) string {
 	default:
 		return "its traffic leaves directly, as its kill switch is off: " + describe(net)
 	}
+}
+
+// keyWarning is for a WireGuard key in two tunnels: its server answers only the one that spoke last.
+func (r *Runtime) keyWarning(u *unit, net api.NetStatus) string {
+	if net.Provider != api.ProviderWireGuard || !slices.ContainsFunc(r.allUnits(), func(other *unit) bool {
+		s := r.stationOf(other)
+		return other != u && s != nil && s.current().Net.Profile == net.Profile
+	}) {
+		return ""
+	}
+	return "another tunnel has its WireGuard profile " + net.Profile + ", so both lose packets; give each a profile of its own, or share a gateway"
 }

@@ -36,7 +36,7 @@ type facts struct {
 
 // ranBefore reports whether an Android may have anything on the engine.
 func (r *Runtime) ranBefore(ctx context.Context, plan runtime.Plan) bool {
-	card, err := r.cards.Choose(ctx, plan.ID, func(previous string, _ map[string]int) (string, error) { return previous, nil })
+	card, err := r.cards.Get(ctx, plan.ID)
 	return card != "" || err != nil
 }
 

@@ -39,7 +39,7 @@ func TestEachAndroidGetsItsOwnCardAndBinderNodes(t *testing.T) {
 	binder := host.Binder{Devices: strings.Fields("/dev/b1 /dev/b2 /dev/b3 /dev/b4 /dev/b5 /dev/b6 /dev/b7")}
 	plan := func(id int) runtime.Plan { return runtime.Plan{ID: id, UID: fmt.Sprint("placed", id), Volume: "data"} }
 	start := func(id int, binder host.Binder) string {
-		lab.Check(t, store.Exec(t.Context(), db, `INSERT OR IGNORE INTO androids VALUES (?, 'docker', '', ?, '', '{}', '[]', 0, 0, 0)`, id, id))
+		lab.Check(t, store.Exec(t.Context(), db, `INSERT OR IGNORE INTO androids VALUES (?, 'docker', '', ?, '', '{}', '[]', 0, 0, 0, 0)`, id, id))
 		b := &build{plan: plan(id), unit: &unit{}, cfg: cfg, wish: wishFor(plan(id), cfg)}
 		r.units[b.plan.UID] = b.unit
 		if err := r.settle(t.Context(), b, binder, subnet{}); err != nil {

@@ -41,6 +41,7 @@ type build struct {
 	graphics         gpu.Attachment
 	facts            facts
 	warnings         []string
+	reused           bool // the pair of the last start
 }
 
 // Ensure implements runtime.Runtime.
@@ -67,10 +68,14 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 	if err := r.gather(ctx, b); err != nil {
 		return errors.Join(err, r.vacate(plan))
 	}
-	if err := r.launch(ctx, b); err != nil {
+	switch err := r.launch(ctx, b); {
+	case err == nil:
+		return nil
+	case b.reused:
+		return errors.Join(err, r.Stop(context.WithoutCancel(ctx), plan))
+	default:
 		return errors.Join(err, r.removeContainers(context.WithoutCancel(ctx), plan))
 	}
-	return nil
 }
 
 // adopt holds a unit whose containers all run, whatever they were started with,
@@ -130,7 +135,7 @@ func (r *Runtime) gather(ctx context.Context, b *build) (err error) {
 		return err
 	}
 	if b.wish.Net.Mode == api.NetGateway {
-		if b.shared, err = r.raiseGateway(ctx, b.wish.Net.Gateway, b.Report); err != nil {
+		if b.shared, err = r.raiseGateway(ctx, b.wish.Net.Gateway, false, b.Report); err != nil {
 			return err
 		}
 		b.config.Gateway.Address = sidecar.Alias(netip.PrefixFrom(b.shared.gateway(), b.shared.prefix.Bits())).Addr()
@@ -212,7 +217,7 @@ func (r *Runtime) containers(ctx context.Context, b *build) (sidecarID, androidI
 		return "", "", err
 	}
 	net, android, digest := boxes[roleNet], boxes[roleAndroid], digestOf(b.wish)
-	if net != nil && android != nil && android.labels[labelPlan] == digest && android.facts.Parts == b.facts.Parts {
+	if b.reused = net != nil && android != nil && android.labels[labelPlan] == digest && android.facts.Parts == b.facts.Parts; b.reused {
 		return net.id, android.id, nil
 	}
 	if err := r.remove(ctx, android, net); err != nil {
@@ -226,8 +231,10 @@ func (r *Runtime) containers(ctx context.Context, b *build) (sidecarID, androidI
 		log: b.wish.Log, boot: sidecar.Boot{Shared: b.shared.prefix}, ipv6: b.config.IPv6,
 	}
 	spec.labels[labelPlan] = digest
-	sidecarID, err = r.createSidecar(ctx, spec, b.shared)
-	return sidecarID, "", err
+	if sidecarID, err = r.createSidecar(ctx, spec, b.shared); err != nil {
+		return "", "", err
+	}
+	return sidecarID, "", r.prefixes.Set(ctx, b.plan.ID, r.opts.Prefix)
 }
 
 func (r *Runtime) startAndroid(ctx context.Context, b *build, sidecarID, id string) error {

@@ -58,8 +58,14 @@ func (r *Runtime) Remove(ctx context.Context, plan runtime.Plan, keepData bool) 
 	if err := r.Stop(ctx, plan); err != nil { // so that its VPN's server hears of it
 		return err
 	}
-	if err := r.removeContainers(ctx, plan); err != nil || keepData {
+	if err := r.removeContainers(ctx, plan); err != nil {
 		return err
+	}
+	if keepData { // and if there is none any more, it may start afresh
+		if v, err := r.volume(ctx, plan.OwnVolume); v != nil || err != nil {
+			return err
+		}
+		return r.volumes.Set(ctx, plan.ID, "")
 	}
 	boxes, err := r.look(ctx, r.unit(plan.UID))
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/internal/network/exit"
 )
 
 const (
@@ -45,15 +45,13 @@ func (r *Runtime) bridge(ctx context.Context) (subnet, error) {
 // has no address on it, so nothing leaves it but through the gateway. Docker's
 // internal networks would not do: they drop what a container forwards.
 func (r *Runtime) sharedNetwork(ctx context.Context, gateway, wanted string) (subnet, error) {
-	return r.ensureNetwork(ctx, r.sharedName(gateway), func(pool netip.Prefix, taken []netip.Prefix) (_ client.NetworkCreateOptions, err error) {
-		prefix, _ := netip.ParsePrefix(wanted)
-		switch prefix = prefix.Masked(); {
+	return r.ensureNetwork(ctx, r.sharedName(gateway), func(pool netip.Prefix, taken []netip.Prefix) (client.NetworkCreateOptions, error) {
+		prefix, err := exit.GatewaySubnet(gateway, wanted)
+		switch {
 		case wanted == "":
 			prefix, err = freeSubnet(pool, gatewayBits, taken)
-		case !prefix.Addr().Is4() || prefix.Bits() > 29 || prefix.Bits() < sidecar.SharedRange.Bits():
-			err = api.Errorf(api.CodeValidation, "the subnet %s of the gateway %s must be IPv4, from /%d to /29, such as 10.214.0.0/24", wanted, gateway, sidecar.SharedRange.Bits())
-		case slices.ContainsFunc(taken, prefix.Overlaps):
-			err = api.Errorf(api.CodeConflict, "the subnet %s of the gateway %s is in use by another network of this host; give it another, or none", wanted, gateway)
+		case err == nil && slices.ContainsFunc(taken, prefix.Overlaps):
+			err = api.Errorf(api.CodeConflict, "the subnet %s of the gateway %s is in use by another network of this host; give it another", wanted, gateway)
 		}
 		if err != nil {
 			return client.NetworkCreateOptions{}, err

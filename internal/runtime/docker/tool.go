@@ -63,7 +63,7 @@ func (r *Runtime) CopyData(ctx context.Context, to runtime.Plan, from runtime.Da
 	if err := r.checkVolume(ctx, to); err != nil {
 		return err
 	}
-	if _, err := r.cards.Choose(ctx, to.ID, func(string, map[string]int) (string, error) { return noCard, nil }); err != nil {
+	if err := r.cards.Set(ctx, to.ID, noCard); err != nil {
 		return err
 	}
 	if err := r.ensureVolume(ctx, to); err != nil {

@@ -1,7 +1,9 @@
 package docker_test
 
 import (
+	"net/http"
 	"os"
+	"sync/atomic"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
@@ -139,4 +141,61 @@ func TestAChangedImageIsRefusedUntilAccepted(t *testing.T) {
 	f.Run("image", "accept", ref)
 	f.Run("start", "1")
 	f.holds("Android", f.Sh(1, "getprop ro.build.version.release"), "16")
+}
+
+func TestAVolumeThatWasPrunedIsMissed(t *testing.T) {
+	f := start(t)
+	f.boot()
+	f.Run("stop", "1")
+	f.docker("rm", f.name("android", 1))
+	f.docker("volume", "rm", f.name("data", 1))
+	f.refuses("start 1", "removed from outside", "sf recreate 1")
+	f.has("volume")
+	f.Run("recreate", "1")
+	f.has("volume", "data-1")
+}
+
+func TestAnAndroidThatShouldNotRunIsStopped(t *testing.T) {
+	t.Parallel()
+	var refusing atomic.Bool
+	engine := dockerlab.Shared(t)
+	f := rig{farmlab.New(t, engine, "docker.host="+engine.Front(t, func(_ *http.Request, pass func()) {
+		if refusing.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		pass()
+	})), t}
+	f.Serve()
+	f.boot()
+	rests := func() bool { return f.Android(1).State == api.StateStopped && f.is(f.name("net", 1), "exited") }
+
+	refusing.Store(true)
+	f.refuses("stop 1", "Docker")
+	refusing.Store(false)
+	dt.Eventually(t, "the stop that failed is done", rests)
+
+	f.Halt()
+	f.docker("start", f.name("net", 1), f.name("android", 1))
+	f.Serve()
+	dt.Eventually(t, "what was started from outside is stopped", rests)
+}
+
+func TestAChangedPrefixLosesNoAndroid(t *testing.T) {
+	f := start(t)
+	f.boot()
+	before := f.life(1)
+	f.Run("config", "set", "docker.name_prefix", f.Prefix+"x")
+	f.Restarted()
+	if f.AwaitState(1, api.StateBooted); f.life(1) != before {
+		t.Error("it was restarted")
+	}
+	f.holds("sf info", f.Run("info", "1"), "stays "+f.Prefix+" until")
+	f.Run("rm", "1", "--yes")
+	f.has("container")
+
+	f.Restarted()
+	f.Run("create")
+	if got := f.Android(1).DataVolume; got != f.Prefix+"x-data-1" {
+		t.Errorf("the next has the volume %s", got)
+	}
 }

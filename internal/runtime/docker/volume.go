@@ -71,7 +71,11 @@ func (r *Runtime) checkVolume(ctx context.Context, plan runtime.Plan) error {
 	case v == nil && plan.Volume != plan.OwnVolume:
 		return noVolume(plan.Volume)
 	case v == nil:
-		return nil
+		if made, err := r.volumes.Get(ctx, plan.ID); made == "" {
+			return err
+		}
+		return api.Errorf(api.CodeNotFound, "the volume %s was removed from outside the farm, as by `docker volume prune`, and Android %d's data with it; "+
+			"`sf recreate %[2]d` boots it with none", plan.Volume, plan.ID)
 	case plan.Volume == plan.OwnVolume && v.Labels[labelUID] != plan.UID:
 		return api.Errorf(api.CodeConflict, "a volume called %s exists that was not made for Android %d, so it is left alone; "+
 			"remove this Android and create another, with `--data-volume %[1]s` if it is to have that data", v.Name, plan.ID)
@@ -96,8 +100,10 @@ func (r *Runtime) ensureVolume(ctx context.Context, plan runtime.Plan) error {
 	}
 	ctx, cancel := uncancelled(ctx)
 	defer cancel()
-	_, err := r.engine.VolumeCreate(ctx, client.VolumeCreateOptions{Name: plan.Volume, Labels: r.labels(plan, roleData)})
-	return r.explain(err)
+	if _, err := r.engine.VolumeCreate(ctx, client.VolumeCreateOptions{Name: plan.Volume, Labels: r.labels(plan, roleData)}); err != nil {
+		return r.explain(err)
+	}
+	return r.volumes.Set(ctx, plan.ID, plan.Volume)
 }
 
 // removeVolume removes the volume that was made for an Android, and no other.

@@ -1,5 +1,8 @@
 -- +goose Up
 
+-- Whether an Android still awaits the data that is being copied into it.
+ALTER TABLE androids ADD COLUMN filling INTEGER NOT NULL DEFAULT 0;
+
 -- What the farm chose for an Android and keeps from one start to the next.
 CREATE TABLE choices (
     android INTEGER NOT NULL REFERENCES androids (id) ON DELETE CASCADE,
