@@ -1,7 +1,7 @@
 #!/bin/sh
-# Measures sf beside stock adb, and prints the tables of docs/benchmarks.md.
-# It needs root, for the real adbd. Arguments are passed on to the benchmarks,
-# such as -devices=10, -mib=1 or -test.benchtime=3x (three rounds).
+# Measures sf beside stock adb and on Docker, and prints the tables of docs/benchmarks.md.
+# It needs root. Arguments are passed on to the benchmarks beside adb, such as
+# -devices=10, -mib=1 or -test.benchtime=3x (three rounds).
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -14,6 +14,7 @@ go build -o "$work/sf" ./cmd/sf
 go test -c -o "$work/bench" ./bench
 
 "$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Simulated' -test.benchtime=21x "$@"
+go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m
 # Under emulation a round takes most of a minute.
 SF_GUEST_CPUS=${SF_GUEST_CPUS:-2} lab/guest.sh \
 	"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench=RealAdbd -test.benchtime=5x "$@"

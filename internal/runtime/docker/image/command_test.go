@@ -7,12 +7,13 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
 	"github.com/superfarm/superfarm/lab/farmlab"
 )
 
 // The built sf, by a user who is not root, with the stand-in for Android.
 func TestAsAUser(t *testing.T) {
-	g := sharedRegistry(t)
+	g := sharedRegistry(t, dockerlab.Shared(t))
 	name, release := g.address+"/user:12", make(chan struct{})
 	first := g.push(t, name, bulk())
 	base := g.heldBack(t, name, first.layer, release)

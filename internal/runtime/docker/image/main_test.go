@@ -44,7 +44,7 @@ type rig struct {
 
 func start(t *testing.T) *rig {
 	t.Helper()
-	r := &rig{t: t, engine: dockerlab.Shared(t), registry: sharedRegistry(t), settings: config.Default()}
+	r := &rig{t: t, engine: dockerlab.Shared(t), registry: sharedRegistry(t, dockerlab.Shared(t)), settings: config.Default()}
 	farm, dir := strings.ToLower(rand.Text()), t.TempDir()
 	r.name = r.registry.address + "/" + farm + ":13"
 	for version := range r.settings.Android.Images {

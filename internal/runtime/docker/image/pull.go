@@ -86,7 +86,7 @@ func (s *Store) download(ctx context.Context, ref string, report Report) (err er
 	if err != nil {
 		return err
 	}
-	progress, reported, lastStep := layers{}, time.Time{}, ""
+	progress, reported, lastStep, lastSaid := layers{}, time.Time{}, "", map[string]string{}
 	for message, err := range stream.JSONMessages(ctx) {
 		if err != nil {
 			return err
@@ -94,7 +94,11 @@ func (s *Store) download(ctx context.Context, ref string, report Report) (err er
 		if message.Error != nil {
 			return message.Error
 		}
-		silence.Reset(s.stall)
+		// With containerd's store, Docker repeats itself while nothing comes.
+		if said := fmt.Sprint(message.Status, message.Progress); said != lastSaid[message.ID] {
+			lastSaid[message.ID] = said
+			silence.Reset(s.stall)
+		}
 		progress.note(message)
 		if step, done, total := progress.sum(); total > 0 && (step != lastStep || time.Since(reported) >= reportEvery) {
 			report(fmt.Sprintf("pulling %s: %s, %s of %s", ref, step, size(done), size(total)))

@@ -97,7 +97,8 @@ func TestAFailedPullGivesItsCauseAndLeavesNothing(t *testing.T) {
 
 	// There is room for the download, and not for unpacking it.
 	undo := r.engine.ShrinkDisk(t, 3<<20)
-	fails(r.name, api.CodeDiskFull, "disk that holds Docker's data is full")
+	r.registry.push(t, r.name+"-large", bulk())
+	fails(r.name+"-large", api.CodeDiskFull, "disk that holds Docker's data is full")
 	undo()
 
 	// However slow the machine, this pull can only end by its silence.

@@ -21,6 +21,7 @@ import (
 
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
 )
 
 // registry is the real docker-registry, on the enclosure's loopback.
@@ -31,10 +32,15 @@ type registry struct {
 
 var theRegistry *registry
 
-func sharedRegistry(t *testing.T) *registry {
+// idIsManifest is set for an engine that keeps its images in containerd. Their ids
+// are then the digests of their manifests, not of their settings.
+var idIsManifest bool
+
+func sharedRegistry(t *testing.T, engine *dockerlab.Engine) *registry {
 	t.Helper()
 	if theRegistry == nil {
 		theRegistry = startRegistry(lab.Lasting(t), "")
+		idIsManifest = strings.Contains(engine.Docker(t, "info"), "io.containerd.snapshotter")
 	}
 	return theRegistry
 }
@@ -98,6 +104,9 @@ func (g *registry) pushFor(t *testing.T, architecture, name string, contents fil
 		"config": blob("container.image.v1+json", settings), "layers": []object{blob("image.rootfs.diff.tar.gzip", packed.Bytes())},
 	}))(t)
 	send("PUT", at+"/manifests/"+tag, manifest)
+	if idIsManifest {
+		settings = manifest
+	}
 	return pushed{digestOf(settings), digestOf(manifest), digestOf(packed.Bytes())}
 }
 
