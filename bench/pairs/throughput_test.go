@@ -17,6 +17,7 @@ import (
 
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
 	"github.com/superfarm/superfarm/lab/farmlab"
 	"github.com/superfarm/superfarm/lab/wan"
 )
@@ -24,11 +25,11 @@ import (
 const (
 	// Each sends zeros to whoever calls, or reads them.
 	source, sink = wan.Site + ":5001", wan.Site + ":" + wan.DiscardPort
-	transferTime = time.Second
+	transferTime = 2 * time.Second
 )
 
-// A plainClient makes a tunnel in a network, as its user would by hand.
-type plainClient func(t testing.TB, in *lab.Net, server *wan.VPN)
+// A plainClient makes a tunnel in a container of its own, and returns its network.
+type plainClient func(testing.TB, *farmlab.Farm, *wan.VPN) *lab.Net
 
 func BenchmarkThroughputOpenVPN(b *testing.B) {
 	f := farmlab.Start(b)
@@ -47,16 +48,28 @@ func BenchmarkThroughputWireGuard(b *testing.B) {
 	throughput(b, f, "WireGuard", f.WAN.WireGuard(b, wan.VPNOptions{ByAddress: true}), plainWireGuard)
 }
 
-func plainOpenVPN(t testing.TB, in *lab.Net, server *wan.VPN) {
-	profile := lab.WriteFile(t, t.TempDir(), "plain.ovpn", server.Profile)
-	lab.Start(t, in.Command("openvpn", "--config", profile, "--disable-dco")).AwaitOutput(t, "Initialization Sequence Completed")
+func plainOpenVPN(t testing.TB, f *farmlab.Farm, server *wan.VPN) *lab.Net {
+	in := plainContainer(t, f, "openvpn", "--config", f.WriteFile("plain.ovpn", server.Profile), "--disable-dco", "--tmp-dir", "/")
+	dt.Eventually(t, "it has connected", func() bool { return strings.Contains(in.Sh(t, "ip route"), "128.0.0.0/1") })
+	return in
 }
 
-func plainWireGuard(t testing.TB, in *lab.Net, server *wan.VPN) {
-	profile := lab.WriteFile(t, t.TempDir(), "plain.conf", server.NewProfile())
-	lab.Start(t, in.Command("wireguard-go", "--foreground", "plain")).Await(t, func() bool { return in.Command("wg", "show", "plain").Run() == nil })
+func plainWireGuard(t testing.TB, f *farmlab.Farm, server *wan.VPN) *lab.Net {
+	in := plainContainer(t, f, "wireguard-go", "--foreground", "plain")
+	dt.Eventually(t, "it has a device", func() bool { return in.Command("wg", "show", "plain").Run() == nil })
 	in.Sh(t, `grep -v ^Address $1 | wg setconf plain /dev/stdin; ip addr add $(sed -n 's/^Address = //p' $1) dev plain
-		ip link set plain up; ip route add $2 dev plain`, profile, wan.Site)
+		ip link set plain up; ip route add $2 dev plain`, f.WriteFile("plain.conf", server.NewProfile()), wan.Site)
+	return in
+}
+
+// plainContainer runs a program on the farm's bridge, and returns its network.
+func plainContainer(t testing.TB, f *farmlab.Farm, program string, args ...string) *lab.Net {
+	image := "lab.invalid/plain:" + program
+	f.Engine.Import(t, image, dockerlab.Root(t, program))
+	return f.Engine.NetOf(t, f.Engine.Docker(t, append([]string{
+		"run", "--detach", "--label", "io.superfarm.farm=" + f.Prefix, "--network", f.Prefix + "-bridge", "--cap-add", "NET_ADMIN", "--device", "/dev/net/tun",
+		"--volume", f.Dir + ":" + f.Dir, "--volume", "/run/wireguard:/var/run/wireguard", image, lab.Program(t, program),
+	}, args...)...))
 }
 
 // throughput compares an Android's network with that of a plain container on the
@@ -66,9 +79,7 @@ func throughput(b *testing.B, f *farmlab.Farm, name string, server *wan.VPN, con
 	id, neighbour := w.create(b, f), w.create(b, f) // with which it shares the program's pages
 	f.Run("start", "all")
 	w.check(b, f, id)
-	plain := f.Engine.Docker(b, "run", "--detach", "--label", "io.superfarm.farm="+f.Prefix, "--network", f.Prefix+"-bridge", f.Engine.Busybox(b), "sleep", "9999")
-	ends := []*lab.Net{f.Engine.NetOf(b, fmt.Sprint(f.Prefix, "-android-", id)), f.Engine.NetOf(b, plain)}
-	connect(b, ends[1], server)
+	ends := []*lab.Net{f.Engine.NetOf(b, fmt.Sprint(f.Prefix, "-android-", id)), connect(b, f, server)}
 	if from := dt.Must(wan.Exit(b.Context(), ends[1], wan.Site))(b); from != server.Exit {
 		b.Fatalf("the plain container's calls come from %s", from)
 	}

@@ -120,6 +120,9 @@ func (c container) connect(s site) error {
 		return err
 	}
 	return errors.Join(
+		tune(veth), netlink.LinkSetUp(veth),
+		// Android has no address for a moment as it boots, and ARP would not ask again for a second.
+		netlink.NeighSet(&netlink.Neigh{LinkIndex: veth.Index, IP: sidecar.AndroidAddr.AsSlice(), HardwareAddr: link.Attrs().HardwareAddr, State: netlink.NUD_PERMANENT}),
 		c.AddrAdd(link, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(sidecar.AndroidAddr, s.inside().addr4.Bits()))}),
 		c.LinkSetUp(link),
 		c.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: sidecar.RouterAddr.AsSlice()}),

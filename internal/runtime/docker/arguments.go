@@ -17,7 +17,11 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte = 1 << 20
+	// sidecarShares is four times Docker's default, so that busy Androids do not starve their own tunnels.
+	sidecarShares = 4096
+)
 
 // labels returns the labels of something that is made for an Android.
 func (r *Runtime) labels(plan runtime.Plan, role string) map[string]string {
@@ -65,7 +69,7 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 		Tmpfs:          map[string]string{"/run": "size=4m,mode=0700"},
 		Init:           new(false), // Android joins the namespace of process 1
 		LogConfig:      spec.log.config(),
-		Resources:      container.Resources{Devices: devices("/dev/net/tun")},
+		Resources:      container.Resources{Devices: devices("/dev/net/tun"), CPUShares: sidecarShares},
 	}
 	if spec.ipv6 { // forwarding it can only be turned on through /proc/sys
 		limits.ReadonlyPaths = []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sysrq-trigger"}
