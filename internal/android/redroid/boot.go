@@ -20,6 +20,10 @@ import (
 // ADBPort is where adbd listens, on every address of the container.
 const ADBPort = 5555
 
+// SidecarName is answered by an Android's sidecar, with its own address. It shows
+// whether Android uses the resolver that it was given.
+const SidecarName = "sidecar.superfarm.invalid"
+
 // GPUMode says what renders the screen.
 type GPUMode string
 

@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/simdroid"
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
@@ -41,7 +42,12 @@ func asRedroid(t *testing.T, asksForKey bool) func(*simdroid.Config) {
 	return func(c *simdroid.Config) {
 		c.SystemPackages = spareApps[1:]
 		c.Props = map[string]string{"ro.boot.hardware": "redroid", "ro.adb.secure": "1", "ro.boot.redroid_width": "270", "ro.boot.redroid_dpi": "120"}
+		c.Props["ro.boot.redroid_net_dns1"] = "198.19.0.1"
 		c.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
+			if address == redroid.SidecarName+":53" {
+				near, far := net.Pipe()
+				return near, far.Close()
+			}
 			if address != "127.0.0.1:5555" {
 				return nil, loopback.ErrRefused
 			}

@@ -131,6 +131,8 @@ func TestEachCheckCanFail(t *testing.T) {
 		"new_setting": {"settings put", "true"},
 		"disable":     {"disable-user", "enable"},
 		"boot_args":   {"wm density", "echo Physical density: 320"},
+		"resolver":    {".invalid", ".other"},
+		"shield":      {"exit 9", "true"},
 		"adb_key":     {}, // its adbd lets anyone in instead
 	}
 	docs, err := os.ReadFile("../../../docs/selftest.md")

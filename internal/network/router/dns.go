@@ -8,11 +8,15 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/superfarm/superfarm/internal/android/redroid"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 )
 
 // What the inside can make the forwarder hold.
@@ -122,6 +126,12 @@ func respond(message []byte, packet, open bool, forward func() ([]byte, error)) 
 		reply.RCode = dnsmessage.RCodeRefused
 	case err != nil:
 		reply.RCode = dnsmessage.RCodeFormatError
+	case strings.EqualFold(question.Name.String(), redroid.SidecarName+"."):
+		if reply.Questions = []dnsmessage.Question{question}; question.Type == dnsmessage.TypeA {
+			reply.Answers = []dnsmessage.Resource{{
+				Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET}, Body: &dnsmessage.AResource{A: sidecar.RouterAddr.As4()},
+			}}
+		}
 	default:
 		reply.Questions = []dnsmessage.Question{question}
 		answer, err := forward()
