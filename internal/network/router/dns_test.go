@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/superfarm/superfarm/internal/android/redroid"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -84,6 +86,24 @@ func TestRespond(t *testing.T) {
 	for _, message := range [][]byte{nil, {1}, reply(question(t, 0), 0, 1)} {
 		if got := respond(message, true, true, nil); got != nil {
 			t.Errorf("%x is no query, and got %x", message, got)
+		}
+	}
+}
+
+func TestTheSidecarsOwnNameIsNotForwarded(t *testing.T) {
+	for kind, want := range map[dnsmessage.Type]int{dnsmessage.TypeA: 1, dnsmessage.TypeAAAA: 0} {
+		name := dnsmessage.MustNewName(strings.ToUpper(redroid.SidecarName) + ".")
+		query, err := (&dnsmessage.Message{Questions: []dnsmessage.Question{{Name: name, Type: kind, Class: dnsmessage.ClassINET}}}).Pack()
+		lab.Check(t, err)
+		var got dnsmessage.Message
+		lab.Check(t, got.Unpack(respond(query, true, false, func() ([]byte, error) { return nil, errNoWay })))
+		if got.RCode != dnsmessage.RCodeSuccess || len(got.Answers) != want {
+			t.Fatalf("%v: got %v with %v", kind, got.RCode, got.Answers)
+		}
+		for _, answer := range got.Answers {
+			if a, ok := answer.Body.(*dnsmessage.AResource); !ok || a.A != sidecar.RouterAddr.As4() {
+				t.Errorf("got %v", answer.Body)
+			}
 		}
 	}
 }
