@@ -55,7 +55,7 @@ func Cgroup(t testing.TB) string {
 func OpenDir(t testing.TB) string {
 	t.Helper()
 	Enclosed(t)
-	dir, err := os.MkdirTemp("", "")
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // a test's own is private, with a long path
 	Check(t, err)
 	Check(t, os.Chmod(dir, 0o755))
 	return dir

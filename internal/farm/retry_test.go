@@ -17,7 +17,7 @@ func TestRetryOfAKeeper(t *testing.T) {
 	pauses := func(times int, err error) string {
 		var all []time.Duration
 		for range times {
-			r.failed(err)
+			_, _ = r.failed(err)
 			all = append(all, r.pause)
 		}
 		return fmt.Sprint(all)

@@ -1,5 +1,6 @@
 //go:build !linux
 
+// Command hostguest is a helper of the Linux guest.
 package main
 
 import "log"

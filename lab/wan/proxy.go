@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/lab"
@@ -26,9 +27,7 @@ func (w *WAN) Squid(t testing.TB, login Login, rules ...string) *Proxy {
 	p := &Proxy{w.newServer(t, "squid", 3128), "http"}
 	conf := "http_port 3128\npid_filename none\ncache deny all\ncache_mem 0\naccess_log none\ncache_log /dev/null\nnetdb_filename none\n" +
 		"pinger_enable off\nmax_filedescriptors 1024\nvisible_hostname " + p.Name + "\ndns_nameservers " + DNS + "\n"
-	for _, rule := range rules {
-		conf += rule + "\n"
-	}
+	conf += strings.Join(rules, "\n") + "\n"
 	if login != (Login{}) {
 		hash := p.Net.Sh(t, `"$1" passwd -apr1 -- "$2"`, lab.Program(t, "openssl"), login.Password)
 		conf += "auth_param basic program /usr/lib/squid/basic_ncsa_auth " + p.file("passwords", login.Username+":"+hash+"\n") +
@@ -44,9 +43,7 @@ func (w *WAN) Tinyproxy(t testing.TB, login Login, rules ...string) *Proxy {
 	t.Helper()
 	p := &Proxy{w.newServer(t, "tinyproxy", 8888), "http"}
 	conf := "Port 8888\nListen 0.0.0.0\nTimeout 600\nMaxClients 1000\nLogLevel Connect\n"
-	for _, rule := range rules {
-		conf += rule + "\n"
-	}
+	conf += strings.Join(rules, "\n") + "\n"
 	if login != (Login{}) {
 		conf += "BasicAuth " + login.Username + " " + login.Password + "\n"
 	}

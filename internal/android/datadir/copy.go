@@ -26,7 +26,8 @@ type copier struct {
 	linked map[inode]string // the copy of each file that has several names
 }
 
-type inode struct{ device, number uint64 }
+// inode is a file's device and its number there.
+type inode [2]uint64
 
 func (c copier) folder(to, from string, info fs.FileInfo) error {
 	entries, err := os.ReadDir(from)

@@ -104,7 +104,7 @@ func (m *monitor) probe(ctx context.Context, server *upstream, patience time.Dur
 
 // isVerdict is true of a fault that another try would not change.
 func isVerdict(err error) bool {
-	fault, ok := errors.AsType[*tunnel.Fault](err)
+	fault, ok := errors.AsType[*tunnel.FaultError](err)
 	return ok && fault.Name != api.FaultUnreachable
 }
 

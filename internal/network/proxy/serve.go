@@ -39,7 +39,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // it was closed to stop
+			return nil // it was closed to stop
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default: // out of descriptors, for now
@@ -134,7 +134,7 @@ func (b *buffers) copy(to, from net.Conn, halfOpen *atomic.Bool) error {
 			}
 		}
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err

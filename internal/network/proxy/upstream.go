@@ -31,7 +31,7 @@ const (
 )
 
 // What a proxy that works can say of one destination. What is wrong with the
-// proxy itself is a *tunnel.Fault.
+// proxy itself is a *tunnel.FaultError.
 var (
 	errDenied = errors.New("the proxy does not allow that destination")
 	errFailed = errors.New("the proxy could not reach that destination")
@@ -40,7 +40,7 @@ var (
 )
 
 func isFault(err error) bool {
-	_, is := errors.AsType[*tunnel.Fault](err)
+	_, is := errors.AsType[*tunnel.FaultError](err)
 	return is
 }
 

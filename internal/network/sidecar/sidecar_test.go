@@ -118,8 +118,8 @@ func serve(t *testing.T, identity Identity) (r *recorder, at netip.AddrPort, sto
 	return r, netip.MustParseAddrPort(listener.Addr().String()), stop
 }
 
-func connect(t *testing.T, a *Authority, name string, at netip.AddrPort) *Client {
-	c := a.Client(name, at)
+func connect(t *testing.T, a *Authority, at netip.AddrPort) *Client {
+	c := a.Client("sf-net-1", at)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -127,7 +127,7 @@ func connect(t *testing.T, a *Authority, name string, at netip.AddrPort) *Client
 func pair(t *testing.T) (*recorder, *Client, func()) {
 	a := newAuthority(t)
 	r, at, stop := serve(t, issue(t, a, "sf-net-1"))
-	return r, connect(t, a, "sf-net-1", at), stop
+	return r, connect(t, a, at), stop
 }
 
 func TestWhoMayCall(t *testing.T) {
@@ -149,7 +149,7 @@ func TestWhoMayCall(t *testing.T) {
 		"the daemon's, without its key": {Certificate: ours.daemon.Certificate, PrivateKey: theirs.daemon.PrivateKey},
 	} {
 		r, at, _ := serve(t, identity)
-		c := connect(t, ours, "sf-net-1", at)
+		c := connect(t, ours, at)
 		c.dialer.Config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert, nil }
 		_, errStatus := c.Status(t.Context())
 		_, errConfig := c.Configure(t.Context(), Config{Mode: api.NetDirect})
@@ -175,7 +175,7 @@ func TestWhoMayAnswer(t *testing.T) {
 	} {
 		identity.Authority = issue(t, ours, "any").Authority // it would listen
 		r, at, _ := serve(t, identity)
-		_, err := connect(t, ours, "sf-net-1", at).Configure(t.Context(), Config{Mode: api.NetDirect})
+		_, err := connect(t, ours, at).Configure(t.Context(), Config{Mode: api.NetDirect})
 		if _, refused := errors.AsType[*tls.CertificateVerificationError](err); refused == (name == admitted) || refused == (len(r.received()) > 0) {
 			t.Errorf("%s: got %v, and it was told %v", name, err, r.received())
 		}
@@ -191,7 +191,7 @@ func TestAnAuthorityOutlivesTheDaemon(t *testing.T) {
 	_, at, _ := serve(t, identity)
 	after, err := ParseAuthority(bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")))
 	lab.Check(t, err)
-	_, err = connect(t, after, "sf-net-1", at).Status(t.Context())
+	_, err = connect(t, after, at).Status(t.Context())
 	if err != nil || after.Fingerprint() != before.Fingerprint() || after.Fingerprint() == newAuthority(t).Fingerprint() {
 		t.Errorf("got %v, with the fingerprints %s and %s", err, before.Fingerprint(), after.Fingerprint())
 	}
@@ -239,7 +239,7 @@ func TestASidecarOfAnotherAge(t *testing.T) {
 		lab.Check(t, err)
 		server.StartTLS()
 		defer server.Close()
-		c := connect(t, a, "sf-net-1", netip.MustParseAddrPort(server.Listener.Addr().String()))
+		c := connect(t, a, netip.MustParseAddrPort(server.Listener.Addr().String()))
 		if status, err := c.Status(t.Context()); !errors.Is(err, want) || err == nil && status.Net.Mode != api.NetVPN {
 			t.Errorf("one that serves %s: got %+v, %v", path, status, err)
 		}

@@ -12,14 +12,14 @@ import (
 // maxDetail bounds a fault's words, some of which a server may have chosen.
 const maxDetail = 400
 
-// Fault is why a way out does not work.
-type Fault struct {
+// FaultError is why a way out does not work.
+type FaultError struct {
 	Name api.TunnelFault
 	// Detail is one line that gives the cause and the fix.
 	Detail string
 }
 
-// Faultf returns a *Fault.
+// Faultf returns a *FaultError.
 func Faultf(name api.TunnelFault, format string, args ...any) error {
 	detail := []rune(strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
@@ -27,14 +27,14 @@ func Faultf(name api.TunnelFault, format string, args ...any) error {
 		}
 		return r
 	}, fmt.Sprintf(format, args...)))
-	return &Fault{Name: name, Detail: string(detail[:min(len(detail), maxDetail)])}
+	return &FaultError{Name: name, Detail: string(detail[:min(len(detail), maxDetail)])}
 }
 
-func (f *Fault) Error() string { return f.Detail }
+func (f *FaultError) Error() string { return f.Detail }
 
 // faultOf names any error. One without a name arose on this side of the tunnel.
-func faultOf(err error) *Fault {
-	fault, named := errors.AsType[*Fault](err)
+func faultOf(err error) *FaultError {
+	fault, named := errors.AsType[*FaultError](err)
 	if !named {
 		return faultOf(Faultf(api.FaultTun, "%v; if it lasts, restart the Android", err))
 	}

@@ -139,7 +139,7 @@ func (m *manager) log(message string) error {
 	case begins("OPTIONS ERROR", "Compression or compression stub framing is not allowed"):
 		m.cause = Faultf(api.FaultConfig, "%s wants what the profile does not allow (%.200s); get a current profile", m.server.Addr, message)
 	}
-	return nil
+	return nil //nolint:nilerr // the cause is kept for when OpenVPN gives up
 }
 
 // explain names the fault for which OpenVPN gives up on a connection.

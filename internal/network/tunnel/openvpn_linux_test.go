@@ -50,15 +50,16 @@ func TestLogin(t *testing.T) {
 
 func TestPushesChangeNoRoute(t *testing.T) {
 	tunneltest.Alone(t, func(w *wan.WAN) {
-		pushes := "tun-mtu 1380\n"
+		var pushes strings.Builder
+		pushes.WriteString("tun-mtu 1380\n")
 		for _, push := range []string{
 			"route 192.0.2.0 255.255.255.128", "route 203.0.113.53 255.255.255.255 net_gateway", `\"route\" 10.9.0.0 255.255.0.0`, "route-ipv6 2001:db8::/33",
 			"route-delay 600", "redirect-private", "ping-restart 3600",
 			"dhcp-option DNS 127.0.0.1", "dhcp-option DNS 10.8.0.1", "dhcp-option DNS6 fd00:8::1",
 		} {
-			pushes += `push "` + push + "\"\n"
+			pushes.WriteString(`push "` + push + "\"\n")
 		}
-		server := w.OpenVPN(t, wan.VPNOptions{IPv6: true, Extra: pushes})
+		server := w.OpenVPN(t, wan.VPNOptions{IPv6: true, Extra: pushes.String()})
 		const routes = "{ ip -4 route; ip -6 route; ip rule; } | grep -v -e ^fe80 -e '^fd00:8::1000 dev' -e ^" + wan.Site + " -e ^" + wan.Site6
 		before := w.Near.Sh(t, routes)
 		n := start(t, sidecar.VPN{Profile: server.Profile})

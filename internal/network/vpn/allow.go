@@ -33,6 +33,8 @@ func (r rule) alsoPerServer() rule {
 // ruleFor is the allow-list of OpenVPN's plain settings. None of them names a
 // file, a program, a library, a device, a route or another host. Servers, keys,
 // resolvers and the login are read in openvpn.go.
+//
+//nolint:gocyclo // a table
 func ruleFor(name string) (rule, bool) {
 	var (
 		number = value{"a number", func(s string) (string, bool) { return s, s != "" && len(s) <= 10 && only(s, digits) }}

@@ -112,12 +112,12 @@ func (r *reader) take(in *scope, s statement) error {
 	case s.name == "peer-fingerprint" && s.block:
 		return in.takeFingerprints(rule, s)
 	case plain:
-		o, err := rule.option(s)
-		if err == nil {
+		switch o, err := rule.option(s); {
+		case err == nil:
 			in.options.set(o)
-		} else if s.name == "setenv" || s.name == "pull-filter" || s.name == "socket-flags" {
+		case s.name == "setenv" || s.name == "pull-filter" || s.name == "socket-flags":
 			r.drop(s.name) // only some of their uses are allowed
-		} else {
+		default:
 			return err
 		}
 	default:
@@ -197,7 +197,7 @@ func (r *reader) takeServer(in *scope, s statement) error {
 	case isIPv6(o.args[0]):
 		r.drop(droppedIPv6)
 	default:
-		args := append(o.args, "", "")
+		args := slices.Concat(o.args, []string{"", ""})
 		number, _ := parsePort(args[1])
 		in.remotes = append(in.remotes, Remote{Host: args[0], Port: number, Proto: args[2]})
 	}

@@ -33,7 +33,8 @@ func checkSanitised(t interface{ Fatalf(string, ...any) }, text string) bool {
 		for _, s := range must(scan(strings.Split(run, "\n"), 1)) {
 			_, plain := ruleFor(s.name)
 			inline := s.block && (isFile(s.name) || s.name == "auth-user-pass")
-			if s.err != nil || !(plain && !s.block || inline || isFarms(s) || s.name == "remote" && s.args[0] == "192.0.2.1") {
+			allowed := plain && !s.block || inline || isFarms(s) || s.name == "remote" && s.args[0] == "192.0.2.1"
+			if s.err != nil || !allowed {
 				t.Fatalf("%+v is in\n%s", s, run)
 			}
 		}

@@ -55,7 +55,7 @@ func (r *Runtime) Connect(ctx context.Context, plan runtime.Plan) (adb.Conn, err
 		return nil, runtime.ErrBooting
 	default:
 		// If the pair is dying, the station is about to end.
-		return nil, fmt.Errorf("%w (%v)", runtime.ErrBooting, err)
+		return nil, fmt.Errorf("%w (%s)", runtime.ErrBooting, err.Error())
 	}
 }
 

@@ -74,10 +74,10 @@ func TestRotate(t *testing.T) {
 		t.Errorf("it shares its exit with %v", got)
 	}
 
-	before := f.life(1)
+	before := f.life()
 	f.Run("vpn", "rotate", "1")
 	leaves(1, "b")
-	if f.life(1) != before || strings.Contains(f.log(1), "lost the connection") {
+	if f.life() != before || strings.Contains(f.log(1), "lost the connection") {
 		t.Errorf("it was disturbed: %s", f.log(1))
 	}
 	f.holds("sf vpn status", f.Run("vpn", "status", "--refresh"), servers["b"].Exit.String())
@@ -128,7 +128,7 @@ func TestGateway(t *testing.T) {
 	f.refuses("vpn rotate 1", "gateway")
 
 	// A new daemon adopts it, and starts it again when it dies.
-	before, gateway := f.life(1), f.inspect(f.Prefix+"-gw-office").ID
+	before, gateway := f.life(), f.inspect(f.Prefix+"-gw-office").ID
 	f.Restarted()
 	f.AwaitState(1, api.StateBooted)
 	f.AwaitState(2, api.StateBooted)
@@ -141,7 +141,7 @@ func TestGateway(t *testing.T) {
 	f.refuses("gateway down office", "--force")
 	f.Run("gateway", "down", "office", "--force")
 	f.holds("its warnings", strings.Join(f.Android(1).Warnings, " "), "it is offline", "sf gateway up office")
-	if got := f.Exit(1); got != "" || f.life(1) != before {
+	if got := f.Exit(1); got != "" || f.life() != before {
 		t.Errorf("it was restarted, or its calls come from %q", got)
 	}
 
@@ -162,7 +162,7 @@ func TestAGatewayChangesOnlyWhenItsOwnerSays(t *testing.T) {
 	f.refuses("gateway add office --profile first --subnet 10.0.0.0/8", "from /17 to /29")
 	f.Run("gateway", "add", "office", "--profile", "first", "--subnet", subnet, "--credentials", "work")
 	f.boot("--gateway", "office")
-	before := f.life(1)
+	before := f.life()
 
 	f.Run("gateway", "add", "office", "--profile", "second")
 	f.holds("the settings", f.Run("config", "show", "--changed"), subnet, "credentials=work")
@@ -172,7 +172,7 @@ func TestAGatewayChangesOnlyWhenItsOwnerSays(t *testing.T) {
 		t.Errorf("a member's start moved the other to %q", got)
 	}
 	f.Run("gateway", "up", "office")
-	dt.Eventually(t, "it has moved", func() bool { return f.Exit(1) == second.Exit.String() && f.life(1) == before })
+	dt.Eventually(t, "it has moved", func() bool { return f.Exit(1) == second.Exit.String() && f.life() == before })
 
 	f.boot("--vpn", "second")
 	f.holds("sf info", f.Run("info", "3"), "another tunnel has its WireGuard profile")

@@ -103,7 +103,7 @@ func TestANewDaemonRestartsNoAndroid(t *testing.T) {
 	server := f.WAN.WireGuard(t, wan.VPNOptions{})
 	f.AddProfile("wg", server.Profile)
 	f.boot("--vpn", "wg")
-	before := f.life(1)
+	before := f.life()
 
 	// An upgrade: another binary, so another sidecar image. And a change that waits for a restart.
 	f.Run("set", "1", "width=600")
@@ -114,7 +114,7 @@ func TestANewDaemonRestartsNoAndroid(t *testing.T) {
 	}
 	f.Serve()
 	f.AwaitState(1, api.StateBooted)
-	if f.life(1) != before || f.Exit(1) != server.Exit.String() {
+	if f.life() != before || f.Exit(1) != server.Exit.String() {
 		t.Error("it was restarted, or lost its exit")
 	}
 	f.holds("its warnings", strings.Join(f.Android(1).Warnings, " "), "sf restart")

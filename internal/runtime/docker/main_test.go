@@ -72,10 +72,10 @@ func (r rig) inspect(name string) container.InspectResponse {
 	return dt.Must(r.Engine.ContainerInspect(r.t.Context(), name, client.ContainerInspectOptions{}))(r.t).Container
 }
 
-// life names the present run of an Android's pair.
-func (r rig) life(id int) string {
+// life names the present run of the first Android's pair.
+func (r rig) life() string {
 	r.t.Helper()
-	return r.inspect(r.name("android", id)).State.StartedAt + r.inspect(r.name("net", id)).State.StartedAt
+	return r.inspect(r.name("android", 1)).State.StartedAt + r.inspect(r.name("net", 1)).State.StartedAt
 }
 
 // has checks which of a kind of thing the farm has in Docker, by their names without the prefix.

@@ -103,7 +103,8 @@ func (r *Runtime) mourn(ctx context.Context, plan runtime.Plan, s *station) erro
 		r.release(r.unit(plan.UID))
 		return err
 	}
-	kind, why := runtime.ErrDied, ""
+	kind := runtime.ErrDied
+	var why string
 	switch android, net := boxes[roleAndroid], boxes[roleNet]; {
 	case android == nil || net == nil:
 		why = "one of its containers was removed from outside the farm"

@@ -183,10 +183,10 @@ func TestAnAndroidThatShouldNotRunIsStopped(t *testing.T) {
 func TestAChangedPrefixLosesNoAndroid(t *testing.T) {
 	f := start(t)
 	f.boot()
-	before := f.life(1)
+	before := f.life()
 	f.Run("config", "set", "docker.name_prefix", f.Prefix+"x")
 	f.Restarted()
-	if f.AwaitState(1, api.StateBooted); f.life(1) != before {
+	if f.AwaitState(1, api.StateBooted); f.life() != before {
 		t.Error("it was restarted")
 	}
 	f.holds("sf info", f.Run("info", "1"), "stays "+f.Prefix+" until")
