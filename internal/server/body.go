@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,6 +86,17 @@ func (b *requestBody) end(why error, deadline time.Time) error {
 }
 
 func (b *requestBody) abort(why error) { _ = b.end(why, time.Now()) }
+
+// finish ends reading when the answer is written, and sees that it reaches a
+// sender who is not done. Before net/http hangs up on such a one it pauses, or the
+// reset could overtake the answer. After "Expect: 100-continue" it does so only if a
+// MaxBytesReader has overflowed.
+func (b *requestBody) finish(w http.ResponseWriter, r *http.Request) {
+	_ = b.end(http.ErrBodyReadAfterClose, time.Now().Add(idleTimeout))
+	if !b.whole() && r.Header.Get("Expect") != "" {
+		_, _ = io.ReadAll(http.MaxBytesReader(w, io.NopCloser(strings.NewReader("more")), 0))
+	}
+}
 
 func (b *requestBody) whole() bool {
 	b.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 )
 
@@ -277,5 +279,16 @@ func TestMetrics(t *testing.T) {
 	})
 	for _, line := range []string{`sf_androids{runtime="sim",state="booted"} 2`, `sf_http_requests_total{route="create-instances",status="201"} 1`, "sf_tasks_active 0", "go_goroutines"} {
 		want(t, f.Raw("GET /metrics", "", dt.Bearer(f.Token)), 200, line)
+	}
+}
+
+// Hanging up on a sender at once resets the connection, and can take the answer with it.
+func TestARefusalReachesWhoeverIsStillSending(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t, "server.max_upload_mb=1")
+	f.Boot(2)
+	for range 40 {
+		endless := client.Upload{Name: "f", Size: -1, Body: rand.NewChaCha8([32]byte{})}
+		dt.Refused(f.Push(t.Context(), "1,2", endless, client.PushOptions{}))(t, api.CodeTooLarge, "max_upload_mb")
 	}
 }

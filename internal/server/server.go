@@ -117,7 +117,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.serving.Done()
 	x := s.newExchange(w, r)
 	defer s.account(x)
-	defer func() { _ = x.body.end(http.ErrBodyReadAfterClose, time.Now().Add(idleTimeout)) }()
+	defer x.body.finish(w, r)
 	x.setHeaders()
 	if err := s.checkHost(x); err != nil {
 		x.fail(err)
