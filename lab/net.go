@@ -60,12 +60,16 @@ func (n *Net) Command(name string, args ...string) *exec.Cmd {
 	return exec.Command("nsenter", append([]string{"--net=" + n.Path, "--", name}, args...)...)
 }
 
-// Sh runs a script that must succeed at each step, and returns what it printed.
+// Sh runs a script that must succeed at each step, and returns its standard output.
+// Not its complaints: `ip` makes one of any namespace that another test is just adding.
 func (n *Net) Sh(t testing.TB, script string, args ...string) string {
 	t.Helper()
-	output, err := n.Command("sh", append([]string{"-ec", script, "sh"}, args...)...).CombinedOutput()
+	var complaints strings.Builder
+	cmd := n.Command("sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s\n%v: %s", script, err, output)
+		t.Fatalf("%s\n%v: %s%s", script, err, output, &complaints)
 	}
 	return strings.TrimSpace(string(output))
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
 	"github.com/superfarm/superfarm/lab"
@@ -74,7 +75,7 @@ func (c *Capture) Packets() Packets {
 		if err != nil { // the end, or a packet after the mark that is half written
 			return slices.DeleteFunc(packets, func(p Packet) bool { return p.neighbourly || p.To.Addr().String() == markHost })
 		}
-		packets = append(packets, decode(data, info.Timestamp))
+		packets = append(packets, decode(data, layers.LayerTypeLinuxSLL2, info.Timestamp))
 	}
 }
 

@@ -21,6 +21,8 @@ type Packet struct {
 	From, To netip.AddrPort
 	// Payload is the start of what TCP or UDP carries.
 	Payload string
+	// Declines is set in ICMP's "port unreachable": the sender of the datagram that found no socket.
+	Declines netip.AddrPort
 
 	neighbourly bool
 }
@@ -29,8 +31,8 @@ func (p Packet) String() string {
 	return fmt.Sprintf("%s %s %s > %s %.60q", p.Time.Format("15:04:05.000"), p.Protocol, p.From, p.To, p.Payload)
 }
 
-func decode(data []byte, at time.Time) Packet {
-	p, decoded := Packet{Time: at}, gopacket.NewPacket(data, layers.LayerTypeLinuxSLL2, gopacket.NoCopy)
+func decode(data []byte, first gopacket.LayerType, at time.Time) Packet {
+	p, decoded := Packet{Time: at}, gopacket.NewPacket(data, first, gopacket.NoCopy)
 	var from, to netip.Addr
 	var fromPort, toPort uint16
 	for _, layer := range decoded.Layers() {
@@ -49,6 +51,10 @@ func decode(data []byte, at time.Time) Packet {
 			fromPort, toPort, p.Payload = uint16(l.SrcPort), uint16(l.DstPort), string(l.Payload)
 		case *layers.UDP:
 			fromPort, toPort, p.Payload = uint16(l.SrcPort), uint16(l.DstPort), string(l.Payload)
+		case *layers.ICMPv4:
+			if l.TypeCode == layers.CreateICMPv4TypeCode(layers.ICMPv4TypeDestinationUnreachable, layers.ICMPv4CodePort) {
+				p.Declines = decode(l.Payload, layers.LayerTypeIPv4, at).From
+			}
 		case *layers.ICMPv6:
 			kind := l.TypeCode.Type() // multicast listeners and neighbour discovery
 			p.neighbourly = kind >= layers.ICMPv6TypeMLDv1MulticastListenerQueryMessage && kind <= layers.ICMPv6TypeNeighborAdvertisement ||

@@ -85,22 +85,37 @@ func TestEachSourceHasItsWAN(t *testing.T) {
 
 // checkVPN takes a connect that brings a tunnel up with the real client.
 func checkVPN(t *testing.T, w *wan.WAN, server *wan.VPN, connect func() *lab.Process) {
-	capture := w.Capture(t)
 	for range 2 {
+		// Only while the client runs: it has no kill switch, so a late packet leaves by the uplink.
 		client := connect()
+		capture := w.Capture(t)
 		wantExit(t, w.Near, wan.Site, server.Exit)
 		wantExit(t, w.Near, wan.Site6, server.Exit6)
 		_, err := wan.Lookup(t.Context(), w.Near, "udp", wan.TunnelDNS, "inside.test")
 		lab.Check(t, err)
+		outside := capture.Packets().Except(server.Endpoint).Where(func(p wan.Packet) bool { return p.Declines != server.Endpoint })
+		if len(outside) > 0 {
+			t.Errorf("outside the tunnel: %v", outside)
+		}
 		client.Kill()
 		server.Restart()
 	}
 	if last := w.Queries()[len(w.Queries())-1]; last.From != server.Exit || last.To.String() != wan.ProviderDNS {
 		t.Errorf("the last question was %v", last)
 	}
-	outside := capture.Packets().Except(server.Endpoint).Where(func(p wan.Packet) bool { return p.Protocol != "icmpv4" })
-	if got := outside.Count(); got.IPv4+got.IPv6 > 0 {
-		t.Errorf("outside the tunnel: %v", outside)
+}
+
+func TestAClosedPortNamesWhomItDeclines(t *testing.T) {
+	t.Parallel()
+	w := wan.New(t)
+	capture := w.Capture(t)
+	conn, err := w.Net.DialContext(t.Context(), "udp", netip.AddrPortFrom(w.Direct, 9).String())
+	lab.Check(t, err)
+	defer conn.Close()
+	_, _ = conn.Write([]byte("late"))
+	_, _ = conn.Read(make([]byte, 1)) // until it is refused
+	if got := capture.Packets(); len(got) != 1 || got[0].Declines.String() != conn.LocalAddr().String() {
+		t.Errorf("captured %v", got)
 	}
 }
 

@@ -103,10 +103,12 @@ func (p *pair) leaks() (leaks wan.Packets) {
 }
 
 // allowed is true of the tunnel's transport, a lookup of its server's name, and
-// an answer to the daemon.
+// an answer to the daemon. The transport includes the kernel's answer to a packet
+// of the server's that comes after the tunnel's socket has closed.
 func (p *pair) allowed(packet wan.Packet) bool {
 	for _, server := range p.servers {
 		if packet.To == server.Endpoint && packet.Protocol == p.mode.transport ||
+			packet.To.Addr() == server.Endpoint.Addr() && packet.Declines == server.Endpoint ||
 			packet.To.String() == wan.DNS+":"+wan.DNSPort && asked(packet.Payload) == server.Name+"." {
 			return true
 		}
