@@ -17,6 +17,9 @@ trap 'exit 130' INT TERM
 
 # As sf is built. Only the race detector needs cgo.
 export CGO_ENABLED=0
+# Compiling is half of a first run. Nothing here needs a debugger's tables, and
+# memory is cheaper than the collector's time.
+export GOFLAGS="${GOFLAGS:-} -gcflags=all=-dwarf=false" GOGC=400
 # The tests that run sf or the stand-in for Android take them from here.
 export SF_BUILT="$work/built"
 # A commit gets the same verdict every time.
@@ -32,19 +35,36 @@ step() {
 	"$@" || failed="$failed, $name"
 }
 
+# elsewhere runs a command for another system. That code is never run, so it is not optimised.
+elsewhere() {
+	target=$1
+	shift
+	GOOS=${target%/*} GOARCH=${target#*/} GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" "$@"
+}
+
 build() {
-	for target in linux/amd64 darwin/arm64 windows/amd64; do
-		GOOS=${target%/*} GOARCH=${target#*/} go build ./... || return
-	done
-	go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin
+	go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin &&
+		elsewhere darwin/arm64 go build ./... &&
+		elsewhere windows/amd64 go build ./...
+}
+
+build_racing() {
+	! command -v cc >/dev/null || CGO_ENABLED=1 go build -race ./internal/...
+}
+
+# install_linter takes conda-forge's build where it can, which saves two minutes.
+install_linter() {
+	if command -v micromamba >/dev/null && micromamba create -y -q -p "$1" -c conda-forge "golangci-lint=$lint_version"; then
+		return
+	fi
+	GOBIN=$1/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
 }
 
 lint() {
 	linter=golangci-lint
 	if [ "$($linter version --short 2>/dev/null)" != $lint_version ]; then
-		linter=$lab/lint-$lint_version/golangci-lint
-		[ -x "$linter" ] || GOBIN=$(dirname "$linter") \
-			go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version" || return
+		linter=$lab/lint-$lint_version/bin/golangci-lint
+		[ -x "$linter" ] || install_linter "$lab/lint-$lint_version" || return
 	fi
 	# Its cache holds the paths of whichever checkout filled it. Once that one is
 	# gone, its nolint comments cannot be read and old findings come back.
@@ -52,7 +72,7 @@ lint() {
 	"$linter" run --allow-serial-runners ./... || return
 	# Build tags hide some files from that run.
 	# shellcheck disable=SC2046 # a list of words
-	GOOS=windows GOARCH=amd64 "$linter" run --allow-serial-runners \
+	elsewhere windows/amd64 "$linter" run --allow-serial-runners \
 		$(go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
 }
 
@@ -87,6 +107,9 @@ if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
 else
 	lacking=shellcheck
 fi
+step "build for the race detector" build_racing
+# The programs under test collect their garbage as a user's would.
+unset GOGC
 step "sf demo" demo
 step "tests" go run ./lab/runtests -lacking "$lacking" ./...
 
