@@ -322,7 +322,7 @@ func TestAMachineThatShowsNothing(t *testing.T) {
 }
 
 func TestThisMachine(t *testing.T) {
-	dir := home.Dir(t.TempDir() + "/farm")
+	dir := home.Dir(t.TempDir() + "/sf")
 	report := Run(t.Context(), host.This(), dir, ht.Settings(t, "docker.host="+dir.Path("no.sock")))
 	wellFormed(t, report)
 	for _, id := range []string{"cpu_arch", "cpu_flags", "kernel", "adb_bind", "panel_exposure"} {

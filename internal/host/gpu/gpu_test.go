@@ -185,8 +185,8 @@ func TestSuppliedFiles(t *testing.T) {
 
 func TestInHome(t *testing.T) {
 	cfg := ht.Settings(t, "gpu.nvidia.relay_dir=mine")
-	n := gpu.InHome(cfg, "/farm").GPU.NVIDIA
-	if n.RuntimeDir != "/farm/overlays/venus" || n.RelayDir != "/farm/mine" || n.SocketDir != "/run/superfarm/venus" || cfg.GPU.NVIDIA.RuntimeDir != "" {
+	n := gpu.InHome(cfg, "/srv/sf").GPU.NVIDIA
+	if n.RuntimeDir != "/srv/sf/overlays/venus" || n.RelayDir != "/srv/sf/mine" || n.SocketDir != "/run/superfarm/venus" || cfg.GPU.NVIDIA.RuntimeDir != "" {
 		t.Errorf("%+v from %+v", n, cfg.GPU.NVIDIA)
 	}
 }

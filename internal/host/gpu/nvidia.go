@@ -103,11 +103,11 @@ func CheckICD(cfg config.NVIDIA) error {
 	}
 	var manifest struct {
 		ICD struct {
-			Library string `json:"library_path"`
+			Driver string `json:"library_path"`
 		} `json:"ICD"`
 	}
 	text, err := textfile.ReadFile(cfg.ICD, 64<<10)
-	if err != nil || json.Unmarshal(textfile.Decode(text), &manifest) != nil || manifest.ICD.Library == "" {
+	if err != nil || json.Unmarshal(textfile.Decode(text), &manifest) != nil || manifest.ICD.Driver == "" {
 		return api.Errorf(api.CodeUnavailable, "%s cannot be read as the manifest of a Vulkan driver; %s", cfg.ICD, fix)
 	}
 	return nil

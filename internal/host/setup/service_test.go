@@ -63,7 +63,7 @@ func TestSystemdReadsPathsAsText(t *testing.T) {
 			t.Errorf("%q: got %q, %v", name, argv, err)
 		}
 	}
-	if _, err := verify(t, serviceName, serviceUnit("/bin/true", "/farm", nil)+"Wanted=typo\n"); err == nil {
+	if _, err := verify(t, serviceName, serviceUnit("/bin/true", "/srv/sf", nil)+"Wanted=typo\n"); err == nil {
 		t.Error("systemd takes any unit")
 	}
 }
@@ -117,7 +117,7 @@ func TestInstall(t *testing.T) {
 func TestInstallSaysHowToLinger(t *testing.T) {
 	r := debian(t, nil)
 	r.failing = "loginctl"
-	warnings, err := r.service().Install(t.Context(), "/bin/sf", "/farm", nil)
+	warnings, err := r.service().Install(t.Context(), "/bin/sf", "/srv/sf", nil)
 	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "sudo loginctl enable-linger ann") {
 		t.Errorf("got %q, %v", warnings, err)
 	}
@@ -129,8 +129,8 @@ func TestInstallRefuses(t *testing.T) {
 		api.CodeUnavailable: {"/run/systemd": gone},
 	} {
 		r := debian(t, files)
-		_, err := r.service().Install(t.Context(), "/bin/sf", "/farm", nil)
-		if api.CodeOf(err) != code || r.commands != nil || strings.Contains(r.Text("/home/ann/"+serviceName), "/farm") {
+		_, err := r.service().Install(t.Context(), "/bin/sf", "/srv/sf", nil)
+		if api.CodeOf(err) != code || r.commands != nil || strings.Contains(r.Text("/home/ann/"+serviceName), "/srv/sf") {
 			t.Errorf("want %s, got %v after %q", code, err, r.commands)
 		}
 	}
@@ -138,7 +138,7 @@ func TestInstallRefuses(t *testing.T) {
 
 func TestStart(t *testing.T) {
 	r := debian(t, nil)
-	farm := home.Dir(r.Path("/farm"))
+	farm := home.Dir(r.Path("/srv/sf"))
 	start := func(want api.Code, states ...string) ServiceStatus {
 		t.Helper()
 		status, err := r.service(states...).Start(t.Context())
