@@ -111,6 +111,12 @@ step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
 step "sf demo" demo
+# It prints the figures and judges no speed: only a start or a transfer that breaks fails it.
+if [ -n "${CI:-}" ] || [ "$(id -u)" = 0 ]; then
+	step "benchmarks on Docker" go test ./bench/pairs -count=1 -vet=off -v -run='^$' -bench=. -benchtime=3x -timeout=8m
+else
+	lacking="$lacking bench/pairs"
+fi
 step "tests" go run ./lab/runtests -lacking "$lacking" ./...
 
 if [ -n "$failed" ]; then
