@@ -56,6 +56,20 @@ func TestNamespaceIsClosed(t *testing.T) {
 	}
 }
 
+func TestNamespaceInheritsNoIgnoredSignal(t *testing.T) {
+	survives := func(cmd *exec.Cmd) bool {
+		output, _ := exec.Command("nohup", cmd.Args...).Output()
+		if !strings.HasPrefix(string(output), "began") {
+			t.Fatalf("%q printed %q", cmd.Args, output)
+		}
+		return strings.Contains(string(output), "survived")
+	}
+	const hangUp = "echo began; kill -HUP $$; echo survived"
+	if survives(NewNamespace(t).Command("sh", "-c", hangUp)) || !survives(exec.Command("sh", "-c", hangUp)) {
+		t.Error("under nohup, a shell must survive SIGHUP outside the namespace, and only there")
+	}
+}
+
 func TestADBDsKeepTheirOwnFilesAndStubs(t *testing.T) {
 	n := NewNamespace(t)
 	one, two := n.ADBD(t, Stub("getprop", "echo one")), n.ADBD(t, Stub("getprop", "echo two"), Mksh)

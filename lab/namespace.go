@@ -80,8 +80,11 @@ func NewNamespace(t testing.TB) *Namespace {
 
 // Command returns a command that runs inside the namespace. Killing its process
 // kills only the nsenter in front of it; the rest ends with the test.
+//
+// It ignores no signal, even if the test does, as under nohup: adbd ends a
+// command with SIGHUP.
 func (n *Namespace) Command(name string, args ...string) *exec.Cmd {
-	return exec.Command("nsenter", append([]string{"--target", n.pid, "--net", "--mount", "--pid", "--wd=.", "--", name}, args...)...)
+	return exec.Command("nsenter", append([]string{"--target", n.pid, "--net", "--mount", "--pid", "--wd=.", "--", "env", "--default-signal", name}, args...)...)
 }
 
 // Dial connects to a numeric TCP address inside the namespace, with no relay.
