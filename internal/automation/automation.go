@@ -4,14 +4,21 @@ package automation
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
+	"log/slog"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/catalog"
 	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/automation/mend"
+	"github.com/superfarm/superfarm/internal/automation/program"
+	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -23,6 +30,14 @@ type Service struct {
 	Farm   *farm.Farm
 	Tasks  *task.Manager
 	Config func() *config.Config
+
+	Home     home.Dir
+	DB       *sql.DB
+	Control  *control.Service
+	Catalog  *catalog.Service
+	Programs *program.Store
+	Mend     *mend.Service
+	Log      *slog.Logger
 }
 
 // Run starts a flow on the selected Androids. A mistake in the flow or its

@@ -23,7 +23,7 @@ func (a *app) autoCommand() *cobra.Command {
 		Short: "Run and check flows",
 		Example: `sf auto run examples/add-note running
 sf auto flows validate login.yaml`,
-	}, a.runCommand(), a.runsCommand(), a.flowsCommand())
+	}, slices.Concat([]*cobra.Command{a.runCommand(), a.runsCommand(), a.flowsCommand()}, a.catalogCommands(), a.teachCommands(), a.mendCommands())...)
 }
 
 // runArgs drops the word of the longer spelling, `auto run flow NAME SELECTOR`.

@@ -78,7 +78,7 @@ sf auto run examples/add-note tag:qa`,
 		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand())
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
-	section("Automation", a.autoCommand(), a.tasksCommand())
+	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
 	section("Settings and access", a.configCommand(), a.tokenCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
 	root.SetHelpCommand(help)

@@ -12,8 +12,14 @@ import (
 	"github.com/superfarm/superfarm/internal/adbport"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/automation/catalog"
+	"github.com/superfarm/superfarm/internal/automation/mend"
+	"github.com/superfarm/superfarm/internal/automation/program"
+	"github.com/superfarm/superfarm/internal/automation/schedule"
+	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
@@ -121,6 +127,7 @@ func (d *daemon) run(ctx context.Context) error {
 	simulator := sim.New(d.Home.Path("volumes"))
 	defer simulator.Close()
 	phones := phone.New(phone.Options{Server: phone.ServerAddress(d.started.ADB.Server), Program: d.started.ADB.Binary, Keys: phoneKeys(d.Home)})
+	onDevice := helpers.New(helpers.Options{Home: d.Home, Tasks: tasks, Config: d.settings.Current, Log: d.log})
 	androids, err := farm.Open(ctx, farm.Options{
 		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
 		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, Removing: authority.Forget, OverCapacity: d.overCapacity,
@@ -138,6 +145,13 @@ func (d *daemon) run(ctx context.Context) error {
 	}))
 	defer androids.Close()
 	defer tasks.Close()
+	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	runs := &automation.Service{
+		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Log: d.log,
+		Catalog:  catalog.New(catalog.Options{Home: d.Home, DB: db, Farm: androids, Config: d.settings.Current}),
+		Programs: program.NewStore(d.Home.Path("automation", "programs")),
+		Mend:     mend.New(mend.Options{Home: d.Home, Config: d.settings.Current, Log: d.log}),
+	}
 	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
 		return err
 	}
@@ -147,11 +161,17 @@ func (d *daemon) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	background.Go(func() { authority.WatchOwner(ctx) })
-	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	schedules := schedule.New(schedule.Options{
+		DB: db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Authority: authority, Config: d.settings.Current, Log: d.log,
+	})
+	background.Go(func() { schedules.Run(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
-		Automation: &automation.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current},
-		Events:     events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
+		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
+		Teach: teach.New(teach.Options{
+			Home: d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
+		}),
+		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks}),
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),

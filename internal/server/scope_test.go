@@ -43,14 +43,17 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
-	case method != http.MethodGet, under("shell", "instances/{id}/files"):
+	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):
+		return api.ScopeAdmin
+	case method != http.MethodGet, under("shell", "instances/{id}/files", "automation/values"):
 		return api.ScopeOperate
 	default:
 		return api.ScopeRead
 	}
 }
 
-var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x")
+var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x",
+	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{role}", "x", "{index}", "0")
 
 func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
 	t.Parallel()

@@ -16,8 +16,13 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/automation/catalog"
+	"github.com/superfarm/superfarm/internal/automation/mend"
+	"github.com/superfarm/superfarm/internal/automation/schedule"
+	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/network"
@@ -32,7 +37,12 @@ import (
 type Options struct {
 	Admin      *admin.Service
 	Automation *automation.Service
+	Catalog    *catalog.Service
 	Control    *control.Service
+	Helpers    *helpers.Service
+	Mend       *mend.Service
+	Schedules  *schedule.Service
+	Teach      *teach.Service
 	Farm       *farm.Farm
 	Hosting    *hosting.Service
 	Images     *images.Service
@@ -80,6 +90,12 @@ func New(opts Options) *Server {
 	s.addControlRoutes()
 	s.addFileRoutes()
 	s.addAutomationRoutes()
+	s.addCatalogRoutes()
+	s.addScheduleRoutes()
+	s.addTeachRoutes()
+	s.addMendRoutes()
+	s.addHelperRoutes()
+	s.addTestRoutes()
 	s.addNetworkRoutes()
 	s.addImageRoutes()
 	s.addHostRoutes()

@@ -95,7 +95,7 @@ func New(t testing.TB, settings ...string) *Farm {
 	if err := f.Home.Create(); err != nil {
 		t.Fatal(err)
 	}
-	f.Set("server.port=0", "network.adb_port_base=0", "adb.server=127.0.0.1:1", "adb.binary="+f.Home.Path("no-adb"), "docker.host=unix:///no/such/docker.sock")
+	f.Set("server.port=0", "automation.fetch_helpers=false", "network.adb_port_base=0", "adb.server=127.0.0.1:1", "adb.binary="+f.Home.Path("no-adb"), "docker.host=unix:///no/such/docker.sock")
 	f.Set(settings...)
 	return f
 }

@@ -134,13 +134,17 @@ type Automation struct {
 	StepTimeout         Seconds  `json:"step_timeout" default:"20" range:"0.1..86400" is:"active" doc:"Seconds that a step may take, unless the flow says otherwise."`
 	RunTimeout          Seconds  `json:"run_timeout" default:"900" range:"0.1..604800" is:"active" doc:"Seconds that a run may take on one Android, unless the flow says otherwise."`
 	SettleSeconds       Seconds  `json:"settle_seconds" default:"0" range:"0..60" is:"active" doc:"A fixed pause after each action. Steps wait on the screen, so few flows need one."`
-	HierarchyReader     string   `json:"hierarchy_reader" default:"auto" choices:"auto|uiautomator|u2" note:"is unused: it chose a library of the Python program" doc:"The Python program's choice of screen reader."`
-	MatchThreshold      float64  `json:"match_threshold" default:"3" range:"0..100" doc:"The least score at which a recorded element is taken as found."`
+	HierarchyReader     string   `json:"hierarchy_reader" default:"auto" choices:"auto|uiautomator|u2" is:"active" doc:"What reads the screen: auto and u2 take the UiAutomator2 server, and uiautomator's dump whenever that fails, of which u2 warns; uiautomator takes only the dump."`
+	FetchHelpers        bool     `json:"fetch_helpers" default:"true" is:"active" doc:"Download a pinned helper from its makers when an Android first needs it."`
+	MatchThreshold      float64  `json:"match_threshold" default:"3" range:"0..100" is:"active" doc:"The least score at which a recorded element is taken as found."`
 	HumanJitter         bool     `json:"human_jitter" default:"true" note:"is unused and disguises nothing: input is never made to look like a person's" doc:"Accepted, and disguises nothing: input is never made to look like a person's."`
-	LearnFixes          bool     `json:"learn_fixes" default:"true" doc:"Remember how a stuck step was repaired."`
-	StopOnUnknownScreen bool     `json:"stop_on_unknown_screen" default:"true" doc:"Stop a trained program on a screen that it does not know."`
+	LearnFixes          bool     `json:"learn_fixes" default:"true" is:"active" doc:"Remember how a stuck step was repaired."`
+	StopOnUnknownScreen bool     `json:"stop_on_unknown_screen" default:"true" is:"active" doc:"Stop a trained program on a screen that it does not know."`
 	ForbiddenFieldWords []string `json:"forbidden_field_words" default:"password,passwd,pin,otp,2fa,seed,card,cvv,ssn" doc:"Words that mark a name as a secret's."`
-	LLM                 LLM      `json:"llm" doc:"The model that helps a stuck run."`
+	ScriptHosts         []string `json:"script_hosts" is:"active" doc:"The hosts, as HOST or HOST:PORT, that the scripts of Maestro flows may send requests to."`
+	ScriptTimeout       Seconds  `json:"script_timeout" default:"10" range:"0.1..600" is:"active" doc:"Seconds that one script or expression of a Maestro flow may compute."`
+	AttentionTimeout    Seconds  `json:"attention_timeout" default:"3600" range:"1..604800" is:"active" doc:"Seconds that a run which needs attention waits for a person."`
+	LLM                 LLM      `json:"llm" is:"active" doc:"The model that helps a stuck run."`
 }
 
 // Control is the group "control".

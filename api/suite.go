@@ -1,0 +1,62 @@
+package api
+
+import "time"
+
+// CaseState is how a flow or a test ended.
+type CaseState string
+
+// The states of a case. An attempt is passed, failed or skipped.
+const (
+	CasePassed  CaseState = "passed"
+	CaseFlaky   CaseState = "flaky" // failed, then passed when tried again
+	CaseFailed  CaseState = "failed"
+	CaseSkipped CaseState = "skipped" // ignored, or an assumption of its own did not hold
+	CaseNotRun  CaseState = "not_run" // the run ended before it had a verdict
+)
+
+// SuiteReport is the whole of a run: each flow or test, and each attempt at it.
+type SuiteReport struct {
+	Task     string         `json:"task"`
+	Name     string         `json:"name"`
+	DryRun   bool           `json:"dry_run,omitempty"`
+	Started  time.Time      `json:"started"`
+	Millis   int64          `json:"ms"`
+	Androids []SuiteAndroid `json:"androids"`
+	Cases    []Case         `json:"cases"`
+	Errors   []string       `json:"errors,omitempty" doc:"What went wrong outside any case."`
+}
+
+// SuiteAndroid is an Android that took part in a run.
+type SuiteAndroid struct {
+	ID       int    `json:"id"`
+	Name     string `json:"name,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Release  string `json:"release,omitempty" doc:"Its version of Android."`
+	SetAside string `json:"set_aside,omitempty" doc:"Why it was given no more work."`
+}
+
+// Case is one flow or one test.
+type Case struct {
+	Name     string    `json:"name" doc:"A flow's name, or a test's method."`
+	Class    string    `json:"class" doc:"A flow's file, or a test's class."`
+	Android  *int      `json:"android,omitempty" doc:"Set where each Android runs every case, which is then listed once for each."`
+	Tags     []string  `json:"tags,omitempty"`
+	State    CaseState `json:"state" enum:"passed,flaky,failed,skipped,not_run"`
+	Message  string    `json:"message,omitempty" doc:"Why it was not run."`
+	Attempts []Attempt `json:"attempts"`
+}
+
+// Attempt is one try at a case.
+type Attempt struct {
+	Android   int         `json:"android"`
+	State     CaseState   `json:"state" enum:"passed,failed,skipped"`
+	Started   time.Time   `json:"started"`
+	Millis    int64       `json:"ms"`
+	Kind      FailureKind `json:"kind,omitempty" enum:"test,crash,anr,device"`
+	Message   string      `json:"message,omitempty"`
+	Stack     string      `json:"stack,omitempty" doc:"A test's stack trace."`
+	Output    string      `json:"output,omitempty" doc:"What a test printed."`
+	Logcat    []string    `json:"logcat,omitempty" doc:"The end of the log, after a test that failed."`
+	Artifacts []Artifact  `json:"artifacts,omitempty" doc:"Files pulled after a test."`
+	Run       *RunReport  `json:"run,omitempty" doc:"A flow's steps and evidence."`
+}
