@@ -32,6 +32,11 @@ type APKOptions struct {
 	// NeedsSplits makes it a base that does not install alone.
 	NeedsSplits bool
 	TestOnly    bool
+	// Runners makes it a test APK, with these classes as its instrumentations.
+	Runners []string
+	Target  string // the app that they test; com.example.app
+	// Assets are files under assets/, by name.
+	Assets map[string]string
 	// Unsigned saves starting Java, and makes an APK that Android refuses.
 	Unsigned bool
 	// LinkFlags are passed to `aapt2 link`.
@@ -43,8 +48,9 @@ const apkManifest = `<manifest xmlns:android="http://schemas.android.com/apk/res
   {{with .Split}}split="{{.}}"{{end}} {{if .NeedsSplits}}android:isSplitRequired="true"{{end}}>
 <uses-sdk android:minSdkVersion="{{.MinSDK}}" android:targetSdkVersion="{{.TargetSDK}}"/>
 {{range .Permissions}}<uses-permission android:name="{{.}}"/>{{end}}
+{{range .Runners}}<instrumentation android:name="{{.}}" android:targetPackage="{{$.Target}}"/>{{end}}
 <application android:hasCode="false" android:label="@string/name" {{if .TestOnly}}android:testOnly="true"{{end}}>
-{{if not .Split}}
+{{if not (or .Split .Runners)}}
   <activity android:name="OtherActivity"/>
   <activity android:name=".MainActivity" android:exported="true"><intent-filter>
     <action android:name="android.intent.action.MAIN"/><category android:name="android.intent.category.LAUNCHER"/>
@@ -67,6 +73,7 @@ func APK(t testing.TB, o APKOptions) string {
 	t.Helper()
 	o.Package, o.Label, o.VersionName = cmp.Or(o.Package, "com.example.app"), cmp.Or(o.Label, "Example"), cmp.Or(o.VersionName, "1.0")
 	o.VersionCode, o.MinSDK, o.TargetSDK = cmp.Or(o.VersionCode, 1), cmp.Or(o.MinSDK, 24), cmp.Or(o.TargetSDK, 34)
+	o.Target = cmp.Or(o.Target, "com.example.app")
 	dir := t.TempDir()
 	check := func(err error) {
 		t.Helper()
@@ -96,6 +103,10 @@ func APK(t testing.TB, o APKOptions) string {
 	for _, abi := range o.ABIs {
 		write("lib/"+abi+"/libexample.so", "\x7fELF")
 		run("aapt", "add", "-0", "so", "linked.apk", "lib/"+abi+"/libexample.so")
+	}
+	for name, content := range o.Assets {
+		write("assets/"+name, content)
+		run("aapt", "add", "linked.apk", "assets/"+name)
 	}
 	name := cmp.Or(o.Split, "base") + ".apk"
 	run("zipalign", "-p", "4", "linked.apk", name)

@@ -45,6 +45,16 @@ type Info struct {
 	TestOnly bool
 	// Signed says that it carries a signature, not that the signature is good.
 	Signed bool
+	// Instrumentations are the runners that a test APK declares.
+	Instrumentations []Instrumentation
+}
+
+// Instrumentation is a class that `am instrument` can start.
+type Instrumentation struct {
+	// Name is a full class name.
+	Name string
+	// TargetPackage is the app in whose process it runs.
+	TargetPackage string
 }
 
 // Read describes the APK in r. It does not verify the signature.
@@ -130,6 +140,7 @@ const (
 	attrLabel              = 0x01010001
 	attrName               = 0x01010003
 	attrEnabled            = 0x0101000e
+	attrTargetPackage      = 0x01010021
 	attrMinSDK             = 0x0101020c
 	attrVersionCode        = 0x0101021b
 	attrVersionName        = 0x0101021c
@@ -163,6 +174,10 @@ func (m *manifest) element(path string, e element) {
 	case "/manifest/uses-permission", "/manifest/uses-permission-sdk-23":
 		if name := e.attr(attrName).text; name != "" && !slices.Contains(m.Permissions, name) {
 			m.Permissions = append(m.Permissions, name)
+		}
+	case "/manifest/instrumentation":
+		if name := e.attr(attrName).text; name != "" {
+			m.Instrumentations = append(m.Instrumentations, Instrumentation{m.class(name), m.resolve(e.attr(attrTargetPackage)).text})
 		}
 	case "/manifest/application":
 		m.Label = m.resolve(e.attr(attrLabel)).text

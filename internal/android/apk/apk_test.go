@@ -58,6 +58,19 @@ func parts(t testing.TB) (manifest, resources []byte) {
 	return manifest, resources
 }
 
+func TestInstrumentations(t *testing.T) {
+	got := readFile(t, lab.APK(t, lab.APKOptions{
+		Package: "org.x.test", Target: "org.x", Runners: []string{"androidx.test.runner.AndroidJUnitRunner", ".Own"}, Unsigned: true,
+	})).Instrumentations
+	want := []apk.Instrumentation{
+		{Name: "androidx.test.runner.AndroidJUnitRunner", TargetPackage: "org.x"},
+		{Name: "org.x.test.Own", TargetPackage: "org.x"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAgreesWithAAPT(t *testing.T) {
 	build := func(o lab.APKOptions) string {
 		o.Unsigned = true
