@@ -56,6 +56,7 @@ func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
 			if tree.Display = parseSize(string(before)); tree.Rotation%2 == 1 {
 				tree.Display.X, tree.Display.Y = tree.Display.Y, tree.Display.X
 			}
+			tree.Reader, tree.AtRest = uitree.ReaderDump, true
 			return tree, nil
 		}
 		out.Stdout = before

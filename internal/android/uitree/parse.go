@@ -234,6 +234,8 @@ func (n *Node) flag(name string) *bool {
 		return &n.Focused
 	case "selected":
 		return &n.Selected
+	case "showing-hint":
+		return &n.ShowsHint
 	}
 	return nil
 }

@@ -17,6 +17,30 @@ type Tree struct {
 	Roots []*Node
 	// Nodes holds every node in document order: Nodes[i].N == i.
 	Nodes []*Node
+	// Covers holds the windows that lie above the one in Roots, the topmost first,
+	// as far as the reader knows of them.
+	Covers []Cover
+
+	// Reader names what read the screen from a device: ReaderServer or ReaderDump.
+	Reader string
+	// AtRest is set if that reader waited for the screen to stop changing.
+	AtRest bool
+}
+
+// The readers, as the setting automation.hierarchy_reader names them.
+const (
+	ReaderServer = "u2"
+	ReaderDump   = "uiautomator"
+)
+
+// Cover is a window that takes the touches meant for what lies under it.
+type Cover struct {
+	Bounds   image.Rectangle
+	Package  string
+	Keyboard bool
+	// Root is nil if the reader knows only where the window is. Its nodes are not
+	// among the tree's Nodes, and their N is -1.
+	Root *Node
 }
 
 // Node is one view.
@@ -46,6 +70,8 @@ type Node struct {
 	Focusable     bool
 	Focused       bool
 	Selected      bool
+	// ShowsHint is set when the reader says that Text is an empty field's hint.
+	ShowsHint bool
 	// Hidden is set when the dump itself says that the node is not displayed.
 	Hidden bool
 }
