@@ -17,12 +17,6 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// ValidateRequest asks whether a flow is well formed.
-type ValidateRequest struct {
-	Name string `json:"name,omitempty" maxLength:"1024"`
-	Text string `json:"text"`
-}
-
 // Validation is the verdict on one flow.
 type Validation struct {
 	File     string    `json:"file,omitempty"`

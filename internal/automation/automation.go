@@ -103,14 +103,6 @@ func load(name, text string) (*flow.Flow, error) {
 	return nil, api.Errorf(api.CodeNotFound, "there is no built-in flow %.60q%s", name, cmp.Or(suggest.Hint(name, flow.Builtins()), "; `sf auto flows` lists them"))
 }
 
-// Validate lists the mistakes in a flow.
-func (s *Service) Validate(caller *auth.Caller, req api.ValidateRequest) (api.Validation, error) {
-	if err := caller.Require(api.ScopeRead, "validate a flow"); err != nil {
-		return api.Validation{}, err
-	}
-	return flow.Validate(cmp.Or(req.Name, "flow"), []byte(req.Text)), nil
-}
-
 // Runs lists the runs, newest first.
 func (s *Service) Runs(ctx context.Context, caller *auth.Caller, filter task.Filter) ([]api.Task, error) {
 	filter.Kind = kindRun

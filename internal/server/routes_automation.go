@@ -23,8 +23,4 @@ func (s *Server) addAutomationRoutes() {
 		func(ctx context.Context, caller *auth.Caller, in *byTask) (api.TaskAnswer, error) {
 			return taskAnswer(s.Automation.Cancel(ctx, caller, in.Task))
 		})
-	post(s, route{id: "validate-flow", pattern: "POST /api/automation/flows/validate", scope: api.ScopeRead, summary: "List the mistakes in a flow"},
-		func(_ context.Context, caller *auth.Caller, req api.ValidateRequest) (api.Validation, error) {
-			return s.Automation.Validate(caller, req)
-		})
 }
