@@ -1,4 +1,7 @@
-// Package catalog keeps what runs draw on: flows, app profiles, values and pools.
+// Package catalog keeps what runs draw on. Flows and app profiles are files in
+// the farm home, which people may also edit; values and pools are in the database.
+//
+// The methods that take no caller serve a run that has been checked already.
 package catalog
 
 import (
@@ -18,7 +21,12 @@ type Options struct {
 }
 
 // Service answers for them.
-type Service struct{ opts Options }
+type Service struct {
+	opts  Options
+	flows *folder
+}
 
 // New returns a Service.
-func New(opts Options) *Service { return &Service{opts: opts} }
+func New(opts Options) *Service {
+	return &Service{opts: opts, flows: flowFolder(opts.Home)}
+}
