@@ -1,6 +1,11 @@
 package api
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
 
 // CaseState is how a flow or a test ended.
 type CaseState string
@@ -53,10 +58,51 @@ type Attempt struct {
 	Started   time.Time   `json:"started"`
 	Millis    int64       `json:"ms"`
 	Kind      FailureKind `json:"kind,omitempty" enum:"test,crash,anr,device"`
+	Code      Code        `json:"code,omitempty" doc:"The kind of error: cancelled or interrupted for an attempt that was cut short."`
+	Aborted   bool        `json:"aborted,omitempty" doc:"A person ended it, so it is not tried again."`
 	Message   string      `json:"message,omitempty"`
 	Stack     string      `json:"stack,omitempty" doc:"A test's stack trace."`
 	Output    string      `json:"output,omitempty" doc:"What a test printed."`
 	Logcat    []string    `json:"logcat,omitempty" doc:"The end of the log, after a test that failed."`
 	Artifacts []Artifact  `json:"artifacts,omitempty" doc:"Files pulled after a test."`
 	Run       *RunReport  `json:"run,omitempty" doc:"A flow's steps and evidence."`
+}
+
+// Tally counts cases by their state.
+type Tally struct {
+	Passed  int `json:"passed"`
+	Flaky   int `json:"flaky"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	NotRun  int `json:"not_run"`
+}
+
+// Add counts one case.
+func (t *Tally) Add(state CaseState) {
+	switch state {
+	case CasePassed:
+		t.Passed++
+	case CaseFlaky:
+		t.Flaky++
+	case CaseFailed:
+		t.Failed++
+	case CaseSkipped:
+		t.Skipped++
+	default:
+		t.NotRun++
+	}
+}
+
+// Total is how many cases were counted.
+func (t Tally) Total() int { return t.Passed + t.Flaky + t.Failed + t.Skipped + t.NotRun }
+
+// String gives the counts that are not 0, such as "11 passed, 1 flaky".
+func (t Tally) String() string {
+	var parts []string
+	for i, n := range []int{t.Passed, t.Flaky, t.Failed, t.Skipped, t.NotRun} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []string{"passed", "flaky", "failed", "skipped", "not run"}[i]))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing ran")
 }

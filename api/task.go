@@ -33,6 +33,7 @@ type Task struct {
 	Results  map[int]Result   `json:"results"`
 	Failed   []int            `json:"failed" doc:"The Androids whose result is not ok."`
 	Progress map[int]Progress `json:"progress,omitempty" doc:"The Androids that are being worked on now."`
+	States   map[int]RunState `json:"states,omitempty" doc:"Only for a run: queued, running, done, failed, needs_attention or cancelled, for each Android."`
 	Output   map[int]Output   `json:"output,omitempty" doc:"Only when one task is read."`
 	Revision int64            `json:"revision" doc:"Differs after each change."`
 	Created  time.Time        `json:"created"`
@@ -61,13 +62,18 @@ type Progress struct {
 	Step    int    `json:"step,omitempty"`
 	Steps   int    `json:"steps,omitempty"`
 	Message string `json:"message"`
+	// The rest is for runs.
+	State     RunState    `json:"state,omitempty" enum:"queued,running,needs_attention" doc:"Running if left out."`
+	Case      string      `json:"case,omitempty" doc:"In a run of many flows or tests, the one under way. Step and steps then count those."`
+	Attention *RunFailure `json:"attention,omitempty" doc:"What a person is needed for."`
 }
 
 // Output is what a task produced on one Android. The task's kind decides which
-// field is set.
+// fields are set.
 type Output struct {
 	Shell    *ShellOutput    `json:"shell,omitempty"`
 	Run      *RunReport      `json:"run,omitempty"`
+	Suite    *Tally          `json:"suite,omitempty" doc:"For a run that is sharded, retried or of many cases: those that ended on this Android. The run's report has the rest."`
 	Selftest *SelftestReport `json:"selftest,omitempty"`
 }
 

@@ -19,11 +19,8 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
-	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
-
-const kindRun = "run"
 
 // Service starts runs and answers for them. A run is a task.
 type Service struct {
@@ -46,7 +43,7 @@ func (s *Service) Run(ctx context.Context, caller *auth.Caller, req api.RunReque
 	if err := farm.Act.Permit(caller); err != nil {
 		return api.Task{}, err
 	}
-	f, err := load(req.Name, req.Text)
+	f, err := s.load(req)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -58,30 +55,41 @@ func (s *Service) Run(ctx context.Context, caller *auth.Caller, req api.RunReque
 		return api.Task{}, err
 	}
 	cfg := s.Config().Automation
-	spec := task.Spec{Kind: kindRun, Title: "run " + f.Name, Targets: chosen.IDs(), Hold: task.HoldScreen, Parallel: cfg.MaxParallel}
+	spec := task.Spec{Kind: api.TaskRun, Title: "run " + f.Name, Targets: chosen.IDs(), Hold: task.HoldScreen, Parallel: cfg.MaxParallel}
 	return s.Tasks.Start(ctx, caller, spec, s.Farm.Work(caller, chosen, farm.Act, func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
-		return runOn(ctx, h, job, f, req.Variables, cfg)
+		return s.runOn(ctx, h, job, f, req.Variables)
 	}))
 }
 
-func runOn(ctx context.Context, h *farm.Handle, job *task.Job, f *flow.Flow, variables map[string]string, cfg config.Automation) (string, error) {
+// EngineOptions returns what the farm's settings and stores give to any script
+// that is played on an Android.
+func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
+	cfg, android := s.Config().Automation, h.Instance()
+	return engine.Options{
+		InstanceID:  android.ID,
+		Serial:      android.Serial,
+		StepTimeout: cfg.StepTimeout.Duration(),
+		RunTimeout:  cfg.RunTimeout.Duration(),
+		Settle:      cfg.SettleSeconds.Duration(),
+		SecretWords: cfg.ForbiddenFieldWords,
+	}, nil
+}
+
+func (s *Service) runOn(ctx context.Context, h *farm.Handle, job *task.Job, f *flow.Flow, variables map[string]string) (string, error) {
 	job.Report(api.Progress{Steps: len(f.Steps), Message: "checking the device"})
 	warnings, err := h.Device().Prepare(ctx)
 	if err != nil {
 		return "", err
 	}
-	report, err := engine.Run(ctx, h.Device(), f, engine.Options{
-		Variables:   variables,
-		InstanceID:  job.Android,
-		Serial:      h.Instance().Serial,
-		StepTimeout: cfg.StepTimeout.Duration(),
-		RunTimeout:  cfg.RunTimeout.Duration(),
-		Settle:      cfg.SettleSeconds.Duration(),
-		SecretWords: cfg.ForbiddenFieldWords,
-		OnStep: func(number, total int, summary string) {
-			job.Report(api.Progress{Step: number, Steps: total, Message: summary})
-		},
-	})
+	opts, err := s.EngineOptions(h)
+	if err != nil {
+		return "", err
+	}
+	opts.Variables = variables
+	opts.OnStep = func(number, total int, summary string) {
+		job.Report(api.Progress{Step: number, Steps: total, Message: summary})
+	}
+	report, err := engine.Run(ctx, h.Device(), f, opts)
 	report.Warnings = append(warnings, report.Warnings...)
 	job.Output = &api.Output{Run: &report}
 	if len(f.Steps) == 1 {
@@ -90,29 +98,33 @@ func runOn(ctx context.Context, h *farm.Handle, job *task.Job, f *flow.Flow, var
 	return fmt.Sprintf("passed %d steps", len(f.Steps)), err
 }
 
-func load(name, text string) (*flow.Flow, error) {
-	if text != "" {
-		return flow.Parse(cmp.Or(name, "flow"), []byte(text))
+func (s *Service) load(req api.RunRequest) (*flow.Flow, error) {
+	stored := s.Catalog.FlowText
+	switch {
+	case req.Text != "":
+		return flow.Parse(cmp.Or(req.Name, "flow"), []byte(req.Text))
+	case req.Name == "":
+		return nil, api.Errorf(api.CodeValidation, "give the flow as text, or the name of a stored one")
+	case req.Kind == api.RunProgram:
+		stored = s.Programs.FlowText
 	}
-	if builtin, ok := flow.Builtin(name); ok {
-		return flow.Parse(name, builtin)
+	text, err := stored(req.Name)
+	if err != nil {
+		return nil, err
 	}
-	if name == "" {
-		return nil, api.Errorf(api.CodeValidation, "give the flow as text, or the name of a built-in one")
-	}
-	return nil, api.Errorf(api.CodeNotFound, "there is no built-in flow %.60q%s", name, cmp.Or(suggest.Hint(name, flow.Builtins()), "; `sf auto flows` lists them"))
+	return flow.Parse(req.Name, text)
 }
 
 // Runs lists the runs, newest first.
 func (s *Service) Runs(ctx context.Context, caller *auth.Caller, filter task.Filter) ([]api.Task, error) {
-	filter.Kind = kindRun
+	filter.Kind = api.TaskRun
 	return s.Tasks.List(ctx, caller, filter)
 }
 
 // Get returns a run with its reports.
 func (s *Service) Get(ctx context.Context, caller *auth.Caller, id string) (api.Task, error) {
 	t, err := s.Tasks.Get(ctx, caller, id)
-	if err == nil && t.Kind != kindRun {
+	if err == nil && t.Kind != api.TaskRun {
 		return api.Task{}, api.Errorf(api.CodeNotFound, "task %s is no run, but %s; `sf tasks %[1]s` shows it", t.ID, t.Title)
 	}
 	return t, err
