@@ -196,22 +196,36 @@ func (c *connection) restartAfter(s adb.Stream, uid int) {
 // faulty puts a service under the faults that strike commands.
 func (c *connection) faulty(serve serveFunc) serveFunc {
 	return func(ctx context.Context, s adb.Stream) {
-		if !c.await(ctx, func(f Faults) bool { return !f.Hang }) {
+		c.count(&c.counts.Commands)
+		arrives, answered := c.strike(ctx)
+		if !arrives {
 			return
 		}
-		faults := c.Faults()
-		if faults.Slow > 0 && !shell.Sleep(ctx, faults.Slow) {
-			return
-		}
-		if c.chance(faults.Drop) {
+		if !answered {
 			defer c.host.Close()
-			if c.chance(0.5) {
-				return
-			}
 			s = doomed{s, c.host}
 		}
 		serve(ctx, s)
 	}
+}
+
+// strike holds up a command or a request as the faults say, and decides whether
+// it arrives, and whether its answer will.
+func (c *connection) strike(ctx context.Context) (arrives, answered bool) {
+	if !c.await(ctx, func(f Faults) bool { return !f.Hang }) {
+		return false, false
+	}
+	if delay := c.delay(); delay > 0 && !shell.Sleep(ctx, delay) {
+		return false, false
+	}
+	if !c.chance(c.Faults().Drop) {
+		return true, true
+	}
+	if c.chance(0.5) {
+		c.host.Close()
+		return false, false
+	}
+	return true, false
 }
 
 // doomed is a stream whose connection is lost in place of its first answer.

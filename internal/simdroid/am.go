@@ -116,6 +116,11 @@ func (s *system) activityService(ctx context.Context, r *request) error {
 	switch r.verb {
 	case "start", "start-activity":
 		return s.startActivity(ctx, r)
+	case "instrument":
+		if r.Args[0] == "cmd" {
+			return r.fail(255, "Error: must be invoked through 'am instrument'.")
+		}
+		return s.instrument(ctx, r)
 	case "broadcast":
 		in := r.intent()
 		if in.Flags |= 0x400000; r.err == nil {
@@ -167,6 +172,7 @@ func (s *system) startActivity(ctx context.Context, r *request) error {
 	if err != nil {
 		return exitError(since(s, 35, 1, 0))
 	}
+	s.maybePopup()
 	if waits && shell.Sleep(ctx, time.Until(s.ui.SettlesAt())) {
 		state := map[ui.LaunchState]string{ui.Cold: "COLD", ui.Warm: "WARM", ui.Hot: "HOT", ui.DeliveredToTop: "UNKNOWN (0)"}[result.State]
 		ms := time.Since(began).Milliseconds()
@@ -193,6 +199,7 @@ func (s *system) monkey(_ context.Context, p *shell.Proc) int {
 		p.Printf("** No activities found to run, monkey aborted.\n")
 		return 252
 	}
+	s.maybePopup()
 	p.Printf("Events injected: 1\n## Network stats: elapsed time=0ms (0ms mobile, 0ms wifi, 0ms not connected)\n")
 	return 0
 }

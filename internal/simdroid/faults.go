@@ -15,8 +15,8 @@ import (
 // Faults says how an Android misbehaves; FaultKinds describes each. The zero
 // value is a healthy device.
 type Faults struct {
-	Slow, Boot, Animate time.Duration
-	Drop, NullRoot      float64
+	Slow, Jitter, Boot, Animate time.Duration
+	Drop, NullRoot, Popups      float64
 
 	Offline, Unauthorized, NeverBoots, Hang, Garbage, BadProtocol bool
 	ScreencapWarning, EmojiCrash, NeverIdle                       bool
@@ -39,10 +39,12 @@ type faultKind struct {
 
 func (f *Faults) kinds() []faultKind {
 	return []faultKind{
-		{"slow=200ms", "Every command starts this late.", &f.Slow},
+		{"slow=200ms", "Every command, and every request to the UiAutomator2 server, starts this late.", &f.Slow},
+		{"jitter=50ms", "Each of them starts late by a random time up to this.", &f.Jitter},
 		{"boot=30s", "Booting takes this long; until then only the shell answers.", &f.Boot},
 		{"animate=300ms", "Screen changes and flings take this long.", &f.Animate},
 		{"drop=0.05", "This share of commands lose the connection, half before and half after taking effect.", &f.Drop},
+		{"popups=0.1", "After this share of inputs and launches, the app in front opens a dialog with the buttons \"Not now\" and \"Subscribe\".", &f.Popups},
 		{"offline", "Connections are accepted, but the handshake never ends.", &f.Offline},
 		{"unauthorized", "No key is accepted.", &f.Unauthorized},
 		{"never-boots", "The shell answers, but booting never completes.", &f.NeverBoots},
@@ -138,6 +140,20 @@ func (f Faults) keyguard() ui.Keyguard {
 		return ui.KeyguardSwipe
 	}
 	return ui.KeyguardNone
+}
+
+// inject sends input, after which a pop-up may appear, unless the input met one.
+func (s *system) inject(input func()) {
+	met := s.ui.PopupShown()
+	if input(); !met {
+		s.maybePopup()
+	}
+}
+
+func (s *system) maybePopup() {
+	if s.chance(s.Faults().Popups) && s.ui.ShowPopup(func() { s.count(&s.counts.Subscribed) }) {
+		s.count(&s.counts.Popups)
+	}
 }
 
 // applyFaults brings about the faults that are states. The others are looked up

@@ -108,7 +108,7 @@ func (s *system) inputService(ctx context.Context, r *request) error {
 			"Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.",
 			"Injecting to another application requires INJECT_EVENTS permission"))
 	}
-	inject()
+	s.inject(inject)
 	return nil
 }
 

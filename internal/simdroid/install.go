@@ -173,6 +173,7 @@ func (s *system) place(session *installSession, parts []staged) error {
 		Recorded: base.recorded != nil, Weight: recorded.Weight(base.recorded),
 		Label: base.Label, VersionName: base.VersionName, VersionCode: base.VersionCode,
 		MinSDK: base.MinSDK, TargetSDK: base.TargetSDK, Launcher: base.LaunchActivity, Activities: base.Activities, Permissions: base.Permissions,
+		Instrumentations: base.Instrumentations,
 	}
 	for _, other := range s.store.get().Packages {
 		app.UID = max(app.UID, other.UID+1)

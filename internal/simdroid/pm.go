@@ -80,6 +80,8 @@ func (s *system) list(r *request) error {
 	switch what := r.optional(); what {
 	case "packages", "package":
 		return s.listPackages(r)
+	case "instrumentation":
+		return s.listInstrumentation(r)
 	case "users":
 		r.Printf("Users:\n\tUserInfo{0:Owner:c13} running\n")
 	case "features":

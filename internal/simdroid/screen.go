@@ -38,7 +38,7 @@ func (s *system) uiautomator(ctx context.Context, p *shell.Proc) int {
 		return s.crash(p, errNoFramework)
 	}
 	if !s.automating.CompareAndSwap(false, true) {
-		return s.crash(p, fmt.Errorf("java.lang.IllegalStateException: UiAutomationService android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@%xalready registered!", hash(s.bootID)))
+		return s.crash(p, s.errRegistered())
 	}
 	defer s.automating.Store(false)
 	if !s.waitForIdle(ctx) {

@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
@@ -112,6 +113,32 @@ type Android struct {
 	faults        Faults
 	faultsChanged chan struct{}
 	dice          *rand.Rand
+	counts        Counts
+}
+
+// Counts says what an Android has been through since Boot.
+type Counts struct {
+	// Commands are shell lines, abb calls and file transfers.
+	Commands int
+	// Requests are those to the UiAutomator2 server.
+	Requests int
+	// Popups were opened by the fault of that name, and Subscribed is how often
+	// their button "Subscribe" was pressed.
+	Popups, Subscribed int
+}
+
+// Counts returns the counts so far.
+func (a *Android) Counts() Counts {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.counts
+}
+
+// count adds one to a field of a.counts.
+func (a *Android) count(field *int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	*field++
 }
 
 // Boot starts an Android from what its DataDir holds.
@@ -214,6 +241,16 @@ func (a *Android) await(ctx context.Context, ok func(Faults) bool) bool {
 			return false
 		}
 	}
+}
+
+// delay returns how late the next command starts.
+func (a *Android) delay() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.faults.Jitter == 0 {
+		return a.faults.Slow
+	}
+	return a.faults.Slow + time.Duration(a.dice.Int64N(int64(a.faults.Jitter)))
 }
 
 // chance is true with probability p, in an order that the seed fixes.

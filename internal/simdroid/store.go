@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/android/apk"
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
@@ -52,6 +53,8 @@ type installed struct {
 	Launcher    string    `json:"launcher,omitempty"`
 	Activities  []string  `json:"activities,omitempty"`
 	Permissions []string  `json:"permissions,omitempty"`
+
+	Instrumentations []apk.Instrumentation `json:"instrumentations,omitempty"`
 }
 
 // store keeps the state in one file, which each change replaces whole.

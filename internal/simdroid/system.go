@@ -45,11 +45,14 @@ type system struct {
 	log logd.Ring
 
 	zone        atomic.Pointer[time.Location]
-	automating  atomic.Bool // a uiautomator is connected
+	automating  atomic.Bool // a UiAutomation client is connected
 	capturing   sync.Mutex  // one screenshot at a time bounds their memory
 	configuring sync.Mutex
 	installing  sync.Mutex // guards sessions, and orders changes to packages
 	sessions    map[int]*installSession
+
+	launching    sync.Mutex
+	instrumented map[string]*instrumentation // the last one of each target
 
 	mu         sync.Mutex
 	daemon     daemon
@@ -63,7 +66,8 @@ func (a *Android) newSystem() *system {
 	s := &system{
 		Android: a, release: releases[a.config.Version], booted: time.Now(), started: time.Now(),
 		sessions: map[int]*installSession{}, properties: map[string]string{}, battery: map[string]int{}, providers: map[string]string{},
-		bootID: fmt.Sprintf("%08x-%04x-4%03x-8%03x-%012x", rand.Uint32(), rand.N(1<<16), rand.N(1<<12), rand.N(1<<12), rand.Uint64()>>16),
+		instrumented: map[string]*instrumentation{},
+		bootID:       fmt.Sprintf("%08x-%04x-4%03x-8%03x-%012x", rand.Uint32(), rand.N(1<<16), rand.N(1<<12), rand.N(1<<12), rand.Uint64()>>16),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.sh = shell.System{FS: a.fs, Program: s.program, Hostname: deviceName, NotFound: since(s, 29, "inaccessible or not found", "not found")}

@@ -148,9 +148,7 @@ func (m *Manager) start(in Intent) (StartResult, error) {
 	state := Warm
 	if app.process == nil {
 		state = Cold
-		m.lastPID += 37
-		app.pid, app.process = m.lastPID, app.newProcess()
-		m.host.Log('I', "ActivityManager", systemPID, fmt.Sprintf("Start proc %d:%s for top-activity {%s}", app.pid, app.Package, component))
+		m.spawn(app, "top-activity {"+component+"}")
 	}
 	c := m.push(t, component)
 	c.activity = app.process(c, in)

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,7 @@ type Manager struct {
 	tasks    []*task      // the one in front is last
 	alert    *Context     // the crash dialog, above every task
 	alertFor string       // the package that it is about
+	popup    *Context     // the last one that ShowPopup opened
 	lastPID  int
 	lastTask int
 
@@ -46,6 +48,7 @@ type installed struct {
 	newProcess func() Process
 	process    Process // nil while the app is not running
 	pid        int
+	died       func() // if set, is called when the process ends
 	crashed    time.Time
 }
 
@@ -163,9 +166,43 @@ func (m *Manager) ForceStop(pkg string) {
 
 func (m *Manager) kill(pkg string) {
 	if app := m.app(pkg); app != nil {
-		app.process, app.pid = nil, 0
+		if app.died != nil {
+			app.died()
+		}
+		app.process, app.pid, app.died = nil, 0, nil
 		m.dropTask(app)
 	}
+}
+
+// Restart stops an app, starts its process with no activity, and returns the id.
+// died is called when that process ends, with the Manager's lock held.
+func (m *Manager) Restart(pkg string, died func()) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.kill(pkg)
+	app := m.app(pkg)
+	if app == nil {
+		died()
+		return 0
+	}
+	m.spawn(app, "added application "+pkg)
+	app.died = died
+	return app.pid
+}
+
+// Kill is ForceStop, unless the app's process is by now another than pid.
+func (m *Manager) Kill(pkg string, pid int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if app := m.app(pkg); app != nil && app.pid == pid {
+		m.kill(pkg)
+	}
+}
+
+func (m *Manager) spawn(app *installed, reason string) {
+	m.lastPID += 37
+	app.pid, app.process = m.lastPID, app.newProcess()
+	m.host.Log('I', "ActivityManager", systemPID, fmt.Sprintf("Start proc %d:%s for %s", app.pid, app.Package, reason))
 }
 
 // PID returns the id of an app's process, or 0 if it is not running.
