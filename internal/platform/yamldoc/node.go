@@ -4,6 +4,7 @@
 // It takes the YAML that people write by hand: mappings, lists, comments and
 // every style of scalar. It refuses anchors, aliases, tags, complex keys,
 // duplicate keys and a second document, and says where and what to do instead.
+// ParseForeign allows more, for the files of other tools.
 // Scalars are not typed: 007, 1.10 and no stay as they were written until the
 // caller asks for a number or a truth value.
 package yamldoc

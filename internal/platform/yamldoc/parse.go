@@ -25,15 +25,27 @@ type Limits struct {
 
 // Parse reads one document, in any encoding that textfile knows. An empty
 // document is a Null node. The error is always an *Error.
-func Parse(data []byte, limits Limits) (root *Node, err error) {
-	if limit := cmp.Or(limits.Bytes, 1<<20); len(data) > limit {
+func Parse(data []byte, limits Limits) (*Node, error) {
+	documents, err := parse(data, limits, false)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return &Node{Line: 1, Column: 1}, nil
+	}
+	return documents[0], nil
+}
+
+func parse(data []byte, limits Limits, foreign bool) (documents []*Node, err error) {
+	limit := cmp.Or(limits.Bytes, 1<<20)
+	if len(data) > limit {
 		return nil, &Error{Message: "the file is too large: the limit is " + humanize.IBytes(uint64(limit))}
 	}
-	r := reader{source: newSource(string(textfile.Decode(data))), maxDepth: cmp.Or(limits.Depth, 64)}
+	r := reader{source: newSource(string(textfile.Decode(data))), maxDepth: cmp.Or(limits.Depth, 64), foreign: foreign, spare: limit}
 	defer func() {
 		// The parser follows nil pointers on some malformed input.
 		if recover() != nil {
-			root, err = nil, &Error{Line: 1, Column: 1, Message: "this is not valid YAML; check its brackets, quotes and indentation"}
+			documents, err = nil, &Error{Line: 1, Column: 1, Message: "this is not valid YAML; check its brackets, quotes and indentation"}
 		}
 	}()
 	return r.read()
@@ -44,9 +56,14 @@ type reader struct {
 	*source
 	maxDepth int
 	scalars  map[*token.Token]*Node
+	empty    int // keys and list items without a value, so far
+
+	foreign bool
+	anchors map[string]*Node
+	spare   int // how many more bytes aliases may stand for
 }
 
-func (r *reader) read() (*Node, error) {
+func (r *reader) read() ([]*Node, error) {
 	outline, err := r.outline()
 	if err != nil {
 		return nil, err
@@ -54,12 +71,24 @@ func (r *reader) read() (*Node, error) {
 	var s scanner.Scanner
 	s.Init(outline)
 	// A mistake ends the scan, and is its last token.
-	tokens, _ := s.Scan()
-	if tokens, err = r.vet(tokens); err != nil {
+	all, _ := s.Scan()
+	parts, err := r.split(all)
+	if err != nil {
 		return nil, err
 	}
-	if len(tokens) == 0 {
-		return &Node{Line: 1, Column: 1}, nil
+	r.anchors = map[string]*Node{}
+	documents := make([]*Node, len(parts))
+	for i, tokens := range parts {
+		if documents[i], err = r.document(tokens); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+func (r *reader) document(tokens token.Tokens) (*Node, error) {
+	if err := r.vet(tokens); err != nil {
+		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
@@ -76,6 +105,10 @@ func (r *reader) convert(n ast.Node, depth int) (*Node, error) {
 		return r.list(n, depth)
 	case *ast.MappingNode:
 		return r.mapping(n, depth)
+	case *ast.AnchorNode:
+		return r.anchor(n, depth)
+	case *ast.AliasNode:
+		return r.alias(n, depth)
 	}
 	if scalar, ok := r.scalars[n.GetToken()]; ok {
 		return scalar, nil
@@ -117,7 +150,7 @@ func (r *reader) mapping(n *ast.MappingNode, depth int) (*Node, error) {
 			return nil, r.errorAt(entry.Key.GetToken(), needsQuotes)
 		}
 		key.Kind = Scalar
-		if line, ok := firstLine[key.Value]; ok {
+		if line, ok := firstLine[key.Value]; ok && !r.foreign {
 			return nil, r.errorAt(entry.Key.GetToken(), "the key %.60q is already on line %d; remove one, or start a new list item with \"- \"", key.Value, line)
 		}
 		firstLine[key.Value] = key.Line
@@ -126,6 +159,9 @@ func (r *reader) mapping(n *ast.MappingNode, depth int) (*Node, error) {
 			return nil, err
 		}
 		m.Fields = append(m.Fields, Field{key, value})
+	}
+	if r.foreign {
+		return m, merge(m)
 	}
 	return m, nil
 }

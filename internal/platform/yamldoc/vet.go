@@ -22,53 +22,51 @@ type level struct {
 func (l level) inline() bool { return l.column == 0 }
 
 // vet refuses what the package does not read and what the parser would be slow
-// on, reads the scalars, and returns the tokens to parse.
-func (r *reader) vet(tokens token.Tokens) (token.Tokens, error) {
-	tokens, err := r.oneDocument(tokens)
-	if err != nil {
-		return nil, err
-	}
+// on, and reads the scalars.
+func (r *reader) vet(tokens token.Tokens) error {
 	r.scalars = make(map[*token.Token]*Node, len(tokens)/2)
 	var open nesting
-	empty := 0
 	for i, tk := range tokens {
 		if i > 0 && isBlockHeader(tokens[i-1]) && tk.Type == token.StringType {
 			continue // the block's text, read with its header
 		}
+		if i > 0 && isReference(tokens[i-1]) && tk.Indicator == token.NotIndicator {
+			continue // its name
+		}
 		if err := r.checkDash(tokens[max(i-1, 0)], tk); err != nil {
-			return nil, err
+			return err
 		}
 		if startsLine := i == 0 || tk.Position.Line != tokens[i-1].Position.Line; startsLine && !open.top().inline() {
 			if err := r.checkLine(r.lineOf(tk)); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		if reason := unsupported(tk); reason != "" {
-			return nil, r.errorAt(tk, "%s", reason)
+		if reason := unsupported(tk); reason != "" && (!r.foreign || !isReference(tk)) {
+			return r.errorAt(tk, "%s", reason)
 		}
 		if i > 0 && open.leavesEmpty(tokens[max(i-2, 0)], tokens[i-1], tk) {
-			if empty++; empty > maxEmpty {
-				return nil, r.errorAt(tk, "too many keys and list items have no value: the limit is %d", maxEmpty)
+			if r.empty++; r.empty > maxEmpty {
+				return r.errorAt(tk, "too many keys and list items have no value: the limit is %d", maxEmpty)
 			}
 		}
 		open.follow(tokens[max(i-1, 0)], tk)
 		switch top := open.top(); {
 		case len(open) > r.maxDepth:
-			return nil, r.tooDeep(tk)
+			return r.tooDeep(tk)
 		case top.keys > maxKeys:
-			return nil, r.errorAt(tk, "this mapping has too many keys: the limit is %d", maxKeys)
+			return r.errorAt(tk, "this mapping has too many keys: the limit is %d", maxKeys)
 		case tk.Type == token.SequenceEntryType && top.inline():
-			return nil, r.errorAt(tk, `a list item cannot start inside { } or [ ]; close the bracket above, or put the text in quotes`)
+			return r.errorAt(tk, `a list item cannot start inside { } or [ ]; close the bracket above, or put the text in quotes`)
 		}
 		if err := r.readScalar(tk, open.top().column); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return tokens, nil
+	return nil
 }
 
-// oneDocument drops comments, and the markers around the one document.
-func (r *reader) oneDocument(all token.Tokens) (token.Tokens, error) {
+// split drops comments and markers, and returns the documents that are not empty.
+func (r *reader) split(all token.Tokens) ([]token.Tokens, error) {
 	tokens := slices.DeleteFunc(all, func(tk *token.Token) bool { return tk.Type == token.CommentType })
 	isMarker := func(tk *token.Token) bool {
 		return tk.Type == token.DocumentHeaderType || tk.Type == token.DocumentEndType
@@ -76,16 +74,22 @@ func (r *reader) oneDocument(all token.Tokens) (token.Tokens, error) {
 	if len(tokens) > 3 && tokens[0].Type == token.DirectiveType && tokens[1].Value == "YAML" && isMarker(tokens[3]) {
 		tokens = tokens[3:]
 	}
-	for len(tokens) > 0 && isMarker(tokens[0]) {
-		tokens = tokens[1:]
+	var documents []token.Tokens
+	var marker *token.Token // the one that ended the last document
+	for len(tokens) > 0 {
+		end := slices.IndexFunc(tokens, isMarker)
+		switch {
+		case end == 0:
+			tokens = tokens[1:]
+			continue
+		case marker != nil && !r.foreign:
+			return nil, r.errorAt(marker, "a second document starts here, and a file holds only one; remove this line or split the file")
+		case end < 0:
+			return append(documents, tokens), nil
+		}
+		documents, marker, tokens = append(documents, tokens[:end:end]), tokens[end], tokens[end:]
 	}
-	for len(tokens) > 0 && isMarker(tokens[len(tokens)-1]) {
-		tokens = tokens[:len(tokens)-1]
-	}
-	if i := slices.IndexFunc(tokens, isMarker); i >= 0 {
-		return nil, r.errorAt(tokens[i], "a second document starts here, and a file holds only one; remove this line or split the file")
-	}
-	return tokens, nil
+	return documents, nil
 }
 
 // unsupported says why a token is refused, or returns "".
