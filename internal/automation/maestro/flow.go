@@ -1,0 +1,87 @@
+// Package maestro reads and plays the flows of Maestro (mobile.dev), as its
+// version 2.8 does on Android. What is honoured, and how, is in docs/maestro.md.
+package maestro
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
+)
+
+// MaxBytes is the size of the largest flow, script or config.yaml.
+const MaxBytes = 512 << 10
+
+const (
+	maxNesting   = 16 // of commands in a file, of selectors, and of sub-flows
+	maxFiles     = 500
+	maxTotal     = 4 << 20 // bytes in a flow's sub-flows and scripts
+	maxCommands  = 20_000  // with each sub-flow counted as often as it is named
+	maxText      = 64 << 10
+	maxMedia     = 256 << 20
+	maxReference = 32 << 20 // bytes in a screenshot to compare with
+)
+
+// Flow is a checked flow. It is never changed, so many runs can share it.
+type Flow struct {
+	// Name is the flow's own, or its file's without the extension.
+	Name string
+	Tags []string
+	// Properties are the flow's notes for a JUnit report.
+	Properties map[string]string
+	// Files holds every file that a run needs, the flow's own among them, sorted.
+	Files []string
+
+	root     *file
+	files    fs.FS
+	warnings []string
+}
+
+var (
+	headKey  = regexp.MustCompile(`(?m)^(?:\{.*)?["']?(?:appId|url)["']?[ \t]*:`)
+	stepsKey = regexp.MustCompile(`(?m)^["']?(?i:steps)["']?[ \t]*:`)
+	// twoParts finds a key, then a line of ---, then a list.
+	twoParts = regexp.MustCompile(`(?ms)^[^#\n]*:.*^---[ \t]*(?:#[^\n]*)?\n(?:[ \t]*(?:#[^\n]*)?\n)*[ \t]*[-\[]`)
+)
+
+// Detect reports whether a file is meant as a Maestro flow, valid or not.
+func Detect(data []byte) bool {
+	text := textfile.Decode(data[:min(len(data), MaxBytes)])
+	return !stepsKey.Match(text) && (headKey.Match(text) || twoParts.Match(text))
+}
+
+// Load reads the flow at name, with its sub-flows and scripts. A run reads media
+// and screenshots from files, which must last as long. The error is an
+// *api.Error with one line, and one api.Problem in Detail["problems"], for every
+// mistake, missing file and command that cannot be honoured.
+func Load(files fs.FS, name string) (*Flow, error) {
+	l := newLoader(files)
+	root := l.root(name)
+	if len(l.problems) > 0 {
+		return nil, problemsError(l.sortedProblems())
+	}
+	return &Flow{
+		Name: root.name, Tags: root.tags, Properties: root.properties, Files: slices.Sorted(maps.Keys(l.needed)),
+		root: root, files: files, warnings: l.warnings,
+	}, nil
+}
+
+// Validate gives the verdict on a flow, and on those of its sub-flows that are in
+// files. As in Maestro's own check of syntax, a file that is missing is no mistake.
+func Validate(files fs.FS, name string) api.Validation {
+	l := newLoader(files)
+	l.lenient = true
+	root := l.root(name)
+	return api.Validation{
+		File: name, Valid: len(l.problems) == 0, Name: root.name, Steps: len(root.commands),
+		Problems: append([]api.Problem{}, l.sortedProblems()...),
+	}
+}
+
+// stem returns a file's name without its folder and extension.
+func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }

@@ -1,0 +1,56 @@
+package maestro
+
+import (
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/automation/maestro/selector"
+)
+
+type (
+	inputText   struct{ text string }
+	inputRandom struct {
+		kind   string // as package fake names it
+		length int
+	}
+	eraseText    struct{ characters int }
+	copyText     struct{ from *selector.Selector }
+	setClipboard struct{ text string }
+	pasteText    struct{}
+	pressKey     struct{ key device.Keycode }
+	hideKeyboard struct{}
+)
+
+var back = pressKey{device.KeyBack}
+
+// keys holds the codes that Maestro sends, but for Tab, where it sends Space's.
+var keys = map[string]device.Keycode{
+	"Enter": 66, "Backspace": 67, "Back": 4, "Home": 3, "Lock": 276, "Power": 26, "Escape": 111, "Tab": 61,
+	"Volume Up": 24, "Volume Down": 25,
+	"Remote Dpad Up": 19, "Remote Dpad Down": 20, "Remote Dpad Left": 21, "Remote Dpad Right": 22, "Remote Dpad Center": 23,
+	"Remote Media Play Pause": 85, "Remote Media Stop": 86, "Remote Media Next": 87, "Remote Media Previous": 88,
+	"Remote Media Rewind": 89, "Remote Media Fast Forward": 90,
+	"Remote System Navigation Up": 280, "Remote System Navigation Down": 281,
+	"Remote Button A": 96, "Remote Button B": 97, "Remote Menu": 82,
+	"TV Input": 178, "TV Input HDMI 1": 243, "TV Input HDMI 2": 244, "TV Input HDMI 3": 245,
+}
+
+func readKey(o *options) action {
+	o.required("key")
+	if n := o.raw("key"); n != nil {
+		return pressKey{readNode(o.parser, n, "key", oneOf(keys))}
+	}
+	return nil
+}
+
+func readRandom(kind string) func(*options) action {
+	return func(o *options) action {
+		length := fixedOr(o, "length", whole(-device.MaxText, device.MaxText), 0)
+		if length <= 0 {
+			length = 8
+		}
+		return inputRandom{kind, length}
+	}
+}
+
+func readErase(o *options) action {
+	return eraseText{min(fixedOr(o, "charactersToErase", anyWhole, 50), device.MaxText)}
+}

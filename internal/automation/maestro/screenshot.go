@@ -1,0 +1,103 @@
+package maestro
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/superfarm/superfarm/internal/automation/maestro/js"
+	"github.com/superfarm/superfarm/internal/automation/maestro/selector"
+	"github.com/superfarm/superfarm/internal/platform/yamldoc"
+)
+
+type (
+	takeScreenshot struct {
+		path string
+		crop *selector.Selector
+	}
+	assertScreenshot struct {
+		takeScreenshot
+		from      string // the flow beside which the reference is
+		threshold late[float64]
+	}
+	startRecording struct{ path string }
+	stopRecording  struct{}
+)
+
+func readTakeScreenshot(o *options) action {
+	return takeScreenshot{o.requiredText("path"), o.selector("cropOn")}
+}
+
+func readAssertScreenshot(o *options) action {
+	a := assertScreenshot{takeScreenshot{o.requiredText("path"), o.selector("cropOn")}, o.file.path, lateOr(o, "thresholdPercentage", number(0, 100), "95")}
+	if a.path != "" && !o.foreign && !o.lenient {
+		o.needReferences(o.get("path"))
+	}
+	return a
+}
+
+var imageTypes = []string{".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tiff", ".wbmp", ".heic", ".heif"}
+
+func isImage(name string) bool { return slices.Contains(imageTypes, strings.ToLower(path.Ext(name))) }
+
+func imageName(name string) string {
+	if isImage(name) {
+		return name
+	}
+	return name + ".png"
+}
+
+// needReferences notes the images that the path at n may mean. None need exist,
+// since the flow may take the screenshot itself.
+func (p *parser) needReferences(n *yamldoc.Node) {
+	names, err := p.references(n.Value)
+	for _, name := range names {
+		if err == nil {
+			err = p.need(name, maxReference)
+		}
+	}
+	if _, missing := errors.AsType[missingError](err); !missing {
+		p.fileProblem(n, err)
+	}
+}
+
+// references takes each ${…} of a path to stand for anything, folders too.
+func (p *parser) references(written string) (names []string, _ error) {
+	parts := js.Split(written)
+	if !slices.ContainsFunc(parts, func(part js.Part) bool { return part.Script }) {
+		name, err := beside(p.file.path, imageName(written))
+		return []string{name}, err
+	}
+	start := ""
+	if !parts[0].Script {
+		start = parts[0].Text
+	}
+	dir, err := beside(p.file.path, path.Dir(start+"x"))
+	if err != nil {
+		return nil, err
+	}
+	err = walk(p.files, dir, func(name string) {
+		if isImage(name) && holdsInOrder(name, parts[1:]) {
+			names = append(names, name)
+		}
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return names, err
+}
+
+func holdsInOrder(name string, parts []js.Part) bool {
+	for _, part := range parts {
+		if part.Script {
+			continue
+		}
+		var found bool
+		if _, name, found = strings.Cut(name, part.Text); !found {
+			return false
+		}
+	}
+	return true
+}
