@@ -115,7 +115,7 @@ func TestParseRefuses(t *testing.T) {
 	for s, want := range map[string]string{
 		"":            "the element is empty",
 		"id:":         "the element is empty",
-		"@login":      "roles (@name) are not supported by this version",
+		"@login":      "a role (@name) means something only in a flow",
 		"regex:a(":    "missing closing )",
 		"regex:a)|(b": "not valid",
 		"regex:(?=a)": "no lookaround",

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -61,7 +60,7 @@ func Split(s string) (key, value string, err error) {
 	prefix, rest, found := strings.Cut(s, ":")
 	switch {
 	case strings.HasPrefix(s, "@"):
-		return "", "", errors.New(`roles (@name) are not supported by this version; name the element by id:, desc: or its text, and write "text:@…" for text that starts with @`)
+		return "", "", errors.New(`a role (@name) means something only in a flow; name the element by id:, desc: or its text, and write "text:@…" for text that starts with @`)
 	case found && prefix == ID:
 		key, value = ID, strings.TrimSpace(rest)
 	case found && (prefix == Text || prefix == Desc):
@@ -183,30 +182,4 @@ func (q Query) allFlags() []flagTerm {
 		return q.flags
 	}
 	return append(slices.Clip(q.flags), flagTerm{enabled, true})
-}
-
-// String writes q as a flow would, on one line.
-func (q Query) String() string {
-	if len(q.texts) == 1 && len(q.flags) == 0 && q.index == nil && q.within == nil {
-		t := q.texts[0]
-		for _, short := range []string{t.value, strings.TrimPrefix(t.key, "text_") + ":" + t.value} {
-			if key, value, _ := Split(short); key == t.key && value == t.value {
-				return strconv.Quote(short)
-			}
-		}
-	}
-	var parts []string
-	for _, t := range q.texts {
-		parts = append(parts, fmt.Sprintf("%s: %q", t.key, t.value))
-	}
-	for _, f := range q.flags {
-		parts = append(parts, fmt.Sprintf("%s: %t", f.key, f.want))
-	}
-	if q.index != nil {
-		parts = append(parts, fmt.Sprintf("index: %d", *q.index))
-	}
-	if q.within != nil {
-		parts = append(parts, "within: "+q.within.String())
-	}
-	return "{" + strings.Join(parts, ", ") + "}"
 }

@@ -2,53 +2,33 @@ package engine
 
 import (
 	"context"
-
-	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/automation/flow"
+	"slices"
 )
 
-func (r *run) launch(ctx context.Context, a flow.Launch) error {
-	pkg := a.Package.Expand(r.values)
-	err := r.command(ctx, func() error {
-		if a.Fresh {
-			if err := r.device.ForceStop(ctx, pkg); err != nil {
-				return err
-			}
-		}
-		_, err := r.device.Launch(ctx, pkg, a.Activity.Expand(r.values))
+// Launch opens an app: an activity of it or, for "", the one that its icon opens.
+func (d *Driver) Launch(ctx context.Context, pkg, activity string) error {
+	return d.LaunchBy(ctx, pkg, func() error {
+		_, err := d.device.Launch(ctx, pkg, activity)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	r.app = pkg
-	if a.Wait == nil {
-		return nil
-	}
-	return r.waitFor(ctx, a.Wait)
 }
 
-func (r *run) stopApp(ctx context.Context, a flow.StopApp) error {
-	pkg := a.Package.Expand(r.values)
-	if pkg == r.app {
-		r.app = ""
+// LaunchBy is Launch with a Command of the script's own.
+func (d *Driver) LaunchBy(ctx context.Context, pkg string, start func() error) error {
+	if !slices.Contains(d.launched, pkg) {
+		d.launched = append(d.launched, pkg)
 	}
-	return r.command(ctx, func() error { return r.device.ForceStop(ctx, pkg) })
+	err := d.Command(ctx, start)
+	if err == nil {
+		d.app = pkg
+	}
+	return err
 }
 
-// command starts or stops an app. Unlike input, that comes to the same when
-// done twice, so it is done again after a lost connection.
-func (r *run) command(ctx context.Context, do func() error) error {
-	r.stir()
-	err := r.await(ctx, func() error {
-		err := do()
-		if code := api.CodeOf(err); err != nil && code != api.CodeDeviceUnavailable {
-			return &failure{message: err.Error(), cause: err, absent: code == api.CodeNotFound}
-		}
-		return err
-	})
-	if err != nil {
-		return err
+// StopApp force-stops an app.
+func (d *Driver) StopApp(ctx context.Context, pkg string) error {
+	if pkg == d.app {
+		d.app = ""
 	}
-	return sleep(ctx, r.Settle)
+	return d.Command(ctx, func() error { return d.device.ForceStop(ctx, pkg) })
 }

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"image"
+	"image/color"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +33,10 @@ type fake struct {
 	draw     func() []*uitree.Node
 	front    device.Activity
 	dumpTime time.Duration
+	// instant makes it read as the server does, without waiting for rest.
+	instant bool
+	covers  []uitree.Cover
+	log     []device.LogLine
 	// faults holds, for the first word of a call, what its next uses return.
 	faults map[string][]error
 	// on is told of every call, as calls records it, that does not fail.
@@ -58,14 +65,14 @@ func (d *fake) call(format string, args ...any) error {
 	return nil
 }
 
-func (d *fake) Dump(ctx context.Context) (*uitree.Tree, error) {
+func (d *fake) Read(ctx context.Context) (*uitree.Tree, error) {
 	if err := sleep(ctx, d.dumpTime); err != nil {
 		return nil, err
 	}
 	if err := d.call("dump"); err != nil {
 		return nil, err
 	}
-	tree := &uitree.Tree{Display: image.Pt(1000, 2000)}
+	tree := &uitree.Tree{Display: image.Pt(1000, 2000), AtRest: !d.instant, Covers: d.covers}
 	var add func(n uitree.Node, parent *uitree.Node) *uitree.Node
 	add = func(n uitree.Node, parent *uitree.Node) *uitree.Node {
 		children := n.Children
@@ -87,6 +94,22 @@ func (d *fake) Foreground(context.Context) (device.Activity, error) { return d.f
 
 func (d *fake) Display(context.Context) (device.Display, error) {
 	return device.Display{Width: 1000, Height: 2000}, d.call("display")
+}
+
+func (d *fake) KeyboardShown(context.Context) (bool, error) {
+	return len(d.covers) > 0, d.call("keyboard")
+}
+
+func (d *fake) LogSince(context.Context, time.Duration) ([]device.LogLine, error) { return d.log, nil }
+
+func (d *fake) SetText(context.Context, string) (bool, error) { return false, nil }
+
+// Screenshot is all white.
+func (d *fake) Screenshot(context.Context) ([]byte, error) {
+	white := image.NewPaletted(image.Rect(0, 0, 1000, 2000), color.Palette{color.White})
+	var out bytes.Buffer
+	err := png.Encode(&out, white)
+	return out.Bytes(), err
 }
 
 func (d *fake) Tap(_ context.Context, p image.Point) error { return d.call("tap %d %d", p.X, p.Y) }

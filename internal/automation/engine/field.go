@@ -2,81 +2,147 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
-	"github.com/superfarm/superfarm/internal/automation/flow"
 )
 
 // passwordLength is how much to delete from a password field at least: some
 // Androids do not show how long its text is.
 const passwordLength = 64
 
-func (r *run) typeText(ctx context.Context, a flow.Type) error {
-	text := a.Text.Expand(r.values)
-	if a.Secret {
-		r.veil.hide(a.Text, text)
+// Typing says what to type, and where.
+type Typing struct {
+	Text string
+	// Into is tapped unless it has the focus. Nil is the field that has it.
+	Into Finder
+	// Clear replaces what the field holds.
+	Clear  bool
+	Secret bool
+	// Lenient types even if no field has the focus, and only warns if the field
+	// then shows something else.
+	Lenient bool
+}
+
+// Type types text and reads it back. It reports whether the text went into a
+// password field, which makes it a secret.
+func (d *Driver) Type(ctx context.Context, t Typing) (password bool, err error) {
+	var into locator
+	if t.Into != nil {
+		into = func(ctx context.Context) (Target, error) { return d.Locate(ctx, t.Into) }
 	}
-	field, tapped, err := r.focus(ctx, a.Into)
+	return d.typeInto(ctx, t, into)
+}
+
+func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password bool, err error) {
+	if t.Secret {
+		d.Hide(t.Text)
+	}
+	if t.Lenient && into == nil {
+		if tree, err := d.Glance(ctx); err != nil {
+			return false, err
+		} else if tree == nil || focusedField(tree) == nil {
+			return false, d.typeBlind(ctx, t.Text)
+		}
+	}
+	field, tapped, err := d.focus(ctx, into)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if field.Password {
-		r.veil.hide(a.Text, text)
-	} else {
-		r.veil.reveal(a.Text)
+		d.Hide(t.Text)
 	}
-	if a.Clear && text == "" {
-		err = r.empty(ctx, field)
-	} else {
-		err = r.fill(ctx, field, text, a.Clear, tapped)
+	if t.Clear && t.Text == "" {
+		return field.Password, d.empty(ctx, field)
 	}
-	if err != nil || !a.Enter {
+	return field.Password, d.fill(ctx, field, t, tapped)
+}
+
+func (d *Driver) typeBlind(ctx context.Context, text string) error {
+	if err := d.allowKeys(ctx); err != nil {
 		return err
 	}
-	return r.sendKey(ctx, device.KeyEnter)
+	d.Note("not read back: no field has the focus")
+	return d.Send(ctx, "the text", func() error { return d.device.Type(ctx, text) })
 }
 
 // fill types text at the end of the focused field, or in place of what it holds.
-func (r *run) fill(ctx context.Context, field *uitree.Node, text string, replace, tapped bool) (err error) {
-	switch {
-	case text == "":
+func (d *Driver) fill(ctx context.Context, field *uitree.Node, t Typing, tapped bool) (err error) {
+	if t.Text == "" {
 		return nil
-	case replace:
-		err = r.erase(ctx, field)
+	}
+	set := false
+	if field.Editable && !hasKeys(t.Text) && (t.Clear || field.ShowsHint || field.Text == "" && !field.Password) {
+		set, err = d.setText(ctx, t.Text)
+	}
+	switch {
+	case set || err != nil:
+	case t.Clear:
+		err = d.erase(ctx, field)
 	case tapped && !isEmpty(field):
 		// The tap left the cursor wherever it landed. This moves it to the end of
 		// that line: no one key goes to the end of the text.
-		err = r.sendKey(ctx, device.KeyMoveEnd)
+		err = d.sendKey(ctx, device.KeyMoveEnd)
+	}
+	if err == nil && !set {
+		if err = d.clearOfPopUps(ctx); err == nil {
+			err = d.Send(ctx, "the text", func() error { return d.device.Type(ctx, t.Text) })
+		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.send(ctx, "the text", func() error { return r.device.Type(ctx, text) }); err != nil {
-		return err
-	}
-	return r.readBack(ctx, field, text, replace, tapped)
+	return d.readBack(ctx, field, t, tapped)
 }
 
-func (r *run) clear(ctx context.Context, a flow.Clear) error {
-	field, _, err := r.focus(ctx, a.Field)
+// hasKeys reports whether a text can be typed key by key, which apps that watch their fields expect.
+func hasKeys(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf })
+}
+
+// setText replaces the focused field's text at a stroke, where the device can.
+func (d *Driver) setText(ctx context.Context, text string) (set bool, err error) {
+	before := d.sight
+	err = d.Command(ctx, func() (err error) {
+		set, err = d.device.SetText(ctx, text)
+		return err
+	})
+	if err == nil && !set {
+		d.sight = before
+	}
+	return set, err
+}
+
+// Erase deletes characters before the cursor, as many as there are up to count.
+func (d *Driver) Erase(ctx context.Context, count int) error {
+	tree, err := d.Glance(ctx)
 	if err != nil {
 		return err
 	}
-	return r.empty(ctx, field)
+	if tree != nil {
+		if field := focusedField(tree); field != nil && !field.Password {
+			count = min(count, len(field.Text)) // in bytes: some characters take several presses
+		}
+	}
+	keys := make([]device.Keycode, min(count, device.MaxText))
+	for i := range keys {
+		keys[i] = device.KeyDel
+	}
+	return d.Send(ctx, "the deleting", func() error { return d.device.Key(ctx, keys...) })
 }
 
 // empty erases the focused field and checks that it worked. Most dumps do not
 // say whether a field's text is its hint; a text that deleting does not change is.
-func (r *run) empty(ctx context.Context, field *uitree.Node) error {
+func (d *Driver) empty(ctx context.Context, field *uitree.Node) error {
 	const rounds = 4 // a dump may cut a long text short
 	for range rounds {
-		if err := r.erase(ctx, field); err != nil || field.Password || isEmpty(field) {
+		if err := d.erase(ctx, field); err != nil || field.Password || isEmpty(field) {
 			return err
 		}
 		var after *uitree.Node
-		err := r.awaitScreen(ctx, func(tree *uitree.Tree) error {
+		err := d.AwaitScreen(ctx, func(tree *uitree.Tree) error {
 			after = findAgain(field, tree)
 			return nil
 		})
@@ -84,17 +150,17 @@ func (r *run) empty(ctx context.Context, field *uitree.Node) error {
 		case err != nil || after == nil || isEmpty(after):
 			return err
 		case after.Text == field.Text && after.Hint == "":
-			r.note("the field still shows %s, which is taken for its hint", r.veil.field(after))
+			d.Note("the field still shows %s, which is taken for its hint", d.veil.field(after))
 			return nil
 		}
 		if field = after; !field.Focused {
 			break
 		}
 	}
-	return failf("the field could not be emptied: it shows %s", r.veil.field(field))
+	return failf("the field could not be emptied: it shows %s", d.veil.field(field))
 }
 
-func (r *run) erase(ctx context.Context, field *uitree.Node) error {
+func (d *Driver) erase(ctx context.Context, field *uitree.Node) error {
 	length := utf8.RuneCountInString(field.Text)
 	if field.Password {
 		length = max(length, passwordLength)
@@ -102,7 +168,12 @@ func (r *run) erase(ctx context.Context, field *uitree.Node) error {
 	if isEmpty(field) {
 		return nil
 	}
-	return r.send(ctx, "the deleting", func() error { return r.device.ClearField(ctx, min(length, device.MaxText)) })
+	if field.Editable {
+		if set, err := d.setText(ctx, ""); set || err != nil {
+			return err
+		}
+	}
+	return d.Send(ctx, "the deleting", func() error { return d.device.ClearField(ctx, min(length, device.MaxText)) })
 }
 
 // isEmpty reports whether a field is known to hold nothing. An empty field gives its hint as its text.
@@ -110,114 +181,5 @@ func isEmpty(field *uitree.Node) bool {
 	if field.Text == "" {
 		return !field.Password
 	}
-	return field.Text == field.Hint
-}
-
-// focus returns the field that typing will go to: into, tapped if need be, or
-// for nil the one that has the focus. It sees the focus there before it returns,
-// or a password could be typed into the field above.
-func (r *run) focus(ctx context.Context, into *flow.Element) (field *uitree.Node, tapped bool, err error) {
-	if into == nil {
-		err = r.awaitScreen(ctx, func(tree *uitree.Tree) error {
-			if field = focusedField(tree); field == nil {
-				return missf(`no field has the focus; name one with "into"`)
-			}
-			return nil
-		})
-		return field, false, seeking(err, "a field that has the focus")
-	}
-	t, err := r.locate(ctx, into)
-	if err != nil {
-		return nil, false, err
-	}
-	meant := fieldOf(t)
-	if meant != nil && meant.Focused {
-		return meant, false, nil
-	}
-	if meant != nil {
-		t = newTarget(t.tree, meant)
-	}
-	if err := r.tap(ctx, t, 0); err != nil {
-		return nil, false, err
-	}
-	earlier := focusedField(t.tree)
-	err = r.awaitScreen(ctx, func(tree *uitree.Tree) error {
-		// Any field will do if the tap opened a screen of its own, as a search bar does.
-		field = focusedField(tree)
-		again := findAgain(meant, tree)
-		if field == nil || again != nil && again != field || again == nil && field == findAgain(earlier, tree) {
-			return pendingf("the tap did not give the focus to a field there; check that the element is the field itself")
-		}
-		return nil
-	})
-	return field, true, seeking(err, into.Describe(r.veil.shown))
-}
-
-// fieldOf returns the field that a target is, lies in, or is the frame of; or nil.
-func fieldOf(t target) *uitree.Node {
-	if t.box().Editable {
-		return t.box()
-	}
-	var fields []*uitree.Node
-	for _, n := range t.tree.Nodes {
-		if isField(n) && ancestor(n, func(p *uitree.Node) bool { return p == t.node }) != nil {
-			fields = append(fields, n)
-		}
-	}
-	switch {
-	case len(fields) == 1:
-		return fields[0]
-	case len(fields) == 0 && t.node.Focused:
-		return t.node // a view that reads keys by itself, such as a terminal
-	}
-	return nil
-}
-
-func isField(n *uitree.Node) bool { return n.Editable && n.Visible() }
-
-func focusedField(tree *uitree.Tree) *uitree.Node {
-	for _, n := range tree.Nodes {
-		if n.Focused && isField(n) {
-			return n
-		}
-	}
-	return nil
-}
-
-// findAgain returns the node of a later reading that is the same field, or nil.
-// The keyboard moves fields about and typing changes their text, so it goes by
-// id and, among fields that share one or have none, by their order.
-func findAgain(field *uitree.Node, tree *uitree.Tree) *uitree.Node {
-	if field == nil {
-		return nil
-	}
-	root := field
-	for root.Parent != nil {
-		root = root.Parent
-	}
-	before, after := alike(field, root), alike(field, tree.Roots...)
-	for i, n := range before {
-		if n == field && len(before) == len(after) {
-			return after[i]
-		}
-	}
-	// Some have come or gone, as when the keyboard pushes one off the screen.
-	var found *uitree.Node
-	for _, n := range after {
-		if field.Focused && n.Focused || !field.Focused && n.Text == field.Text && n.Desc == field.Desc && n.Password == field.Password && (found == nil || n.Focused) {
-			found = n
-		}
-	}
-	return found
-}
-
-// alike returns the visible nodes, in and under nodes, with the id and class of field.
-func alike(field *uitree.Node, nodes ...*uitree.Node) (found []*uitree.Node) {
-	for _, n := range nodes {
-		if n.ID == field.ID && n.Class == field.Class && n.Visible() {
-			found = append(found, n)
-		}
-		found = append(found, alike(field, n.Children...)...)
-	}
-	return found
+	return field.ShowsHint || field.Text == field.Hint
 }

@@ -2,47 +2,47 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/superfarm/superfarm/internal/android/device"
-	"github.com/superfarm/superfarm/internal/automation/flow"
 )
 
-func (r *run) key(ctx context.Context, a flow.Key) error {
-	key, err := device.ParseKey(a.Name.Expand(r.values))
-	if err != nil {
-		return err
-	}
-	return r.press(ctx, key)
-}
+// clickKeys press the button that has the focus: DPAD_CENTER, SPACE, ENTER and NUMPAD_ENTER.
+var clickKeys = []device.Keycode{23, 62, device.KeyEnter, 160}
 
-// press presses a key once the screen is at rest.
-func (r *run) press(ctx context.Context, key device.Keycode) error {
-	if err := r.rest(ctx); err != nil {
+// Press presses a key once the screen is at rest.
+func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
+	if err := d.Rest(ctx); err != nil {
 		return err
 	}
 	if key == device.KeyHome {
-		r.app = ""
+		d.app = ""
 	}
-	return r.sendKey(ctx, key)
-}
-
-func (r *run) sendKey(ctx context.Context, key device.Keycode) error {
-	return r.send(ctx, "the key press", func() error { return r.device.Key(ctx, key) })
-}
-
-func (r *run) back(ctx context.Context, a flow.Back) error {
-	for range a.Presses {
-		if a.Until != nil {
-			if holds, err := r.decide(ctx, a.Until); holds || err != nil {
-				return err
-			}
-		}
-		if err := r.press(ctx, device.KeyBack); err != nil {
+	if slices.Contains(clickKeys, key) {
+		if err := d.allowKeys(ctx); err != nil {
 			return err
 		}
 	}
-	if a.Until == nil {
-		return nil
+	return d.sendKey(ctx, key)
+}
+
+func (d *Driver) sendKey(ctx context.Context, key device.Keycode) error {
+	return d.Send(ctx, "the key press", func() error { return d.device.Key(ctx, key) })
+}
+
+// HideKeyboard closes the keyboard if it is up. Back does that, and would
+// otherwise leave the screen.
+func (d *Driver) HideKeyboard(ctx context.Context) error {
+	if err := d.Rest(ctx); err != nil {
+		return err
 	}
-	return r.waitFor(ctx, a.Until)
+	var shown bool
+	err := d.Await(ctx, func() (err error) {
+		shown, err = d.device.KeyboardShown(ctx)
+		return err
+	})
+	if err != nil || !shown {
+		return err
+	}
+	return d.sendKey(ctx, device.KeyBack)
 }

@@ -9,19 +9,20 @@ import (
 )
 
 // readBack checks that a field shows the text that was just typed into it:
-// in place of its old text if replaced, or else at the end if we placed the cursor.
-func (r *run) readBack(ctx context.Context, field *uitree.Node, text string, replaced, atEnd bool) error {
+// in place of its old text if it was cleared, or else at the end if we placed the cursor.
+func (d *Driver) readBack(ctx context.Context, field *uitree.Node, t Typing, atEnd bool) error {
+	text, replaced := t.Text, t.Clear
 	if field.Password {
 		return nil
 	}
 	if !field.Editable {
-		r.note("not read back: the element is not a text field")
+		d.Note("not read back: the element is not a text field")
 		return nil
 	}
-	return r.awaitScreen(ctx, func(tree *uitree.Tree) error {
+	return d.AwaitScreen(ctx, func(tree *uitree.Tree) error {
 		after := findAgain(field, tree)
 		if after == nil {
-			r.note("not read back: the field has left the screen")
+			d.Note("not read back: the field has left the screen")
 			return nil
 		}
 		switch compare(field.Text, after.Text, text, replaced) {
@@ -31,16 +32,20 @@ func (r *run) readBack(ctx context.Context, field *uitree.Node, text string, rep
 				return failf(`the text went into the middle of the field's lines; replace them with "clear: true", or place the cursor and leave out "into"`)
 			}
 		case reformatted:
-			r.note("the field reformatted the text to %s", r.veil.field(after))
+			d.Note("the field reformatted the text to %s", d.veil.field(after))
 		case concealed:
-			r.note("not read back: the field hides its text")
+			d.Note("not read back: the field hides its text")
 		case differs:
 			// One box of a code takes one character, and passes the focus on.
 			if next := focusedField(tree); next != after && spreadOver(after, tree) == text {
-				r.note("the text was spread over several fields")
+				d.Note("the text was spread over several fields")
 				return nil
 			}
-			return pendingf("the field shows %s, which is not what was typed; it may limit the length or the characters", r.veil.field(after))
+			if t.Lenient {
+				d.Warn("%s: the field shows %s, which is not what was typed", d.place(d.current()), d.veil.field(after))
+				return nil
+			}
+			return pendingf("the field shows %s, which is not what was typed; it may limit the length or the characters", d.veil.field(after))
 		}
 		return nil
 	})

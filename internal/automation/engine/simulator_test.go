@@ -199,7 +199,7 @@ func TestOnTheSimulator(t *testing.T) {
 	bubble(t, "crashes", func(t *testing.T) {
 		s := simulate(t, simdroid.Config{})
 		// Android shows its dialog only from the second crash on.
-		for _, want := range []string{"dev.superfarm.notes has quit, crashed or been covered", `an app has crashed: Android says "Notes`} {
+		for _, want := range []string{"dev.superfarm.notes has crashed: java.lang.IllegalStateException", `an app has crashed: Android says "Notes`} {
 			_, err := play(t, s, "{launch: dev.superfarm.notes}, {tap: 'desc:More options'}, {tap: Crash}, {tap: 'desc:New note'}")
 			wantError(t, err, want)
 		}

@@ -3,151 +3,120 @@ package engine
 import (
 	"context"
 	"image"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
-	"github.com/superfarm/superfarm/internal/automation/flow"
 )
 
-func (r *run) tapElement(ctx context.Context, a flow.Tap) error {
-	t, err := r.locate(ctx, a.Target)
-	if err != nil {
+// Touch says how to touch. The zero value is one tap.
+type Touch struct {
+	// Hold makes it a long press.
+	Hold time.Duration
+	// Again is how often it is repeated, each time after Gap.
+	Again int
+	Gap   time.Duration
+}
+
+// Tap touches a target that Locate has just returned.
+func (d *Driver) Tap(ctx context.Context, t Target, how Touch) error {
+	if err := d.allow(t.Tree, t.Point); err != nil {
 		return err
 	}
-	return r.tap(ctx, t, a.Hold)
+	return d.touch(ctx, t.Point, how)
 }
 
-// tap is the only place where the engine taps, for whichever step. hold makes it a long press.
-func (r *run) tap(ctx context.Context, t target, hold time.Duration) error {
-	p := t.node.Center()
-	if hold > 0 {
-		return r.send(ctx, "the long press", func() error { return r.device.LongPress(ctx, p, hold) })
+// TapAt touches a pixel once the screen is at rest.
+func (d *Driver) TapAt(ctx context.Context, p image.Point, how Touch) error {
+	if err := d.Rest(ctx); err != nil {
+		return err
 	}
-	return r.send(ctx, "the tap", func() error { return r.device.Tap(ctx, p) })
+	if err := d.allowAt(ctx, p); err != nil {
+		return err
+	}
+	return d.touch(ctx, p, how)
 }
 
-// target is an element to act on.
-type target struct {
-	tree *uitree.Tree
-	node *uitree.Node
-	// receiver takes the taps that land on node: the node itself, or the button
-	// or row around it. It is nil if the dump shows none.
-	receiver *uitree.Node
-	// labels counts the other matches, which take no taps.
-	labels int
-}
-
-func newTarget(tree *uitree.Tree, n *uitree.Node) target {
-	t := target{tree: tree, node: n}
-	for p := n; p != nil; p = p.Parent {
-		// A list, or a backdrop that swallows stray taps, is not a button.
-		if p != n && (p.Scrollable || isAdapterView(p) || hidesItsButtons(p) || 2*area(p.Bounds) > area(image.Rectangle{Max: tree.Size()})) {
-			break
+func (d *Driver) touch(ctx context.Context, p image.Point, how Touch) error {
+	for ; ; how.Again-- {
+		var err error
+		if how.Hold > 0 {
+			err = d.Send(ctx, "the long press", func() error { return d.device.LongPress(ctx, p, how.Hold) })
+			d.last.took -= how.Hold
+		} else {
+			err = d.Send(ctx, "the tap", func() error { return d.device.Tap(ctx, p) })
 		}
-		if p.Clickable || p.LongClickable || p.Editable || p.Parent != nil && isAdapterView(p.Parent) {
-			t.receiver = p
-			break
+		if err != nil || how.Again <= 0 {
+			return err
+		}
+		if err := sleep(ctx, how.Gap); err != nil {
+			return err
+		}
+		// The last tap may have brought something else under the finger.
+		if err := d.allowAt(ctx, p); err != nil {
+			return err
 		}
 	}
-	return t
 }
 
-// box returns the button or row that the target is part of, or else the target.
-func (t target) box() *uitree.Node {
-	if t.receiver != nil {
-		return t.receiver
-	}
-	return t.node
-}
-
-// isLabel reports whether a tap on the target is sure to do nothing.
-func (t target) isLabel() bool { return t.receiver == nil && ancestor(t.node, hidesItsButtons) == nil }
-
-// locate waits until e names one thing that can be tapped, and scrolls it into
-// view if only a sliver of it shows.
-func (r *run) locate(ctx context.Context, e *flow.Element) (target, error) {
-	q, err := e.Query(r.values)
-	if err != nil {
-		return target{}, err
-	}
-	var t target
-	for nudges := 0; ; nudges++ {
-		before := t.node
-		err = r.awaitScreen(ctx, func(tree *uitree.Tree) (err error) {
-			t, err = choose(q, tree)
+// Locate waits until an element is one thing that can be tapped, and is still
+// and not covered. It closes the keyboard if that is what covers it, and scrolls
+// it into view if only a sliver of it shows.
+func (d *Driver) Locate(ctx context.Context, f Finder) (t Target, err error) {
+	for nudges, hidden := 0, false; ; {
+		before, underKeys := t.Node, false
+		err = d.AwaitScreen(ctx, func(tree *uitree.Tree) (err error) {
+			if t, err = d.aim(f, tree); err == nil || t.Node == nil {
+				return err
+			}
+			// Scrolling would change which match an index means.
+			list, _ := t.sliver()
+			if underKeys = !hidden && t.Point.In(keyboard(tree)); underKeys || list != nil && !indexed(f) && nudges < maxNudges {
+				return nil
+			}
 			return err
 		})
 		if err != nil {
-			return t, seeking(err, e.Describe(r.veil.shown))
+			return t, seeking(err, f.String())
 		}
-		list, side := t.sliver()
-		// Scrolling would change which match an index means.
-		if list == nil || q.Indexed() || nudges == maxNudges || before != nil && before.Bounds == t.node.Bounds {
-			break
+		switch list, side := t.sliver(); {
+		case underKeys:
+			hidden = true
+			d.Note("closed the keyboard, which covered it")
+			err = d.HideKeyboard(ctx)
+		case list != nil && !indexed(f) && nudges < maxNudges && (before == nil || before.Bounds != t.Node.Bounds || t.uncover() != nil):
+			nudges++
+			d.Note("scrolled it into view")
+			err = d.scroll(ctx, t.Tree, list, side, nudgeLength)
+		default:
+			if t.labels > 0 {
+				d.Note("of %d matches, took the one that is clickable", t.labels+1)
+			}
+			return t, nil
 		}
-		r.note("scrolled it into view")
-		if err := r.scroll(ctx, list, side, nudgeLength); err != nil {
+		if err != nil {
 			return t, err
 		}
 	}
-	if t.labels > 0 {
-		r.note("of %d matches, took the one that is clickable", t.labels+1)
+}
+
+func indexed(f Finder) bool {
+	q, ok := f.(interface{ Indexed() bool })
+	return ok && q.Indexed()
+}
+
+// aim returns where to touch an element now. If it is covered, the target comes with the error.
+func (d *Driver) aim(f Finder, tree *uitree.Tree) (Target, error) {
+	t, err := choose(f, tree)
+	if err != nil {
+		return Target{}, err
+	}
+	if !d.still(t.Node) {
+		return Target{}, pendingf("it is there but keeps moving")
+	}
+	if c := t.uncover(); c != nil {
+		fault := missf("it is there but covered by %s", c.name)
+		fault.finder = f
+		return t, fault
 	}
 	return t, nil
 }
-
-// choose picks the one target that q can mean. Matches inside one button or row
-// are the same target, and a heading does not compete with the button that
-// repeats it. Beyond that it does not guess: a wrong tap is worse than a failure.
-func choose(q element.Query, tree *uitree.Tree) (target, error) {
-	matches := q.FindAll(tree)
-	if len(matches) == 0 {
-		return target{}, notFound(q, tree)
-	}
-	var targets []target
-	seen := map[*uitree.Node]bool{}
-	for _, n := range matches {
-		if t := newTarget(tree, n); !seen[t.box()] {
-			seen[t.box()] = true
-			targets = append(targets, t)
-		}
-	}
-	t := targets[0]
-	if len(targets) > 1 {
-		tappable := slices.DeleteFunc(slices.Clone(targets), target.isLabel)
-		if len(tappable) != 1 || tappable[0].receiver == nil {
-			return target{}, ambiguous(q, len(matches))
-		}
-		t = tappable[0]
-		t.labels = len(targets) - 1
-	}
-	if t.node.Enabled && !t.box().Enabled {
-		f := missf("it is there but the button or row around it is disabled")
-		f.query = &q
-		return target{}, f
-	}
-	return t, nil
-}
-
-// isAdapterView reports whether n takes the clicks on its rows, which then carry no flag.
-func isAdapterView(n *uitree.Node) bool {
-	return strings.HasSuffix(n.Class, "ListView") || strings.HasSuffix(n.Class, "GridView")
-}
-
-// hidesItsButtons reports whether things in n may take taps without saying so.
-func hidesItsButtons(n *uitree.Node) bool {
-	return strings.HasSuffix(n.Class, "RecyclerView") || strings.HasSuffix(n.Class, "WebView")
-}
-
-// ancestor returns the closest node around n that passes test, or nil.
-func ancestor(n *uitree.Node, test func(*uitree.Node) bool) *uitree.Node {
-	for n = n.Parent; n != nil && !test(n); {
-		n = n.Parent
-	}
-	return n
-}
-
-func area(r image.Rectangle) int { return r.Dx() * r.Dy() }

@@ -127,7 +127,7 @@ type captured struct {
 	tree *uitree.Tree
 }
 
-func (d captured) Dump(context.Context) (*uitree.Tree, error) { return d.tree, nil }
+func (d captured) Read(context.Context) (*uitree.Tree, error) { return d.tree, nil }
 
 func capture(t *testing.T, path string) captured {
 	t.Helper()
@@ -139,6 +139,7 @@ func capture(t *testing.T, path string) captured {
 	if err != nil {
 		t.Fatal(err)
 	}
+	tree.AtRest = true
 	return captured{showing(), tree}
 }
 
@@ -221,7 +222,7 @@ func BenchmarkTap(b *testing.B) {
 		row := label(fmt.Sprint("Row ", i), 10*i)
 		rows = append(rows, clickable(view("LinearLayout", 10*i, 10*i+10, row)))
 	}
-	tree, _ := showing(rows...).Dump(b.Context())
+	tree, _ := showing(rows...).Read(b.Context())
 	d, f := captured{showing(), tree}, parse(b, "steps: [{tap: Row 150}]")
 	for b.Loop() {
 		d.calls = d.calls[:0]

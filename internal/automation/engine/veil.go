@@ -1,10 +1,12 @@
 package engine
 
 import (
-	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -17,66 +19,57 @@ const (
 	maxLine = 600
 )
 
-// veil keeps secrets out of all that a run reports. Words from the flow are
-// written with shown, which lacks the secret values. Words from the device, where
-// an app may repeat a secret, are searched for them.
+// veil keeps secrets out of all that a run reports. Every word is searched for
+// them, since an app may repeat one anywhere.
 type veil struct {
-	// shown holds the variables that may be written out. One that the flow types
-	// joins them when its field has turned out not to be a password field.
-	shown   flow.Values
-	held    flow.Values     // those that may join
-	secrets map[string]bool // in lower case, both as they are and as %q writes them
+	secrets map[string]bool // in lower case, as they are, and as %q and a pattern write them
 }
 
-func newVeil(f *flow.Flow, values flow.Values, secretWords []string) *veil {
-	v := &veil{shown: maps.Clone(values), held: flow.Values{}, secrets: map[string]bool{}}
-	for _, variable := range f.Variables {
-		switch name := variable.Name; {
-		case variable.Secret || flow.IsSecretName(name, secretWords):
-			v.add(values[name])
-			delete(v.shown, name)
-		case variable.Typed:
-			v.held[name] = values[name]
-			delete(v.shown, name)
-		}
-	}
-	return v
+func newVeil() *veil { return &veil{secrets: map[string]bool{}} }
+
+func (v *veil) active() bool { return len(v.secrets) > 0 }
+
+// IsSecret reports whether a variable's value is a secret, by its name or because the run says so.
+func (d *Driver) IsSecret(name string) bool {
+	return slices.Contains(d.opts.Secrets, name) || flow.IsSecretName(name, d.opts.SecretWords)
 }
 
-// hide makes a secret of a text, and of the variables that it is made of.
-func (v *veil) hide(t flow.Text, expanded string) {
-	v.add(expanded)
-	for _, name := range t.Variables() {
-		if value, ok := v.held[name]; ok {
-			v.add(value)
-			delete(v.held, name)
-			delete(v.shown, name)
-		}
-	}
-}
+// Hide keeps a text out of the report, also where it stands already.
+func (d *Driver) Hide(secret string) { d.veil.add(secret) }
 
-// reveal lets the variables of a text be shown, unless they are secret.
-func (v *veil) reveal(t flow.Text) {
-	for _, name := range t.Variables() {
-		if value, ok := v.held[name]; ok {
-			v.shown[name] = value
-		}
-	}
-}
+// Scrub masks the run's secrets in a text.
+func (d *Driver) Scrub(text string) string { return d.veil.scrub(text) }
 
 func (v *veil) add(secret string) {
 	if quoted := strconv.Quote(secret); strings.TrimSpace(secret) != "" {
-		v.secrets[foldASCII(secret)] = true
-		v.secrets[foldASCII(quoted[1:len(quoted)-1])] = true
+		v.secrets[foldCase(secret)] = true
+		v.secrets[foldCase(quoted[1:len(quoted)-1])] = true
+		v.secrets[foldCase(regexp.QuoteMeta(secret))] = true
+	}
+}
+
+// report scrubs a report at its end: a text can turn out to be a password after
+// earlier steps have named it.
+func (v *veil) report(r *api.RunReport) {
+	for i := range r.Steps {
+		s := &r.Steps[i]
+		s.Summary, s.Note = v.line(s.Summary), v.line(s.Note)
+	}
+	for i, w := range r.Warnings {
+		r.Warnings[i] = v.line(w)
+	}
+	for i := range r.Fixes {
+		f := &r.Fixes[i]
+		f.Old, f.New, f.Reason = v.line(f.Old), v.scrub(f.New), v.line(f.Reason)
 	}
 }
 
 // scrub masks the secrets in s, in any letter case.
 func (v *veil) scrub(s string) string {
-	if len(v.secrets) == 0 {
+	if !v.active() {
 		return s
 	}
-	folded, covered := foldASCII(s), make([]bool, len(s))
+	folded, covered := foldCase(s), make([]bool, len(s))
 	inWord := func(i int) bool { return i >= 0 && i < len(s) && essence(folded[i:i+1]) != "" }
 	for secret := range v.secrets {
 		for i := range len(s) - len(secret) + 1 {
@@ -100,12 +93,12 @@ func (v *veil) scrub(s string) string {
 	return out.String()
 }
 
-// foldASCII is strings.ToLower that leaves every byte where it is.
-func foldASCII(s string) string {
+// foldCase is strings.ToLower that leaves every character at its byte.
+func foldCase(s string) string {
 	b := []byte(s)
-	for i, c := range b {
-		if 'A' <= c && c <= 'Z' {
-			b[i] += 'a' - 'A'
+	for i, c := range s {
+		if lower := unicode.ToLower(c); lower != c && utf8.RuneLen(lower) == utf8.RuneLen(c) {
+			utf8.EncodeRune(b[i:], lower)
 		}
 	}
 	return string(b)
@@ -128,7 +121,7 @@ func (v *veil) line(s string) string {
 // fieldText returns a field's text. In a run with secrets no field's text is
 // given: it could be a secret, cut short or reformatted beyond recognition.
 func (v *veil) fieldText(text, hint string) string {
-	if len(v.secrets) > 0 && text != "" && text != hint {
+	if v.active() && text != "" && text != hint {
 		return mask
 	}
 	return text

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -12,49 +11,29 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
+// The pause between two tries doubles from the first to the longest.
 const (
-	// freshFor is how long a reading serves the next step too, so that waiting
-	// for an element and then tapping it reads the screen once.
-	freshFor = 250 * time.Millisecond
-	// The pause between two readings doubles from the first to the longest.
 	firstPause   = 25 * time.Millisecond
-	longestPause = 400 * time.Millisecond
+	longestPause = 200 * time.Millisecond
 )
 
-// screen returns what is on screen now.
-func (r *run) screen(ctx context.Context) (*uitree.Tree, error) {
-	if r.fresh() {
-		return r.reading, nil
-	}
-	tree, err := r.device.Dump(ctx)
-	if err != nil {
-		if ctx.Err() == nil {
-			r.reading = nil
-		}
-		return nil, err
-	}
-	r.reading, r.readAt, r.stirred = tree, time.Now(), false
-	// A crash takes everything off the screen, which a "gone" would take for success.
-	if dialog, _ := r.crashDialog(tree); dialog != "" && !slices.Contains(r.report.Warnings, dialog) {
-		r.report.Warnings = append(r.report.Warnings, dialog)
-	}
-	return tree, nil
+// Await calls try until it succeeds or the step's time is up. It tries again
+// after Missf or NotFound, and after a fault in reaching the device; so try must
+// not send input.
+//
+// The time is checked only between tries. A reading of a real screen can take
+// seconds and is never cut short, so even a timeout of zero allows one.
+func (d *Driver) Await(ctx context.Context, try func() error) error {
+	return d.AwaitFor(ctx, d.patience(), try)
 }
 
-func (r *run) fresh() bool { return r.reading != nil && time.Since(r.readAt) < freshFor }
-
-// await calls try until it succeeds or the step's time is up. It tries again
-// after a failure that waiting may cure, and after a fault in reaching the
-// device; so try must not send input.
-//
-// The time is checked only between tries. A reading of a real screen takes
-// seconds and is never cut short, so even a timeout of zero allows one.
-func (r *run) await(ctx context.Context, try func() error) error {
-	deadline := time.Now().Add(r.patience)
+// AwaitFor is Await with a time of its own.
+func (d *Driver) AwaitFor(ctx context.Context, patience time.Duration, try func() error) error {
+	deadline := time.Now().Add(patience)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		inherited := r.fresh()
+		inherited := d.fresh()
 		err := try()
-		f, _ := errors.AsType[*failure](err)
+		f := asFailure(err)
 		switch {
 		case err == nil:
 			return nil
@@ -63,24 +42,24 @@ func (r *run) await(ctx context.Context, try func() error) error {
 		case f == nil && !isTransient(err), f != nil && !f.curable:
 			return err
 		case inherited:
-			r.readAt = time.Time{} // it was an earlier step's reading: take our own at once
+			d.expired = true // it was an earlier step's reading: take our own at once
 			continue
-		case f != nil && r.crashed():
+		case f != nil && d.crashed():
 			return err
 		case !time.Now().Before(deadline):
-			return r.overdue(err, f)
+			return overdue(err, patience)
 		}
 		if err := sleep(ctx, min(pause, time.Until(deadline))); err != nil {
 			return err
 		}
-		r.readAt = time.Time{}
+		d.expired = true
 	}
 }
 
-// awaitScreen is await for a try that looks at the screen.
-func (r *run) awaitScreen(ctx context.Context, try func(*uitree.Tree) error) error {
-	return r.await(ctx, func() error {
-		tree, err := r.screen(ctx)
+// AwaitScreen is Await for a try that looks at the screen.
+func (d *Driver) AwaitScreen(ctx context.Context, try func(*uitree.Tree) error) error {
+	return d.Await(ctx, func() error {
+		tree, err := d.Screen(ctx)
 		if err != nil {
 			return err
 		}
@@ -89,64 +68,66 @@ func (r *run) awaitScreen(ctx context.Context, try func(*uitree.Tree) error) err
 }
 
 // overdue words the last failure of a wait that ran out of time.
-func (r *run) overdue(err error, f *failure) error {
-	if f == nil {
-		f = &failure{message: err.Error(), cause: err}
-	}
-	f.code = api.CodeTimeout
-	if r.patience > 0 {
-		f.message = fmt.Sprintf("after %v, %s", r.patience, f.message)
+func overdue(err error, patience time.Duration) error {
+	f := toFailure(err)
+	f.code, f.curable = api.CodeTimeout, false
+	if patience > 0 {
+		f.message = fmt.Sprintf("after %v, %s", patience, f.message)
 	}
 	return f
 }
 
 func isTransient(err error) bool {
-	code := api.CodeOf(err)
+	code := codeOf(err)
 	return code == api.CodeScreenError || code == api.CodeDeviceUnavailable || code == api.CodeTimeout || code == api.CodeCommandFailed
 }
 
-// rest waits for the last input to take effect, ahead of a step that needs no
-// element: a key sent during a transition goes to the window that is leaving.
-// Keys and swipes must work where the screen cannot be read, as over a video, so
-// that is only noted.
-func (r *run) rest(ctx context.Context) error {
-	if !r.stirred {
-		return nil
+// crashed reports whether the last reading shows a crash, which no wait will outlast.
+func (d *Driver) crashed() bool {
+	if d.reading == nil {
+		return false
 	}
-	return r.await(ctx, func() error {
-		_, err := r.screen(ctx)
-		if api.CodeOf(err) == api.CodeScreenError {
-			r.note("went ahead without seeing the screen at rest: %v", err)
-			return nil
+	_, kind := crashDialog(d.reading)
+	return kind == api.FailureCrash
+}
+
+var errDryRun = errors.New("a dry run changes nothing")
+
+// Send delivers input, once. what names it: "the key press". Touches must go
+// through Tap, TapAt and Swipe instead, which keep to the never-tap list.
+func (d *Driver) Send(ctx context.Context, what string, deliver func() error) error {
+	if d.opts.DryRun {
+		return errDryRun
+	}
+	before, start := d.reading, time.Now()
+	d.forget()
+	err := deliver()
+	if code := codeOf(err); ctx.Err() == nil && !errors.Is(err, adb.ErrRefused) && (code == api.CodeDeviceUnavailable || code == api.CodeTimeout) {
+		return &failure{cause: err, unsafe: true, message: fmt.Sprintf("%s may or may not have reached the app, so it was not sent again: %v", what, err)}
+	}
+	if err != nil {
+		return toFailure(err) // which no wait tries again
+	}
+	d.last = input{before: before, at: time.Now(), took: time.Since(start)}
+	return sleep(ctx, d.opts.Settle)
+}
+
+// Command makes a change that comes to the same when made twice, such as
+// stopping an app. Unlike input, it is made again after a lost connection.
+func (d *Driver) Command(ctx context.Context, do func() error) error {
+	if d.opts.DryRun {
+		return errDryRun
+	}
+	d.forget()
+	err := d.Await(ctx, func() error {
+		err := do()
+		if code := codeOf(err); err != nil && code != api.CodeDeviceUnavailable {
+			return &failure{message: err.Error(), cause: err, absent: code == api.CodeNotFound}
 		}
 		return err
 	})
-}
-
-// send delivers input, once. what names it: "the tap".
-func (r *run) send(ctx context.Context, what string, deliver func() error) error {
-	r.stir()
-	err := deliver()
-	if code := api.CodeOf(err); ctx.Err() == nil && !errors.Is(err, adb.ErrRefused) && (code == api.CodeDeviceUnavailable || code == api.CodeTimeout) {
-		return &failure{cause: err, message: fmt.Sprintf("%s may or may not have reached the app, so it was not sent again: %v", what, err)}
-	}
 	if err != nil {
 		return err
 	}
-	return sleep(ctx, r.Settle)
-}
-
-// stir records that the screen is about to change.
-func (r *run) stir() { r.reading, r.stirred = nil, true }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return sleep(ctx, d.opts.Settle)
 }

@@ -1,6 +1,10 @@
 package flow
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Wait waits for a condition.
 type Wait struct{ For Condition }
@@ -48,6 +52,50 @@ func readIf(m mapping) Action {
 }
 
 func (a If) summary(v Values) string { return "if " + a.Condition.Describe(v) }
+
+const (
+	maxTimes     = 10_000
+	defaultTimes = 20 // with until
+)
+
+// Repeat takes its steps a number of times or, with Until, at most that many.
+type Repeat struct {
+	Times int
+	Until Condition // may be nil
+	Steps []Step
+}
+
+func readRepeat(m mapping) Action {
+	a := Repeat{Times: m.whole("times", defaultTimes, 0, maxTimes), Until: m.condition("until")}
+	if a.Until == nil {
+		m.required("times", `a number of times, as in "repeat: 3", or "until:"`)
+	}
+	if n := m.required("steps", `"steps:" beside it, with a list of steps`); n != nil {
+		a.Steps = m.p.steps(n, "steps")
+	}
+	return a
+}
+
+func (a Repeat) summary(v Values) string {
+	if a.Until != nil {
+		return "repeat until " + a.Until.Describe(v)
+	}
+	return fmt.Sprintf("repeat %d times", a.Times)
+}
+
+// Screenshot keeps a picture of the screen with the report.
+type Screenshot struct{ Name Text }
+
+func readScreenshot(m mapping) Action {
+	if n := m.given("name"); n != nil {
+		return Screenshot{m.p.text(n, "name")}
+	}
+	return Screenshot{}
+}
+
+func (a Screenshot) summary(v Values) string {
+	return strings.TrimSpace("screenshot " + a.Name.Expand(v))
+}
 
 // Sleep does nothing for a while.
 type Sleep struct{ Duration time.Duration }

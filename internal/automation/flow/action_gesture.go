@@ -2,6 +2,7 @@ package flow
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
@@ -9,19 +10,37 @@ import (
 
 // Tap taps an element, or with Hold presses it for that long.
 type Tap struct {
-	Target *Element
+	Target *Element // nil for a tap by position
+	At     Point
 	Hold   time.Duration
 }
 
-func readTap(m mapping) Action { return Tap{Target: m.element("tap")} }
+func readTap(m mapping) Action { return m.touch("tap") }
 
-func readLongPress(m mapping) Action { return Tap{m.element("long_press"), m.millis(700)} }
+func readLongPress(m mapping) Action {
+	a := m.touch("long_press")
+	a.Hold = m.millis(700)
+	return a
+}
+
+// touch reads the element under a key, or the position in its place.
+func (m mapping) touch(key string) Tap {
+	n := m.get(key)
+	if !slices.ContainsFunc(n.Fields, func(f yamldoc.Field) bool { return fold(f.Key.Value) == "at" }) {
+		return Tap{Target: m.element(key)}
+	}
+	return Tap{At: m.p.mapping(n, shape{name: "a position", keys: []string{"at"}}).point("at")}
+}
 
 func (a Tap) summary(v Values) string {
+	verb := "tap"
 	if a.Hold > 0 {
-		return "long-press " + a.Target.Describe(v)
+		verb = "long-press"
 	}
-	return "tap " + a.Target.Describe(v)
+	if a.Target == nil {
+		return fmt.Sprintf("%s at [%g, %g]", verb, a.At.X, a.At.Y)
+	}
+	return verb + " " + a.Target.Describe(v)
 }
 
 // Direction is a way across the screen as it is held.

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -23,22 +22,16 @@ func readType(m mapping) Action {
 		return a
 	}
 	a.Text = m.p.text(n, "text")
-	for _, name := range a.Text.Variables() {
-		u := m.p.uses[name]
-		u.typed, u.secret = true, u.secret || a.Secret
-	}
-	m.p.checkTwice(n, a.Text, checkTypable)
+	m.p.pass(a.Text, true, a.Secret)
+	m.p.checkTwice(n, a.Text, CheckTypable)
 	return a
 }
 
-// checkTypable is stricter than the device, which takes a line break for Enter:
+// CheckTypable is stricter than the device, which takes a line break for Enter:
 // one at the end of a value would submit a form that nobody meant to submit.
-func checkTypable(text string) error {
+func CheckTypable(text string) error {
 	if strings.ContainsAny(text, "\n\t") {
 		return errors.New(`a line break or a tab cannot be typed; use "enter: true" or "key: tab", and start a block of text with |- rather than |`)
-	}
-	if i := strings.IndexFunc(text, func(c rune) bool { return c < ' ' || c > '~' }); i >= 0 {
-		return fmt.Errorf("character %d of the text cannot be typed; use only printable ASCII, so no accents, emoji or curly quotes", i+1)
 	}
 	return device.CheckTypable(text)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/device"
-	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -73,6 +72,8 @@ func describeAll(conditions []Condition, joint string, v Values) string {
 	return "(" + strings.Join(parts, joint) + ")"
 }
 
+var conditionKeys = []string{"visible", "gone", "activity", "app", "equals", "any", "all", "not"}
+
 // condition reads the condition under a key, or returns nil if the key is absent.
 func (m mapping) condition(key string) Condition {
 	if n := m.get(key); n != nil {
@@ -94,7 +95,7 @@ func (p *parser) condition(n *yamldoc.Node, what string, depth int) Condition {
 	case p.bareVariable(n):
 		return All{}
 	}
-	kinds := []string{"visible", "gone", "activity", "app", "equals", "any", "all", "not"}
+	kinds := slices.Clone(conditionKeys)
 	s := elementShape()
 	s.name, s.keys = "a condition", slices.Concat(kinds, s.keys)
 	s.advice["notvisible"] = `write "gone"`
@@ -116,13 +117,7 @@ func (p *parser) conditionOfKind(kind string, n *yamldoc.Node, depth int) Condit
 	case "gone":
 		return Gone{p.element(n, kind, 1)}
 	case "activity":
-		s, _ := p.scalar(n, kind)
-		pattern := p.split(n, s, true)
-		p.checkTwice(n, pattern, func(s string) error {
-			_, err := element.Compile(s)
-			return err
-		})
-		return Activity{pattern}
+		return Activity{p.pattern(n, kind)}
 	case "app":
 		return App{p.checkedText(n, kind, device.CheckPackage)}
 	case "equals":

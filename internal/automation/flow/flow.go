@@ -17,35 +17,59 @@ import (
 // MaxBytes is the size of the largest flow.
 const MaxBytes = 256 << 10
 
+// MaxText is the length, in bytes, of the longest text or value of a variable.
+const MaxText = 4096
+
 const (
 	maxSteps     = 2000 // nested ones included
 	maxNesting   = 12   // of steps, of conditions, and of elements
 	maxVariables = 200
 	maxName      = 64
-	maxText      = 4096 // bytes in one text or one variable's value
+	maxTags      = 100
 	maxTimeout   = 24 * time.Hour
+)
+
+// OnUnknown is what a run does when a step does not find what it needs. The
+// zero value fails the run.
+type OnUnknown string
+
+// The choices besides failing.
+const (
+	Stop     OnUnknown = "stop"     // wait for a person
+	Continue OnUnknown = "continue" // skip the step, with a warning
 )
 
 // Flow is a checked flow. It is never changed, so many runs can share it.
 type Flow struct {
 	Name        string
 	Description string
+	File        string // as its reader named it
+	Tags        []string
 	// Package is the app that the flow is about. It may be empty.
-	Package   Text
+	Package Text
+	// Variables includes those of the flows that it calls.
 	Variables []Variable
+	Rules
+	OnUnknown OnUnknown
 	// StepTimeout and RunTimeout are zero where the flow leaves them to the farm.
 	StepTimeout, RunTimeout time.Duration
 	Steps                   []Step
 
-	file string
 	// pending holds the checks that have to wait for the variables' values.
 	pending []check
+	// pools and roles are what it and the flows that it calls need of the farm.
+	pools, roles []reference
+	height       int // of its longest chain of calls
 }
 
-// Parse reads a flow. Its error is an *api.Error with one line, and one
-// api.Problem in Detail["problems"], for every mistake in the file.
-func Parse(fileName string, data []byte) (*Flow, error) {
-	f, problems := parse(fileName, data)
+// Parse reads a flow by itself: its calls are not followed, and cannot be run.
+// Its error is an *api.Error with one line, and one api.Problem in
+// Detail["problems"], for every mistake in the file.
+func Parse(fileName string, data []byte) (*Flow, error) { return Load(fileName, data, nil) }
+
+// Load is Parse that also reads, from src, every flow that is called.
+func Load(fileName string, data []byte, src Source) (*Flow, error) {
+	f, problems := newLoader(src).root(fileName, data)
 	if len(problems) > 0 {
 		return nil, problemsError(problems)
 	}
@@ -54,7 +78,7 @@ func Parse(fileName string, data []byte) (*Flow, error) {
 
 // Validate gives the verdict on a flow.
 func Validate(fileName string, data []byte) api.Validation {
-	f, problems := parse(fileName, data)
+	f, problems := newLoader(nil).root(fileName, data)
 	return api.Validation{
 		File: fileName, Valid: len(problems) == 0, Name: f.Name, Steps: len(f.Steps),
 		Problems: append([]api.Problem{}, problems...),
@@ -76,13 +100,13 @@ func problemsError(problems []api.Problem) error {
 	return api.Errorf(api.CodeValidation, "%s", strings.Join(lines, "\n")).With("problems", problems)
 }
 
-func parse(fileName string, data []byte) (*Flow, []api.Problem) {
-	p := &parser{flow: &Flow{file: fileName}, uses: map[string]*use{}}
+func parse(fileName string, data []byte, l *loader) (*Flow, []api.Problem) {
+	p := newParser(fileName, l)
 	// The depth leaves room for steps, conditions and elements all at their limit.
 	root, err := yamldoc.Parse(data, yamldoc.Limits{Bytes: MaxBytes, Depth: 8 * maxNesting})
 	switch line := maestroLine(data); {
 	case line > 0 && (err != nil || root.Get("steps") == nil):
-		p.report(line, 1, `this is a Maestro flow, which is not supported by this version; write "package:" for its app and list its commands under "steps:"`)
+		p.report(line, 1, `this is a Maestro flow, where one of ours is needed: that has "package:" for its app, and lists its actions under "steps:"`)
 	case err != nil:
 		p.reportYAML(err)
 	default:
@@ -102,6 +126,10 @@ func maestroLine(data []byte) int {
 	return 0
 }
 
+var flowKeys = []string{
+	"name", "description", "package", "tags", "variables", "roles", "overlays", "never_tap", "on_unknown", "timeouts", "steps", "recorded",
+}
+
 func (p *parser) document(root *yamldoc.Node) {
 	switch root.Kind {
 	case yamldoc.Null:
@@ -116,10 +144,9 @@ func (p *parser) document(root *yamldoc.Node) {
 	}
 	f := p.flow
 	m := p.mapping(root, shape{
-		name:        "a flow",
-		keys:        []string{"name", "description", "package", "variables", "timeouts", "steps"},
-		unsupported: []string{"overlays", "never_tap", "on_unknown", "roles"},
-		advice:      map[string]string{"appid": `write "package"`, "env": `write "variables"`, "timeout": `write "timeouts: {step: SECONDS, run: SECONDS}"`},
+		name:   "a flow",
+		keys:   flowKeys,
+		advice: map[string]string{"appid": `write "package"`, "env": `write "variables"`, "timeout": `write "timeouts: {step: SECONDS, run: SECONDS}"`},
 	})
 	f.Name = p.name(m.given("name"))
 	if n := m.given("description"); n != nil {
@@ -135,16 +162,36 @@ func (p *parser) document(root *yamldoc.Node) {
 		f.StepTimeout = timeouts.seconds("step", time.Millisecond, maxTimeout)
 		f.RunTimeout = timeouts.seconds("run", time.Millisecond, maxTimeout)
 	}
+	f.Tags = p.tags(m.given("tags"))
+	f.OnUnknown = value(m, "on_unknown", "", "stop or continue", func(n *yamldoc.Node) (OnUnknown, bool) {
+		choice := OnUnknown(strings.ToLower(n.Value))
+		return choice, choice == Stop || choice == Continue
+	})
+	p.readRecorded(m.given("recorded"))
+	f.Rules = p.rules(m)
 	if n := m.required("steps", `"steps:" and, below that, lines such as "- tap: Save"`); n != nil {
 		f.Steps = p.steps(n, "steps")
 	}
 	p.resolveVariables(root)
+	p.resolveRoles()
+}
+
+// tags reads a list of words, or one alone.
+func (p *parser) tags(n *yamldoc.Node) (tags []string) {
+	for _, item := range p.list(n, "tags", maxTags) {
+		if tag, ok := p.scalar(item, "a tag"); ok && (tag == "" || len(tag) > maxName || strings.Contains(tag, ",")) {
+			p.problem(item, "a tag is 1 to %d characters, without a comma; write several as [smoke, login]", maxName)
+		} else if ok {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
 }
 
 // name reads the flow's name, or makes one of the file's.
 func (p *parser) name(n *yamldoc.Node) string {
 	if n == nil {
-		file := p.flow.file[strings.LastIndexAny(p.flow.file, `/\`)+1:]
+		file := p.flow.File[strings.LastIndexAny(p.flow.File, `/\`)+1:]
 		if dot := strings.LastIndexByte(file, '.'); dot > 0 {
 			file = file[:dot]
 		}

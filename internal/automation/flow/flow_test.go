@@ -154,14 +154,6 @@ func TestMistakesInAStep(t *testing.T) {
 
 		"swipe: {from: [540, 1800], to: [0, 0]}": `3:17: from must be [x, y] with each from 0 to 1`,
 		"tap: {text: a, text_regex: b}":          `3:8: an element takes text or text_regex, not both`,
-
-		"repeat: 2\nsteps: [home]": `3:3: the action "repeat" is not supported by this version`,
-		"call: other":              `3:3: the action "call" is not supported by this version`,
-		"Set: {var: a, value: b}":  `3:3: the action "set" is not supported by this version`,
-		"screenshot":               `3:3: the action "screenshot" is not supported by this version`,
-		"tap: '@login'":            `3:8: roles (@name) are not supported by this version`,
-		"tap: {role: login}":       `3:9: "role" is not supported by this version`,
-		"type: '{pool.emails}'":    `3:9: pools ({pool.emails}) are not supported by this version`,
 	} {
 		wantOneProblem(t, oneStep(step), want)
 	}
@@ -187,9 +179,6 @@ func TestMistakesInAFlow(t *testing.T) {
 		"variables: {1st: a}" + steps:            `1:13: "1st" cannot name a variable`,
 		"variables: {a: [b]}" + steps:            "1:16: a takes a single value, not a list",
 		"variables: {pin: 1234}" + steps:         "1:18: pin looks like a secret, so it cannot have a default",
-		"overlays: []" + steps:                   `1:1: "overlays" is not supported by this version`,
-		"never_tap: [Pay]" + steps:               `1:1: "never_tap" is not supported by this version`,
-		"on_unknown: stop" + steps:               `1:1: "on_unknown" is not supported by this version`,
 		"# x\nappId: com.app\n---\n- tapOn: Pay": "2:1: this is a Maestro flow",
 
 		"variables: {title: a}\nsteps: [{tap: '{titel}'}]":           `2:15: there is no variable "titel"; did you mean "title"?`,
@@ -197,7 +186,7 @@ func TestMistakesInAFlow(t *testing.T) {
 		"steps: [{assert: " + nest("{not: ", "a", "}") + "}]":        "conditions are nested too deeply",
 		"steps: [{tap: " + nest("{id: a, within: ", "a", "}") + "}]": "elements are nested too deeply",
 		"steps:\n" + strings.Repeat("- home\n", maxSteps+9):          "2002:3: the flow has too many steps: the limit is 2000",
-		"steps: [{type: " + strings.Repeat("a", maxText+1) + "}]":    "text is too long: the limit is 4096",
+		"steps: [{type: " + strings.Repeat("a", MaxText+1) + "}]":    "text is too long: the limit is 4096",
 		"steps: [home]\n#" + strings.Repeat("a", MaxBytes):           "f.yaml: the file is too large: the limit is 256 KiB",
 	} {
 		wantOneProblem(t, text, want)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
@@ -20,15 +21,24 @@ const maxProblems = 100
 // with a zero value, so that one pass finds them all.
 type parser struct {
 	flow       *Flow
+	loader     *loader
 	problems   []api.Problem
 	uses       map[string]*use
+	calls      []Call
+	recorded   map[string]*match.Signature
 	hasPackage bool
 	stepCount  int
 	stepDepth  int
+	// stepUses collects the variables of the step that is being read, and is nil outside one.
+	stepUses *[]string
+}
+
+func newParser(file string, l *loader) *parser {
+	return &parser{flow: &Flow{File: file}, loader: l, uses: map[string]*use{}}
 }
 
 func (p *parser) report(line, column int, message string) {
-	p.problems = append(p.problems, api.Problem{File: p.flow.file, Line: line, Column: column, Message: message})
+	p.problems = append(p.problems, api.Problem{File: p.flow.File, Line: line, Column: column, Message: message})
 }
 
 func (p *parser) problem(at *yamldoc.Node, format string, args ...any) {
@@ -68,12 +78,47 @@ func (p *parser) scalar(n *yamldoc.Node, what string) (string, bool) {
 		p.problem(n, "%s has no value; give one, in quotes if it starts with #", what)
 	case n.Kind != yamldoc.Scalar:
 		p.problem(n, "%s takes a single value, not %s; if this is text, put it in quotes", what, n.Kind)
-	case len(n.Value) > maxText:
-		p.problem(n, "%s is too long: the limit is %d bytes", what, maxText)
+	case len(n.Value) > MaxText:
+		p.problem(n, "%s is too long: the limit is %d bytes", what, MaxText)
 	default:
 		return n.Value, true
 	}
 	return "", false
+}
+
+// list returns the items of a list. One that stands alone is a list of one.
+func (p *parser) list(n *yamldoc.Node, what string, most int) []*yamldoc.Node {
+	switch {
+	case n == nil:
+		return nil
+	case n.Kind != yamldoc.List:
+		return []*yamldoc.Node{n}
+	case len(n.Items) > most:
+		p.problem(n.Items[most], "%s has too many entries: the limit is %d", what, most)
+		return nil
+	}
+	return n.Items
+}
+
+// named returns the entries of a mapping whose keys are names of the writer's choosing.
+func (p *parser) named(n *yamldoc.Node, what, example string, most int) []yamldoc.Field {
+	switch {
+	case n == nil:
+		return nil
+	case n.Kind != yamldoc.Map:
+		p.problem(n, "%s takes a mapping, not %s; write %s", what, n.Kind, example)
+	case len(n.Fields) > most:
+		p.problem(n.Fields[most].Key, "%s has too many entries: the limit is %d", what, most)
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(n.Fields), func(f yamldoc.Field) bool { return !p.checkName(f.Key, f.Key.Value, "an entry of "+what) })
+}
+
+func (p *parser) checkName(at *yamldoc.Node, name, what string) bool {
+	if !isName(name) {
+		p.problem(at, "%.40q cannot name %s; use up to %d letters, digits, _ and -, starting with a letter", name, what, maxName)
+	}
+	return isName(name)
 }
 
 // bareVariable reports {name} without quotes, which YAML takes for a mapping.
@@ -82,7 +127,7 @@ func (p *parser) bareVariable(n *yamldoc.Node) bool {
 		return false
 	}
 	key, value := n.Fields[0].Key, n.Fields[0].Value
-	if !isName(key.Value) || value.Kind != yamldoc.Null || key.Column == n.Column || value.Column > key.Column+1 {
+	if !isVariable(key.Value) || value.Kind != yamldoc.Null || key.Column == n.Column || value.Column > key.Column+1 {
 		return false
 	}
 	p.useVariable(key.Value, n)
@@ -92,10 +137,9 @@ func (p *parser) bareVariable(n *yamldoc.Node) bool {
 
 // shape says which keys a mapping takes.
 type shape struct {
-	name        string // for messages: "a flow", "launch"
-	keys        []string
-	unsupported []string          // part of the format, but not run by this version
-	advice      map[string]string // for likely wrong keys, by their folded form
+	name   string // for messages: "a flow", "launch"
+	keys   []string
+	advice map[string]string // for likely wrong keys, by their folded form
 }
 
 // mapping is a YAML mapping whose keys have been checked against a shape.
@@ -131,9 +175,6 @@ func (p *parser) mapping(n *yamldoc.Node, s shape) mapping {
 }
 
 func (s shape) refusal(key string) string {
-	if name := lookUp(key, s.unsupported); name != "" {
-		return fmt.Sprintf("%q is not supported by this version; the flow cannot run with it", name)
-	}
 	message := fmt.Sprintf("%s has no key %.40q", s.name, key)
 	if advice, ok := s.advice[fold(key)]; ok {
 		return message + "; " + advice

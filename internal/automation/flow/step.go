@@ -20,6 +20,8 @@ type Step struct {
 	Timeout *time.Duration
 	// Optional is set if the step is skipped when what it waits for never comes.
 	Optional bool
+	// Uses names the variables that it needs, those of nested steps aside.
+	Uses []string
 }
 
 // Summary gives the step in words, with the values that may be shown.
@@ -64,15 +66,16 @@ func syntaxes() []syntax {
 		{name: "wait_gone", read: readWaitGone},
 		{name: "assert", beside: []string{"message"}, read: readAssert},
 		{name: "if", beside: []string{"then", "else"}, read: readIf},
+		{name: "repeat", fields: []string{"times", "until", "steps"}, bare: "times", beside: []string{"until", "steps"}, read: readRepeat},
+		{name: "call", fields: []string{"flow", "with"}, bare: "flow", beside: []string{"with"}, read: readCall},
+		{name: "set", fields: []string{"var", "from", "value", "pool", "attr", "regex"}, read: readSet},
+		{name: "screenshot", fields: []string{"name"}, bare: "name", read: readScreenshot},
 		{name: "sleep", fields: []string{"seconds"}, bare: "seconds", read: readSleep},
 		{name: "fail", fields: []string{"message"}, bare: "message", read: readFail},
 	}
 }
 
-var (
-	stepKeys           = []string{"timeout", "optional", "label"}
-	unsupportedActions = []string{"repeat", "call", "set", "screenshot"}
-)
+var stepKeys = []string{"timeout", "optional", "label"}
 
 func (p *parser) steps(n *yamldoc.Node, what string) []Step {
 	if len(n.Items) == 0 {
@@ -107,7 +110,7 @@ func (p *parser) step(n *yamldoc.Node) Step {
 	if !ok {
 		return Step{}
 	}
-	outer := shape{name: "a " + syn.name + " step", keys: slices.Concat([]string{syn.name}, syn.beside, stepKeys), unsupported: unsupportedActions, advice: map[string]string{}}
+	outer := shape{name: "a " + syn.name + " step", keys: slices.Concat([]string{syn.name}, syn.beside, stepKeys), advice: map[string]string{}}
 	for _, other := range syntaxes() {
 		outer.advice[fold(other.name)] = `a step has one action; start a new step with "- "`
 	}
@@ -120,6 +123,8 @@ func (p *parser) step(n *yamldoc.Node) Step {
 	}
 	m := p.mapping(n, outer)
 	step := Step{Line: n.Line, Optional: m.flag("optional")}
+	defer func(outer *[]string) { p.stepUses = outer }(p.stepUses)
+	p.stepUses = &step.Uses
 	if label := m.get("label"); label != nil {
 		step.Label = p.text(label, "label")
 	}
@@ -127,9 +132,7 @@ func (p *parser) step(n *yamldoc.Node) Step {
 		step.Timeout = new(m.seconds("timeout", 0, maxTimeout))
 	}
 	if syn.fields != nil {
-		faulty := m.faulty
-		m = p.fields(m.get(syn.name), syn)
-		m.faulty = m.faulty || faulty
+		m = p.fields(m.get(syn.name), syn).joined(m, syn.beside)
 	}
 	m.name = syn.name
 	step.Action = syn.read(m)
@@ -155,10 +158,7 @@ func (p *parser) actionOf(n *yamldoc.Node) (syntax, bool) {
 	// The key to blame is the first that could have been meant for an action.
 	key := n.Fields[0].Key
 	for _, f := range slices.Backward(n.Fields) {
-		if lookUp(f.Key.Value, unsupportedActions) != "" {
-			key = f.Key
-			break
-		} else if lookUp(f.Key.Value, stepKeys) == "" {
+		if lookUp(f.Key.Value, stepKeys) == "" {
 			key = f.Key
 		}
 	}
@@ -167,10 +167,7 @@ func (p *parser) actionOf(n *yamldoc.Node) (syntax, bool) {
 }
 
 func unknownAction(word string, names []string) string {
-	if name := lookUp(word, unsupportedActions); name != "" {
-		return `the action "` + name + `" is not supported by this version; the flow cannot run with it`
-	}
-	if name := lookUp(word, append([]string{"then", "else"}, stepKeys...)); name != "" {
+	if name := lookUp(word, append([]string{"then", "else", "until", "steps", "with"}, stepKeys...)); name != "" {
 		return `"` + name + `" belongs to the step above; remove its "- " and line it up with that step's action`
 	}
 	// The rest of "type hunter2" is not repeated: it may be a secret.
@@ -188,6 +185,7 @@ func unknownAction(word string, names []string) string {
 		"click": "tap", "tapon": "tap", "longpresson": "long_press", "launchapp": "launch", "open": "launch", "start": "launch",
 		"input": "type", "inputtext": "type", "erasetext": "clear", "press": "key", "presskey": "key",
 		"scroll": "scroll_to", "scrolluntilvisible": "scroll_to", "assertvisible": "assert", "assertnotvisible": "assert", "expect": "assert",
+		"runflow": "call", "include": "call", "loop": "repeat", "while": "repeat", "takescreenshot": "screenshot", "copytextfrom": "set",
 	}[fold(word)]
 	return fmt.Sprintf("there is no action %.40q", word) + cmp.Or(suggest.Hint(cmp.Or(synonym, word), names), "; the actions are "+listed(names))
 }
@@ -200,9 +198,22 @@ func (p *parser) fields(n *yamldoc.Node, syn syntax) mapping {
 	}
 	switch {
 	case p.bareVariable(n):
-		return mapping{p: p, node: n, faulty: true}
+		return mapping{p: p, node: n, values: map[string]*yamldoc.Node{}, faulty: true}
 	case syn.bare != "" && (n.Kind == yamldoc.Scalar || n.Kind == yamldoc.List):
 		return mapping{p: p, node: n, values: map[string]*yamldoc.Node{syn.bare: n}}
 	}
 	return p.mapping(n, s)
+}
+
+// joined adds to an action's fields the keys that its step has beside it.
+func (m mapping) joined(step mapping, beside []string) mapping {
+	m.faulty = m.faulty || step.faulty
+	for _, key := range beside {
+		if n := step.get(key); n != nil && m.get(key) != nil {
+			m.p.problem(n, "%q is already given on line %d; remove one", key, m.get(key).Line)
+		} else if n != nil {
+			m.values[key] = n
+		}
+	}
+	return m
 }

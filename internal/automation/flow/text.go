@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -94,9 +95,11 @@ func leadingVariable(s string) (name string, ok bool) {
 	if s[0] != '{' {
 		return "", false
 	}
-	name, _, ok = strings.Cut(s[1:min(len(s), maxName+2)], "}")
-	return name, ok && isName(strings.TrimPrefix(name, poolPrefix))
+	name, _, ok = strings.Cut(s[1:min(len(s), len(PoolPrefix)+maxName+2)], "}")
+	return name, ok && isVariable(name)
 }
+
+func isVariable(s string) bool { return isName(strings.TrimPrefix(s, PoolPrefix)) }
 
 // escapeLength returns how much of a regular expression's leading escape is
 // beyond the reach of variables: \\, a lone \{, or \p{Greek} up to its brace.
@@ -135,6 +138,17 @@ func (p *parser) split(at *yamldoc.Node, s string, regex bool) Text {
 	return t
 }
 
+// pattern reads a regular expression that may use variables.
+func (p *parser) pattern(n *yamldoc.Node, what string) Text {
+	s, _ := p.scalar(n, what)
+	t := p.split(n, s, true)
+	p.checkTwice(n, t, func(s string) error {
+		_, err := element.Compile(s)
+		return err
+	})
+	return t
+}
+
 // checkedText reads a scalar that must pass test once its variables are filled in.
 func (p *parser) checkedText(n *yamldoc.Node, what string, test func(string) error) Text {
 	s, ok := p.scalar(n, what)
@@ -152,7 +166,7 @@ type check struct {
 	test         func(string) error
 }
 
-// check tests t now if it can, or else leaves that to CheckVariables.
+// check tests t now if it can, or else leaves that to Check.
 func (p *parser) check(at *yamldoc.Node, t Text, test func(string) error) {
 	if len(t.Variables()) > 0 {
 		p.flow.pending = append(p.flow.pending, check{at.Line, at.Column, t, test})

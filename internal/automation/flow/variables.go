@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -20,33 +19,106 @@ const (
 	serial     = "serial"
 )
 
-const poolPrefix = "pool."
+// PoolPrefix starts the name of a variable that stands for a line of a pool.
+const PoolPrefix = "pool."
 
-// Variable is a value that a flow takes from whoever runs it.
+// Variable is a value that a flow takes from whoever runs it, or sets itself.
 type Variable struct {
-	Name    string
-	Default string
-	// Required is set if there is no default: the flow declares the variable as
-	// null, or uses it without declaring it.
+	Name       string
+	Default    string
+	HasDefault bool
+	// Required is set if the value must be given or stored: the flow declares the
+	// variable as null, or uses it without declaring or setting it.
 	Required bool
 	// Secret is set if the name is secret-like, or a step types the value as a secret.
 	Secret bool
 	// Typed is set if a step types the value, perhaps into a password field.
 	Typed bool
+	// Set is set if a step gives it a value.
+	Set bool
+	// Local is set if a run cannot give it: it is a pool's line, or calls give it.
+	Local bool
 
+	at reference
+}
+
+// reference is a name, and the place that first uses it.
+type reference struct {
+	name, file   string
 	line, column int
+	// app, for a role, is the package of the nearest flow that has one.
+	app *Text
+}
+
+func (p *parser) reference(name string, at *yamldoc.Node) reference {
+	return reference{name: name, file: p.flow.File, line: at.Line, column: at.Column}
+}
+
+func (r reference) problem(format string, args ...any) api.Problem {
+	return api.Problem{File: r.file, Line: r.line, Column: r.column, Message: fmt.Sprintf(format, args...)}
+}
+
+// addReferences adds those of more that ask for something new.
+func addReferences(all, more []reference) []reference {
+	for _, r := range more {
+		if !slices.ContainsFunc(all, func(have reference) bool { return have.name == r.name && have.app == r.app }) {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 // use is what a flow's steps do with one name.
 type use struct {
-	first         *yamldoc.Node
-	typed, secret bool
+	first              *yamldoc.Node
+	typed, secret, set bool
 }
 
-func (p *parser) useVariable(name string, at *yamldoc.Node) {
+func (p *parser) use(name string, at *yamldoc.Node) *use {
 	if p.uses[name] == nil {
 		p.uses[name] = &use{first: at}
 	}
+	return p.uses[name]
+}
+
+func (p *parser) useVariable(name string, at *yamldoc.Node) {
+	p.use(name, at)
+	if p.stepUses == nil && strings.HasPrefix(name, PoolPrefix) {
+		p.problem(at, "only a step can take a line of a pool; use another variable here")
+	} else if p.stepUses != nil && !slices.Contains(*p.stepUses, name) {
+		*p.stepUses = append(*p.stepUses, name)
+	}
+}
+
+// pass notes what becomes of the variables of a text.
+func (p *parser) pass(t Text, typed, secret bool) {
+	for _, name := range t.Variables() {
+		u := p.uses[name]
+		u.typed, u.secret = u.typed || typed, u.secret || secret
+	}
+}
+
+func (f *Flow) variable(name string) (Variable, bool) {
+	i := slices.IndexFunc(f.Variables, func(v Variable) bool { return v.Name == name && !v.Local })
+	if i < 0 {
+		return Variable{}, false
+	}
+	return f.Variables[i], true
+}
+
+func (f *Flow) variableNames() (names []string) {
+	for _, v := range f.Variables {
+		if !v.Local {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// Takes reports whether a run may give the flow a variable.
+func (f *Flow) Takes(name string) bool {
+	_, ok := f.variable(name)
+	return ok
 }
 
 func (p *parser) declare(n *yamldoc.Node) {
@@ -57,16 +129,15 @@ func (p *parser) declare(n *yamldoc.Node) {
 		p.problem(n, "variables takes a mapping, not %s; write {name: DEFAULT}, or {name: null} for one that must be given", n.Kind)
 	}
 	for _, f := range n.Fields {
-		v := Variable{Name: f.Key.Value, Required: f.Value.Kind == yamldoc.Null, line: f.Key.Line, column: f.Key.Column}
-		if !isName(v.Name) {
-			p.problem(f.Key, "%.40q cannot name a variable; use up to %d letters, digits, _ and -, starting with a letter", v.Name, maxName)
+		v := Variable{Name: f.Key.Value, Required: f.Value.Kind == yamldoc.Null, at: p.reference(f.Key.Value, f.Key)}
+		if !p.checkName(f.Key, v.Name, "a variable") {
 			continue
 		}
 		if !v.Required {
-			v.Default, _ = p.scalar(f.Value, v.Name)
+			v.Default, v.HasDefault = p.scalar(f.Value, v.Name)
 		}
 		if v.Default != "" && IsSecretName(v.Name, nil) {
-			p.problem(f.Value, "%[1]s looks like a secret, so it cannot have a default; write \"%[1]s: null\" and run with --var %[1]s=VALUE, or rename it", v.Name)
+			p.problem(f.Value, "%[1]s looks like a secret, so it cannot have a default; write \"%[1]s: null\" and run with --secret %[1]s, or rename it", v.Name)
 		}
 		p.flow.Variables = append(p.flow.Variables, v)
 	}
@@ -88,23 +159,33 @@ func (p *parser) resolveVariables(root *yamldoc.Node) {
 			likely = append(likely, v.Name)
 		}
 	}
+	called := func(name string) bool {
+		return slices.ContainsFunc(p.calls, func(c Call) bool { return c.Flow.Takes(name) })
+	}
+	likely = slices.DeleteFunc(likely, called)
 	for _, name := range slices.Sorted(maps.Keys(p.uses)) {
-		at := p.uses[name].first
+		u := p.uses[name]
+		pool, isPool := strings.CutPrefix(name, PoolPrefix)
+		if isPool {
+			f.pools = append(f.pools, p.reference(pool, u.first))
+		}
 		if known[name] {
 			continue
 		}
-		if strings.HasPrefix(name, poolPrefix) {
-			p.problem(at, "pools ({%s}) are not supported by this version; use a variable and give it with --var", name)
-		} else if meant := suggest.Closest(name, likely); meant != "" {
-			p.problem(at, "there is no variable %q; did you mean %q? If not, declare it under \"variables\"", name, meant)
+		if meant := suggest.Closest(name, likely); meant != "" && !isPool && !u.set && !called(name) {
+			p.problem(u.first, "there is no variable %q; did you mean %q? If not, declare it under \"variables\"", name, meant)
 		} else {
-			f.Variables = append(f.Variables, Variable{Name: name, Required: true, line: at.Line, column: at.Column})
+			f.Variables = append(f.Variables, Variable{Name: name, Required: !isPool && !u.set, Local: isPool, at: p.reference(name, u.first)})
 		}
 	}
 	for i := range f.Variables {
 		v := &f.Variables[i]
 		u := cmp.Or(p.uses[v.Name], &use{})
-		v.Typed, v.Secret = u.typed, u.secret || IsSecretName(v.Name, nil)
+		v.Typed, v.Set, v.Secret = u.typed, u.set, u.secret || IsSecretName(v.Name, nil)
+		v.Required = v.Required && !v.Set
+	}
+	if p.adoptVariables(); len(f.Variables) > 10*maxVariables {
+		p.problem(root, "the flow and those that it calls have too many variables: the limit is %d", 10*maxVariables)
 	}
 }
 
@@ -131,87 +212,4 @@ func IsSecretName(name string, extra []string) bool {
 			return part == word || strings.TrimRight(part, "0123456789") == word
 		})
 	})
-}
-
-// CheckVariables refuses a run that lacks a variable, gives one that the flow
-// does not have, or gives a value that a step could not use. Its error is like Parse's.
-func (f *Flow) CheckVariables(given map[string]string) error {
-	_, err := f.Bind(given, 1, "serial")
-	return err
-}
-
-// Bind returns the variables of one run, or the error of CheckVariables.
-func (f *Flow) Bind(given map[string]string, id int, deviceSerial string) (Values, error) {
-	values := Values{instanceID: strconv.Itoa(id), serial: deviceSerial}
-	problems := f.checkNames(given)
-	for _, v := range f.Variables {
-		if value, ok := given[v.Name]; ok {
-			values[v.Name] = value
-		} else if !v.Required {
-			values[v.Name] = v.Default
-		} else if _, builtin := values[v.Name]; !builtin {
-			flag := "--var " + v.Name + "=VALUE"
-			if v.Secret {
-				flag = "--secret " + v.Name // which keeps it out of the shell's history
-			}
-			problems = append(problems, api.Problem{
-				File: f.file, Line: v.line, Column: v.column,
-				Message: fmt.Sprintf("the variable %q has no value; give it with %s", v.Name, flag),
-			})
-		}
-	}
-	if len(problems) == 0 {
-		problems = f.checkValues(values)
-	}
-	if len(problems) > 0 {
-		return nil, problemsError(firstProblems(problems))
-	}
-	return values, nil
-}
-
-func (f *Flow) checkNames(given map[string]string) (problems []api.Problem) {
-	names := make([]string, len(f.Variables))
-	for i, v := range f.Variables {
-		names[i] = v.Name
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		var message string
-		switch known := slices.Contains(names, name); {
-		case len(problems) >= maxProblems:
-			return problems
-		case known && len(given[name]) > maxText:
-			message = fmt.Sprintf("the value of %q is too long: the limit is %d bytes", name, maxText)
-		case known:
-			continue
-		case name == instanceID || name == serial:
-			message = fmt.Sprintf("the farm sets %q for each Android; leave out --var %s", name, name)
-		case len(names) == 0:
-			message = fmt.Sprintf("the flow has no variables; leave out --var %.70q", name)
-		default:
-			message = fmt.Sprintf("the flow has no variable %.70q", name) +
-				cmp.Or(suggest.Hint(name, names), "; it has "+listed(names[:min(len(names), 20)]))
-		}
-		problems = append(problems, api.Problem{File: f.file, Message: message})
-	}
-	return problems
-}
-
-func (f *Flow) checkValues(values Values) (problems []api.Problem) {
-	secret := map[string]bool{}
-	for _, v := range f.Variables {
-		secret[v.Name] = v.Secret
-	}
-	for _, c := range f.pending {
-		err := c.test(c.text.Expand(values))
-		if err == nil {
-			continue
-		}
-		names := slices.Compact(c.text.Variables())
-		message := fmt.Sprintf("with this value of %s: %v", listed(names), err)
-		if slices.ContainsFunc(names, func(name string) bool { return secret[name] }) {
-			message = fmt.Sprintf("the secret value of %s cannot be used here; check that it is printable ASCII and not empty", listed(names))
-		}
-		problems = append(problems, api.Problem{File: f.file, Line: c.line, Column: c.column, Message: message})
-	}
-	return problems
 }

@@ -43,12 +43,9 @@ func TestAValueIsOnlyEverText(t *testing.T) {
 			{N: 0, Text: "other", ID: "a", Enabled: true, Bounds: box},
 			{N: 1, Text: value, Enabled: true, Bounds: box},
 		}}
-		values, err := f.Bind(map[string]string{"v": value}, 1, "s")
-		if err != nil {
-			t.Fatal(err)
-		}
+		values := f.Bind(map[string]string{"v": value}, 1, "s")
 		for _, s := range f.Steps {
-			q, err := s.Action.(Tap).Target.Query(values)
+			q, err := s.Action.(Tap).Target.Query(values, nil)
 			if found := q.FindAll(tree); err != nil || len(found) != 1 || found[0].N != 1 {
 				t.Fatalf("%v found %d: %v", q, len(found), err)
 			}
@@ -65,21 +62,21 @@ steps:
 - tap: "{title}"
 `)
 	good := map[string]string{"title": "T", "answer": "hunter2"}
-	values, err := f.Bind(good, 7, "S")
-	if want := (Values{"title": "T", "mood": "calm", "app": "com.app", "answer": "hunter2", "instance_id": "7", "serial": "S"}); err != nil || !maps.Equal(values, want) {
-		t.Errorf("got %v, %v", values, err)
+	values := f.Bind(good, 7, "S")
+	if want := (Values{"title": "T", "mood": "calm", "app": "com.app", "answer": "hunter2", "instance_id": "7", "serial": "S"}); !maps.Equal(values, want) {
+		t.Errorf("got %v", values)
 	}
 	for _, tt := range []struct{ name, value, want string }{
 		{"mood", "", "<nil>"},
 		{"Title", "x", `f.yaml: the flow has no variable "Title"; did you mean "title"?`},
 		{"colour", "x", `f.yaml: the flow has no variable "colour"; it has title, mood, app, answer`},
 		{"serial", "x", `f.yaml: the farm sets "serial" for each Android; leave out --var serial`},
-		{"mood", "Zoë", "f.yaml:3:9: with this value of title, mood: character 5 of the text cannot be typed"},
+		{"mood", "Zo\a", "f.yaml:3:9: with this value of title, mood: character 5 of the text cannot be typed"},
 		{"mood", "a\n", "f.yaml:3:9: with this value of title, mood: a line break"},
-		{"answer", "hunter2é", "f.yaml:4:16: the secret value of answer cannot be used here"},
+		{"answer", "hunter2\t", "f.yaml:4:16: the secret value of answer cannot be used here"},
 		{"app", "a; reboot", "f.yaml:5:11: with this value of app: "},
 		{"title", "", "f.yaml:6:8: with this value of title: the element is empty"},
-		{"title", strings.Repeat("a", maxText+1), `f.yaml: the value of "title" is too long`},
+		{"title", strings.Repeat("a", MaxText+1), `f.yaml: the value of "title" is too long`},
 	} {
 		given := maps.Clone(good)
 		given[tt.name] = tt.value
@@ -89,7 +86,7 @@ steps:
 	}
 	want := `f.yaml:1:13: the variable "title" has no value; give it with --var title=VALUE` + "\n" +
 		`f.yaml:4:16: the variable "answer" has no value; give it with --secret answer`
-	if got := fmt.Sprint(f.CheckVariables(nil)); got != want {
+	if got := fmt.Sprint(f.Check(Inputs{})); got != want {
 		t.Errorf("got %s", got)
 	}
 }
