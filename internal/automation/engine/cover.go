@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"image"
 	"slices"
 
@@ -33,13 +34,15 @@ func (t Target) covers() (found []cover) {
 			found = append(found, cover{c.Bounds, "a window of " + c.Package})
 		}
 	}
-	// Over a label that takes no taps, a button is how the app takes them.
-	if t.receiver == nil {
+	// Over a label that takes no taps, a button is how the app takes them. In a web
+	// page the order says nothing of what is on top.
+	if t.receiver == nil || ancestor(t.receiver, isWebView) != nil {
 		return found
 	}
+	// Within one list, what overlaps a row is there for screen readers.
+	own := cmp.Or(ancestor(t.receiver, isScrollable), t.receiver)
 	for _, n := range t.Tree.Nodes[t.receiver.N+1:] {
-		inside := func(p *uitree.Node) bool { return p == t.receiver }
-		if n.Clickable && n.Visible() && n.Bounds.Overlaps(t.Node.Bounds) && n.Bounds != t.receiver.Bounds && ancestor(n, inside) == nil {
+		if n.Clickable && n.Visible() && n.Bounds.Overlaps(t.Node.Bounds) && n.Bounds != t.receiver.Bounds && ancestor(n, func(p *uitree.Node) bool { return p == own }) == nil {
 			found = append(found, cover{n.Bounds, describe(t.Tree.Listing([]*uitree.Node{n}).Elements[0])})
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -147,6 +148,7 @@ func capture(t *testing.T, path string) captured {
 func TestTapsOnRealScreens(t *testing.T) {
 	f := parse(t, "steps: [{tap: '{text}', timeout: 0}]")
 	var tapped, refused int
+	covered := map[string]int{}
 	for _, path := range lab.CorpusFiles(t, "screens/*.xml") {
 		tree := capture(t, path).tree
 		seen := map[string]bool{"": true}
@@ -161,7 +163,9 @@ func TestTapsOnRealScreens(t *testing.T) {
 			matches := q.FindAll(tree)
 			if err != nil {
 				refused++
-				if len(d.input()) > 0 || len(matches) == 1 && !strings.Contains(err.Error(), "disabled") {
+				if strings.Contains(err.Error(), "covered") {
+					covered[filepath.Base(path)]++
+				} else if len(d.input()) > 0 || len(matches) == 1 && !strings.Contains(err.Error(), "disabled") {
 					t.Errorf("%s: %v, after %s", path, err, d.input())
 				}
 				continue
@@ -178,6 +182,8 @@ func TestTapsOnRealScreens(t *testing.T) {
 			}
 		}
 	}
+	// A cart's sheet lies over the first screen, and a dialog's buttons over the list of the second.
+	wantEqual(t, "covered", fmt.Sprint(covered), "map[app-scrapper-and-extracter-summury-page.xml:4 droidmate-at-markushi-expensemanager-expense-set-date.xml:1]")
 	t.Logf("%d tapped, %d refused", tapped, refused)
 	if tapped < 1000 || refused*10 > tapped {
 		t.Errorf("%d tapped, %d refused", tapped, refused)

@@ -118,8 +118,10 @@ func isAdapterView(n *uitree.Node) bool {
 
 // hidesItsButtons reports whether things in n may take taps without saying so.
 func hidesItsButtons(n *uitree.Node) bool {
-	return isRecycler(n) || strings.HasSuffix(n.Class, "WebView")
+	return isRecycler(n) || isWebView(n)
 }
+
+func isWebView(n *uitree.Node) bool { return strings.HasSuffix(n.Class, "WebView") }
 
 func isRecycler(n *uitree.Node) bool { return strings.HasSuffix(n.Class, "RecyclerView") }
 
