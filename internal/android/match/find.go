@@ -1,8 +1,11 @@
 package match
 
 import (
-	"math"
+	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
@@ -10,64 +13,133 @@ import (
 // DefaultThreshold is the default of automation.match_threshold.
 const DefaultThreshold = 3
 
+const (
+	// topScore is the score of an element on a screen that has not changed at all.
+	topScore = 20
+	// margin is how far the best candidate must lead the next.
+	margin  = 1
+	maxTied = 10
+)
+
 // Result is the matcher's answer.
 type Result struct {
 	// Node is nil if the element is gone, or if several tie.
 	Node *uitree.Node
-	// Score is the best candidate's.
+	// Score is the best candidate's, up to 20.
 	Score float64
-	Tied  []*uitree.Node
+	// Tied holds the first few candidates that nothing chooses between.
+	Tied []*uitree.Node
 	// Reason says why, in words that quote nothing from the screen.
 	Reason string
 }
 
+type candidate struct {
+	node *uitree.Node
+	evidence
+	refusal string
+}
+
 // Find returns the node of tree that sig describes. A higher threshold is stricter.
 func Find(sig Signature, tree *uitree.Tree, threshold float64) Result {
-	var r Result
+	sc := survey(tree, func(s string) string { return s })
+	layout, content, number := sig.seen()
+	if n, err := strconv.Atoi(number); err == nil && layout == sc.layout && content == sc.content && n >= 0 && n < len(tree.Nodes) && threshold <= topScore {
+		return Result{Node: tree.Nodes[n], Score: topScore, Reason: "the screen has not changed"}
+	}
+
+	scene := sc.compare(&sig)
+	var fit []candidate
+	apps := map[string]bool{}
+	nearest := candidate{refusal: "another app is on the screen"}
 	for _, n := range tree.Nodes {
-		if !n.Visible() {
+		if _, known := apps[n.Package]; !known {
+			apps[n.Package] = sameApp(sig.Package, n.Package) || renamed(sig.Package, n.Package) && len(sig.Screen) >= 4 && scene.labels >= 0.6
+		}
+		if !n.Visible() || !apps[n.Package] {
 			continue
 		}
-		switch s := score(sig, Describe(tree, n)); {
-		case s > r.Score:
-			r.Score, r.Tied = s, []*uitree.Node{n}
-		case s == r.Score:
-			r.Tied = append(r.Tied, n)
+		got := sc.describe(n)
+		c := candidate{node: n, evidence: weigh(&sig, &got, sc.mates(n), scene, scene.sameLayout && number == strconv.Itoa(n.N))}
+		if c.refusal = c.objection(); c.refusal == "" {
+			fit = append(fit, c)
+		} else if nearest.node == nil || c.score > nearest.score {
+			nearest = c
 		}
 	}
-	switch {
-	case r.Score < threshold || len(r.Tied) == 0:
-		r.Tied, r.Reason = nil, "nothing on the screen is like it"
-	case len(r.Tied) > 1:
-		r.Reason = "several elements are equally like it"
-	default:
-		r.Node, r.Tied, r.Reason = r.Tied[0], nil, "it is the most like the recorded element"
+	if len(fit) == 0 {
+		if nearest.node != nil && nearest.score < DefaultThreshold {
+			nearest.refusal = nothingLikeIt
+		}
+		return Result{Reason: nearest.refusal}
 	}
-	return r
+	slices.SortStableFunc(fit, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	best := fit[0]
+	switch {
+	case best.score < threshold:
+		return Result{Score: best.score, Reason: fmt.Sprintf("the best candidate scores %.1f, and the threshold is %g", best.score, threshold)}
+	case nearest.score > best.score+margin:
+		// What is most like it was ruled out, and a runner-up is only a guess.
+		return Result{Score: best.score, Reason: nearest.refusal}
+	}
+	tied := []*uitree.Node{best.node}
+	for _, c := range fit[1:] {
+		if len(tied) < maxTied && best.ties(&c.evidence) {
+			tied = append(tied, c.node)
+		}
+	}
+	if len(tied) > 1 {
+		slices.SortFunc(tied, func(a, b *uitree.Node) int { return a.N - b.N })
+		return Result{Score: best.score, Tied: tied, Reason: "several elements are equally like it"}
+	}
+	return Result{Node: best.node, Score: best.score, Reason: best.grounds()}
 }
 
-// Similarity says how alike two elements are, from 0 to 1.
+// sameApp also takes an app's debug build for it, and Google's build of a part of Android for AOSP's.
+func sameApp(a, b string) bool {
+	plain := func(pkg string) string {
+		for _, build := range [...]string{".debug", ".dev", ".beta", ".staging", ".qa"} {
+			pkg = strings.TrimSuffix(pkg, build)
+		}
+		return strings.Replace(pkg, "com.google.android.", "com.android.", 1)
+	}
+	return a == b || a == "" || b == "" || plain(a) == plain(b)
+}
+
+// renamed reports whether two packages have the same name for the app, whoever
+// the maker. That proves nothing unless their screens are the same as well.
+func renamed(a, b string) bool {
+	name := func(pkg string) []string {
+		parts := strings.SplitN(fold(clip(pkg)), ".", 3)
+		return slices.DeleteFunc(words(parts[len(parts)-1]), func(w string) bool { return len(w) < 5 || packageWords[w] })
+	}
+	return sharedWords(name(a), name(b)) > 0
+}
+
+var packageWords = set("android mobile client flutter example application debug release google")
+
+// Similarity says how alike two elements are, from 0 to 1. It is over a half
+// only if Find could take each for the other.
 func Similarity(a, b Signature) float64 {
-	return score(a, b) / max(score(a, a), score(b, b))
-}
-
-func score(a, b Signature) float64 {
-	if a.Package != b.Package {
+	if !sameApp(a.Package, b.Package) {
 		return 0
 	}
-	s := max(0, 1-math.Hypot(float64(a.Box[0]-b.Box[0]), float64(a.Box[1]-b.Box[1]))/30)
-	add := func(weight float64, x, y string) {
-		if x != "" && x == y {
-			s += weight
-		}
+	if a.Seen != "" && a.Seen == b.Seen {
+		return 1
 	}
-	add(3, a.ID, b.ID)
-	add(4, a.Text, b.Text)
-	add(3, a.Desc, b.Desc)
-	add(3, a.Hint, b.Hint)
-	add(0.5, a.Class, b.Class)
-	if len(a.Inside) > 0 && slices.Equal(a.Inside, b.Inside) {
-		s += 4
+	return min(resemblance(&a, &b), resemblance(&b, &a))
+}
+
+func resemblance(want, got *Signature) float64 {
+	layout, _, number := want.seen()
+	otherLayout, _, otherNumber := got.seen()
+	scene := compareScreens(want, got.Language, otherLayout,
+		slices.Concat(got.Screen, got.Row, got.Inside, []string{got.Text, got.Desc, got.Before, got.After}),
+		func(id string) bool { return id == got.ID || slices.Contains(got.IDs, id) })
+	e := weigh(want, got, got.Row, scene, layout != "" && layout == otherLayout && number == otherNumber)
+	full := weigh(want, want, want.Row, scene, layout != "").score
+	share := max(0, min(1, e.score/max(full, 1)))
+	if e.objection() != "" && share < 1 {
+		return 0.3 * share
 	}
-	return s
+	return 0.5 + 0.5*share
 }
