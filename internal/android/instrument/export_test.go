@@ -1,0 +1,3 @@
+package instrument
+
+var Portable = portable
