@@ -22,11 +22,11 @@ type Options struct {
 
 // Service answers for them.
 type Service struct {
-	opts  Options
-	flows *folder
+	opts            Options
+	flows, profiles *folder
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
-	return &Service{opts: opts, flows: flowFolder(opts.Home)}
+	return &Service{opts: opts, flows: flowFolder(opts.Home), profiles: profileFolder(opts.Home)}
 }

@@ -1,11 +1,17 @@
 package catalog
 
 import (
+	"os"
 	"regexp"
+	"strings"
+	"testing/fstest"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/automation/maestro"
+	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
 var flowName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`)
@@ -31,12 +37,16 @@ func checkFlowName(name string) error {
 
 // FlowText returns a stored or a built-in flow.
 func (s *Service) FlowText(name string) ([]byte, error) {
+	x, err := s.flows.scan()
+	if _, builtin := flow.Builtin(name); err != nil && !builtin {
+		return nil, err
+	}
+	return s.flowText(x, name)
+}
+
+func (s *Service) flowText(x index, name string) ([]byte, error) {
 	if text, ok := flow.Builtin(name); ok {
 		return text, nil
-	}
-	x, err := s.flows.scan()
-	if err != nil {
-		return nil, err
 	}
 	if x[name] == nil {
 		if _, ok := flow.Builtin("examples/" + name); ok {
@@ -45,4 +55,110 @@ func (s *Service) FlowText(name string) ([]byte, error) {
 		return nil, s.flows.missing(name, append(x.names(), flow.Builtins()...))
 	}
 	return s.flows.readFrom(x, name)
+}
+
+// Flows lists the stored flows, damaged ones too, and the built-in ones.
+func (s *Service) Flows(caller *auth.Caller) (api.FlowList, error) {
+	var list api.FlowList
+	if err := caller.Require(api.ScopeRead, "read flows"); err != nil {
+		return list, err
+	}
+	x, err := s.flows.scan()
+	for _, name := range append(x.names(), flow.Builtins()...) {
+		f := s.describeFlow(x, name)
+		f.Text, f.Problems = "", f.Problems[:min(len(f.Problems), 1)]
+		list.Flows = append(list.Flows, f)
+	}
+	return list, err
+}
+
+// Flow returns a stored or a built-in flow, even if it is damaged.
+func (s *Service) Flow(caller *auth.Caller, name string) (api.Flow, error) {
+	if err := caller.Require(api.ScopeRead, "read flows"); err != nil {
+		return api.Flow{}, err
+	}
+	x, err := s.flows.scan()
+	if err != nil {
+		return api.Flow{}, err
+	}
+	if _, err := s.flowText(x, name); api.CodeOf(err) == api.CodeNotFound {
+		return api.Flow{}, err
+	}
+	return s.describeFlow(x, name), nil
+}
+
+// SaveFlow stores a flow, unless it or a flow that it calls has a mistake.
+func (s *Service) SaveFlow(caller *auth.Caller, name, text string) (saved api.Flow, err error) {
+	if err := caller.Require(api.ScopeAdmin, "store a flow"); err != nil {
+		return saved, err
+	}
+	data := textfile.Decode([]byte(text))
+	err = s.flows.write(name, func(x index) ([]byte, error) {
+		if len(data) > flow.MaxBytes {
+			return nil, api.Errorf(api.CodeTooLarge, "the limit on a stored flow is %d KiB", flow.MaxBytes>>10)
+		}
+		saved, err = s.flowOf(x, name, data)
+		return data, err
+	})
+	return saved, err
+}
+
+// RemoveFlow deletes a stored flow, and returns it as it was.
+func (s *Service) RemoveFlow(caller *auth.Caller, name string) (api.Flow, error) {
+	if err := caller.Require(api.ScopeAdmin, "remove a flow"); err != nil {
+		return api.Flow{}, err
+	}
+	gone, err := s.Flow(caller, name)
+	switch {
+	case err != nil:
+		return gone, err
+	case gone.Builtin:
+		return gone, checkFlowName(name)
+	}
+	return gone, s.flows.remove(name)
+}
+
+func (s *Service) describeFlow(x index, name string) api.Flow {
+	f := api.Flow{Name: name}
+	text, err := s.flowText(x, name)
+	if err == nil {
+		f, err = s.flowOf(x, name, text)
+	}
+	f.Problems = problemsOf(name, err)
+	if x[name] == nil {
+		f.Builtin = true
+	} else if info, err := os.Stat(x[name][0]); err == nil {
+		f.Modified = info.ModTime().UTC()
+	}
+	return f
+}
+
+// flowOf checks the text of the flow of a name, and returns it as the API shows it.
+func (s *Service) flowOf(x index, name string, text []byte) (api.Flow, error) {
+	f := api.Flow{Name: name, Text: string(text), Maestro: maestro.Detect(text)}
+	if f.Maestro {
+		files := fstest.MapFS{name + ".yaml": {Data: text}}
+		_, err := maestro.Load(files, name+".yaml")
+		f.Valid, f.Steps = err == nil, maestro.Validate(files, name+".yaml").Steps
+		return f, err
+	}
+	parsed, err := flow.Load(name, text, source{s, x, name})
+	if err == nil {
+		f.Valid, f.Steps, f.Description = true, len(parsed.Steps), parsed.Description
+	}
+	return f, err
+}
+
+type source struct {
+	s    *Service
+	x    index
+	self string
+}
+
+func (src source) Flow(_, name string) (string, []byte, error) {
+	if name = strings.TrimSuffix(name, ".yaml"); name == src.self {
+		return name, nil, nil
+	}
+	text, err := src.s.flowText(src.x, name)
+	return name, text, err
 }
