@@ -183,7 +183,7 @@ func TestTapsOnRealScreens(t *testing.T) {
 		}
 	}
 	// A cart's sheet lies over the first screen, and a dialog's buttons over the list of the second.
-	wantEqual(t, "covered", fmt.Sprint(covered), "map[app-scrapper-and-extracter-summury-page.xml:4 droidmate-at-markushi-expensemanager-expense-set-date.xml:1]")
+	wantEqual(t, "covered", fmt.Sprint(covered), "map[app-scrapper-and-extracter-summury-page.xml:5 droidmate-at-markushi-expensemanager-expense-set-date.xml:1]")
 	t.Logf("%d tapped, %d refused", tapped, refused)
 	if tapped < 1000 || refused*10 > tapped {
 		t.Errorf("%d tapped, %d refused", tapped, refused)

@@ -287,6 +287,7 @@ func FuzzParse(f *testing.F) {
 		text, _ := Builtin(name)
 		f.Add(text)
 	}
+	f.Add([]byte(everything))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		flow, err := Parse("f", data)
 		if err != nil {
@@ -304,15 +305,31 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestFlowsInTheManual(t *testing.T) {
+func readManual(t *testing.T) []byte {
+	t.Helper()
 	manual, err := os.ReadFile("../../../docs/flows.md")
-	blocks := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(manual, -1)
-	if len(blocks) == 0 {
-		t.Fatalf("found no flows: %v", err)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, block := range blocks {
-		mustParse(t, string(block[1]))
+	return manual
+}
+
+func manualFlows(t *testing.T) (texts []string) {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(readManual(t), -1) {
+		texts = append(texts, string(block[1]))
 	}
+	if len(texts) == 0 {
+		t.Fatal("found no flows")
+	}
+	return texts
+}
+
+func TestFlowsInTheManual(t *testing.T) {
+	for _, text := range manualFlows(t) {
+		mustParse(t, text)
+	}
+	manual := readManual(t)
 	for _, syn := range syntaxes() {
 		if !strings.Contains(string(manual), "`"+syn.name) {
 			t.Errorf("the manual lacks the action %s", syn.name)

@@ -47,31 +47,33 @@ type syntax struct {
 	beside []string
 	// read is given the fields and the keys beside, in one mapping.
 	read func(mapping) Action
+	// doc is what an editor shows.
+	doc string
 }
 
 func syntaxes() []syntax {
 	return []syntax{
-		{name: "launch", fields: []string{"package", "activity", "fresh", "wait"}, bare: "package", read: readLaunch},
-		{name: "stop_app", fields: []string{"package"}, bare: "package", read: readStopApp},
-		{name: "tap", read: readTap},
-		{name: "long_press", beside: []string{"ms"}, read: readLongPress},
-		{name: "type", fields: []string{"text", "into", "clear", "enter", "secret"}, bare: "text", read: readType},
-		{name: "clear", read: readClear},
-		{name: "key", fields: []string{"name"}, bare: "name", read: readKey},
-		{name: "home", read: readHome},
-		{name: "back", fields: []string{"until", "presses"}, read: readBack},
-		{name: "swipe", fields: []string{"direction", "distance", "ms", "in", "from", "to"}, bare: "direction", read: readSwipe},
-		{name: "scroll_to", beside: []string{"direction", "max_swipes", "in"}, read: readScrollTo},
-		{name: "wait_for", read: readWaitFor},
-		{name: "wait_gone", read: readWaitGone},
-		{name: "assert", beside: []string{"message"}, read: readAssert},
-		{name: "if", beside: []string{"then", "else"}, read: readIf},
-		{name: "repeat", fields: []string{"times", "until", "steps"}, bare: "times", beside: []string{"until", "steps"}, read: readRepeat},
-		{name: "call", fields: []string{"flow", "with"}, bare: "flow", beside: []string{"with"}, read: readCall},
-		{name: "set", fields: []string{"var", "from", "value", "pool", "attr", "regex"}, read: readSet},
-		{name: "screenshot", fields: []string{"name"}, bare: "name", read: readScreenshot},
-		{name: "sleep", fields: []string{"seconds"}, bare: "seconds", read: readSleep},
-		{name: "fail", fields: []string{"message"}, bare: "message", read: readFail},
+		{name: "launch", fields: []string{"package", "activity", "fresh", "wait"}, bare: "package", read: readLaunch, doc: "Open an app."},
+		{name: "stop_app", fields: []string{"package"}, bare: "package", read: readStopApp, doc: "Force-stop an app."},
+		{name: "tap", read: readTap, doc: "Tap an element, or a position."},
+		{name: "long_press", beside: []string{"ms"}, read: readLongPress, doc: "Hold an element, or a position."},
+		{name: "type", fields: []string{"text", "into", "clear", "enter", "secret"}, bare: "text", read: readType, doc: "Type into a field, and read it back."},
+		{name: "clear", read: readClear, doc: "Empty a field, by default the focused one."},
+		{name: "key", fields: []string{"name"}, bare: "name", read: readKey, doc: "Press a key, such as enter."},
+		{name: "home", read: readHome, doc: "Press Home."},
+		{name: "back", fields: []string{"until", "presses"}, read: readBack, doc: "Press Back."},
+		{name: "swipe", fields: []string{"direction", "distance", "ms", "in", "from", "to"}, bare: "direction", read: readSwipe, doc: "Move a finger."},
+		{name: "scroll_to", beside: []string{"direction", "max_swipes", "in"}, read: readScrollTo, doc: "Scroll until an element is in view."},
+		{name: "wait_for", read: readWaitFor, doc: "Wait for a condition."},
+		{name: "wait_gone", read: readWaitGone, doc: "Wait until an element is gone."},
+		{name: "assert", beside: []string{"message"}, read: readAssert, doc: "Wait for a condition; never skipped."},
+		{name: "if", beside: []string{"then", "else"}, read: readIf, doc: "Take one of two lists of steps."},
+		{name: "repeat", fields: []string{"times", "until", "steps"}, bare: "times", beside: []string{"until", "steps"}, read: readRepeat, doc: "Take steps a number of times, or until a condition holds."},
+		{name: "call", fields: []string{"flow", "with"}, bare: "flow", beside: []string{"with"}, read: readCall, doc: "Take the steps of another flow."},
+		{name: "set", fields: []string{"var", "from", "value", "pool", "attr", "regex"}, read: readSet, doc: "Give a variable a value."},
+		{name: "screenshot", fields: []string{"name"}, bare: "name", read: readScreenshot, doc: "Keep a picture with the report."},
+		{name: "sleep", fields: []string{"seconds"}, bare: "seconds", read: readSleep, doc: "Pause. Steps wait by themselves, so few flows need this."},
+		{name: "fail", fields: []string{"message"}, bare: "message", read: readFail, doc: "Fail the run."},
 	}
 }
 

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"image/png"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+)
+
+// kept is where a run's files go.
+type kept map[string][]byte
+
+func (k kept) keep(name string, data []byte) (api.Artifact, error) {
+	k[name] = data
+	return api.Artifact{Path: name}, nil
+}
+
+func TestScreenshots(t *testing.T) {
+	files := kept{}
+	report, _ := Run(t.Context(), showing(), parse(t, "steps: [screenshot, {screenshot: '../The End.png'}, fail]"), Options{Keep: files.keep})
+	wantEqual(t, "files", strings.Join(slices.Sorted(maps.Keys(files)), " "), "01-screenshot.png 02-The-End.png 03-failure.png")
+	wantEqual(t, "the step's", report.Steps[1].Artifacts[0].Path, "02-The-End.png")
+	wantEqual(t, "the failure's", report.Failure.Screenshot.Path, "03-failure.png")
+}
+
+func TestASecretIsInNoEvidence(t *testing.T) {
+	const secret = "Grüße77"
+	for _, secrets := range [][]string{{"word"}, nil} { // without, as the control
+		bubble(t, strings.Join(secrets, ""), func(t *testing.T) {
+			d, files := newForm(), kept{}
+			d.text[1], d.echo = secret, true
+			d.log = []device.LogLine{{Tag: "App", Message: "sent " + secret}}
+			f := load(t, "steps: [{call: a, with: {copy: '{word}'}}]", "steps: [{set: {var: part, value: '{copy}', regex: '^.{5}'}}, {type: {text: '{part}', into: 'id:user'}}, {tap: 'Hello {copy}'}]")
+			report, err := Run(t.Context(), d, f, Options{Variables: map[string]string{"word": secret}, Secrets: secrets, Keep: files.keep})
+			wantError(t, err, "not on screen")
+			all, _ := json.Marshal([]any{report, err.Error()})
+			wantEqual(t, "in the report", strings.Contains(strings.ToLower(string(all)), "grü"), secrets == nil)
+
+			shot, _ := png.Decode(bytes.NewReader(files["01-failure.png"]))
+			for y, hidden := range map[int]bool{50: false, 150: true, 550: true} { // a label, the field, the echo
+				red, _, _, _ := shot.At(500, y).RGBA()
+				wantEqual(t, "painted over", red == 0, hidden && secrets != nil)
+			}
+		})
+	}
+}
+
+func TestKindsOfFailure(t *testing.T) {
+	crash := func(pkg string) []device.LogLine {
+		return []device.LogLine{{Tag: "AndroidRuntime", Message: "Process: " + pkg + ":sync, PID: 7"}, {Tag: "AndroidRuntime", Message: "java.lang.Error: boom"}}
+	}
+	for name, tt := range map[string]struct {
+		log    []device.LogLine
+		faults []error
+		kind   api.FailureKind
+		err    string
+	}{
+		"a crash":             {crash("com.app"), nil, api.FailureCrash, "com.app has crashed: java.lang.Error: boom"},
+		"another app's crash": {crash("com.other"), nil, api.FailureTest, "it is not on screen; on screen"},
+		"an ANR": {[]device.LogLine{{Tag: "ActivityManager", Message: "ANR in com.app"}, {Tag: "ActivityManager", Message: "Reason: no focus"}},
+			nil, api.FailureANR, "com.app stopped responding: no focus"},
+		"a lost device": {nil, slices.Repeat([]error{errDropped}, 999), api.FailureDevice, "connection lost"},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			d := showing()
+			d.log, d.faults = tt.log, map[string][]error{"dump": tt.faults}
+			report, err := play(t, d, "{tap: A}")
+			wantError(t, err, tt.err)
+			wantEqual(t, "kind", report.Failure.Kind, tt.kind)
+			wantEqual(t, "lines of the log", len(report.Failure.Logcat), len(tt.log))
+		})
+	}
+}
