@@ -277,6 +277,7 @@ type bar struct {
 	span
 	State         api.CaseState
 	Anchor, Title string
+	Label         string // only where it has room
 	merged        int
 }
 
@@ -300,10 +301,14 @@ func newTimeline(r api.SuiteReport, anchors []string) timeline {
 			if state == api.CaseFailed && c.State == api.CaseFlaky {
 				state = api.CaseFlaky
 			}
-			l.Bars = append(l.Bars, bar{
+			b := bar{
 				span: newSpan(a.Started.Sub(r.Started).Milliseconds(), a.Millis, whole), State: state, Anchor: anchors[i],
 				Title: fmt.Sprintf("%s: %s in %s", shorten(c.Name, 100), a.State, took(a.Millis)),
-			})
+			}
+			if b.Width >= 5 {
+				b.Label = shorten(c.Name, 100)
+			}
+			l.Bars = append(l.Bars, b)
 			total++
 		}
 	}
@@ -331,7 +336,7 @@ func mergeBars(bars []bar) []bar {
 		if n := len(merged); n > 0 && merged[n-1].State == b.State {
 			m := &merged[n-1]
 			m.merged++
-			m.Width, m.Title = b.From+b.Width-m.From, fmt.Sprintf("%d %s", m.merged+1, b.State)
+			m.Width, m.Label, m.Title = b.From+b.Width-m.From, "", fmt.Sprintf("%d %s", m.merged+1, b.State)
 		} else {
 			merged = append(merged, b)
 		}

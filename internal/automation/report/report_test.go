@@ -232,7 +232,7 @@ func TestPage(t *testing.T) {
 		"the order":            {sections, []string{"failed", "not_run", "flaky", "edits", "warnings", "timeline", "passed", "skipped"}},
 		"one failure for many": {texts(doc, "where")[:2], []string{"Android 2", "Androids 3–6"}},
 		"a crash's name":       {texts(doc, "kind"), []string{"The app crashed"}},
-		"the notices":          {texts(doc, "notice"), []string{"The run failed. x", "Android 2 (x) was set aside. x"}},
+		"the notices":          {texts(doc, "notice"), []string{"The run failed: x", "Android 2 (x) was set aside: x"}},
 		"one edit for three":   {len(find(doc, "ins")), 1},
 		"only real pictures":   {len(find(doc, "img")), 3},
 		"the nearest's box":    {attr(find(doc, "box")[0], "style"), "left:10%;width:50%;top:20%;height:10%"},
