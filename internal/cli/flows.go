@@ -3,125 +3,205 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
 func (a *app) flowsCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "flows",
-		Short: "List the built-in flows, and check your own",
-		Long:  "None of this needs a daemon.",
+		Short: "Store, list and check flows",
+		Long:  "The built-in flows, validate and schema need no daemon.",
 		Example: `sf auto flows
-sf auto flows validate login.yaml`,
+sf auto flows validate login.yaml
+sf auto flows save login login.yaml`,
 		RunE: offline(a.listFlows),
 	}, &cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
-		Short:   "List the built-in flows",
+		Short:   "List the stored and the built-in flows",
 		Example: `sf auto flows ls`,
 		RunE:    offline(a.listFlows),
 	}, &cobra.Command{
-		Use:     "show BUILTIN",
-		Short:   "Print a built-in flow",
+		Use:     "show NAME",
+		Short:   "Print a stored or a built-in flow",
 		Example: `sf auto flows show examples/add-note > my-flow.yaml`,
-		RunE: offline(func(_ context.Context, args []string) error {
-			text, ok := flow.Builtin(args[0])
-			if !ok {
-				return api.Errorf(api.CodeNotFound, "there is no built-in flow %q%s", args[0], cmp.Or(builtinHint(args[0]), "; `sf auto flows` lists them"))
-			}
-			return a.answer(map[string]string{"name": args[0], "text": string(text)}, func() { a.Out.Text(string(text)) })
-		}),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			words, directive := a.liveWords(a.storedFlowWords)(cmd, args, typed)
+			return append(words, matching(flow.Builtins(), typed)...), directive
+		},
+		RunE: offline(a.showFlow),
 	}, &cobra.Command{
-		Use:     "validate FLOW...",
-		Short:   "Check flows without running them",
-		Long:    "It names each mistake by file, line and column, and exits with 1 if there is one.",
-		Example: `sf auto flows validate login.yaml checkout.yaml`,
-		RunE:    offline(a.validateFlows),
+		Use:   "validate FLOW...",
+		Short: "Check flows without running them",
+		Long: `FLOW is a file in our format or Maestro's, a folder of them, - for stdin, or the
+name of a stored or a built-in flow. It names each mistake by file, line and
+column, and exits with 1 if there is one.`,
+		Example: `sf auto flows validate login.yaml checkout.yaml
+sf auto flows validate .maestro`,
+		RunE: offline(a.validateFlows),
+	}, &cobra.Command{
+		Use:   "save NAME FILE",
+		Short: "Check a flow and store it",
+		Long: `It takes the place of any stored flow of that name. Runs, schedules and other
+flows can then use it by name. FILE may be - for stdin.`,
+		Example: `sf auto flows save login login.yaml`,
+		RunE:    a.online(a.saveFlow),
+	}, &cobra.Command{
+		Use:               "rm NAME",
+		Aliases:           []string{"delete"},
+		Short:             "Remove a stored flow",
+		Example:           `sf auto flows rm login`,
+		ValidArgsFunction: a.liveWords(a.storedFlowWords),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			f, err := a.farm.RemoveFlow(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.answer(f, func() { a.donef("Removed the flow %s", f.Name) })
+		}),
+	}, a.schemaCommand("flow", flow.Schema))
+}
+
+// connectIfAny connects, unless there is plainly no daemon: then it returns
+// client.ErrNoDaemon at once, for a command that can do without.
+func (a *app) connectIfAny() error {
+	if dir, err := a.home(); env(envURL) == "" && (err != nil || !dir.DaemonRunning()) {
+		return client.ErrNoDaemon
+	}
+	if a.farm != nil {
+		return nil
+	}
+	return a.connect()
+}
+
+func builtinFlow(name string) (f api.Flow, ok bool) {
+	text, ok := flow.Builtin(name)
+	if !ok {
+		return f, false
+	}
+	parsed, err := flow.Parse(name, text)
+	if err != nil {
+		return f, false
+	}
+	return api.Flow{Name: name, Steps: len(parsed.Steps), Description: parsed.Description, Builtin: true, Valid: true, Text: string(text)}, true
+}
+
+func (a *app) listFlows(ctx context.Context, _ []string) error {
+	var list api.FlowList
+	unlisted := a.connectIfAny()
+	if unlisted == nil {
+		list, unlisted = a.farm.Flows(ctx)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if unlisted != nil {
+		for _, name := range flow.Builtins() {
+			f, _ := builtinFlow(name)
+			f.Text = ""
+			list.Flows = append(list.Flows, f)
+		}
+	}
+	if errors.Is(unlisted, client.ErrNoDaemon) && !delegated() {
+		defer a.notef("These are the built-in flows. To list the stored ones too, start the daemon.")
+	} else if unlisted != nil {
+		defer a.warnf("The stored flows are not listed: %s", hanging(describe(unlisted).Message, 2))
+	}
+	return a.answer(list, func() {
+		listing(a, list.Flows, "No flows.", []string{"NAME", "STEPS", "DESCRIPTION"}, func(f api.Flow) []any {
+			switch {
+			case !f.Valid:
+				return []any{f.Name, "-", a.Out.Paint(term.Red, "has a mistake")}
+			case f.Maestro:
+				return []any{f.Name, f.Steps, cmp.Or(firstLineOf(f.Description), "(Maestro)")}
+			}
+			return []any{f.Name, f.Steps, firstLineOf(f.Description)}
+		})
+		for _, f := range list.Flows {
+			a.showProblems(f.Name, f.Problems)
+		}
 	})
 }
 
-type builtinFlow struct {
-	Name        string `json:"name"`
-	Steps       int    `json:"steps"`
-	Description string `json:"description"`
+func firstLineOf(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
 }
 
-func (a *app) listFlows(context.Context, []string) error {
-	var flows []builtinFlow
-	for _, name := range flow.Builtins() {
-		text, _ := flow.Builtin(name)
-		parsed, err := flow.Parse(name, text)
-		if err != nil {
+func (a *app) showFlow(ctx context.Context, args []string) error {
+	name := args[0]
+	f, ok := builtinFlow(name)
+	if !ok {
+		err := a.connectIfAny()
+		if err == nil {
+			f, err = a.farm.Flow(ctx, name)
+		}
+		if errors.Is(err, client.ErrNoDaemon) {
+			return api.Errorf(api.CodeNotFound, "there is no built-in flow %q%s", name, cmp.Or(builtinHint(name), ", and no daemon to ask for a stored one; start one with `sf serve`"))
+		} else if err != nil {
 			return err
 		}
-		flows = append(flows, builtinFlow{name, len(parsed.Steps), parsed.Description})
 	}
-	return a.answer(map[string]any{"flows": flows}, func() {
-		listing(a, flows, "No flows.", []string{"NAME", "STEPS", "DESCRIPTION"}, func(f builtinFlow) []any { return []any{f.Name, f.Steps, f.Description} })
+	return a.answerStored(f, f.Name, f.Text, f.Problems)
+}
+
+func (a *app) saveFlow(ctx context.Context, args []string) error {
+	name, path := args[0], args[1]
+	text, err := a.readInput(ctx, path, flow.MaxBytes)
+	if err != nil {
+		return err
+	}
+	// Here first, so that a mistake is placed in the file that was named.
+	if !maestro.Detect(text) {
+		if _, err := flow.Parse(inputName(path), text); err != nil {
+			return err
+		}
+	}
+	f, err := a.farm.SaveFlow(ctx, name, string(textfile.Decode(text)))
+	if err != nil {
+		return err
+	}
+	return a.answer(f, func() { a.donef("Stored the flow %s: %s", f.Name, count(f.Steps, "step")) })
+}
+
+func (a *app) storedFlowWords(ctx context.Context) []string {
+	list, _ := a.farm.Flows(ctx)
+	return wordsOf(slices.DeleteFunc(list.Flows, func(f api.Flow) bool { return f.Builtin }), func(f api.Flow) string {
+		return described(f.Name, firstLineOf(f.Description))
 	})
 }
 
-// validations is the verdict on several files together, which for one file is
-// the API's answer, and on each.
-type validations struct {
-	api.Validation
-	Files []api.Validation `json:"files"`
+func isFlowFile(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 }
 
 func (a *app) validateFlows(ctx context.Context, sources []string) error {
-	all := validations{Validation: api.Validation{Problems: []api.Problem{}}}
-	invalid := 0
+	var files []api.Validation
 	for _, source := range sources {
-		name := inputName(source)
-		text, _, err := a.readFlow(ctx, source)
+		files = append(files, a.validateSource(ctx, source)...)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		v := api.Validation{File: name}
-		if err != nil {
-			v.Problems = []api.Problem{{File: name, Message: err.Error()}}
-		} else {
-			v = flow.Validate(name, text)
-		}
-		if !v.Valid {
-			invalid++
-		}
-		all.Files, all.Problems, all.Steps = append(all.Files, v), append(all.Problems, v.Problems...), all.Steps+v.Steps
 	}
-	all.Valid = invalid == 0
-	if len(sources) == 1 {
-		all.Validation = all.Files[0]
-	}
-	err := a.answer(all, func() {
-		for _, v := range all.Files {
-			if v.Valid {
-				a.donef("%s: %s", v.File, count(v.Steps, "step"))
-			}
-			for _, p := range v.Problems {
-				if p.Line == 0 {
-					a.failedf("%s", about(v.File, p.Message))
-				} else {
-					a.Err.Linef("%s: %s", a.Err.Paint(term.Bold, place(v.File, p)), hanging(p.Message, 2))
-				}
-			}
-		}
-	})
-	switch {
-	case err != nil || invalid == 0:
-		return err
-	case len(sources) == 1:
-		return errReported
-	}
-	return fmt.Errorf("found mistakes in %d of %d flows", invalid, len(sources))
+	return a.answerValidations("flow", files, func(v api.Validation) string { return count(v.Steps, "step") })
 }
 
-// place is where a problem is, as editors understand it.
-func place(file string, p api.Problem) string {
-	return fmt.Sprintf("%s:%d:%d", cmp.Or(p.File, file), p.Line, max(p.Column, 1))
+func (a *app) validateSource(ctx context.Context, source string) []api.Validation {
+	text, _, err := a.readFlow(ctx, source)
+	if err != nil {
+		return []api.Validation{verdictOf(inputName(source), err)}
+	}
+	return []api.Validation{flow.Validate(inputName(source), text)}
 }
