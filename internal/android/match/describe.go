@@ -14,7 +14,7 @@ func (sc *screen) describe(n *uitree.Node) Signature {
 	f := sc.of(n)
 	percent := func(v, of int) int { return int(math.Round(max(-999, min(999, 100*float64(v)/float64(of))))) }
 	s := Signature{
-		Package: clip(n.Package), Class: f.class, ID: f.id, Text: f.text, Desc: f.desc, Hint: f.hint,
+		Package: clip(f.pkg), Class: f.class, ID: f.id, Text: f.text, Desc: f.desc, Hint: f.hint,
 		Inside: f.inside, Row: f.anchor, Under: f.under, Twin: f.twin, Depth: f.depth,
 		Box: [4]int{
 			percent(n.Bounds.Min.X, sc.size.X), percent(n.Bounds.Min.Y, sc.size.Y),
@@ -154,13 +154,23 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 	usable := func(i int) bool {
 		return i >= 0 && i < len(sc.labels) && sc.telling(sc.labels[i]) && !sc.container(sc.labels[i].node)
 	}
+	if i := f.first - 1; f.text != "" && f.control == nil && usable(i) {
+		caption := sc.labels[i].node.Bounds
+		if gap := n.Bounds.Min.Y - caption.Max.Y; gap >= 0 && gap < caption.Dy() && caption.Min.X < n.Bounds.Max.X && n.Bounds.Min.X < caption.Max.X {
+			return nil, sc.labels[i].text
+		}
+	}
 	level := func(a, b *uitree.Node) bool { return a.Bounds.Min.Y <= b.Center().Y && b.Center().Y < a.Bounds.Max.Y }
 	for _, i := range [...]int{f.first - 1, f.end, f.first - 2, f.end + 1} {
 		if !usable(i) {
 			continue
 		}
-		// Another control on its line is a neighbour, not its caption.
-		if l := sc.labels[i].node; (level(l, n) || level(n, l)) && !l.Bounds.Overlaps(n.Bounds) && (sc.of(l).control == nil || sc.of(l).control == f.control) {
+		// Another control or tile on its line is a neighbour, not its caption.
+		l := sc.labels[i].node
+		if other := sc.of(l); other.control != nil && other.control != f.control || other.row != nil && other.row != f.row {
+			continue
+		}
+		if (level(l, n) || level(n, l)) && !l.Bounds.Overlaps(n.Bounds) {
 			return []string{sc.labels[i].text}, ""
 		}
 	}

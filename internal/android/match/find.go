@@ -52,10 +52,11 @@ func Find(sig Signature, tree *uitree.Tree, threshold float64) Result {
 	apps := map[string]bool{}
 	nearest := candidate{refusal: "another app is on the screen"}
 	for _, n := range tree.Nodes {
-		if _, known := apps[n.Package]; !known {
-			apps[n.Package] = sameApp(sig.Package, n.Package) || renamed(sig.Package, n.Package) && len(sig.Screen) >= 4 && scene.labels >= 0.6
+		pkg := sc.of(n).pkg
+		if _, known := apps[pkg]; !known {
+			apps[pkg] = sameApp(sig.Package, pkg) || renamed(sig.Package, pkg) && len(sig.Screen) == maxLandmark && scene.labels >= 0.5
 		}
-		if !n.Visible() || !apps[n.Package] {
+		if !n.Visible() || !apps[pkg] {
 			continue
 		}
 		got := sc.describe(n)
@@ -77,7 +78,7 @@ func Find(sig Signature, tree *uitree.Tree, threshold float64) Result {
 	switch {
 	case best.score < threshold:
 		return Result{Score: best.score, Reason: fmt.Sprintf("the best candidate scores %.1f, and the threshold is %g", best.score, threshold)}
-	case nearest.score > best.score+margin:
+	case nearest.score > best.score+margin && (best.name != same || nearest.name == same || !sig.is(isTitle)):
 		// What is most like it was ruled out, and a runner-up is only a guess.
 		return Result{Score: best.score, Reason: nearest.refusal}
 	}
@@ -106,7 +107,7 @@ func sameApp(a, b string) bool {
 }
 
 // renamed reports whether two packages have the same name for the app, whoever
-// the maker. That proves nothing unless their screens are the same as well.
+// the maker. That proves nothing unless their screens are alike as well.
 func renamed(a, b string) bool {
 	name := func(pkg string) []string {
 		parts := strings.SplitN(fold(clip(pkg)), ".", 3)

@@ -12,6 +12,7 @@ import (
 //
 // Each line is one meaning. One that starts with ! is grave: a label that gains
 // or loses it is another label, whatever else it shares.
+// From "help" on they name places, not actions.
 const lexicon = `
 ok, okay, got it, aceptar, d'accord, tamam, oke, ок, хорошо, حسنًا, حسناً, موافق, אישור, ठीक है, 确定, 確定, 확인
 yes, ja, oui, sí, sim, sì, evet, ya, tak, да, نعم, כן, हां, 是, はい, 예
@@ -45,6 +46,12 @@ share, teilen, partager, compartir, compartilhar, condividi, delen, paylaş, bag
 search, suchen, suche, rechercher, buscar, pesquisar, cerca, zoeken, telusuri, szukaj, поиск, بحث, חיפוש, 搜索, 検索, 검색
 settings, einstellungen, paramètres, ajustes, configuración, configurações, impostazioni, instellingen, ayarlar, setelan, ustawienia, настройки, الإعدادات, הגדרות, 设置, 設定, 설정
 more options, weitere optionen, plus d'options, más opciones, mais opções, altre opzioni, ещё, مزيد من الخيارات, 更多选项, その他のオプション, 옵션 더보기
+help, hilfe, aide, ayuda, ajuda, aiuto, yardım, bantuan, pomoc, справка, مساعدة, עזרה, 帮助, ヘルプ, 도움말
+profile, profil, perfil, profilo, profiel, профиль, الملف الشخصي, פרופיל, 个人资料, プロフィール, 프로필
+notifications, benachrichtigungen, notificaciones, notificações, notifiche, meldingen, bildirimler, уведомления, الإشعارات, התראות, 通知, 알림
+phone, telefon, téléphone, teléfono, telefone, telefono, telefoon, телефон, الهاتف, טלפון, 电话, 電話, 전화, 휴대전화
+messages, nachrichten, mensajes, mensagens, messaggi, berichten, mesajlar, сообщения, الرسائل, הודעות, 消息, メッセージ, 메시지
+camera, kamera, appareil photo, cámara, câmera, fotocamera, камера, الكاميرا, מצלמה, 相机, カメラ, 카메라
 `
 
 // meaning is a set of the lexicon's lines.
@@ -95,7 +102,15 @@ func conflict(old, now meaning, oneLanguage bool) bool {
 }
 
 // commonplace reports whether a label is on too many screens to tell one from another.
-func commonplace(folded string) bool { return phrases[folded] != 0 }
+func commonplace(folded string) bool {
+	return phrases[folded] != 0 && phrases[folded] < phrases["help"]
+}
+
+// mistranslates reports whether a label is in the lexicon and an English one lacks its meaning.
+func mistranslates(label, english string) bool {
+	m, folded := phrases[fold(label)], fold(english)
+	return m != 0 && meanings(folded, words(folded))&m == 0
+}
 
 // Frequent words of screens, in the languages that share the Latin script.
 var frequent = map[string]map[string]bool{

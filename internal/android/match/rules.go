@@ -15,6 +15,9 @@ const (
 	fewerTwins    = "it was one of several lookalikes, and some of them have gone"
 )
 
+// headline is how far down a screen its title lies, in hundredths.
+const headline = 12
+
 // objection returns why the node cannot be the element whatever its score, or "".
 func (e *evidence) objection() string {
 	switch {
@@ -32,41 +35,31 @@ func (e *evidence) objection() string {
 	return ""
 }
 
-// between reports whether both neighbours are as they were, and beside whether one is.
-func (e *evidence) between() bool {
-	return min(e.before, e.after) >= renumbered && max(e.before, e.after) == same
-}
-func (e *evidence) beside() bool { return max(e.before, e.after) == same }
-
-// sameSlot reports whether the node is where the element was, in the layout and on the screen.
-func (e *evidence) sameSlot() bool {
-	return e.sameNode || e.want.Class == e.got.Class && e.ancestry >= 0.8 && (e.order >= 0.8 && e.place > 0.4 || e.place > 0.85)
-}
-
+// screenFits asks the more of the node, the fewer landmarks are left.
 func (e *evidence) screenFits() bool {
 	s := e.scene
 	switch {
 	case len(e.want.Inside) == maxLabels && overlap(e.want.Inside, e.got.Inside) == 1 && e.sameSlot():
 		return true // it brings its own landmarks
 	case s.translated:
-		return s.sameLayout || s.ids >= 0.5 || s.labels >= 0.3 || s.ids < 0 && e.ancestry == 1 && e.order == 1
+		return s.sameLayout || s.ids >= 0.5 || s.labels >= 0.3 ||
+			s.ids > 0 && (e.ownID || e.name >= reworded) || s.ids < 0 && e.samePath()
 	case s.labels < 0:
 		return s.sameLayout || s.ids >= 0.5 || s.ids < 0 && (e.beside() || e.between() || e.sameSlot())
 	case s.labels >= 0.6:
 		return true
-	case s.labels >= 0.3:
-		return e.beside() || e.ownID || e.sameSlot() || e.distinct() || e.name == same && e.row == same
+	case s.labels >= 0.3 && (e.beside() || e.ownID || e.sameSlot() || e.distinct() || e.row == same || e.captioned()):
+		return true
 	}
-	// A screen of content, such as an article, keeps only its ids.
-	return e.ownID && s.ids >= 0.75 || s.labels > 0 && e.name == same && (e.between() || e.distinct() && (e.beside() || len(words(e.want.names()[0])) > 2))
+	// A screen of content, such as an article, keeps only its ids and its title.
+	if e.ownID && s.ids >= 0.75 || e.distinct() && !e.want.is(isTappable) && e.want.Box[1] < headline && e.sameSlot() {
+		return true
+	}
+	return s.labels > 0 && (e.name == same && e.between() || e.distinct() && e.beside() ||
+		e.name >= renumbered && lengthy(e.want.names()[0]) || e.row == same && lengthy(e.want.Row[0]))
 }
 
-// distinct reports whether the node has the element's label, and that is its own and no common one.
-func (e *evidence) distinct() bool {
-	w := e.want
-	return e.name == same && w.Class == e.got.Class && len(w.Row) == 0 && w.Under == "" && w.Twin[1] == 0 && !commonplace(fold(w.names()[0]))
-}
-
+// kindFits keeps a field, a button and a heading from being taken for each other.
 func (e *evidence) kindFits() bool {
 	want, got := e.want, e.got
 	if want.is(isEditable) != got.is(isEditable) || want.is(isPassword) != got.is(isPassword) && !e.ownID {
@@ -80,18 +73,25 @@ func (e *evidence) kindFits() bool {
 	if want.ID != "" && got.ID != "" && !e.sameID && !byLabel && (e.name != same || !e.sameSlot() || !e.between()) {
 		return false
 	}
+	// "Drive" is not "Drive, Copy to clipboard".
 	if want.is(isSharedLabel) && e.name == same && !want.labelled() && !slices.Contains(want.Inside, got.names()[0]) && !e.between() {
 		return false
 	}
-	if want.Class == got.Class && want.labelled() == got.labelled() {
-		// A chosen tab stops taking taps, but the page that a button opens is often headed by its name.
-		headline := got.Box[1] < 12 && e.place < 0.8
-		return want.is(isTappable) == got.is(isTappable) || e.distinct() && (got.is(isTappable) || !want.is(isListed) && e.scene.labels >= 0.3 && !headline) ||
-			max(e.name, e.row) >= reworded && (e.beside() || e.ancestry >= 0.8 && e.sameSlot())
+	sameUse := want.is(isTappable) == got.is(isTappable)
+	switch {
+	case want.Class != got.Class || want.labelled() != got.labelled():
+		return byLabel && sameUse
+	case sameUse || e.captioned():
+		return true
+	case max(e.name, e.row) >= reworded && (e.beside() || e.ancestry >= 0.8 && e.sameSlot()):
+		return true // a chosen tab stops taking taps
 	}
-	return byLabel && want.is(isTappable) == got.is(isTappable)
+	// The page that a button opens is often headed by its name.
+	heads := got.Box[1] < headline && e.place < 0.8
+	return e.distinct() && (got.is(isTappable) || !want.is(isListed) && e.scene.labels >= 0.3 && !heads)
 }
 
+// rowFits keeps one row's button from being taken for the next one's.
 func (e *evidence) rowFits() bool {
 	want := e.want
 	switch {
@@ -103,12 +103,12 @@ func (e *evidence) rowFits() bool {
 		return true
 	case e.scene.translated:
 		return e.row != opposed && (e.row > unrelated || !e.knownOther(e.got.Row)) && e.translatedInPlace()
-	case e.labelsCutOff():
+	case e.labelsCutOff() || e.captioned() && want.Row[0] == want.Before:
 		return true
 	case want.is(isListed):
 		// An amount or a time may head a row, and be edited.
 		return e.row == renumbered && !strings.ContainsFunc(want.Row[0], isLetter) && e.name == same && !want.is(isTappable) && e.beside()
-	case e.ownID || e.got.Under == want.Row[0] || overlap(want.Row, e.got.Row) > 0.6 && e.sameSlot():
+	case e.ownID || overlap(want.Row, e.got.Row) > 0.6 && e.sameSlot():
 		return true
 	case want.is(isRepeated):
 		return e.row > unrelated && e.sameSlot() && e.between()
@@ -120,12 +120,14 @@ func (e *evidence) rowFits() bool {
 func (e *evidence) headingFits() bool {
 	want := e.want
 	switch {
-	case want.Under == "" || e.under == same || e.ownID || slices.Contains(e.got.Row, want.Under):
+	case want.Under == "" || e.under == same || e.ownID || e.captioned() && want.Under == want.Before:
 		return true
 	case e.scene.translated:
 		return e.translatedInPlace()
 	case want.is(isListed):
 		return e.sliver()
+	case want.is(isEditable) && slices.Contains(want.Screen, e.got.Under):
+		return false // that is another field's caption
 	}
 	return e.sameSlot() && (e.sameNode || e.beside()) && e.got.Under != want.After
 }
@@ -138,21 +140,7 @@ func (e *evidence) twinsFit() bool {
 	return e.name == same && e.between() || e.sliver()
 }
 
-// sliver reports whether the element showed too little of itself to have a
-// label, and the node is in the very same place after the same one.
-func (e *evidence) sliver() bool {
-	return e.want.is(isCut) && len(e.want.names()) == 0 && e.sameSlot() && e.before == same && e.place > 0.9
-}
-
-// labelsCutOff reports whether the node is in the element's place, with its
-// labels scrolled out of view. In a list it could be the next row moving in,
-// unless the element was at the edge as well.
-func (e *evidence) labelsCutOff() bool {
-	got := e.got
-	return got.is(isCut) && len(got.names()) == 0 && len(got.Row) == 0 && e.want.Class == got.Class && e.ancestry == 1 &&
-		e.place > 0.4 && (e.want.is(isCut) || !e.want.is(isListed)) && e.beside()
-}
-
+// nameFits says how far a label may change: a row's hardly, a control's a little, a value's wholly.
 func (e *evidence) nameFits() bool {
 	want, got := e.want, e.got
 	title := want.is(isTitle)
@@ -160,7 +148,7 @@ func (e *evidence) nameFits() bool {
 	case e.name == same:
 		return true
 	case len(want.names()) == 0:
-		return e.ownID || e.row == same && (len(got.names()) == 0 || e.sameSlot()) || e.sameSlot() ||
+		return e.ownID || e.labelsCutOff() || e.row == same && (len(got.names()) == 0 || e.sameSlot()) || e.sameSlot() ||
 			want.is(isContainer) && (overlap(want.Inside, got.Inside) > 0 || e.place > 0.7) || want.is(isEditable) && e.beside()
 	case len(got.names()) == 0:
 		// A field that is filled in drops its placeholder.
@@ -168,7 +156,7 @@ func (e *evidence) nameFits() bool {
 	case title && e.name == opposed || !e.ownID && e.knownOther(got.names()):
 		return false
 	case e.scene.translated:
-		return e.name >= reworded || e.translatedInPlace() && (!title || !e.dialogButton())
+		return e.name >= reworded || e.translatedInPlace() && (!title || e.ownID || !e.dialogButton() && !e.mistranslated())
 	case title && want.is(isListed) && len(want.Row) == 0:
 		return e.name >= reworded && e.between() && !e.oneOfASeries()
 	case e.ownID:
@@ -176,44 +164,15 @@ func (e *evidence) nameFits() bool {
 	case want.is(isContainer):
 		return e.sameSlot()
 	case title:
-		return e.name > overlaps && (e.beside() || e.sameSlot()) && !e.oneOfASeries() || e.name == overlaps && e.sameSlot() && e.beside()
+		return e.name > overlaps && (e.beside() || e.sameSlot() || e.name == renumbered && lengthy(want.names()[0])) && !e.oneOfASeries() ||
+			e.name == overlaps && e.sameSlot() && e.beside()
 	case e.name > unrelated:
 		return e.row == same || (e.beside() || e.sameSlot()) && !e.oneOfASeries()
 	case !want.labelled():
 		return e.sameSlot() && (overlap(want.Inside, got.Inside) > 0 || e.beside() || e.between())
 	}
 	// A value, such as a status, is known only by where it is.
-	exactly := e.sameNode || e.ancestry == 1 && e.order == 1 && e.place > 0.8
-	return want.is(isTappable) == got.is(isTappable) &&
+	exactly := e.sameNode || e.samePath() && e.place > 0.8
+	return e.captioned() || want.is(isTappable) == got.is(isTappable) && !got.is(isTitle) &&
 		(e.sameSlot() && e.between() || exactly && (e.row == same || e.beside() && e.scene.labels >= 0.6))
-}
-
-// translatedInPlace reports whether a label that we cannot read is where the
-// element's was. A list may have scrolled, so there the whole layout must be the same.
-func (e *evidence) translatedInPlace() bool {
-	if e.want.is(isListed) {
-		return e.sameNode && e.place > 0.6
-	}
-	return e.ownID || e.sameSlot()
-}
-
-// dialogButton reports whether the element is a button that every dialog has, under any label.
-func (e *evidence) dialogButton() bool {
-	return e.want.ID != "" && stockID(e.want.ID) && e.want.Class == "Button"
-}
-
-// knownOther reports whether the first of some labels was something else's on the recorded screen.
-func (e *evidence) knownOther(labels []string) bool {
-	if len(labels) == 0 || slices.Contains(e.want.names(), labels[0]) {
-		return false
-	}
-	return labels[0] == e.want.Before || labels[0] == e.want.After ||
-		(e.want.is(isTitle) || e.scene.translated) && slices.Contains(e.want.Screen, labels[0])
-}
-
-// oneOfASeries reports whether the element was Item 7 among Item 6 and Item 8, where the number is the name.
-func (e *evidence) oneOfASeries() bool {
-	name := e.want.names()[0]
-	return e.name == renumbered && slices.ContainsFunc(slices.Concat(e.want.Screen, []string{e.want.Before, e.want.After}),
-		func(other string) bool { return kin(name, other) == renumbered })
 }

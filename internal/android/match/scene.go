@@ -7,8 +7,11 @@ type scene struct {
 	// labels and ids are the shares of the landmarks that are there, or -1 if none were recorded.
 	labels, ids float64
 	sameLayout  bool
+	language    string
 	// translated is set if the screen seems to be in another language.
 	translated, mirrored bool
+	// sameTitle is set if the first landmark is there, letter for letter.
+	sameTitle bool
 }
 
 func (sc *screen) compare(want *Signature) scene {
@@ -21,7 +24,7 @@ func (sc *screen) compare(want *Signature) scene {
 
 func compareScreens(want *Signature, language, layout string, labels []string, hasID func(string) bool) scene {
 	oldLayout, _, _ := want.seen()
-	s := scene{sameLayout: layout != "" && layout == oldLayout}
+	s := scene{language: language, sameLayout: layout != "" && layout == oldLayout}
 	s.ids = share(want.IDs, func(id string) float64 { return count(hasID(id)) })
 	some := spread(labels, 500) // comparing words is slow
 	s.labels = share(want.Screen, func(landmark string) float64 {
@@ -36,6 +39,7 @@ func compareScreens(want *Signature, language, layout string, labels []string, h
 		known := language != "" && want.Language != ""
 		s.translated = known && s.labels < 1 || s.labels < 0.35 && (s.sameLayout || s.ids == 1)
 	}
+	s.sameTitle = len(want.Screen) > 0 && slices.Contains(labels, want.Screen[0])
 	s.mirrored = rightToLeft(language) != rightToLeft(want.Language)
 	return s
 }

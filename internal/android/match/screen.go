@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"hash/fnv"
 	"hash/maphash"
@@ -39,6 +40,8 @@ type label struct {
 type facts struct {
 	class, id        string
 	text, desc, hint string
+	pkg              string // of its window: a widget has its maker's
+	held             string // what the field that it lies in holds
 	depth            int
 	step             string
 	first, end       int    // labels[first:end] are its own and those inside it
@@ -67,8 +70,9 @@ func (f field) shownIn(label string) bool {
 }
 
 const (
-	maxLabels   = 3  // in Inside and in Row
-	maxRowSize  = 12 // more labels than this make a section, not a row or a control
+	maxLabels   = 3       // in Inside and in Row
+	maxRowSize  = 12      // more labels than this make a section, not a row or a control
+	maxEcho     = 1 << 16 // bytes of a label that are searched for a field's content
 	maxSteps    = 5
 	maxLandmark = 6
 	maxIDs      = 4
@@ -112,6 +116,9 @@ func (sc *screen) read(n *uitree.Node, scrub func(string) string) {
 		f.id = ""
 	}
 	f.web = f.class == "WebView" || n.Parent != nil && sc.of(n.Parent).web
+	if f.pkg = n.Package; n.Parent != nil && sc.of(n.Parent).pkg != "" {
+		f.pkg = sc.of(n.Parent).pkg
+	}
 	text, desc := n.Text, n.Desc
 	if n.Editable {
 		content := text
@@ -119,10 +126,17 @@ func (sc *screen) read(n *uitree.Node, scrub func(string) string) {
 			content, desc = desc, ""
 		}
 		if text = ""; content != "" && content != n.Hint && !n.ShowsHint {
+			f.held = content[:min(len(content), maxEcho)]
 			sc.fields = append(sc.fields, field{strings.ToLower(strings.TrimSpace(content)), n.Focused})
 			if strings.Contains(desc, content) {
 				desc = ""
 			}
+		}
+	}
+	if n.Parent != nil && !n.Editable {
+		// A rich editor shows its content again as children, a paragraph each.
+		if f.held = sc.of(n.Parent).held; strings.Contains(f.held, strings.TrimSpace(cmp.Or(text, desc))) {
+			text, desc = "", ""
 		}
 	}
 	if strings.HasSuffix(f.class, "Bar") && !strings.ContainsFunc(text, isLetter) { // Appium gives a slider's value as its text
@@ -137,7 +151,7 @@ func (sc *screen) read(n *uitree.Node, scrub func(string) string) {
 		}
 		short := clip(s)
 		if sc.whole[short] != s { // long labels may differ only in what was cut out
-			sc.whole[short] += s[:min(len(s), max(0, 1<<16-len(sc.whole[short])))]
+			sc.whole[short] += s[:min(len(s), max(0, maxEcho-len(sc.whole[short])))]
 		}
 		return short
 	}
@@ -285,10 +299,19 @@ func (sc *screen) numberTwins() {
 
 func (sc *screen) digest() {
 	layout, content := fnv.New32a(), fnv.New32a()
+	var line []byte
 	for _, n := range sc.tree.Nodes {
 		f := sc.of(n)
-		_, _ = fmt.Fprintln(layout, f.step, len(n.Children))
-		_, _ = fmt.Fprintln(content, n.Package, f.text, f.desc, f.hint, n.Hidden, n.Bounds.Min.X, n.Bounds.Min.Y, n.Bounds.Max.X, n.Bounds.Max.Y)
+		line = binary.AppendVarint(append(line[:0], f.step...), int64(len(n.Children)))
+		_, _ = layout.Write(line)
+		line = strconv.AppendBool(line[:0], n.Hidden)
+		for _, s := range [...]string{n.Package, f.text, f.desc, f.hint} {
+			line = append(append(line, s...), 0)
+		}
+		for _, v := range [...]int{n.Bounds.Min.X, n.Bounds.Min.Y, n.Bounds.Max.X, n.Bounds.Max.Y} {
+			line = binary.AppendVarint(line, int64(v))
+		}
+		_, _ = content.Write(line)
 	}
 	sc.layout, sc.content = fmt.Sprintf("%08x", layout.Sum32()), fmt.Sprintf("%08x", content.Sum32())
 }

@@ -41,7 +41,21 @@ func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evi
 	if len(want.Row) > 0 {
 		e.row = closest(want.Row[0], mates)
 	}
+	// A tag may have named the row while no other row had it.
+	if !want.labelled() && !want.is(isContainer) && e.name < same && leads(got.Inside, want.Inside) {
+		e.name = same
+	}
+	if leads(got.Row, want.Row) {
+		e.row = same
+	}
+	// A caption may move from beside a value to above it, or back.
 	e.under = kin(want.Under, got.Under)
+	if slices.Contains(got.Row, want.Under) && want.Under != withheld {
+		e.under = same
+	}
+	if len(want.Row) > 0 && !want.is(isListed) && kin(want.Row[0], got.Under) == same {
+		e.row = same
+	}
 
 	worth := [...]float64{overlaps: 0.35, reworded: 0.5, renumbered: 0.7, same: 1}
 	e.firm = 4*worth[e.name] + 2*worth[max(e.row, e.under)] + worth[e.before] + worth[e.after] + 1.5*e.ancestry
@@ -50,7 +64,7 @@ func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evi
 	for _, trait := range [...]string{isClickable, isScrollable, isCheckable} {
 		e.firm -= count(want.is(trait) != got.is(trait))
 	}
-	e.firm += count(want.Depth == got.Depth)
+	e.firm += count(want.Depth == got.Depth) + 2*count(e.captioned())
 	switch {
 	case e.ownID:
 		e.firm += 4
@@ -78,6 +92,13 @@ func (e *evidence) ties(other *evidence) bool {
 	return e.score-other.score < margin
 }
 
+// leads reports whether a's first label is one of b's, and too long to be so by chance.
+func leads(a, b []string) bool {
+	return len(a) > 0 && slices.Contains(b, a[0]) && lengthy(a[0])
+}
+
+func lengthy(label string) bool { return strings.Count(label, " ") >= 2 && len(label) >= 16 }
+
 // neighbour is kin, except that having no neighbour on a side is something in common too.
 func neighbour(a, b string) kinship {
 	if a == "" && b == "" {
@@ -88,7 +109,10 @@ func neighbour(a, b string) kinship {
 
 // overlap returns the share of a's labels that b has, or -1 if a has none.
 func overlap(a, b []string) float64 {
-	return share(a, func(s string) float64 { return count(s != withheld && slices.Contains(b, s)) })
+	if slices.Contains(a, withheld) {
+		a = slices.DeleteFunc(slices.Clone(a), func(s string) bool { return s == withheld })
+	}
+	return share(a, func(s string) float64 { return count(slices.Contains(b, s)) })
 }
 
 // comparePaths says how alike the ancestors are, and how alike each one's place among its siblings.
@@ -130,7 +154,7 @@ func (e *evidence) grounds() string {
 		{e.name == same, "label"},
 		{e.row == same, "row"},
 		{e.before == same && e.after == same, "neighbours"},
-		{e.sameNode || e.ancestry == 1 && e.order == 1, "place in the layout"},
+		{e.sameNode || e.samePath(), "place in the layout"},
 	} {
 		if part.holds {
 			alike = append(alike, part.name)

@@ -63,9 +63,8 @@ func words(s string) []string {
 	for _, r := range s {
 		switch {
 		case unicode.IsDigit(r):
-			if flush(); len(all) == 0 || all[len(all)-1] != "0" {
-				all = append(all, "0")
-			}
+			flush()
+			all = append(all, "0")
 		case isIdeograph(r):
 			flush()
 			all = append(all, string(r))
@@ -76,8 +75,19 @@ func words(s string) []string {
 		}
 	}
 	flush()
+	if slices.Contains(all, "0") { // then these are parts of a date
+		for i, word := range all {
+			if calendar[word] {
+				all[i] = "0"
+			}
+		}
+		all = slices.CompactFunc(all, func(a, b string) bool { return a == "0" && b == "0" })
+	}
 	return all
 }
+
+var calendar = set(`am pm mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday
+	jan feb mar apr may jun jul aug sep oct nov dec january february march april june july august september october november december`)
 
 // kinship is how one label relates to another.
 type kinship int
