@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -24,7 +23,7 @@ const maxLoad = 64
 // The causes with which a job's context ends.
 var (
 	ErrCancelled   = api.Errorf(api.CodeCancelled, "cancelled")
-	errInterrupted = api.Errorf(api.CodeInterrupted, "the daemon stopped before this had finished; it may or may not have taken effect")
+	ErrInterrupted = api.Errorf(api.CodeInterrupted, "the daemon stopped before this had finished; it may or may not have taken effect")
 )
 
 // Options is what a Manager needs.
@@ -45,12 +44,15 @@ type Manager struct {
 	stop context.CancelCauseFunc
 	wg   sync.WaitGroup
 
+	revivers map[string]Reviver
+
 	// starting makes checking the holds, storing a task and taking them one step.
 	starting sync.Mutex
 
 	mu    sync.Mutex
 	live  map[int64]*run // tasks that run, or whose end is not stored yet
 	holds map[hold]*run
+	lines map[int][]*turn // who waits for each Android
 	load  map[share]int
 }
 
@@ -66,7 +68,10 @@ type hold struct {
 
 // NewManager returns a Manager. Call Recover before anything else.
 func NewManager(opts Options) *Manager {
-	m := &Manager{Options: opts, live: map[int64]*run{}, holds: map[hold]*run{}, load: map[share]int{}}
+	m := &Manager{
+		Options: opts, revivers: map[string]Reviver{},
+		live: map[int64]*run{}, holds: map[hold]*run{}, lines: map[int][]*turn{}, load: map[share]int{},
+	}
 	m.life, m.stop = context.WithCancelCause(context.Background())
 	return m
 }
@@ -75,13 +80,14 @@ func NewManager(opts Options) *Manager {
 // left for the next Recover.
 func (m *Manager) Close() {
 	m.starting.Lock()
-	m.stop(errInterrupted)
+	m.stop(ErrInterrupted)
 	m.starting.Unlock()
 	m.wg.Wait()
 }
 
 // Start stores a task and begins it. If any of its Androids is held by another
-// task, the whole of it is refused. The task is cancelled if the caller's grant ends.
+// task, the whole of it is refused, unless it may queue. The task is cancelled if
+// the caller's grant ends.
 func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, work Work) (_ api.Task, err error) {
 	defer func() {
 		if err != nil && spec.Cleanup != nil {
@@ -104,7 +110,7 @@ func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, wor
 	if err := m.admit(caller, spec); err != nil {
 		return api.Task{}, err
 	}
-	if err := insert(ctx, m.DB, &rec); err != nil {
+	if err := insert(ctx, m.DB, &rec, spec.Store); err != nil {
 		return api.Task{}, fmt.Errorf("storing the task: %w", err)
 	}
 	t, _ := rec.view(caller, nil) // before the work can change it
@@ -121,7 +127,7 @@ func (m *Manager) admit(caller *auth.Caller, spec Spec) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if spec.Hold == HoldNothing { // a hold is its own limit
+	if spec.Hold == HoldNothing || spec.Queue { // a hold is its own limit
 		for _, id := range spec.Targets {
 			if full := m.load[share{caller.Name(), id}] >= maxLoad; full && id == Farm {
 				return api.Errorf(api.CodeUnavailable, "you have %d tasks running on the farm itself, which is the limit; wait for them", maxLoad)
@@ -148,21 +154,9 @@ func (m *Manager) admit(caller *auth.Caller, spec Spec) error {
 	if holder == nil {
 		return nil
 	}
-	id := formatID(holder.id)
+	id := FormatID(holder.id)
 	return api.Errorf(api.CodeBusy, "Android %d is busy with task %s (%s), so nothing was started; wait for it, or run `sf tasks %s --cancel`", held[0], id, holder.title, id).
 		With("task", id).With("ids", held)
-}
-
-// Holder returns the id of the task that holds an Android, or "".
-func (m *Manager) Holder(android int) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, what := range []Hold{HoldLife, HoldScreen} {
-		if r := m.holds[hold{android, what}]; r != nil {
-			return formatID(r.id)
-		}
-	}
-	return ""
 }
 
 // Cancel asks a task to stop. It has ended once its jobs have returned. The
@@ -183,8 +177,8 @@ func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (a
 		return api.Task{}, api.Errorf(api.CodeForbidden, "task %s also works on Androids that this token does not reach", t.ID)
 	}
 	// Were the daemon killed now, the next one must not take the task up again.
-	if r.params != nil {
-		if err := forgetParams(ctx, m.DB, r.id); err != nil {
+	if m.outlasts(r) {
+		if err := markCancelled(ctx, m.DB, r.id); err != nil {
 			m.Log.Error("cannot store that a task was cancelled", "task", t.ID, "error", err)
 		}
 	}
@@ -192,33 +186,8 @@ func (m *Manager) Cancel(ctx context.Context, caller *auth.Caller, id string) (a
 	return t, nil
 }
 
-// Recover deals with the tasks that were running when the last daemon stopped.
-// One started with Spec.Resume goes on, under HoldLife and its owner's grant, with
-// the work that resume returns. Every other ends as failed.
-func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.Time) *auth.Caller, resume func(params json.RawMessage) (Work, error)) error {
-	left, err := load(ctx, m.DB, `state = ?`, api.TaskRunning)
-	if err != nil {
-		return err
-	}
-	for _, rec := range left {
-		work := func(context.Context, *Job) (string, error) { return "", errInterrupted }
-		caller, spec := auth.Daemon(), Spec{}
-		if rec.params != nil {
-			if work, err = resume(rec.params); err != nil {
-				return fmt.Errorf("resuming task %s: %w", formatID(rec.id), err)
-			}
-			caller, spec.Hold = owner(rec.owner, rec.created), HoldLife
-		}
-		m.Log.Info("found an unfinished task", "task", formatID(rec.id), "resumed", rec.params != nil)
-		if r := m.launch(caller, *rec, spec, work); rec.params == nil {
-			<-r.ended
-		}
-	}
-	return nil
-}
-
 func (m *Manager) running(id string) *run {
-	n, err := parseID(id)
+	n, err := ParseID(id)
 	if err != nil {
 		return nil
 	}
@@ -228,4 +197,4 @@ func (m *Manager) running(id string) *run {
 }
 
 // Interrupted reports whether ctx, a job's, ended because the daemon is stopping.
-func Interrupted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errInterrupted) }
+func Interrupted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), ErrInterrupted) }

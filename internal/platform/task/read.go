@@ -102,7 +102,7 @@ func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, wi
 	if err := caller.Require(api.ScopeRead, "read tasks"); err != nil {
 		return api.Task{}, err
 	}
-	id, err := parseID(text)
+	id, err := ParseID(text)
 	if err != nil {
 		return api.Task{}, err
 	}

@@ -20,6 +20,7 @@ const saveRetry = 5 * time.Second
 type run struct {
 	record
 	hold   Hold
+	turns  map[int]*turn // not changed after launch
 	cancel context.CancelCauseFunc
 	ended  chan struct{}
 
@@ -32,14 +33,14 @@ type run struct {
 func (m *Manager) launch(caller *auth.Caller, rec record, spec Spec, work Work) *run {
 	ctx, cancel := caller.Bind(m.life)
 	r := &run{
-		record: rec, hold: spec.Hold, cancel: cancel, ended: make(chan struct{}),
+		record: rec, hold: spec.Hold, turns: map[int]*turn{}, cancel: cancel, ended: make(chan struct{}),
 		progress: map[int]api.Progress{}, changed: make(chan struct{}),
 	}
 	pending := rec.pending()
 	m.update(r, func() {
 		m.live[r.id] = r
 		for _, id := range pending {
-			m.setHolder(id, r.hold, r)
+			m.take(r, id)
 			m.load[share{r.owner, id}]++
 		}
 	})
@@ -75,19 +76,22 @@ func (m *Manager) fanOut(ctx context.Context, r *run, androids []int, parallel i
 }
 
 func (m *Manager) do(ctx context.Context, r *run, android int, work Work) outcome {
-	job := &Job{Android: android, report: func(p api.Progress) {
-		m.update(r, func() { r.progress[android] = p })
-	}}
+	job := &Job{
+		Android: android, turn: cmp.Or(r.turns[android], noTurn),
+		report:  func(p api.Progress) { m.update(r, func() { r.progress[android] = p }) },
+		release: func() { m.update(r, func() { m.release(r, android) }) },
+	}
 	detail, err := "", ctx.Err()
 	if err == nil {
 		detail, err = failure.Contain(func() (string, error) { return work(ctx, job) })
 	}
 	if fault, ok := errors.AsType[*failure.PanicError](err); ok {
-		m.Log.Error("a task panicked", "task", formatID(r.id), "android", android, "panic", fault.Value, "stack", string(fault.Stack))
+		m.Log.Error("a task panicked", "task", FormatID(r.id), "android", android, "panic", fault.Value, "stack", string(fault.Stack))
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return outcome{android: android, result: failure.Result(detail, err), output: job.Output}
+	later := err != nil && Interrupted(ctx) && m.outlasts(r) && !job.Final
+	return outcome{android: android, result: failure.Result(detail, err), output: job.Output, later: later}
 }
 
 // collect stores outcomes as they come, all that are waiting in one commit. It
@@ -99,7 +103,7 @@ func (m *Manager) collect(ctx context.Context, r *run, count int, outcomes <-cha
 		var batch []outcome
 		for waiting := max(1, len(outcomes)); waiting > 0; waiting-- {
 			count--
-			if o := <-outcomes; o.result.Code == api.CodeInterrupted && r.params != nil {
+			if o := <-outcomes; o.later {
 				over = false
 			} else {
 				batch = append(batch, o)
@@ -121,6 +125,8 @@ func (m *Manager) finish(ctx context.Context, r *run, last []outcome) {
 			end.state, end.err = api.TaskFailed, "the daemon stopped while this task ran"
 		case !result.OK && ctx.Err() != nil && !Interrupted(ctx):
 			end.state, end.err = api.TaskCancelled, context.Cause(ctx).Error()
+		case result.Code == api.CodeCancelled && r.err != "": // under the last daemon
+			end.state, end.err = api.TaskCancelled, r.err
 		case !result.OK && r.onFarm():
 			end.state, end.err = api.TaskFailed, result.Detail
 		}
@@ -161,14 +167,14 @@ func (m *Manager) commit(ctx context.Context, r *run, batch []outcome, end *endi
 	if err == nil {
 		unsaved = nil
 	} else if len(batch) > 0 {
-		m.Log.Error("cannot store a task's results", "task", formatID(r.id), "error", failure.Describe(err))
+		m.Log.Error("cannot store a task's results", "task", FormatID(r.id), "error", failure.Describe(err))
 	}
 	m.update(r, func() {
 		r.unsaved = unsaved
 		for _, o := range batch {
 			r.results[o.android] = o.result
 			delete(r.progress, o.android)
-			m.setHolder(o.android, r.hold, nil)
+			m.release(r, o.android)
 			if key := (share{r.owner, o.android}); m.load[key] > 1 {
 				m.load[key]--
 			} else {
@@ -182,19 +188,6 @@ func (m *Manager) commit(ctx context.Context, r *run, batch []outcome, end *endi
 	return err == nil
 }
 
-// setHolder needs m.mu.
-func (m *Manager) setHolder(android int, what Hold, r *run) {
-	switch {
-	case what == HoldNothing:
-		return
-	case r == nil:
-		delete(m.holds, hold{android, what})
-	default:
-		m.holds[hold{android, what}] = r
-	}
-	m.Events.AndroidChanged(android)
-}
-
 // update changes a task and wakes those who wait on it.
 func (m *Manager) update(r *run, change func()) {
 	m.mu.Lock()
@@ -203,5 +196,5 @@ func (m *Manager) update(r *run, change func()) {
 	close(r.changed)
 	r.changed = make(chan struct{})
 	m.mu.Unlock()
-	m.Events.TaskChanged(formatID(r.id))
+	m.Events.TaskChanged(FormatID(r.id))
 }

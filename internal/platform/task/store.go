@@ -20,23 +20,28 @@ type ending struct {
 // that whoever started it can read it however busy the farm is.
 const minAge = time.Minute
 
-func insert(ctx context.Context, db *sql.DB, r *record) error {
+func insert(ctx context.Context, db *sql.DB, r *record, also func(*sql.Tx, int64) error) error {
 	var params store.JSON
 	if r.params != nil {
 		params.V = r.params
 	}
-	result, err := db.ExecContext(context.WithoutCancel(ctx),
-		`INSERT INTO tasks (kind, title, owner, private, targets, params, state, error, created, finished) VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, 0)`,
-		r.kind, r.title, r.owner, r.private, store.JSON{V: r.targets}, params, r.state, store.Time{V: &r.created})
-	if err != nil {
-		return err
-	}
-	r.id, err = result.LastInsertId()
-	return err
+	return store.Tx(ctx, db, func(tx *sql.Tx) error {
+		result, err := tx.Exec(
+			`INSERT INTO tasks (kind, title, owner, private, targets, params, state, error, created, finished) VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, 0)`,
+			r.kind, r.title, r.owner, r.private, store.JSON{V: r.targets}, params, r.state, store.Time{V: &r.created})
+		if err != nil {
+			return err
+		}
+		if r.id, err = result.LastInsertId(); err != nil || also == nil {
+			return err
+		}
+		return also(tx, r.id)
+	})
 }
 
-func forgetParams(ctx context.Context, db *sql.DB, id int64) error {
-	return store.Exec(ctx, db, `UPDATE tasks SET params = NULL WHERE id = ?`, id)
+// markCancelled leaves the error for a Reviver to see, and no params to resume with.
+func markCancelled(ctx context.Context, db *sql.DB, id int64) error {
+	return store.Exec(ctx, db, `UPDATE tasks SET params = NULL, error = ? WHERE id = ? AND state = ?`, ErrCancelled.Message, id, api.TaskRunning)
 }
 
 // save stores results and, if end is not nil, ends the task and drops all but

@@ -6,7 +6,9 @@
 package task
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -30,6 +32,9 @@ type Spec struct {
 	Title   string
 	Targets []int
 	Hold    Hold
+	// Queue lets a task under HoldScreen start while others hold its Androids.
+	// Each job then waits for its Turn before it touches its own.
+	Queue bool
 	// Parallel is how many Androids are worked on at once; 0 means all.
 	Parallel int
 	// Private keeps the output from all but the task's owner and admins.
@@ -37,6 +42,8 @@ type Spec struct {
 	// Resume, if not nil, is stored as JSON and handed to Manager.Recover after
 	// a restart. Set it only for work that is safe to repeat.
 	Resume any
+	// Store, if not nil, adds rows to the transaction that stores the task.
+	Store func(tx *sql.Tx, task int64) error
 	// Cleanup, if not nil, runs once the work is over or was refused.
 	Cleanup func()
 }
@@ -62,8 +69,13 @@ type Job struct {
 	Android int
 	// Output is stored with the result, whether or not the work fails.
 	Output *api.Output
+	// Final says that, if the daemon stops under the job, there is nothing for
+	// the next one to take up.
+	Final bool
 
-	report func(api.Progress)
+	report  func(api.Progress)
+	release func()
+	turn    *turn
 }
 
 // Report shows how far the job has got.
@@ -90,11 +102,14 @@ type outcome struct {
 	android int
 	result  api.Result
 	output  *api.Output
+	later   bool // it is left for the next daemon
 }
 
-func formatID(id int64) string { return "t" + strconv.FormatInt(id, 10) }
+// FormatID returns the id of the task with a number in the table of tasks.
+func FormatID(id int64) string { return "t" + strconv.FormatInt(id, 10) }
 
-func parseID(text string) (int64, error) {
+// ParseID undoes FormatID.
+func ParseID(text string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(strings.ToLower(text), "t"), 10, 64)
 	if err != nil {
 		return 0, notFound(text)
@@ -122,7 +137,7 @@ func (r *record) ownedBy(c *auth.Caller) bool {
 // view returns the part of the task that the caller may see, if there is any.
 func (r *record) view(c *auth.Caller, progress map[int]api.Progress) (api.Task, bool) {
 	t := api.Task{
-		ID: formatID(r.id), Kind: r.kind, Title: r.title, Owner: r.owner, State: r.state, Error: r.err,
+		ID: FormatID(r.id), Kind: r.kind, Title: r.title, Owner: r.owner, State: r.state, Error: r.err,
 		Results: map[int]api.Result{}, Failed: []int{},
 		Created: r.created, Started: r.created, Finished: r.finished,
 	}
@@ -150,12 +165,35 @@ func (r *record) view(c *auth.Caller, progress map[int]api.Progress) (api.Task, 
 			t.Progress[id] = p
 		}
 	}
+	if r.kind == api.TaskRun {
+		t.States = runStates(t)
+	}
 	t.Current, t.Total = len(t.Results), len(t.Targets)
 	t.Message = fmt.Sprintf("%d of %d ok", t.Current-len(t.Failed), t.Total)
 	if len(t.Failed) > 0 {
 		t.Message += fmt.Sprintf(", %d failed", len(t.Failed))
 	}
 	return t, t.Total > 0
+}
+
+func runStates(t api.Task) map[int]api.RunState {
+	states := make(map[int]api.RunState, len(t.Targets))
+	for _, id := range t.Targets {
+		result, ended := t.Results[id]
+		switch progress, begun := t.Progress[id]; {
+		case result.OK:
+			states[id] = api.RunDone
+		case result.Code == api.CodeCancelled:
+			states[id] = api.RunCancelled
+		case ended:
+			states[id] = api.RunFailed
+		case begun:
+			states[id] = cmp.Or(progress.State, api.RunRunning)
+		default:
+			states[id] = api.RunQueued
+		}
+	}
+	return states
 }
 
 // pending returns the targets that have no result.
