@@ -82,3 +82,9 @@ type Validation struct {
 	Steps    int       `json:"steps"`
 	Problems []Problem `json:"problems"`
 }
+
+// ElementAt is the element at a point of a screen.
+type ElementAt struct {
+	Element  Element `json:"element"`
+	Selector string  `json:"selector" doc:"What a flow writes to mean this element alone. Empty if nothing does."`
+}

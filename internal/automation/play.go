@@ -1,0 +1,109 @@
+package automation
+
+import (
+	"context"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/bundle"
+	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+)
+
+// EngineOptions returns what the farm's settings and stores give to any script
+// that is played on an Android.
+func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
+	cfg, android := s.Config().Automation, h.Instance()
+	profiles, err := s.Catalog.Profiles()
+	return engine.Options{
+		InstanceID:     android.ID,
+		Serial:         android.Serial,
+		Store:          s.Catalog.Store(android.ID),
+		Profiles:       profiles,
+		StepTimeout:    cfg.StepTimeout.Duration(),
+		RunTimeout:     cfg.RunTimeout.Duration(),
+		Settle:         cfg.SettleSeconds.Duration(),
+		SecretWords:    cfg.ForbiddenFieldWords,
+		MatchThreshold: cfg.MatchThreshold,
+	}, err
+}
+
+// player runs the flows of one request.
+type player struct {
+	s      *Service
+	req    api.RunRequest
+	flows  *bundle.Bundle
+	byFile map[string]*bundle.Flow
+}
+
+// play is a plan's run.
+func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
+	t := batch[0]
+	f := p.byFile[t.class]
+	opts, err := p.s.EngineOptions(st.Handle)
+	if err != nil {
+		return err
+	}
+	t.begin()
+	person := &attendant{trial: t}
+	opts.Variables, opts.Secrets, opts.DryRun = p.flows.Variables(f, p.req.Variables), p.req.Secrets, p.req.DryRun
+	opts.Keep = t.keep
+	opts.OnStep = func(number, total int, summary string) {
+		t.journal.note(st.run.ledger.journalPath(t.number), api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()})
+		person.progress = api.Progress{Step: number, Steps: total, Message: summary}
+		t.show(person.progress)
+	}
+	if p.attended(f) {
+		opts.Attend = person.attend
+	}
+
+	report, err := engine.Play(ctx, st.Device(), p.script(st, f, opts), opts)
+	report.Warnings = append(st.warnings, report.Warnings...)
+	if f.Maestro != nil {
+		p.showFiles(&report)
+	}
+	attempt := api.Attempt{State: api.CasePassed, Millis: report.Millis, Run: &report, Aborted: person.aborted != ""}
+	if err != nil {
+		e := failure.Describe(err)
+		attempt.State, attempt.Code, attempt.Message = api.CaseFailed, e.Code, e.Message
+		if attempt.Aborted {
+			attempt.Message += "; " + person.aborted
+			report.Warnings = append(report.Warnings, "it needed attention, and "+person.aborted)
+		}
+		if report.Failure != nil {
+			attempt.Kind = report.Failure.Kind
+		}
+	}
+	t.end(attempt)
+	return nil
+}
+
+func (p *player) script(st *seat, f *bundle.Flow, opts engine.Options) engine.Script {
+	return engine.Flow(f.Own)
+}
+
+// attended reports whether a step that is stuck waits for a person.
+func (p *player) attended(f *bundle.Flow) bool {
+	switch {
+	case p.req.Attend != nil:
+		return *p.req.Attend
+	case p.flows.Folder || f.Own == nil:
+		return false
+	}
+	return f.Own.OnUnknown == flow.Stop || p.req.Kind == api.RunProgram && f.Own.OnUnknown == "" && p.s.Config().Automation.StopOnUnknownScreen
+}
+
+// showFiles gives a Maestro flow's report the paths that the user would type.
+func (p *player) showFiles(report *api.RunReport) {
+	for i := range report.Steps {
+		report.Steps[i].File = p.flows.Show(report.Steps[i].File)
+	}
+	for i := range report.Fixes {
+		report.Fixes[i].File = p.flows.Show(report.Fixes[i].File)
+	}
+	if report.Failure != nil {
+		report.Failure.File = p.flows.Show(report.Failure.File)
+	}
+}
