@@ -116,6 +116,7 @@ func (s *system) services() map[string]service {
 		"uimode":   (*system).uiModeService,
 		"window":   (*system).windowService,
 	}
+	all["connectivity"] = (*system).connectivityService
 	if s.sdk >= 30 {
 		all["location"] = (*system).locationService
 	}
