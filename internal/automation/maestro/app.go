@@ -1,10 +1,16 @@
 package maestro
 
 import (
+	"context"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/tweak"
+	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -12,8 +18,8 @@ type (
 	launchApp struct {
 		app         string
 		clear, stop bool
-		permissions []entry
-		arguments   []argument
+		permissions permissions
+		arguments   []tweak.Extra
 	}
 	stopApp        struct{ app string }
 	killApp        struct{ app string }
@@ -21,19 +27,9 @@ type (
 	clearKeychain  struct{}
 	setPermissions struct {
 		app         string
-		permissions []entry
-	}
-	openLink struct {
-		link                string
-		browser, autoVerify bool
+		permissions permissions
 	}
 )
-
-// argument is an extra of the launch's intent: a string, bool, int32, int64 or float64.
-type argument struct {
-	name  string
-	value any
-}
 
 // app reads the app that a command is for, which by default is its file's.
 func (o *options) app() string { return o.text("appId", o.file.appID) }
@@ -42,9 +38,9 @@ func (o *options) app() string { return o.text("appId", o.file.appID) }
 func (o *options) appOrURL() string { return o.text("appId", o.text("url", o.file.appID)) }
 
 func readLaunch(o *options) action {
-	a := launchApp{app: o.appOrURL(), clear: o.flag("clearState"), stop: fixedOr(o, "stopApp", truth, true), permissions: o.entries("permissions")}
+	a := launchApp{app: o.appOrURL(), clear: o.flag("clearState"), stop: fixedOr(o, "stopApp", truth, true), permissions: o.permissions()}
 	if o.get("permissions") == nil {
-		a.permissions = []entry{{"all", "allow"}}
+		a.permissions = allowAll
 	}
 	o.flag("clearKeychain")
 	if arguments := o.get("arguments"); arguments != nil {
@@ -52,7 +48,7 @@ func readLaunch(o *options) action {
 			o.problem(arguments, `arguments takes lines of "name: value", not %s`, arguments.Kind)
 		}
 		for _, f := range arguments.Fields {
-			a.arguments = append(a.arguments, argument{f.Key.Value, o.typed(f.Value)})
+			a.arguments = append(a.arguments, tweak.Extra{Name: f.Key.Value, Value: o.typed(f.Value)})
 		}
 	}
 	return a
@@ -101,9 +97,103 @@ func javaText(n *yamldoc.Node) string {
 
 func readSetPermissions(o *options) action {
 	o.required("permissions")
-	return setPermissions{o.appOrURL(), o.entries("permissions")}
+	return setPermissions{o.appOrURL(), o.permissions()}
 }
 
-func readOpenLink(o *options) action {
-	return openLink{o.requiredText("link"), o.flag("browser"), o.flag("autoVerify")}
+// app evaluates the name of an app.
+func (p *player) app(ctx context.Context, written string) (string, error) {
+	e := p.evaluator(ctx)
+	app := e.text(written)
+	switch {
+	case e.err != nil:
+		return "", e.err
+	case app == "undefined" && isScripted(written):
+		return "", engine.Faultyf("the appId %s has no value; give it one with --var NAME=VALUE", written)
+	}
+	return app, device.CheckPackage(app)
+}
+
+func (a launchApp) play(ctx context.Context, p *player) error {
+	app, err := p.app(ctx, a.app)
+	if err != nil {
+		return err
+	}
+	e := p.evaluator(ctx)
+	extras := slices.Clone(a.arguments)
+	for i, extra := range extras {
+		extras[i].Name = e.text(extra.Name)
+		if text, ok := extra.Value.(string); ok {
+			extras[i].Value = e.private(text)
+		}
+	}
+	if err = e.err; err == nil && (a.stop || a.clear) {
+		err = p.StopApp(ctx, app)
+	}
+	if err == nil && a.clear {
+		err = p.clear(ctx, app)
+	}
+	if err == nil {
+		err = p.setPermissions(ctx, app, a.permissions)
+	}
+	if err != nil {
+		return err
+	}
+	return p.LaunchBy(ctx, app, func() error { return tweak.Launch(ctx, p.Device, app, extras) })
+}
+
+// clear passes over an app that is not installed.
+func (p *player) clear(ctx context.Context, app string) error {
+	return p.Command(ctx, func() error {
+		if err := p.Device.ClearData(ctx, app); api.CodeOf(err) != api.CodeNotFound {
+			return err
+		}
+		p.Note("%s is not installed", app)
+		return nil
+	})
+}
+
+func (a clearState) play(ctx context.Context, p *player) error {
+	app, err := p.app(ctx, a.app)
+	if err == nil {
+		err = p.StopApp(ctx, app)
+	}
+	if err == nil {
+		err = p.clear(ctx, app)
+	}
+	if err != nil {
+		return err
+	}
+	return p.setPermissions(ctx, app, unsetAll)
+}
+
+func (a stopApp) play(ctx context.Context, p *player) error {
+	app, err := p.app(ctx, a.app)
+	if err != nil {
+		return err
+	}
+	return p.StopApp(ctx, app)
+}
+
+func (a killApp) play(ctx context.Context, p *player) error {
+	app, err := p.app(ctx, a.app)
+	if err == nil {
+		err = p.Rest(ctx) // an app that is still leaving the screen would be spared
+	}
+	if err != nil {
+		return err
+	}
+	return p.Command(ctx, func() error { return tweak.Kill(ctx, p.Device, app) })
+}
+
+func (clearKeychain) play(_ context.Context, p *player) error {
+	p.Note("Android has no keychain, so this does nothing, as in Maestro")
+	return nil
+}
+
+func (a setPermissions) play(ctx context.Context, p *player) error {
+	app, err := p.app(ctx, a.app)
+	if err != nil {
+		return err
+	}
+	return p.setPermissions(ctx, app, a.permissions)
 }

@@ -2,6 +2,7 @@ package maestro
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +22,9 @@ type command struct {
 }
 
 // action is what a command does.
-type action any
+type action interface {
+	play(context.Context, *player) error
+}
 
 // syntax says how a command is written.
 type syntax struct {

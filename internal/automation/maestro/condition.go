@@ -1,9 +1,14 @@
 package maestro
 
 import (
+	"context"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/automation/maestro/selector"
 )
 
@@ -15,13 +20,10 @@ type condition struct {
 	visible, notVisible *selector.Selector
 }
 
-type (
-	assertion struct {
-		condition
-		timeout late[time.Duration]
-	}
-	waitForAnimation struct{ timeout late[time.Duration] }
-)
+type assertion struct {
+	condition
+	timeout late[time.Duration]
+}
 
 var (
 	readPlatform = oneOf(map[string]string{"Android": "android", "iOS": "ios", "Web": "web"})
@@ -77,6 +79,62 @@ func readWait(o *options) action {
 	return assertion{condition{visible: o.selector("visible"), notVisible: o.selector("notVisible")}, lateOr(o, "timeout", millis, usualWait.text)}
 }
 
-func readAnimation(o *options) action {
-	return waitForAnimation{lateOr(o, "timeout", millis, "15000")}
+func (a assertion) play(ctx context.Context, p *player) error {
+	e := p.evaluator(ctx)
+	timeout := a.timeout.value(e)
+	if e.err != nil {
+		return e.err
+	}
+	return p.require(ctx, a.condition, timeout)
+}
+
+// holds asks a condition of runFlow, runScript or repeat. A dry run takes all to hold that can.
+func (p *player) holds(ctx context.Context, c condition) (bool, error) {
+	if c.foreign || p.DryRun() {
+		return !c.foreign, nil
+	}
+	err := p.require(ctx, c, optionalTime)
+	if engine.IsAbsent(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// require waits for a condition to hold.
+func (p *player) require(ctx context.Context, c condition, timeout time.Duration) error {
+	e := p.evaluator(ctx)
+	visible, notVisible, value := e.selector(c.visible), e.selector(c.notVisible), "true"
+	if c.script != nil {
+		value = e.text(*c.script)
+	}
+	switch {
+	case e.err != nil:
+		return e.err
+	case isFalse(value):
+		return engine.Missf("it is %q", value)
+	case visible != nil:
+		err := p.watch(ctx, p.left(timeout), func(tree *uitree.Tree) error {
+			_, err := mustMatch(visible, tree)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if notVisible == nil {
+		return nil
+	}
+	return p.watch(ctx, p.left(timeout), func(tree *uitree.Tree) error {
+		n, err := match(notVisible, tree)
+		if n != nil {
+			return engine.Missf("%s is still on screen", notVisible)
+		}
+		return err
+	})
+}
+
+func isFalse(value string) bool {
+	value = strings.TrimSpace(value)
+	number, err := strconv.ParseFloat(value, 64)
+	return value == "" || strings.EqualFold(value, "false") || value == "undefined" || value == "null" || err == nil && number == 0
 }

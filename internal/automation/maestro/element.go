@@ -11,14 +11,14 @@ import (
 // target is a selector with the options of a tap, which Maestro takes in any selector.
 type target struct {
 	*selector.Selector
-	point         *late[point]
-	repeat        int
-	delay, settle time.Duration
-	retry         bool
+	point  *late[point]
+	repeat int
+	delay  time.Duration // between repeated taps; negative for the usual
+	settle time.Duration
+	retry  bool
 }
 
 const (
-	defaultDelay  = 100 * time.Millisecond // between repeated taps
 	defaultSettle = 2 * time.Second
 	maxSettle     = 30 * time.Second
 	maxTaps       = 1000
@@ -49,9 +49,6 @@ func (o *options) targetAt(depth int) target {
 	t := target{
 		Selector: s, repeat: max(fixedOr(o, "repeat", whole(-maxTaps, maxTaps), 1), 1),
 		delay: fixedOr(o, "delay", millis, -1), settle: o.settle(), retry: o.flag("retryTapIfNoChange"),
-	}
-	if t.delay < 0 {
-		t.delay = defaultDelay
 	}
 	if o.get("point") != nil {
 		t.point = new(lateOr(o, "point", readPoint, ""))
@@ -113,7 +110,7 @@ func readTraits(text string) (traits []selector.Trait, _ error) {
 	return traits, nil
 }
 
-// settle reads how long the screen may take to come to rest after a gesture.
+// settle reads how long the screen may take to answer a tap. After a swipe the Driver knows better.
 func (o *options) settle() time.Duration {
 	return min(max(fixedOr(o, "waitToSettleTimeoutMs", millis, defaultSettle), 0), maxSettle)
 }

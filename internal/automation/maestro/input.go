@@ -1,7 +1,13 @@
 package maestro
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/maestro/fake"
 	"github.com/superfarm/superfarm/internal/automation/maestro/selector"
 )
 
@@ -53,4 +59,70 @@ func readRandom(kind string) func(*options) action {
 
 func readErase(o *options) action {
 	return eraseText{min(fixedOr(o, "charactersToErase", anyWhole, 50), device.MaxText)}
+}
+
+func (a inputText) play(ctx context.Context, p *player) error {
+	e := p.evaluator(ctx)
+	text := e.private(a.text)
+	if e.err != nil {
+		return e.err
+	}
+	return p.typeText(ctx, text)
+}
+
+func (a inputRandom) play(ctx context.Context, p *player) error {
+	return p.typeText(ctx, fmt.Sprint(fake.Make(a.kind, a.length, 0)))
+}
+
+func (pasteText) play(ctx context.Context, p *player) error {
+	return p.typeText(ctx, p.scripts.Copied())
+}
+
+func (p *player) typeText(ctx context.Context, text string) error {
+	if text == "" {
+		return nil
+	}
+	password, err := p.Type(ctx, engine.Typing{Text: text, Lenient: true})
+	if err == nil && !password {
+		p.Note("typed %q", text)
+	}
+	return err
+}
+
+func (a eraseText) play(ctx context.Context, p *player) error {
+	return p.Erase(ctx, max(a.characters, 0))
+}
+
+func (a copyText) play(ctx context.Context, p *player) error {
+	e := p.evaluator(ctx)
+	element := e.selector(a.from)
+	if e.err != nil {
+		return e.err
+	}
+	found, err := p.find(ctx, element)
+	if err == nil {
+		p.scripts.Copy(cmp.Or(found.Node.Text, found.Node.Hint, found.Node.Desc))
+	}
+	return err
+}
+
+func (a setClipboard) play(ctx context.Context, p *player) error {
+	e := p.evaluator(ctx)
+	p.scripts.Copy(e.private(a.text))
+	return e.err
+}
+
+func (a pressKey) play(ctx context.Context, p *player) error { return p.Press(ctx, a.key) }
+
+func (hideKeyboard) play(ctx context.Context, p *player) error {
+	if err := p.HideKeyboard(ctx); err != nil {
+		return err
+	}
+	return p.AwaitFor(ctx, optionalTime, func() error {
+		shown, err := p.Device.KeyboardShown(ctx)
+		if shown {
+			return engine.Missf("Back did not close the keyboard; tap a text on the screen instead")
+		}
+		return err
+	})
 }

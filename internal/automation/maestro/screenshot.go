@@ -22,8 +22,6 @@ type (
 		from      string // the flow beside which the reference is
 		threshold late[float64]
 	}
-	startRecording struct{ path string }
-	stopRecording  struct{}
 )
 
 func readTakeScreenshot(o *options) action {

@@ -1,9 +1,13 @@
 package maestro
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/automation/maestro/js"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
@@ -54,4 +58,39 @@ func (p *parser) vetScripts(n *yamldoc.Node) {
 			p.refuse(n, lack.What, lack.Why)
 		}
 	}
+}
+
+func (r runScript) play(ctx context.Context, p *player) error {
+	if ok, err := p.holds(ctx, r.when); !ok {
+		p.Skipped()
+		return err
+	}
+	defer p.scripts.Scope()()
+	err := p.define(ctx, r.env)
+	if err == nil {
+		err = p.scripts.Run(ctx, r.source)
+	}
+	if failure, ok := errors.AsType[*js.Error](err); ok {
+		return engine.Faultyf("%s", placed(api.Problem{File: r.path, Line: failure.Line, Column: failure.Column, Message: failure.Message}))
+	}
+	return err
+}
+
+func (s evalScript) play(ctx context.Context, p *player) error {
+	parts := js.Split(s.text)
+	if !slices.ContainsFunc(parts, func(part js.Part) bool { return part.Script }) {
+		p.Warn("%s:%d: evalScript did nothing, as in Maestro: a script goes inside ${…}, and cannot hold a $", p.command.file, p.command.line)
+	}
+	for _, part := range parts {
+		if !part.Script {
+			continue
+		}
+		err := p.scripts.Run(ctx, part.Text)
+		if failure, ok := errors.AsType[*js.Error](err); ok {
+			return engine.Faultyf("%s", failure.Message)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -30,11 +30,9 @@ type Workspace struct {
 	Order []string
 	// ContinueOnFailure is false if a failure among those ends the sequence.
 	ContinueOnFailure bool
-	// DisableAnimations is for Options.
-	DisableAnimations bool
 }
 
-// configKeys are all that a config.yaml may hold. The last four are for Maestro's cloud and its own reports.
+// configKeys are all that a config.yaml may hold. The last five are for Maestro's cloud and its own reports.
 var configKeys = []string{"flows", "includeTags", "excludeTags", "executionOrder", "platform", "baselineBranch", "notifications", "disableRetries", "testOutputDir"}
 
 // ReadWorkspace reads the folder dir, which need not have a config.yaml. Its error is as Load's.
@@ -77,9 +75,6 @@ func (w *Workspace) read(o *options) (globs []*yamldoc.Node) {
 		order := o.options(n, "executionOrder")
 		w.Order, w.ContinueOnFailure = order.texts("flowsOrder"), fixedOr(order, "continueOnFailure", truth, true)
 		order.finish()
-	}
-	if platform := o.get("platform"); platform != nil && platform.Get("android") != nil {
-		w.DisableAnimations = o.options(platform.Get("android"), "android").flag("disableAnimations")
 	}
 	return o.oneOrMore("flows")
 }

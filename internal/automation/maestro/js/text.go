@@ -45,9 +45,11 @@ type Lack struct {
 	What, Why    string
 }
 
+const quoted = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`
+
 var (
 	// telling finds comments and strings only to pass over them.
-	telling = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` +
+	telling = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|` + quoted + `|` +
 		`\bfaker\s*\.\s*(\w+)\s*\((?:\s*\)\s*\.\s*(\w+)|\s*["'\x60](.*))?|\bfilePath\b`)
 	fakerCall = regexp.MustCompile(`#\{(\w+\.\w+)`)
 )
@@ -101,4 +103,11 @@ func fakerLack(call string) Lack {
 		return Lack{}
 	}
 	return Lack{What: "faker's " + call, Why: "faker has only the calls that docs/maestro.md lists" + suggest.Hint(call, fake.Kinds())}
+}
+
+var word = regexp.MustCompile(quoted + `|[A-Za-z_]\w*`)
+
+// Names returns the variables and properties that a script mentions.
+func Names(script string) []string {
+	return slices.DeleteFunc(word.FindAllString(script, -1), func(w string) bool { return w[0] == '"' || w[0] == '\'' })
 }

@@ -115,11 +115,14 @@ func (s *Selector) Expand(expand func(string) string) *Selector {
 	return &c
 }
 
-// ParseIndex reads an index. A script's 2.0 is 2.
-func ParseIndex(text string) (int, error) {
+// parseIndex reads an index. A script's 2.0 is 2.
+func parseIndex(text string) (int, error) {
 	index, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil || !(index > -1e9 && index < 1e9) {
 		return 0, fmt.Errorf("index must be a number such as 0 for the first or -1 for the last, not %.40q", text)
 	}
 	return int(index), nil
 }
+
+// Indexed reports whether scrolling could change which element s means.
+func (s *Selector) Indexed() bool { return s.Index != nil }
