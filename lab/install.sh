@@ -6,6 +6,7 @@
 # What Debian 12 itself lacks is unpacked into a cache folder, not installed, so
 # that no service starts and apt's sources stay as they are:
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
+#   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
 #   adb34   adbd and adb 34, from bookworm-backports
 #   guest   a kernel for guest.sh, from trixie-backports; only on an x86-64
 #           machine whose own kernel cannot confine adbd
@@ -96,6 +97,13 @@ make_adbkit() {
 	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @devicefarmer/adbkit@3.3.9
 }
 
+make_uiautomator2() {
+	mkdir uiautomator2
+	mv "$(npm pack --ignore-scripts --no-update-notifier --silent appium-uiautomator2-server@10.6.6)" uiautomator2/package.tgz
+	tar -xzf uiautomator2/package.tgz package/apks
+	mv package/apks/*.apk uiautomator2
+}
+
 # add makes the parts that the cache lacks. A part appears there only when whole.
 add() {
 	for part; do
@@ -140,7 +148,7 @@ absent_packages() {
 }
 
 absent_parts() {
-	for part in $parts adbkit; do
+	for part in $parts adbkit uiautomator2; do
 		[ -d "$lab/$part" ] || printf ' %s' "$part"
 	done
 }
@@ -152,7 +160,7 @@ if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && 
 	add $parts
 fi
 if command -v npm >/dev/null; then
-	add adbkit
+	add adbkit uiautomator2
 fi
 
 absent=$(absent_packages)$(absent_parts)

@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/control/denylist"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -126,11 +127,21 @@ func (c *client) open(ctx context.Context, service string) (func(context.Context
 	case name == "reverse":
 		return c.reverser.Handle(ctx, service)
 	}
+	resume := func() {}
+	if (name == "shell" || name == "exec") && device.NeedsUiAutomation(argument) {
+		if resume, err = c.handle.Device().Yield(ctx); err != nil {
+			return nil, err
+		}
+	}
 	upstream, err := c.handle.Open(ctx, service)
 	if err != nil {
+		resume()
 		return nil, err
 	}
-	return func(_ context.Context, stream adb.Stream) { adb.Splice(stream, upstream) }, nil
+	return func(_ context.Context, stream adb.Stream) {
+		defer resume()
+		adb.Splice(stream, upstream)
+	}, nil
 }
 
 func (c *client) permit(name, argument string) error {

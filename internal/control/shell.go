@@ -75,6 +75,13 @@ func checkCommand(req api.ShellRequest) error {
 }
 
 func runCommand(ctx context.Context, d *device.Device, command device.Command, timeout time.Duration, job *task.Job) (string, error) {
+	if device.NeedsUiAutomation(strings.Join(command.Argv, " ")) {
+		resume, err := d.Yield(ctx)
+		if err != nil {
+			return "", err
+		}
+		defer resume()
+	}
 	late := api.Errorf(api.CodeTimeout, "it had not ended after %s, so it was hung up on; --timeout gives it longer", timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
 	defer cancel()

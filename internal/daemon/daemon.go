@@ -131,6 +131,7 @@ func (d *daemon) run(ctx context.Context) error {
 	androids, err := farm.Open(ctx, farm.Options{
 		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
 		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, Removing: authority.Forget, OverCapacity: d.overCapacity,
+		Helper: onDevice.Open,
 	})
 	if err != nil {
 		return err

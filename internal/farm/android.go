@@ -57,8 +57,8 @@ type session struct {
 	plan runtime.Plan
 	// forced sessions start whether or not the host has room.
 	forced bool
-	// device holds the cache and the locks that all handles share. It has no
-	// connection of its own, and is only ever used through a handle.
+	// device holds the cache and the locks that all handles share. It is
+	// only ever used through a handle.
 	device *device.Device
 
 	link         *link // nil unless the Android is booted

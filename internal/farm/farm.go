@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -32,6 +33,8 @@ type Options struct {
 	Runtimes []runtime.Runtime
 	// Removing is called before an Android's record goes and its id is free again.
 	Removing func(ctx context.Context, id int) error
+	// Helper opens a pinned file for a device, as device.Options does.
+	Helper func(ctx context.Context, file string) (io.ReadCloser, error)
 	// OverCapacity says why the host has no room for one more Android of a
 	// Keeper, beside those that run, or returns "".
 	OverCapacity func(running int) string

@@ -2,11 +2,13 @@ package farm
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -121,7 +123,37 @@ func (h *Handle) Sleeps() bool { return h.android.info.Attached }
 
 // Device returns the Android's commands, run through this handle.
 func (h *Handle) Device() *device.Device {
-	return h.session.device.Through(h).WithReadTimeout(h.android.farm.opts.Config().Automation.ReadTimeout.Duration())
+	settings := h.android.farm.opts.Config().Automation
+	return h.session.device.Through(h).WithReadTimeout(settings.ReadTimeout.Duration()).WithReader(settings.HierarchyReader)
+}
+
+// Enter implements device.Access.
+func (h *Handle) Enter(ctx context.Context) (_ context.Context, leave func(), err error) {
+	if _, err := h.link(ctx); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	untie := context.AfterFunc(h.life, func() { cancel(context.Cause(h.life)) })
+	return ctx, func() { untie(); cancel(nil) }, nil
+}
+
+// Passive implements device.Access.
+func (h *Handle) Passive() bool { return !h.caller.Has(api.ScopeOperate) }
+
+// newDevice returns what the handles of a session share. Its own streams, which
+// are the UiAutomator2 server's, go through a handle that is never released.
+func (a *android) newDevice(s *session) *device.Device {
+	own := &Handle{android: a, session: s, caller: auth.Daemon(), use: Act, life: context.Background()}
+	return device.NewWith(own, device.Options{
+		Helper: a.farm.opts.Helper,
+		Fallback: func(why error) {
+			level := slog.LevelInfo
+			if a.farm.opts.Config().Automation.HierarchyReader == uitree.ReaderServer {
+				level = slog.LevelWarn
+			}
+			a.note(level, "reading the screen by dumps, without the UiAutomator2 server: %v", why)
+		},
+	})
 }
 
 // Probe returns what the device said of itself when it last connected.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 )
 
@@ -201,12 +200,14 @@ func (a *android) remove(ctx context.Context, c change) error {
 }
 
 func (a *android) beginSession(first *link, forced bool) {
-	s := &session{forced: forced, done: make(chan struct{}), device: device.New(nil), plan: a.record().plan(a.farm.opts.Config())}
+	s := &session{forced: forced, done: make(chan struct{}), plan: a.record().plan(a.farm.opts.Config())}
 	s.life, s.end = context.WithCancelCause(a.farm.life)
+	s.device = a.newDevice(s)
 	a.update(func() { a.session, a.state, a.lastErr = s, api.StateStarting, nil })
 	a.note(slog.LevelInfo, "starting")
 	a.farm.wg.Go(func() {
 		defer close(s.done)
+		defer s.device.Close()
 		a.supervise(s, first)
 	})
 }

@@ -254,6 +254,7 @@ func (a *android) hold(s *session, l *link) {
 		a.note(slog.LevelInfo, "%s", lost.Message)
 	case <-s.life.Done():
 		a.update(func() { s.link = nil })
+		s.device.Close() // while there is a connection to do it over
 	}
 }
 

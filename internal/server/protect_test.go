@@ -212,7 +212,7 @@ func TestMistakesNameThePlace(t *testing.T) {
 		{"POST /api/shell", `{"selector":"1","argv":[]}`, 422, "argv"},
 		{"POST /api/shell", `{"selector":"1","argv":["reboot"]}`, 409, "needs_force"},
 		{"POST /api/input/tap", `{"selector":"1","x":300,"y":0.5}`, 422, "--pixels"},
-		{"POST /api/input/text", `{"selector":"1","value":"Zoë"}`, 422, ""},
+		{"POST /api/input/text", `{"selector":"1","value":"a\u0007"}`, 422, ""},
 		{"POST /api/automation/runs", `{"selector":"1","name":"f.yaml","text":"steps:\n  - tpa: OK\n"}`, 422, "f.yaml:2:5"},
 		{"PATCH /api/config", `{"patch":{"docker":{"binary":"/bin/sh"}}}`, 403, "immutable_setting"},
 		{"PATCH /api/config", `{"patch":{"server":{"prot":1}}}`, 422, "server.port"},

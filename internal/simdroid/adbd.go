@@ -160,6 +160,9 @@ func (c *connection) handle(ctx context.Context, service string) (serveFunc, err
 		if err != nil {
 			return nil, err
 		}
+		if service == serverPort() {
+			socket = &struckSocket{ReadWriteCloser: socket, conn: c, ctx: ctx}
+		}
 		return func(_ context.Context, s adb.Stream) { adb.Splice(s, socket) }, nil
 	}
 	return nil, errors.New("unknown service")

@@ -89,6 +89,9 @@ func (s *system) dumpWindow(b *strings.Builder, args []string) {
 			s.config.Width, s.config.Height, s.config.DPI, size.X, size.Y,
 			since(s, 29, fmt.Sprintf("%s  DisplayRotation\n    mRotation=%d mDeferredRotationPauseCount=0\n\n", focus, d.Rotation), "\n"))
 	}
+	if slices.Equal(args, []string{"InputMethod"}) {
+		s.dumpKeyboardWindow(b)
+	}
 	if wants(args, "windows") {
 		b.WriteString("WINDOW MANAGER WINDOWS (dumpsys window windows)\n")
 		if pkg, _, isApp := strings.Cut(window, "/"); window != "" {
@@ -101,6 +104,16 @@ func (s *system) dumpWindow(b *strings.Builder, args []string) {
 		b.WriteString(since(s, 29, "", focus))
 		fmt.Fprintf(b, "  mSystemBooted=true mDisplayEnabled=true\n  mRotation=%d\n", d.Rotation)
 	}
+}
+
+func (s *system) dumpKeyboardWindow(b *strings.Builder) {
+	area, region := s.ui.KeyboardArea(), ""
+	if !area.Empty() {
+		region = fmt.Sprintf("(%d,%d,%d,%d)", area.Min.X, area.Min.Y, area.Max.X, area.Max.Y)
+	}
+	fmt.Fprintf(b, "WINDOW MANAGER WINDOWS (dumpsys window windows)\n  Window #0 %s:\n    mOwnerUid=%d showForAllUsers=false package=%s appop=NONE\n"+
+		"    mTouchableInsets=3 mGivenInsetsPending=false\n    touchable region=SkRegion(%s)\n    isOnScreen=%t\n    isVisible=%[5]t\n\n",
+		s.windowName("InputMethod"), s.appUID(ui.KeyboardPackage), ui.KeyboardPackage, region, !area.Empty())
 }
 
 func onOff(on bool) string {

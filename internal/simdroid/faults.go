@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/android/uia2"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/simdroid/ui"
 )
@@ -22,6 +23,7 @@ type Faults struct {
 	ScreencapWarning, EmojiCrash, NeverIdle                       bool
 	Asleep, Locked, SecureLock, Rotated                           bool
 	StorageFull, NoRoot, InputDenied                              bool
+	NoServer, BrokenServer                                        bool
 
 	// Unplugged puts the device on a battery that holds Battery percent.
 	Unplugged bool
@@ -53,8 +55,10 @@ func (f *Faults) kinds() []faultKind {
 		{"bad-protocol", "Connections are answered with bytes that are not ADB.", &f.BadProtocol},
 		{"screencap-warning", "There is a second display, so screencap warns ahead of the image.", &f.ScreencapWarning},
 		{"emoji-crash", "uiautomator crashes on a screen that shows an emoji, as it does when an app has cut one in half.", &f.EmojiCrash},
-		{"null-root=0.3", "This share of screen dumps fail with \"null root node\" and leave the old file.", &f.NullRoot},
-		{"never-idle", "Screen dumps fail after 10 s with \"could not get idle state\".", &f.NeverIdle},
+		{"null-root=0.3", "This share of screen dumps fail with \"null root node\" and leave the old file, and as many of the server's readings lack the active window.", &f.NullRoot},
+		{"never-idle", "Screen dumps fail after 10 s with \"could not get idle state\", and the server waits as long as it may.", &f.NeverIdle},
+		{"no-server", "The system's image lacks the UiAutomator2 server, as a real one does.", &f.NoServer},
+		{"broken-server", "The UiAutomator2 server starts, and fails whenever it is asked about the screen.", &f.BrokenServer},
 		{"asleep", "The screen turns off.", &f.Asleep},
 		{"locked", "A lock screen appears that a swipe opens.", &f.Locked},
 		{"secure-lock", "A lock screen appears that needs a PIN.", &f.SecureLock},
@@ -165,6 +169,10 @@ func (s *system) applyFaults(before, now Faults) {
 	}
 	if now.Asleep != before.Asleep {
 		s.ui.SetPower(!now.Asleep)
+	}
+	if now.NoServer != before.NoServer {
+		s.shipServer(uia2.ServerPackage)
+		s.shipServer(uia2.TestPackage)
 	}
 	s.configure()
 	if now.Offline != before.Offline || now.Unauthorized != before.Unauthorized || now.BadProtocol != before.BadProtocol {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/android/uia2"
 	"github.com/superfarm/superfarm/internal/simdroid/apps"
 	"github.com/superfarm/superfarm/internal/simdroid/shell"
 	"github.com/superfarm/superfarm/internal/simdroid/toybox"
@@ -88,6 +89,9 @@ var systemImage = sync.OnceValue(func() vfs.Tree {
 	}
 	for _, app := range apps.Builtin() {
 		plant(tree, systemAPK(app.Manifest().Package), vfs.Node{Mode: 0o644})
+	}
+	for _, apk := range uia2.APKs() {
+		plant(tree, systemAPK(apk.Package), vfs.Node{Mode: 0o644})
 	}
 	return tree
 })

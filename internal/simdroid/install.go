@@ -135,7 +135,7 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 		return s.checkMemory(base) // a recording has no version or processor that could be wrong
 	case base.MinSDK > s.sdk:
 		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)
-	case old.System || old.Home || base.Package == "android":
+	case old.System && !isServerPackage(base.Package) || old.Home || base.Package == "android":
 		return fmt.Errorf("INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package %s signatures do not match newer version; ignoring!", base.Package)
 	case base.TargetSDK < leastTarget && !session.lowTarget:
 		return fmt.Errorf("INSTALL_FAILED_DEPRECATED_SDK_VERSION: App package must target at least SDK version %d, but found %d", leastTarget, base.TargetSDK)
@@ -246,6 +246,9 @@ func (s *system) loadPackages() {
 
 // restoreBuiltin brings back the app, if any, that a removed one had replaced.
 func (s *system) restoreBuiltin(pkg string) {
+	if isServerPackage(pkg) {
+		s.shipServer(pkg)
+	}
 	for _, app := range apps.Builtin() {
 		if app.Manifest().Package == pkg {
 			s.ui.Install(app)

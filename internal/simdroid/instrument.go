@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/superfarm/superfarm/internal/android/apk"
+	"github.com/superfarm/superfarm/internal/android/uia2"
 	"github.com/superfarm/superfarm/internal/simdroid/ui"
 )
 
@@ -40,10 +41,18 @@ type runner func(ctx context.Context, in *instrumentation) (code int, results bu
 
 // instrumentations returns the runners that an installed package declares.
 func (s *system) instrumentations(pkg string) []apk.Instrumentation {
+	if app, _ := s.app(pkg); app.System && pkg == uia2.TestPackage {
+		return serverInstrumentation()
+	}
 	return s.store.get().Packages[pkg].Instrumentations
 }
 
-func (s *system) runner(*instrumentation) runner { return s.runJUnit }
+func (s *system) runner(in *instrumentation) runner {
+	if in.pkg == uia2.TestPackage {
+		return s.runServer
+	}
+	return s.runJUnit
+}
 
 // instrument is `am instrument`, after Am.runInstrument and Instrument.run.
 func (s *system) instrument(ctx context.Context, r *request) error {

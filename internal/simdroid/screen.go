@@ -41,7 +41,7 @@ func (s *system) uiautomator(ctx context.Context, p *shell.Proc) int {
 		return s.crash(p, s.errRegistered())
 	}
 	defer s.automating.Store(false)
-	if !s.waitForIdle(ctx) {
+	if !s.waitForIdle(ctx, idleLimit) {
 		return p.Fail(0, "ERROR: could not get idle state.")
 	}
 	faults, xml := s.Faults(), s.ui.Dump(s.sdk)
@@ -64,13 +64,13 @@ func (s *system) uiautomator(ctx context.Context, p *shell.Proc) int {
 	return 0
 }
 
-func (s *system) waitForIdle(ctx context.Context) bool {
+func (s *system) waitForIdle(ctx context.Context, limit time.Duration) bool {
 	if s.Faults().NeverIdle {
-		ctx, cancel := context.WithTimeout(ctx, idleLimit)
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		return s.await(ctx, func(f Faults) bool { return !f.NeverIdle })
 	}
-	for deadline := time.Now().Add(idleLimit); time.Until(s.ui.SettlesAt()) > 0; {
+	for deadline := time.Now().Add(limit); time.Until(s.ui.SettlesAt()) > 0; {
 		if left := time.Until(deadline); left <= 0 || !shell.Sleep(ctx, min(time.Until(s.ui.SettlesAt()), left)) {
 			return false
 		}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/superfarm/superfarm/internal/simdroid/ui"
 )
 
 const maxSetting = 32 << 10
@@ -23,6 +25,7 @@ var defaultSettings = map[string]string{
 	"global/transition_animation_scale":   "1.0",
 	"global/wifi_on":                      "1",
 	"global/window_animation_scale":       "1.0",
+	"secure/default_input_method":         ui.KeyboardPackage + "/.LatinIME",
 	"secure/location_mode":                "3",
 	"secure/long_press_timeout":           "400",
 	"secure/user_setup_complete":          "1",

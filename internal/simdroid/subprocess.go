@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/simdroid/shell"
@@ -22,6 +23,8 @@ type subprocess struct {
 	framed bool // shell v2
 	pty    bool
 	rawPTY bool // adbd's stand-in for pipes, where the protocol has no framing
+
+	ignoreHangUp atomic.Bool
 }
 
 func (c *connection) shellService(options []string, line string) *subprocess {
@@ -39,10 +42,31 @@ func (c *connection) shellService(options []string, line string) *subprocess {
 	return p
 }
 
+// serve runs the program until it ends or the client hangs up. One that ignores
+// the hang-up runs on, at most as long as adbd.
 func (p *subprocess) serve(ctx context.Context, stream adb.Stream) {
+	life, end := context.WithCancel(p.daemon.ctx)
+	done := make(chan struct{})
+	p.conns.Go(func() {
+		defer close(done)
+		defer end()
+		p.run(life, stream)
+	})
+	select {
+	case <-done:
+	case <-ctx.Done():
+		if !p.ignoreHangUp.Load() {
+			end()
+			<-done
+		}
+	}
+}
+
+func (p *subprocess) run(ctx context.Context, stream adb.Stream) {
 	ctx, signal := context.WithCancelCause(ctx)
 	session := shell.Session{
-		Args: p.args, UID: p.daemon.uid, PPID: p.daemon.pid,
+		IgnoreHangUp: &p.ignoreHangUp,
+		Args:         p.args, UID: p.daemon.uid, PPID: p.daemon.pid,
 		Stdin: new(shell.Pipe), Stdout: stream, Stderr: stream, RawTerminal: p.rawPTY,
 		Env: map[string]string{
 			"PATH": "/system/bin:/system/xbin", "HOME": "/", "SHELL": "/bin/sh", "TMPDIR": "/data/local/tmp", "TERM": p.term,

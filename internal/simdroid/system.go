@@ -15,6 +15,7 @@ import (
 	"time"
 	_ "time/tzdata" // zones must not depend on the host having them
 
+	"github.com/superfarm/superfarm/internal/android/uia2"
 	"github.com/superfarm/superfarm/internal/simdroid/apps"
 	"github.com/superfarm/superfarm/internal/simdroid/logd"
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
@@ -82,6 +83,8 @@ func (a *Android) newSystem() *system {
 	for _, pkg := range a.config.SystemPackages {
 		s.ui.Install(apps.Placeholder(ui.Manifest{Package: pkg, VersionName: a.config.Version, VersionCode: int64(s.sdk), System: true}))
 	}
+	s.shipServer(uia2.ServerPackage)
+	s.shipServer(uia2.TestPackage)
 	s.loadPackages()
 	for pkg := range s.store.get().Disabled {
 		s.ui.SetDisabled(pkg, true)

@@ -1,5 +1,6 @@
 // Package device drives one Android through its shell: input, screen, apps,
-// files and settings. It needs nothing installed there, and knows Android 9 to 16.
+// files and settings. It knows Android 9 to 16. It needs nothing installed there,
+// except the UiAutomator2 server to type more than ASCII and to read quickly.
 //
 // Errors are *api.Error, except that a cancelled context gives its cause. Where
 // a failure has a known cause, the error's "reason" detail names it with a word
@@ -10,6 +11,7 @@ package device
 import (
 	"cmp"
 	"context"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -23,15 +25,40 @@ const TempDir = "/data/local/tmp"
 // Device is one Android. It is safe for concurrent use.
 type Device struct {
 	opener      adb.Opener
+	access      Access // the opener again, if it is one handle of several
 	readTimeout time.Duration
+	reader      string
 	*shared
 }
 
 // shared is what all the handles on one device have in common.
 type shared struct {
-	// dumping is held during a dump: Android allows one UiAutomation client.
-	dumping chan struct{}
+	own     adb.Opener // for what outlasts a handle
+	options Options
 	facts   atomic.Pointer[facts]
+
+	// turn is held while the screen is read: Android allows one UiAutomation client.
+	turn   chan struct{}
+	yields yields
+	keeper
+}
+
+// Options is what a device needs to use the UiAutomator2 server where the
+// system's image lacks it. Either function may be nil.
+type Options struct {
+	// Helper opens a pinned file, checked. It may take minutes.
+	Helper func(ctx context.Context, file string) (io.ReadCloser, error)
+	// Fallback is told why dumps have taken the server's place.
+	Fallback func(why error)
+}
+
+// Access is one caller's way to a device, which can be taken from them.
+type Access interface {
+	adb.Opener
+	// Enter fails if Open would. Its context also ends when the access does.
+	Enter(ctx context.Context) (_ context.Context, leave func(), err error)
+	// Passive reports that the caller may only look, and so may not start the server.
+	Passive() bool
 }
 
 // facts hold for one boot. Forget replaces the whole set, so that a call still
@@ -43,21 +70,37 @@ type facts struct {
 }
 
 // New returns the device that o reaches. It sends nothing.
-func New(o adb.Opener) *Device {
-	d := &Device{opener: o, readTimeout: defaultReadTimeout, shared: &shared{dumping: make(chan struct{}, 1)}}
+func New(o adb.Opener) *Device { return NewWith(o, Options{}) }
+
+// NewWith is New with options. A server that the device starts ends with the
+// connection, or with Close.
+func NewWith(o adb.Opener, options Options) *Device {
+	d := &Device{opener: o, readTimeout: defaultReadTimeout, shared: &shared{own: o, options: options, turn: make(chan struct{}, 1)}}
 	d.Forget()
 	return d
 }
 
-// Through returns the same device, with its cache and locks, reached through o.
-func (d *Device) Through(o adb.Opener) *Device {
-	return &Device{opener: o, readTimeout: d.readTimeout, shared: d.shared}
+// Through returns the same device, with its cache, locks and server, reached through a.
+func (d *Device) Through(a Access) *Device {
+	next := *d
+	next.opener, next.access = a, a
+	return &next
 }
 
-// WithReadTimeout returns the same device, on which one Dump, with its retries,
+// WithReadTimeout returns the same device, on which one reading, with its retries,
 // may take up to limit. Zero means the default, 30 s.
 func (d *Device) WithReadTimeout(limit time.Duration) *Device {
-	return &Device{opener: d.opener, readTimeout: cmp.Or(max(limit, 0), defaultReadTimeout), shared: d.shared}
+	next := *d
+	next.readTimeout = cmp.Or(max(limit, 0), defaultReadTimeout)
+	return &next
+}
+
+// WithReader returns the same device, which never uses the server if reader is
+// uitree.ReaderDump.
+func (d *Device) WithReader(reader string) *Device {
+	next := *d
+	next.reader = reader
+	return &next
 }
 
 // Forget drops what was learnt about the device. Call it after a reconnection.

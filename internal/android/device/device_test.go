@@ -97,7 +97,7 @@ func TestBadArgumentsSendNothing(t *testing.T) {
 		errOf(d.Run(ctx, Command{})), errOf(d.Run(ctx, Command{Argv: []string{"echo", "a\x00b"}})),
 		d.Tap(ctx, image.Pt(-1, 5)), d.Swipe(ctx, p, image.Pt(1, 1<<20), time.Second), d.Swipe(ctx, p, p, 0), d.LongPress(ctx, p, time.Hour),
 		d.Key(ctx, KeyHome, 0), d.ClearField(ctx, -1), d.ClearField(ctx, MaxText+1),
-		d.Type(ctx, strings.Repeat("a", 500)+"ë"), d.Type(ctx, "a\rb"), d.Type(ctx, "\x7f"), d.Type(ctx, strings.Repeat("a", MaxText+1)),
+		d.Type(ctx, strings.Repeat("a", 500)+"\xeb"), d.Type(ctx, "a\rb"), d.Type(ctx, "\x7f"), d.Type(ctx, strings.Repeat("a", MaxText+1)),
 		errOf(d.Launch(ctx, "a.b", "-S")), errOf(d.Launch(ctx, "a.b", "c.d/.E")),
 		d.OpenURL(ctx, "example.com", ""), d.OpenURL(ctx, "--user:0", ""), d.OpenURL(ctx, "https://a\nb", ""), d.OpenURL(ctx, "a:b", "-x"),
 		d.Install(ctx, strings.NewReader(""), 0, InstallOptions{}), errOf(d.Pull(ctx, "-rf", nil)),
@@ -142,7 +142,7 @@ func TestTypedTextIsInNoError(t *testing.T) {
 	}
 	d, _ := scripted(t, reply{stdout: "Error: " + secret})
 	wantError(t, d.Key(t.Context(), KeyHome), api.CodeCommandFailed, secret) // other input does quote the device
-	if err := CheckTypable("abcé"); strings.Contains(err.Error(), "é") || !strings.Contains(err.Error(), "character 4") {
+	if err := CheckTypable("abc\a"); strings.Contains(err.Error(), "\a") || !strings.Contains(err.Error(), "character 4") {
 		t.Error(err)
 	}
 }

@@ -27,22 +27,15 @@ const (
 // it fails and an old file would then pass for the screen. The trap lets the
 // line reach its rm even if we hang up.
 func dumpLine() string {
-	return fmt.Sprintf("trap '' HUP PIPE 2>/dev/null; wm size; uiautomator dump %[1]s && cat %[1]s; s=$?; rm -f %[1]s; exit $s",
-		DumpPrefix+rand.Text()+".xml")
+	return fmt.Sprintf("trap '' HUP PIPE 2>/dev/null; wm size; uiautomator dump %[1]s && { %[2]s; cat %[1]s; }; s=$?; rm -f %[1]s; exit $s",
+		DumpPrefix+rand.Text()+".xml", keyboardLine)
 }
 
-// Dump reads the window in front. It tries again briefly while the screen is
-// changing, and never returns an empty or an earlier screen.
-func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
-	select {
-	case d.dumping <- struct{}{}:
-		defer func() { <-d.dumping }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	deadline := time.Now().Add(d.readTimeout)
+// dump reads the window in front with uiautomator. It tries again briefly while
+// the screen is changing. The caller has the turn.
+func (d *Device) dump(ctx context.Context, deadline time.Time) (*uitree.Tree, error) {
 	var failure error // of the attempt before, which says more than a time-out
-	for attempt, left := 1, d.readTimeout; left > 0; attempt, left = attempt+1, time.Until(deadline) {
+	for attempt, left := 1, max(time.Until(deadline), d.readTimeout/2); left > 0; attempt, left = attempt+1, time.Until(deadline) {
 		out, err := d.shell(ctx, call{what: dumpWhat, line: dumpLine(), timeout: left, limit: uitree.MaxBytes})
 		if failure != nil && api.CodeOf(err) == api.CodeTimeout && ctx.Err() == nil {
 			break
@@ -53,9 +46,7 @@ func (d *Device) Dump(ctx context.Context) (*uitree.Tree, error) {
 		before, _, _ := bytes.Cut(out.Stdout, []byte("<"))
 		tree, err := uitree.Parse(out.Stdout)
 		if err == nil {
-			if tree.Display = parseSize(string(before)); tree.Rotation%2 == 1 {
-				tree.Display.X, tree.Display.Y = tree.Display.Y, tree.Display.X
-			}
+			tree.Display, tree.Covers = turned(parseSize(string(before)), tree.Rotation), parseKeyboardWindow(string(before))
 			tree.Reader, tree.AtRest = uitree.ReaderDump, true
 			return tree, nil
 		}

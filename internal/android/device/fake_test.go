@@ -13,6 +13,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -39,7 +40,13 @@ type script struct {
 
 func scripted(t *testing.T, replies ...reply) (*Device, *script) {
 	s := &script{t: t, replies: replies}
-	return New(s), s
+	return New(s).WithReader(uitree.ReaderDump), s
+}
+
+func (*script) Passive() bool { return false }
+
+func (*script) Enter(ctx context.Context) (context.Context, func(), error) {
+	return ctx, func() {}, nil
 }
 
 func (*script) Features() adb.Features { return adb.Features{"shell_v2"} }

@@ -103,29 +103,12 @@ func (d *Device) ClearField(ctx context.Context, length int) error {
 		slices.Repeat([]Keycode{KeyDel}, length), slices.Repeat([]Keycode{KeyForwardDel}, length)))
 }
 
-// CheckTypable refuses text that Android's virtual keyboard has no keys for. The
-// error gives a place and not the character, since the text may be a password.
-func CheckTypable(text string) error {
-	for i := range len(text) {
-		if c := text[i]; (c < ' ' || c > '~') && c != '\n' && c != '\t' {
-			return api.Errorf(api.CodeValidation, "character %d of the text cannot be typed: "+
-				"Android's `input text` has keys only for printable ASCII, newline and tab", i+1)
-		}
-	}
-	if len(text) > MaxText {
-		return api.Errorf(api.CodeValidation, "the text has %d characters: the limit is %d", len(text), MaxText)
-	}
-	return nil
-}
+const typeWhat = "type the text"
 
-// Type types text into the focused field, or refuses before typing any of it.
-// Newline and tab press Enter and Tab. No error holds any of the text.
-func (d *Device) Type(ctx context.Context, text string) error {
-	if err := CheckTypable(text); err != nil {
-		return err
-	}
+// typeKeys types ASCII, which is all that `input text` has keys for.
+func (d *Device) typeKeys(ctx context.Context, text string) error {
 	for _, chunk := range textChunks(text) {
-		if err := d.input(ctx, command("type the text", "input", "text", chunk)); err != nil {
+		if err := d.input(ctx, command(typeWhat, "input", "text", chunk)); err != nil {
 			return withoutText(ctx, err)
 		}
 	}

@@ -72,7 +72,7 @@ func TestWritingANote(t *testing.T) {
 			if front, err = d.Foreground(ctx); err != nil || front.Package == notes {
 				t.Errorf("after stopping, %v is in front (%v)", front, err)
 			}
-			log, err := d.Logcat(ctx, LogcatOptions{Filter: "start proc", Lines: 1})
+			log, err := d.Logcat(ctx, LogcatOptions{Filter: "for top-activity", Lines: 1})
 			if err != nil || len(log) != 1 || !strings.Contains(log[0].Message, notes) {
 				t.Errorf("the log has %+v (%v)", log, err)
 			}
@@ -112,7 +112,7 @@ func TestSimulatedFaults(t *testing.T) {
 		{"secure-lock", "Prepare", api.CodeRefused, "PIN"},
 		{"battery=4", "Prepare", api.CodeRefused, "4%"},
 		{"storage-full", "Prepare", api.CodeRefused, "storage"},
-		{"never-idle", "Dump", api.CodeScreenError, "never stops"},
+		{"never-idle,no-server", "Dump", api.CodeScreenError, "never stops"},
 		{"null-root=1", "Dump", api.CodeScreenError, "no window"},
 		{"input-denied", "Tap", api.CodeRefused, "Security settings"},
 		{"no-root", "SetLocale", api.CodeRefused, "needs root"},
@@ -138,7 +138,7 @@ func install(t *testing.T, d *Device, text string) {
 }
 
 func TestInstallToUninstall(t *testing.T) {
-	simulated(t, "9", "emoji-crash", func(t *testing.T, d *Device) {
+	simulated(t, "9", "emoji-crash,no-server", func(t *testing.T, d *Device) {
 		listed := func() bool {
 			packages, err := d.Packages(t.Context(), true)
 			must(t, err)

@@ -2,8 +2,11 @@ package device
 
 import (
 	"context"
+	"fmt"
 	"image"
 	"strings"
+
+	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
 // Display is the main screen as it is now: turned on its side, it is wider than high.
@@ -132,6 +135,27 @@ func activityOf(pkg, class string) Activity {
 		class = pkg + class
 	}
 	return Activity{Package: pkg, Name: class}
+}
+
+const keyboardLine = "dumpsys window InputMethod 2>/dev/null | grep -E 'Window #|mOwnerUid=|touchable region=|isVisible='"
+
+// parseKeyboardWindow returns the keyboard if it shows. Its frame is often the
+// whole screen, and the keys are where it takes touches.
+func parseKeyboardWindow(s string) []uitree.Cover {
+	_, s, _ = strings.Cut(s, " InputMethod}:")
+	s, _, _ = strings.Cut(s, "Window #")
+	keyboard := uitree.Cover{Package: between(s, " package=", " "), Keyboard: true}
+	region, _ := field(s, "touchable region=SkRegion(")
+	for part := range strings.SplitSeq(region, ")") {
+		var r image.Rectangle
+		if _, err := fmt.Sscanf(part, "(%d,%d,%d,%d", &r.Min.X, &r.Min.Y, &r.Max.X, &r.Max.Y); err == nil {
+			keyboard.Bounds = keyboard.Bounds.Union(r)
+		}
+	}
+	if visible, _ := field(s, "isVisible="); visible != "true" || keyboard.Bounds.Empty() {
+		return nil
+	}
+	return []uitree.Cover{keyboard}
 }
 
 // KeyboardShown reports whether the on-screen keyboard is up. Back hides a

@@ -15,6 +15,7 @@ type check struct {
 
 const (
 	report     = "Attach this report to a bug report."
+	useDumps   = "Set automation.hierarchy_reader to uiautomator. " + report
 	allowInput = `In Developer options, turn on "USB debugging (Security settings)" or "Disable permission monitoring", if there is one.`
 )
 
@@ -65,6 +66,9 @@ func checks() []check {
 		{"keyboard", "The keyboard's state can be read", needs("android"), (*trial).keyboard, report},
 		{"type", "Typed text arrives exactly", needs("tap"), (*trial).typing, "Switch to a plain English keyboard without autocorrection."},
 		{"clear", "A field can be emptied", needs("type"), (*trial).clear, report},
+		{"server", "The UiAutomator2 server runs", needs("dump"), (*trial).server, "`sf logs ID` says why. If it could not be fetched, see `sf helpers ls`."},
+		{"readers", "The server and the dump read the same", needs("server"), (*trial).readers, useDumps},
+		{"unicode", "Any Unicode is typed, added and replaced", needs("server", "clear"), (*trial).unicode, report},
 		{"key", "The Back key leaves the search", needs("tap"), (*trial).key, allowInput},
 	}
 }

@@ -38,7 +38,8 @@ type Options struct {
 
 // trial is one run: the device, what its checks have learnt, and what they have to undo.
 type trial struct {
-	dev     *device.Device
+	dev     *device.Device // reads by dumps alone
+	served  *device.Device // reads as flows do
 	opts    Options
 	nonce   string
 	kind    map[string]string // the report's description of the device
@@ -55,6 +56,8 @@ type trial struct {
 	ours    []string        // the packages of Settings and its search: the only ones given input
 	screen  *uitree.Tree    // the latest dump
 	hint    string          // what the search field shows when empty
+
+	hasServer bool
 }
 
 // Run tests dev. It returns within two minutes whatever the device does. When
@@ -62,7 +65,7 @@ type trial struct {
 // caller fills in the report's Version, Runtime and Simulated.
 func Run(ctx context.Context, dev *device.Device, opts Options) api.SelftestReport {
 	start := time.Now()
-	t := &trial{dev: dev, opts: opts, nonce: rand.Text(), kind: map[string]string{}}
+	t := &trial{dev: dev.WithReader(uitree.ReaderDump), served: dev, opts: opts, nonce: rand.Text(), kind: map[string]string{}}
 	all := checks()
 	progress := func(title string) {
 		if opts.Progress != nil {

@@ -61,7 +61,7 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestCancellingLeavesNoTrace(t *testing.T) {
-	for _, id := range []string{"files", "sockets", "sdcard", "new_setting", "disable", "wake", "launch", "dump", "swipe", "tap", "type", "clear"} {
+	for _, id := range []string{"files", "sockets", "sdcard", "new_setting", "disable", "wake", "launch", "dump", "swipe", "tap", "type", "clear", "server", "unicode"} {
 		t.Run(id, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := boot(t, asRedroid(t, true))
@@ -123,6 +123,9 @@ func TestEachCheckCanFail(t *testing.T) {
 		"keyboard":   {"input_method", "nothing"},
 		"type":       {"#", ""},
 		"clear":      {" 67", ""},
+		"server":     {}, // it hangs instead
+		"readers":    {"wm size; uiautomator", "echo Physical size: 9x9; uiautomator"},
+		"unicode":    {"tcp:6790", "tcp:9"},
 		"key":        {"input keyevent", "true"},
 		"restore":    {"input keyevent 4", "true"},
 
@@ -158,7 +161,10 @@ func TestEachCheckCanFail(t *testing.T) {
 					if reached {
 						cancel()
 					}
-					reached = id == c.id
+					if reached = id == c.id; reached && id == "server" {
+						p.fault("hang")
+						time.AfterFunc(checkTimeout, func() { p.fault() })
+					}
 				}
 				p.rewrite = func(check, service string) string {
 					if check == c.id || c.id == "android" {

@@ -200,6 +200,8 @@ func (n *Node) set(name, value string) (ok bool) {
 	case "bounds":
 		n.Bounds, ok = parseBounds(value)
 		return ok
+	case "window-id":
+		n.Window, _ = strconv.Atoi(value)
 	case "displayed", "visible-to-user":
 		n.Hidden = n.Hidden || strings.EqualFold(value, "false")
 	default:

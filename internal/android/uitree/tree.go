@@ -48,6 +48,8 @@ type Node struct {
 	N        int
 	Parent   *Node
 	Children []*Node
+	// Window is Android's id for the node's window, where the reader gives it.
+	Window int
 
 	Class   string
 	Package string

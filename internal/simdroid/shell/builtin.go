@@ -314,9 +314,13 @@ func (sh *shell) wait(ctx context.Context, args []string) error {
 	return context.Cause(ctx)
 }
 
-// trap knows only EXIT: every signal ends a simulated process.
+// trap knows only EXIT, and that the whole session is to ignore a hang-up. Every
+// other signal ends a simulated process.
 func (sh *shell) trap(_ context.Context, args []string) error {
 	sh.status = 0
+	if ignore := sh.session.ignoreHangUp; len(args) > 2 && slices.Contains(args[2:], "HUP") && ignore != nil {
+		ignore.Store(args[1] == "")
+	}
 	if len(args) > 2 && (slices.Contains(args[2:], "EXIT") || slices.Contains(args[2:], "0")) {
 		if len(args[1]) > maxScript {
 			return errTooLong

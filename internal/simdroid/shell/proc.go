@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
@@ -25,6 +26,8 @@ type Session struct {
 	Terminal *Terminal
 	// RawTerminal makes /dev/tty lead to Stdin and Stdout, byte for byte.
 	RawTerminal bool
+	// IgnoreHangUp, if not nil, is set by `trap '' HUP`.
+	IgnoreHangUp *atomic.Bool
 }
 
 // session is what the processes of one stream share.
@@ -33,13 +36,15 @@ type session struct {
 	terminal *Terminal
 	tty      *file
 	wg       sync.WaitGroup
+
+	ignoreHangUp *atomic.Bool
 }
 
 // Run runs a session and returns its exit code. Like adbd, it also waits for
 // background jobs that hold the output open; no job outlives it.
 func (s *System) Run(ctx context.Context, c Session) int {
 	ctx, hangUp := context.WithCancel(ctx)
-	ses := &session{ctx: ctx, terminal: c.Terminal}
+	ses := &session{ctx: ctx, terminal: c.Terminal, ignoreHangUp: c.IgnoreHangUp}
 	defer ses.wg.Wait()
 	defer hangUp()
 

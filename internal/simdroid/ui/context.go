@@ -16,6 +16,7 @@ type Context struct {
 	task      *task // nil for the system's own windows
 	component string
 	dialog    bool
+	windowID  int // 0 until accessibility has reported it
 	activity  Activity
 	focus     *view.Field
 	reveal    bool // the focus has moved since the window was last placed

@@ -39,6 +39,7 @@ const (
 	keyNumpadEnter = 160
 	keySleep       = 223
 	keyWakeUp      = 224
+	keyPaste       = 279
 )
 
 // Key presses and releases the key with a KeyEvent code.
@@ -121,6 +122,10 @@ func (w placed) edit(v *view.View, code, meta int) {
 		f.Delete(-1)
 	case keyForwardDel:
 		f.Delete(+1)
+	case keyPaste:
+		if w.m.clipboard != "" {
+			f.Paste(w.m.clipboard)
+		}
 	case keyLeft:
 		f.Step(-1)
 	case keyRight:

@@ -32,11 +32,13 @@ type Manager struct {
 	popup    *Context     // the last one that ShowPopup opened
 	lastPID  int
 	lastTask int
+	windows  int // how many have an id
 
 	asleep, locked bool
 	keyguard       Keyguard
 	keyboard       bool // the user has not put it away
 	shifted        bool // its shift key is on
+	clipboard      string
 
 	animation time.Duration
 	slide     view.Motion // of the window in front

@@ -146,9 +146,4 @@ func (m *Manager) Focus() Focus {
 }
 
 // KeyboardShown reports whether the soft keyboard is on screen.
-func (m *Manager) KeyboardShown() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	c := m.active()
-	return c != nil && !c.Keyboard().Empty()
-}
+func (m *Manager) KeyboardShown() bool { return !m.KeyboardArea().Empty() }

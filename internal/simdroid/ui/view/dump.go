@@ -1,6 +1,7 @@
 package view
 
 import (
+	"image"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ const hintSDK = 36
 // Dump returns a placed tree as `uiautomator dump` writes it on an API level.
 // It follows AccessibilityNodeInfoDumper, and KXmlSerializer for the syntax.
 func Dump(root *View, rotation, sdk int) []byte {
-	d := dumper{out: make([]byte, 0, 16<<10), hints: sdk >= hintSDK}
+	d := dumper{out: make([]byte, 0, 16<<10), hints: sdk >= hintSDK, illegal: "."}
 	d.raw("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy")
 	d.attr("rotation", strconv.Itoa(rotation))
 	d.raw(">")
@@ -23,8 +24,9 @@ func Dump(root *View, rotation, sdk int) []byte {
 }
 
 type dumper struct {
-	out   []byte
-	hints bool
+	out     []byte
+	hints   bool
+	illegal string // stands for a character that XML does not allow
 }
 
 var flagAttributes = [...]struct {
@@ -53,8 +55,7 @@ func (d *dumper) node(v *View, pkg string, index, order int) {
 	for _, a := range flagAttributes {
 		d.raw(" ", a.name, `="`, strconv.FormatBool(v.Is(a.flag) != (a.flag == Disabled)), `"`)
 	}
-	r := v.Shown
-	d.raw(` bounds="[`, strconv.Itoa(r.Min.X), ",", strconv.Itoa(r.Min.Y), "][", strconv.Itoa(r.Max.X), ",", strconv.Itoa(r.Max.Y), `]"`)
+	d.bounds(v.Shown)
 	if d.hints {
 		hint := ""
 		if v.Field != nil {
@@ -64,6 +65,10 @@ func (d *dumper) node(v *View, pkg string, index, order int) {
 		d.attr("hint", hint)
 	}
 	d.children(v, pkg)
+}
+
+func (d *dumper) bounds(r image.Rectangle) {
+	d.raw(` bounds="[`, strconv.Itoa(r.Min.X), ",", strconv.Itoa(r.Min.Y), "][", strconv.Itoa(r.Max.X), ",", strconv.Itoa(r.Max.Y), `]"`)
 }
 
 func (d *dumper) children(v *View, pkg string) {
@@ -116,7 +121,7 @@ func (d *dumper) attr(name, value string) {
 		case r == '\n' || r == '\r' || r == '\t' || r > 0xFFFF:
 			d.raw("&#", strconv.Itoa(int(r)), ";")
 		case r < ' ' || r >= 0x7F && r <= 0x9F && r != 0x85 || r >= 0xFDD0 && r <= 0xFDDF || r >= 0xFFFE:
-			d.raw(".")
+			d.raw(d.illegal)
 		default:
 			d.out = utf8.AppendRune(d.out, r)
 		}

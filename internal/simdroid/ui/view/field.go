@@ -83,6 +83,13 @@ func (f *Field) Insert(r rune) {
 	}
 }
 
+// Paste puts text over the selection, in one edit.
+func (f *Field) Paste(text string) {
+	start, end := f.Selection()
+	with := []rune(text)
+	f.replace(start, end, with[:min(len(with), MaxFieldLength-len(f.text)+end-start)]...)
+}
+
 // Delete removes the selection, or else the character before (-1) or after
 // (+1) the cursor.
 func (f *Field) Delete(direction int) {

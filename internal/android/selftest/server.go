@@ -1,0 +1,112 @@
+package selftest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+)
+
+// foreign has an accent, two scripts, and a character that Java holds in two halves.
+const foreign = "Zoë 東京 😀"
+
+func (t *trial) server(ctx context.Context) (finding, error) {
+	t.later(func(ctx context.Context) error {
+		resume, err := t.served.Yield(ctx) // which stops it
+		if err == nil {
+			resume()
+		}
+		return err
+	})
+	err := t.served.StartServer(ctx)
+	if e, is := errors.AsType[*api.Error](err); is && e.Detail["reason"] == "no_server" {
+		return warn("dumps serve instead: they are slower, and only ASCII can be typed"), nil
+	}
+	t.hasServer = err == nil
+	return ok(""), err
+}
+
+// readers compares what the engine goes by. A screen can change between two readings, so it tries twice.
+func (t *trial) readers(ctx context.Context) (found finding, err error) {
+	if !t.hasServer {
+		return skip("there is no server"), nil
+	}
+	_, err = eventually(ctx, 2, func() (bool, error) {
+		served, err := t.served.Dump(ctx)
+		if err != nil {
+			return false, err
+		}
+		dumped, err := t.dev.Dump(ctx)
+		if err != nil {
+			return false, err
+		}
+		found = compare(served, dumped)
+		return found.status == api.CheckOK, nil
+	})
+	return found, err
+}
+
+func compare(served, dumped *uitree.Tree) finding {
+	keyboard := func(t *uitree.Tree) bool {
+		return slices.ContainsFunc(t.Covers, func(c uitree.Cover) bool { return c.Keyboard })
+	}
+	a, b := served.Listing(served.Compact()), dumped.Listing(dumped.Compact())
+	switch {
+	case served.Reader != uitree.ReaderServer:
+		return fail("the server failed to read the screen")
+	case served.Size() != dumped.Size() || a.Package != b.Package:
+		return fail("they differ on the screen's size or the app in front")
+	case len(a.Elements) != len(b.Elements):
+		return fail("the server sees %d elements and the dump %d", len(a.Elements), len(b.Elements))
+	}
+	for i, x := range a.Elements {
+		y := b.Elements[i]
+		if x.Hint, y.Hint = "", ""; x != y { // most Androids' dumps have no hints
+			return fail("they differ on element %d of %d", i+1, len(a.Elements))
+		}
+	}
+	if keyboard(served) != keyboard(dumped) {
+		return warn("only one of them sees the keyboard")
+	}
+	return ok("%d elements", len(a.Elements))
+}
+
+func (t *trial) unicode(ctx context.Context) (finding, error) {
+	if !t.hasServer {
+		return skip("there is no server"), nil
+	}
+	if _, err := t.see(ctx, 1, t.inSettings); err != nil {
+		return finding{}, err
+	}
+	if !t.inSettings() {
+		return finding{}, errLeftSettings
+	}
+	for _, step := range []struct {
+		do   func() error
+		want string
+		fail words
+	}{
+		{func() error { return t.served.Type(ctx, foreign) }, foreign, "the text did not arrive as typed"},
+		{func() error { return t.served.Type(ctx, "é") }, foreign + "é", "more text was not added to what the field held"},
+		{func() error { _, err := t.served.SetText(ctx, ""); return err }, "", "the field was not emptied"},
+	} {
+		if err := step.do(); err != nil {
+			return finding{}, err
+		}
+		arrived, err := eventually(ctx, 5, func() (_ bool, err error) {
+			screen, err := t.served.Read(ctx)
+			if err != nil {
+				return false, err
+			}
+			t.screen = screen
+			field := t.field()
+			return field != nil && (field.Text == step.want || step.want == "" && field.Text == t.hint), nil
+		})
+		if !arrived {
+			return fail(step.fail), err
+		}
+	}
+	return ok(""), nil
+}

@@ -1,0 +1,137 @@
+package uia2
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+)
+
+// maxAnswer leaves room for the escapes of JSON around the largest screen.
+const maxAnswer = 2 * uitree.MaxBytes
+
+// client speaks HTTP over one ADB stream, which it keeps between requests.
+// http.Transport would add two goroutines and a pool to the same thing.
+type client struct {
+	opener  adb.Opener
+	stream  adb.Stream
+	limit   io.LimitedReader
+	answers *bufio.Reader
+}
+
+// Error is the server's refusal of a request.
+type Error struct {
+	// Code is WebDriver's, such as "invalid session id".
+	Code    string `json:"error"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string {
+	line, _, _ := strings.Cut(e.Message, "\n")
+	return fmt.Sprintf("the server answered %.40q: %.300q", e.Code, line)
+}
+
+// get is call for a request that changes nothing, and so can be repeated when
+// the server has closed a connection that was quiet for a minute.
+func (c *client) get(ctx context.Context, path string, value any) error {
+	kept := c.stream != nil
+	err := c.call(ctx, http.MethodGet, path, nil, value)
+	if err != nil && kept && c.stream == nil && ctx.Err() == nil {
+		return c.call(ctx, http.MethodGet, path, nil, value)
+	}
+	return err
+}
+
+// call sends a request once, and stores the answer's "value" in value, if not nil.
+func (c *client) call(ctx context.Context, method, path string, body, value any) error {
+	status, data, err := c.exchange(ctx, method, path, body)
+	if err != nil {
+		c.close()
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}
+	refusal := new(Error)
+	if status != http.StatusOK {
+		value = refusal
+	}
+	if json.Unmarshal(data, &struct{ Value any }{value}) != nil {
+		return fmt.Errorf("what answers on port %d is not the UiAutomator2 server (HTTP status %d)", Port, status)
+	}
+	if status != http.StatusOK {
+		return refusal
+	}
+	return nil
+}
+
+func (c *client) exchange(ctx context.Context, method, path string, body any) (status int, data []byte, err error) {
+	var content bytes.Buffer
+	if body != nil {
+		encoder := json.NewEncoder(&content)
+		encoder.SetEscapeHTML(false) // the server takes only 64 KiB
+		if err := encoder.Encode(body); err != nil {
+			return 0, nil, err
+		}
+	}
+	if ctx.Err() != nil {
+		return 0, nil, ctx.Err()
+	}
+	if c.stream == nil {
+		if c.stream, err = c.opener.Open(ctx, "tcp:"+strconv.Itoa(Port)); err != nil {
+			c.stream = nil
+			return 0, nil, err
+		}
+		c.limit.R = c.stream
+		c.answers = bufio.NewReader(&c.limit)
+	}
+	stream := c.stream
+	keep := context.AfterFunc(ctx, func() { stream.Close() })
+	defer func() {
+		if !keep() {
+			c.close()
+		}
+	}()
+
+	// In one write, since ADB waits for the device to acknowledge each.
+	request := fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+		method, path, content.Len(), content.Bytes())
+	if _, err := stream.Write(request); err != nil {
+		return 0, nil, err
+	}
+	c.limit.N = maxAnswer
+	response, err := http.ReadResponse(c.answers, nil)
+	if err != nil {
+		return 0, nil, plain(err)
+	}
+	defer response.Body.Close()
+	answer := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
+	if _, err := answer.ReadFrom(response.Body); err != nil {
+		return 0, nil, plain(err)
+	}
+	return response.StatusCode, answer.Bytes(), nil
+}
+
+// plain drops the text of an error of net/http, which quotes what it could not read.
+func plain(err error) error {
+	if errors.Is(err, adb.ErrClosed) {
+		return err
+	}
+	return errors.New("the server hung up, or its answer was not HTTP")
+}
+
+func (c *client) close() {
+	if c.stream != nil {
+		c.stream.Close()
+		c.stream = nil
+	}
+}
