@@ -142,6 +142,9 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 	if sc.container(n) {
 		return nil, ""
 	}
+	if n.Editable && !f.listed && sc.caption(n) != "" {
+		return nil, sc.caption(n)
+	}
 	own := f
 	if f.first < f.end && sc.labels[f.first].node == n && !sc.telling(sc.labels[f.first]) {
 		own = &facts{} // what is inside it will have to do
@@ -151,18 +154,12 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 			return row, ""
 		}
 	}
-	usable := func(i int) bool {
-		return i >= 0 && i < len(sc.labels) && sc.telling(sc.labels[i]) && !sc.container(sc.labels[i].node)
-	}
-	if i := f.first - 1; f.text != "" && f.control == nil && usable(i) {
-		caption := sc.labels[i].node.Bounds
-		if gap := n.Bounds.Min.Y - caption.Max.Y; gap >= 0 && gap < caption.Dy() && caption.Min.X < n.Bounds.Max.X && n.Bounds.Min.X < caption.Max.X {
-			return nil, sc.labels[i].text
-		}
+	if f.text != "" && f.control == nil && sc.caption(n) != "" {
+		return nil, sc.caption(n)
 	}
 	level := func(a, b *uitree.Node) bool { return a.Bounds.Min.Y <= b.Center().Y && b.Center().Y < a.Bounds.Max.Y }
 	for _, i := range [...]int{f.first - 1, f.end, f.first - 2, f.end + 1} {
-		if !usable(i) {
+		if !sc.usable(i) {
 			continue
 		}
 		// Another control or tile on its line is a neighbour, not its caption.
@@ -175,7 +172,7 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 		}
 	}
 	for i := f.first - 1; i >= f.first-maxRowSize; i-- {
-		if !usable(i) {
+		if !sc.usable(i) {
 			continue
 		}
 		if l := sc.labels[i].node; l.Center().Y < n.Bounds.Min.Y && sc.of(l).scroller == f.scroller {
@@ -183,6 +180,24 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 		}
 	}
 	return nil, ""
+}
+
+// usable reports whether there is a label i, and it can anchor an element.
+func (sc *screen) usable(i int) bool {
+	return i >= 0 && i < len(sc.labels) && sc.telling(sc.labels[i]) && !sc.container(sc.labels[i].node)
+}
+
+// caption returns the label that sits right on top of n, or "".
+func (sc *screen) caption(n *uitree.Node) string {
+	i := sc.of(n).first - 1
+	if !sc.usable(i) {
+		return ""
+	}
+	b := sc.labels[i].node.Bounds
+	if gap := n.Bounds.Min.Y - b.Max.Y; gap < 0 || gap >= b.Dy() || b.Min.X >= n.Bounds.Max.X || b.Max.X <= n.Bounds.Min.X {
+		return ""
+	}
+	return sc.labels[i].text
 }
 
 // needsRow reports whether n cannot be known without its anchor.
