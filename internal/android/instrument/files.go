@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
@@ -28,8 +26,8 @@ const (
 	pullTime   = 2 * time.Minute // for one file
 )
 
-// CoverageFile is what the coverage data of a process is kept as.
-const CoverageFile = "coverage.ec"
+// coverageFile is what the coverage data of a process is kept as.
+const coverageFile = "coverage.ec"
 
 // folders are where a process's tests leave files.
 type folders struct {
@@ -74,7 +72,7 @@ func (f *folders) args() map[string]string {
 	args := map[string]string{"additionalTestOutputDir": f.output}
 	if f.runner.Coverage {
 		// Not in the app's own folder, which only run-as of a debuggable app could read.
-		args["coverage"], args["coverageFile"] = "true", path.Join(f.output, CoverageFile)
+		args["coverage"], args["coverageFile"] = "true", path.Join(f.output, coverageFile)
 	}
 	return args
 }
@@ -128,7 +126,7 @@ func (f *folders) credit(ctx context.Context, t Test) {
 
 // collect keeps what the process wrote. A file that cannot be had changes no
 // verdict, and is noted in a test's output.
-func (f *folders) collect(ctx context.Context, t Transcript, results []Result, keep Keep) {
+func (f *folders) collect(ctx context.Context, t Transcript, results []Result, o Observer) {
 	last, kept, covered := &results[len(results)-1], 0, false
 	for i, dir := range f.all() {
 		found, err := f.walk(ctx, dir)
@@ -145,7 +143,7 @@ func (f *folders) collect(ctx context.Context, t Transcript, results []Result, k
 			if i > 0 {
 				name = path.Join(path.Base(dir), name)
 			}
-			if file == path.Join(f.output, CoverageFile) {
+			if file == path.Join(f.output, coverageFile) {
 				covered = true
 			} else if owner, kept = f.author(results, file), kept+1; kept > MaxFiles {
 				owner.note("%s was not kept: the limit is %d files for one process", file, MaxFiles)
@@ -154,17 +152,14 @@ func (f *folders) collect(ctx context.Context, t Transcript, results []Result, k
 			if data, err := f.pull(ctx, file, info); err != nil {
 				owner.note("%s was not kept: %v", file, err)
 			} else {
-				owner.attach(keep, portable(name), data)
+				owner.attach(o, strings.TrimPrefix(name, "/"), data)
 			}
 		}
 	}
 	if f.runner.Coverage && !covered && t.Fault == nil {
-		last.note("%s", NoCoverage)
+		o.Complain("no coverage data was written; build the app with enableAndroidTestCoverage, or leave out --coverage")
 	}
 }
-
-// NoCoverage is in the output of the last test of a process that wrote none.
-const NoCoverage = "no coverage data was written; build the app with enableAndroidTestCoverage"
 
 // author returns the test after which a file was first seen. Tests can be
 // quicker than that look, so a file named after one is that one's.
@@ -211,8 +206,8 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 	return b.kept.Write(p)
 }
 
-func (r *Result) attach(keep Keep, name string, data []byte) {
-	if file, err := keep(r.Test, name, data); err != nil {
+func (r *Result) attach(o Observer, name string, data []byte) {
+	if file, err := o.Keep(r.Test, name, data); err != nil {
 		r.note("%s was not kept: %v", name, err)
 	} else {
 		r.Artifacts = append(r.Artifacts, file)
@@ -223,26 +218,4 @@ func (r *Result) note(format string, args ...any) {
 	if len(r.Output) < 2*maxValue {
 		r.Output += fmt.Sprintf(format, args...) + "\n"
 	}
-}
-
-var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
-
-// portable makes of a path on an Android one that stays in its folder on any system.
-func portable(name string) string {
-	const most = 150 // bytes of one name, whose end has its type
-	var parts []string
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
-		part = strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-+=,@()[]", r) {
-				return r
-			}
-			return '_'
-		}, part)
-		part = strings.Trim(strings.ToValidUTF8(part[max(len(part)-most, 0):], ""), ".")
-		if part == "" || windowsDevice.MatchString(part) {
-			part = "_" + part
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, "/")
 }

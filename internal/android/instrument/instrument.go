@@ -69,7 +69,7 @@ type process struct {
 
 // exec runs one process to its end. An error is the Android's or the
 // context's; what had been reported by then is returned too.
-func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]string, ended func(Result)) (process, error) {
+func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]string, progressed func(r Result, ended bool)) (process, error) {
 	argv := []string{"am", "instrument", "-w", "-r"}
 	if r.NoAnimations {
 		argv = append(argv, "--no_window_animation")
@@ -81,13 +81,13 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 
 	limit := cmp.Or(r.Timeout, DefaultTimeout)
 	progress := make(chan struct{}, 1)
-	parser := &Parser{Progress: func(result Result, done bool) {
+	parser := &Parser{Progress: func(result Result, ended bool) {
 		select {
 		case progress <- struct{}{}:
 		default:
 		}
-		if done && ended != nil {
-			ended(result)
+		if progressed != nil {
+			progressed(result, ended)
 		}
 	}}
 	// The tests would outlive a hang-up, and the animations stay off, so `am` is
@@ -156,8 +156,11 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 }
 
 func advice(message string) string {
-	if strings.Contains(message, "signature matching") {
+	switch {
+	case strings.Contains(message, "signature matching"):
 		return "; sign the app and the test APK with the same key"
+	case strings.Contains(message, "instrumentation target package"):
+		return "; the app is not installed, so give its APK too"
 	}
 	return ""
 }

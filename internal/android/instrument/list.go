@@ -84,7 +84,8 @@ func invalid(format string, args ...any) error {
 }
 
 // List returns the tests that a filter and the runner's arguments choose. It
-// runs none, and it is an error if there is none.
+// runs none. The error is not_found if there is none, validation_error if the
+// APKs are to blame, and otherwise the Android's.
 func (r *Runner) List(ctx context.Context, d *device.Device, f api.TestFilter) ([]Test, error) {
 	args := r.listArgs(f)
 	tests, err := r.listSizes(ctx, d, args, f.Sizes)
@@ -174,7 +175,7 @@ func (r *Runner) list(ctx context.Context, d *device.Device, args map[string]str
 		if cause := rootCause(f.Stack); !strings.Contains(message, cause) {
 			message += ": " + cause
 		}
-		return nil, api.Errorf(api.CodeCommandFailed, "could not list the tests: %s", message).With("reason", ReasonAppFailed)
+		return nil, invalid("could not list the tests: %s", message)
 	}
 	tests := make([]Test, len(p.Results))
 	for i, result := range p.Results {
@@ -182,9 +183,6 @@ func (r *Runner) list(ctx context.Context, d *device.Device, args map[string]str
 	}
 	return tests, nil
 }
-
-// ReasonAppFailed is the "reason" of an error that the APKs are to blame for, and not the Android.
-const ReasonAppFailed = "app_failed"
 
 func rootCause(stack string) string {
 	if i := strings.LastIndex(stack, "\nCaused by: "); i >= 0 {

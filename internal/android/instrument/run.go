@@ -23,15 +23,22 @@ const (
 	maxName = 1000
 )
 
-// Keep stores a file of a test's. The name is a relative path that any system can hold.
-type Keep func(t Test, name string, data []byte) (api.Artifact, error)
+// Observer is told of a process. Its methods are called one at a time.
+type Observer interface {
+	// Began must not block, and may hear of tests that were not asked for.
+	Began(Test)
+	// Keep stores a file of a test's. The name is the Android's, and not to be trusted.
+	Keep(t Test, name string, data []byte) (api.Artifact, error)
+	// Complain hears of a failure that is no test's.
+	Complain(message string)
+}
 
 // Run starts one process for some tests, and returns the results of those that
 // it reached: at least one, unless there is an error. The others need another call.
 //
 // An error is the Android's or the context's. The test that it cut short has a
 // result of the kind api.FailureDevice.
-func (r *Runner) Run(ctx context.Context, d *device.Device, tests []Test, keep Keep) ([]Result, error) {
+func (r *Runner) Run(ctx context.Context, d *device.Device, tests []Test, o Observer) ([]Result, error) {
 	if r.ClearData {
 		if err := d.ClearData(ctx, r.Target); err != nil {
 			return nil, err
@@ -60,8 +67,10 @@ func (r *Runner) Run(ctx context.Context, d *device.Device, tests []Test, keep K
 		}
 	})
 	started := time.Now()
-	p, err := r.exec(ctx, d, args, func(result Result) {
-		if len(ended) < cap(ended) {
+	p, err := r.exec(ctx, d, args, func(result Result, done bool) {
+		if !done {
+			o.Began(result.Test)
+		} else if len(ended) < cap(ended) {
 			ended <- result
 		}
 	})
@@ -86,12 +95,12 @@ func (r *Runner) Run(ctx context.Context, d *device.Device, tests []Test, keep K
 			log := r.testLog(ctx, d, result.Test, true)
 			result.Logcat, result.Stack = logLines(log), cmp.Or(result.Stack, crashIn(log))
 			if p.screenshot != nil {
-				result.attach(keep, "hang.png", p.screenshot)
+				result.attach(o, "hang.png", p.screenshot)
 				p.screenshot = nil
 			}
 		}
 	}
-	files.collect(ctx, p.Transcript, results, keep)
+	files.collect(ctx, p.Transcript, results, o)
 	return results, nil
 }
 

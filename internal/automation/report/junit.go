@@ -122,7 +122,13 @@ func JUnit(w io.Writer, r api.SuiteReport) error {
 // faults returns what went wrong outside any case. A run of nothing is no pass.
 func faults(r api.SuiteReport) []string {
 	if len(r.Errors)+len(r.Cases) == 0 {
-		return []string{"nothing was run"}
+		why := "nothing was run"
+		for _, a := range r.Androids {
+			if a.SetAside != "" {
+				why += fmt.Sprintf("\nAndroid %d: %s", a.ID, a.SetAside)
+			}
+		}
+		return []string{shorten(why, maxText)}
 	}
 	var texts []string
 	for _, fault := range r.Errors {

@@ -1,3 +1,0 @@
-package instrument
-
-var Portable = portable
