@@ -82,7 +82,7 @@ func (p *page) attempts(c api.Case) []attemptView {
 		if a.State == api.CaseFailed {
 			f := evidence(a)
 			v.Failure = p.failure(c, f)
-			v.Open = !opened && (f.Kind != api.FailureDevice || i == len(c.Attempts)-1)
+			v.Open = !opened && (ofTheApp(f.Kind) || i == len(c.Attempts)-1)
 			opened = opened || v.Open
 		}
 		files := slices.Clone(a.Artifacts)
@@ -133,6 +133,7 @@ var kindHeadings = map[api.FailureKind]string{
 	api.FailureCrash:  "The app crashed",
 	api.FailureANR:    "The app stopped responding (ANR)",
 	api.FailureDevice: "The Android failed, which says nothing of the app",
+	stopped:           "The run was stopped, which says nothing of the app",
 }
 
 func (p *page) failure(c api.Case, f api.RunFailure) *failureView {

@@ -193,7 +193,9 @@ func attempts(c api.Case, failed []api.Attempt) (failures, errors []attempt) {
 	return failures, errors
 }
 
-var kindNames = map[api.FailureKind]string{api.FailureCrash: "Crash", api.FailureANR: "ANR", api.FailureDevice: "Device fault"}
+var kindNames = map[api.FailureKind]string{
+	api.FailureCrash: "Crash", api.FailureANR: "ANR", api.FailureDevice: "Device fault", stopped: "Stopped",
+}
 
 // headline is a failure in one line.
 func headline(f api.RunFailure) string {

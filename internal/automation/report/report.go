@@ -22,6 +22,12 @@ const (
 	maxLine    = 500
 )
 
+// stopped is the kind of an attempt that a cancel or a restart cut short.
+const stopped api.FailureKind = "stopped"
+
+// ofTheApp reports whether a failure says something of the app.
+func ofTheApp(kind api.FailureKind) bool { return kind != api.FailureDevice && kind != stopped }
+
 // evidence joins what an attempt says of its failure with what its flow's report does.
 func evidence(a api.Attempt) api.RunFailure {
 	var f api.RunFailure
@@ -29,6 +35,9 @@ func evidence(a api.Attempt) api.RunFailure {
 		f = *a.Run.Failure
 	}
 	f.Kind = cmp.Or(a.Kind, f.Kind, api.FailureTest)
+	if a.Code == api.CodeCancelled || a.Code == api.CodeInterrupted {
+		f.Kind, f.Message = stopped, a.Message
+	}
 	f.Stack = shorten(cmp.Or(a.Stack, f.Stack), maxText)
 	f.Message = shorten(cmp.Or(f.Message, a.Message, firstLine(f.Stack), "it failed, and gave no reason"), maxMessage)
 	if len(a.Logcat) > 0 {
@@ -48,7 +57,7 @@ func failures(c api.Case) []api.Attempt {
 	for _, a := range c.Attempts {
 		switch {
 		case a.State != api.CaseFailed:
-		case evidence(a).Kind == api.FailureDevice:
+		case !ofTheApp(evidence(a).Kind):
 			ofDevice = append(ofDevice, a)
 		default:
 			ofApp = append(ofApp, a)
