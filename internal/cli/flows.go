@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -144,17 +145,29 @@ func (a *app) showFlow(ctx context.Context, args []string) error {
 	name := args[0]
 	f, ok := builtinFlow(name)
 	if !ok {
-		err := a.connectIfAny()
-		if err == nil {
-			f, err = a.farm.Flow(ctx, name)
-		}
-		if errors.Is(err, client.ErrNoDaemon) {
-			return api.Errorf(api.CodeNotFound, "there is no built-in flow %q%s", name, cmp.Or(builtinHint(name), ", and no daemon to ask for a stored one; start one with `sf serve`"))
+		var err error
+		if f, err = a.fetchFlow(ctx, name); errors.Is(err, client.ErrNoDaemon) {
+			return api.Errorf(api.CodeNotFound, "there is no built-in flow %q%s", name, cmp.Or(exampleHint(name), ", and no daemon to ask for a stored one; start one with `sf serve`"))
 		} else if err != nil {
 			return err
 		}
 	}
 	return a.answerStored(f, f.Name, f.Text, f.Problems)
+}
+
+func (a *app) fetchFlow(ctx context.Context, name string) (api.Flow, error) {
+	if err := a.connectIfAny(); err != nil {
+		return api.Flow{}, err
+	}
+	return a.farm.Flow(ctx, name)
+}
+
+// exampleHint suggests a built-in flow, also for a name that lacks their folder.
+func exampleHint(name string) string {
+	if _, ok := flow.Builtin("examples/" + name); ok {
+		name = "examples/" + name
+	}
+	return suggest.Hint(name, flow.Builtins())
 }
 
 func (a *app) saveFlow(ctx context.Context, args []string) error {
@@ -185,23 +198,4 @@ func (a *app) storedFlowWords(ctx context.Context) []string {
 
 func isFlowFile(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
-}
-
-func (a *app) validateFlows(ctx context.Context, sources []string) error {
-	var files []api.Validation
-	for _, source := range sources {
-		files = append(files, a.validateSource(ctx, source)...)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-	}
-	return a.answerValidations("flow", files, func(v api.Validation) string { return count(v.Steps, "step") })
-}
-
-func (a *app) validateSource(ctx context.Context, source string) []api.Validation {
-	text, _, err := a.readFlow(ctx, source)
-	if err != nil {
-		return []api.Validation{verdictOf(inputName(source), err)}
-	}
-	return []api.Validation{flow.Validate(inputName(source), text)}
 }

@@ -1,12 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"os"
 	"regexp"
-	"strings"
-	"testing/fstest"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/bundle"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -133,32 +133,44 @@ func (s *Service) describeFlow(x index, name string) api.Flow {
 	return f
 }
 
-// flowOf checks the text of the flow of a name, and returns it as the API shows it.
+// flowOf reads a text as a run of the flow of a name would, and returns it as the API shows it.
 func (s *Service) flowOf(x index, name string, text []byte) (api.Flow, error) {
 	f := api.Flow{Name: name, Text: string(text), Maestro: maestro.Detect(text)}
-	if f.Maestro {
-		files := fstest.MapFS{name + ".yaml": {Data: text}}
-		_, err := maestro.Load(files, name+".yaml")
-		f.Valid, f.Steps = err == nil, maestro.Validate(files, name+".yaml").Steps
+	loaded, err := bundle.Text(text, bundle.Options{Name: name, Stored: func(called string) ([]byte, error) {
+		if called == name {
+			return text, nil
+		}
+		return s.flowText(x, called)
+	}})
+	if err != nil {
 		return f, err
 	}
-	parsed, err := flow.Load(name, text, source{s, x, name})
+	f.Valid, f.Steps = true, loaded.Flows[0].Steps
+	if own := loaded.Flows[0].Own; own != nil {
+		f.Description = own.Description
+	}
+	return f, nil
+}
+
+// Validate lists the mistakes in a flow and in the stored ones that it calls.
+// Without a text, the flow is the one of that name.
+func (s *Service) Validate(caller *auth.Caller, req api.ValidateRequest) (api.Validation, error) {
+	if err := caller.Require(api.ScopeRead, "validate a flow"); err != nil {
+		return api.Validation{}, err
+	}
+	if _, builtin := flow.Builtin(req.Name); req.Text == "" && (builtin || flowName.MatchString(req.Name)) {
+		f, err := s.Flow(caller, req.Name)
+		return api.Validation{File: f.Name, Valid: f.Valid, Name: f.Name, Steps: f.Steps, Problems: append([]api.Problem{}, f.Problems...)}, err
+	}
+	file, text := cmp.Or(req.Name, "flow"), []byte(req.Text)
+	loaded, err := bundle.Text(text, bundle.Options{Name: file, Stored: s.FlowText})
 	if err == nil {
-		f.Valid, f.Steps, f.Description = true, len(parsed.Steps), parsed.Description
+		return api.Validation{File: file, Valid: true, Name: loaded.Flows[0].Name, Steps: loaded.Flows[0].Steps, Problems: []api.Problem{}}, nil
 	}
-	return f, err
-}
-
-type source struct {
-	s    *Service
-	x    index
-	self string
-}
-
-func (src source) Flow(_, name string) (string, []byte, error) {
-	if name = strings.TrimSuffix(name, ".yaml"); name == src.self {
-		return name, nil, nil
+	v := api.Validation{File: file}
+	if !maestro.Detect(text) {
+		v = flow.Validate(file, text) // for its name and its steps, as far as it has them
 	}
-	text, err := src.s.flowText(src.x, name)
-	return name, text, err
+	v.Valid, v.Problems = false, problemsOf(file, err)
+	return v, nil
 }
