@@ -66,6 +66,7 @@ type Progress struct {
 	State     RunState    `json:"state,omitempty" enum:"queued,running,needs_attention" doc:"Running if left out."`
 	Case      string      `json:"case,omitempty" doc:"In a run of many flows or tests, the one under way. Step and steps then count those."`
 	Attention *RunFailure `json:"attention,omitempty" doc:"What a person is needed for."`
+	Until     time.Time   `json:"until,omitzero" doc:"When it stops waiting for one."`
 }
 
 // Output is what a task produced on one Android. The task's kind decides which

@@ -30,11 +30,10 @@ func (a *attendant) attend(ctx context.Context, evidence api.RunFailure) (api.Re
 	r, key, answer := st.run, stuck{st.run.ledger.id, st.job.Android}, make(chan api.Resolution, 1)
 	r.s.stuck.Store(key, answer)
 	resume := r.queue.Pause(key.android)
-	waiting := a.progress
-	waiting.State, waiting.Attention = api.RunNeedsAttention, &evidence
+	patience, waiting := r.s.Config().Automation.AttentionTimeout.Duration(), a.progress
+	waiting.State, waiting.Attention, waiting.Until = api.RunNeedsAttention, &evidence, time.Now().UTC().Add(patience)
 	a.trial.show(waiting)
 
-	patience := r.s.Config().Automation.AttentionTimeout.Duration()
 	var action api.Resolution
 	select {
 	case action = <-answer:
@@ -45,7 +44,8 @@ func (a *attendant) attend(ctx context.Context, evidence api.RunFailure) (api.Re
 	if _, unanswered := r.s.stuck.LoadAndDelete(key); !unanswered && action == "" {
 		action = <-answer
 	}
-	waiting.State, waiting.Attention = api.RunQueued, nil
+	waiting = a.progress
+	waiting.State = api.RunQueued
 	a.trial.show(waiting)
 	switch {
 	case ctx.Err() != nil:

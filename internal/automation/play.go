@@ -1,6 +1,7 @@
 package automation
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -63,6 +64,9 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 	report.Warnings = append(st.warnings, report.Warnings...)
 	if f.Maestro != nil {
 		p.showFiles(&report)
+	}
+	for i := range report.Fixes {
+		report.Fixes[i].File = cmp.Or(report.Fixes[i].File, f.File)
 	}
 	attempt := api.Attempt{State: api.CasePassed, Millis: report.Millis, Run: &report, Aborted: person.aborted != ""}
 	if err != nil {

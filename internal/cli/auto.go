@@ -3,14 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
+	"github.com/superfarm/superfarm/internal/automation/bundle"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
@@ -23,77 +27,218 @@ func (a *app) autoCommand() *cobra.Command {
 		Short: "Run and check flows",
 		Example: `sf auto run examples/add-note running
 sf auto flows validate login.yaml`,
-	}, slices.Concat([]*cobra.Command{a.runCommand(), a.runsCommand(), a.flowsCommand()}, a.catalogCommands(), a.teachCommands(), a.mendCommands())...)
+	}, slices.Concat([]*cobra.Command{a.runCommand(), a.runsCommand(), a.resolveCommand(), a.flowsCommand()}, a.catalogCommands(), a.teachCommands(), a.mendCommands())...)
 }
 
-// runArgs drops the word of the longer spelling, `auto run flow NAME SELECTOR`.
-func runArgs(args []string) []string {
-	if len(args) < 2 || args[0] != "flow" {
-		return args
+// runArgs takes off the word of the longer spelling, `auto run flow|program NAME SELECTOR`.
+func runArgs(args []string) (kind string, rest []string) {
+	if len(args) < 2 || args[0] != api.RunFlow && args[0] != api.RunProgram {
+		return "", args
 	}
 	if _, err := selector.Parse(args[1]); len(args) == 2 && err == nil {
-		return args // a file that is called flow
+		return "", args // a file or a folder of that name
 	}
-	return args[1:]
+	return args[0], args[1:]
+}
+
+// runFlags are those of `auto run`.
+type runFlags struct {
+	suiteFlags
+	app                                          string
+	variables, secrets, includeTags, excludeTags []string
+	dryRun                                       bool
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var variables, secrets []string
+	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run FLOW SELECTOR",
-		Short: "Run a flow on Androids",
-		Long: `FLOW is a file, - for stdin, or a built-in flow that "sf auto flows" lists.
-"sf auto run flow FLOW SELECTOR" means the same.
+		Short: "Run a flow, a folder of flows or a program on Androids",
+		Long: `FLOW is a file in our format or Maestro's, a folder of them, - for stdin, or a
+stored or built-in flow that "sf auto flows" lists. "sf auto run flow NAME
+SELECTOR" means the same, and "sf auto run program NAME SELECTOR" runs a trained
+program.
+
+One flow runs on every selected Android. The flows of a folder are shared out
+among them; --shard and --shard=false change that. The flows and their files are
+sent to the daemon, so it may be on another machine.
 
 --secret gives a variable its value without putting it on the command line: from
 the environment variable of that name, or else typed unseen.`,
 		Example: `sf auto run examples/add-note running
 sf auto run login.yaml tag:qa --var user=ada --secret password
+sf auto run flows tag:ci --app app.apk --retries 1 --junit junit.xml --report out
 sf auto run flow examples/open-app 1 --var package=com.android.settings`,
-		Args: func(cmd *cobra.Command, args []string) error { return checkArgs(cmd, runArgs(args)) },
-		RunE: offline(func(ctx context.Context, args []string) error {
-			args = runArgs(args)
-			request, err := a.runRequest(ctx, args[0], variables, secrets)
-			if err != nil {
-				return err
-			}
-			if err := a.connect(); err != nil {
-				return err
-			}
-			for _, name := range secrets {
-				if request.Variables[name], err = a.secret(name); err != nil {
-					return err
-				}
-			}
-			request.Selector = args[1]
-			return a.runFlow(ctx, request)
-		}),
+		Args: func(cmd *cobra.Command, args []string) error {
+			_, args = runArgs(args)
+			return checkArgs(cmd, args)
+		},
+		RunE: offline(func(ctx context.Context, args []string) error { return a.run(ctx, &f, args) }),
 	}
-	cmd.Flags().StringArrayVar(&variables, "var", nil, "set a variable, as `NAME=VALUE`; repeat it for more")
-	cmd.Flags().StringArrayVar(&secrets, "secret", nil, "set the variable `NAME` from the environment or a prompt; repeat it for more")
+	f.add(cmd, "flow")
+	flags := cmd.Flags()
+	flags.StringVar(&f.app, "app", "", "first install this `APK` where the Android has another build")
+	flags.StringArrayVar(&f.variables, "var", nil, "set a variable, as `NAME=VALUE`; repeat it for more")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "set the variable `NAME` from the environment or a prompt; repeat it for more")
+	flags.StringSliceVar(&f.includeTags, "include-tags", nil, "run only the flows with one of these `TAGS`, joined by commas")
+	flags.StringSliceVar(&f.excludeTags, "exclude-tags", nil, "run no flow with one of these `TAGS`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "list the steps, and take none")
+	flags.Bool("attend", false, "have a step that is stuck wait for \"sf auto resolve\"; with =false, never")
 	return cmd
 }
 
-// runRequest reads and checks a flow and its variables, so that their mistakes
-// show without a daemon. Secrets are left empty.
-func (a *app) runRequest(ctx context.Context, source string, variables, secrets []string) (api.RunRequest, error) {
-	request := api.RunRequest{Name: inputName(source)}
-	var err error
-	if request.Variables, err = parseVariables(variables, secrets); err != nil {
+// request checks the flags, and returns what they ask for. Secrets are left empty.
+func (f *runFlags) request(a *app) (request api.RunRequest, err error) {
+	request = api.RunRequest{
+		IncludeTags: tagList(f.includeTags), ExcludeTags: tagList(f.excludeTags), Secrets: f.secrets, DryRun: f.dryRun,
+		Attend: given(f.cmd.Flags(), "attend", f.cmd.Flags().GetBool),
+	}
+	if request.Attend == nil && f.junit != "" {
+		request.Attend = new(false) // nobody watches a CI job
+	}
+	if f.cmd.Flags().Changed("include-tags") && len(request.IncludeTags) == 0 {
+		return request, usagef("--include-tags is empty; give it a value, or leave it out")
+	}
+	if request.Variables, err = parseVariables(f.variables, f.secrets); err != nil {
 		return request, err
 	}
-	text, builtin, err := a.readFlow(ctx, source)
+	if err := notEmpty(f.cmd, "app"); err != nil {
+		return request, err
+	}
+	request.SuiteOptions, err = f.options(a)
+	return request, err
+}
+
+func tagList(typed []string) (tags []string) {
+	for _, tag := range typed {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// run finds all that it can without a daemon before it sends anything.
+func (a *app) run(ctx context.Context, f *runFlags, args []string) error {
+	request, err := f.request(a)
 	if err != nil {
-		return request, err
+		return err
 	}
-	parsed, err := flow.Parse(request.Name, text)
+	request.Kind, args = runArgs(args)
+	request.Name, request.Selector = args[0], args[1]
+	var toSend *bundle.Bundle
+	if request.Kind != api.RunProgram {
+		if toSend, err = a.findFlows(ctx, &request); err != nil {
+			return err
+		}
+	}
+	var build localApp
+	if f.app != "" {
+		if build, err = a.readApp(ctx, f.app); err != nil {
+			return err
+		}
+	}
+	if a.farm == nil {
+		if err := a.connect(); err != nil {
+			return err
+		}
+	}
+	for _, name := range f.secrets {
+		if request.Variables[name], err = a.secret(name); err != nil {
+			return err
+		}
+	}
+	if toSend != nil {
+		if request.Bundle, err = a.send(ctx, request.Name, toSend.Pack); err != nil {
+			return err
+		}
+	}
+	if f.app != "" && !f.dryRun {
+		if request.App, err = a.sendApp(ctx, build); err != nil {
+			return err
+		}
+	}
+	t, err := begin(ctx, a.farm.StartRun, request)
 	if err != nil {
-		return request, err
+		return err
 	}
-	if !builtin {
+	return a.finishRun(ctx, t, f.reportFlags)
+}
+
+// findFlows reads and checks the flows that request.Name stands for, and puts
+// them in the request. It returns their bundle if that must be uploaded.
+func (a *app) findFlows(ctx context.Context, request *api.RunRequest) (*bundle.Bundle, error) {
+	source := request.Name
+	opts := bundle.Options{Name: source, IncludeTags: request.IncludeTags, ExcludeTags: request.ExcludeTags, Stored: a.storedFlows(ctx)}
+	var text []byte
+	switch info, err := os.Stat(source); {
+	case source == stdio, err == nil && !info.IsDir() && !info.Mode().IsRegular():
+		if text, err = a.readInput(ctx, source, bundle.MaxText); err != nil {
+			return nil, err
+		}
+		opts.Name, text = inputName(source), append([]byte{}, text...)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, unreadable(source, err)
+	case err != nil, info.IsDir() && request.Kind == api.RunFlow && isPlainName(source):
+		return nil, a.checkStored(request, opts)
+	}
+	flows, err := bundle.Read(text, opts)
+	if err == nil {
+		err = flows.CheckVariables(request.Variables)
+	}
+	if err != nil {
+		return nil, err
+	}
+	request.Name = flows.Show(flows.Path)
+	if text, alone := flows.Alone(); alone {
 		request.Text = string(textfile.Decode(text))
+		return nil, nil
 	}
-	return request, parsed.CheckVariables(request.Variables)
+	request.Path = flows.Path
+	return flows, nil
+}
+
+func isPlainName(name string) bool { return !strings.ContainsAny(name, `./\`) }
+
+// checkStored checks the stored or built-in flow that a request names.
+func (a *app) checkStored(request *api.RunRequest, opts bundle.Options) error {
+	text, builtin := flow.Builtin(request.Name)
+	if !builtin {
+		err := client.ErrNoDaemon
+		if isPlainName(request.Name) {
+			text, err = opts.Stored(request.Name)
+		}
+		switch {
+		case errors.Is(err, client.ErrNoDaemon) && (!isPlainName(request.Name) || request.Kind == "" && !delegated()):
+			return api.Errorf(api.CodeNotFound, "there is no file or built-in flow %q%s", request.Name, builtinHint(request.Name))
+		case api.CodeOf(err) == api.CodeNotFound && request.Kind == "":
+			return fmt.Errorf("there is no file of that name, and %w", err)
+		case err != nil:
+			return err
+		}
+	}
+	flows, err := bundle.Text(text, opts)
+	if err != nil {
+		return err
+	}
+	return flows.CheckVariables(request.Variables)
+}
+
+// storedFlows returns a bundle's way to the daemon's stored flows. It asks for each once.
+func (a *app) storedFlows(ctx context.Context) func(name string) ([]byte, error) {
+	asked := map[string]func() (api.Flow, error){}
+	return func(name string) ([]byte, error) {
+		if err := a.connectIfAny(); errors.Is(err, client.ErrNoDaemon) {
+			return nil, fmt.Errorf("%w is running to ask for stored flows", client.ErrNoDaemon)
+		} else if err != nil {
+			return nil, err
+		}
+		if asked[name] == nil {
+			asked[name] = sync.OnceValues(func() (api.Flow, error) { return a.farm.Flow(ctx, name) })
+		}
+		f, err := asked[name]()
+		return []byte(f.Text), err
+	}
 }
 
 func parseVariables(assignments, secrets []string) (map[string]string, error) {
@@ -154,19 +299,27 @@ func (a *app) runFlow(ctx context.Context, request api.RunRequest) error {
 	if err != nil {
 		return err
 	}
-	return a.finishTask(ctx, t, func(t api.Task) { a.showRun(ctx, t) })
+	return a.finishRun(ctx, t, reportFlags{})
 }
 
 func (a *app) runsCommand() *cobra.Command {
 	var active bool
+	var to reportFlags
 	cmd := &cobra.Command{
 		Use:   "runs [TASK]",
-		Short: "List runs, or show one",
+		Short: "List runs, show one, or fetch its reports",
 		Example: `sf auto runs --active
-sf auto runs t7`,
+sf auto runs t7
+sf auto runs t7 --wait --junit junit.xml --report out`,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if to.wanted() && len(args) == 0 {
+				return usagef("--junit and --report need a TASK; `sf auto runs` lists them")
+			}
+			return to.check(a, cmd)
+		},
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			if len(args) > 0 {
-				return a.inspectTask(ctx, args[0], a.farm.Run)
+				return a.inspectRun(ctx, args[0], to)
 			}
 			list, err := a.farm.Runs(ctx)
 			if err != nil {
@@ -179,5 +332,31 @@ sf auto runs t7`,
 		}),
 	}
 	cmd.Flags().BoolVar(&active, "active", false, "list only runs that have not ended")
+	to.add(cmd)
 	return cmd
+}
+
+// inspectRun is inspectTask for a run, with its reports.
+func (a *app) inspectRun(ctx context.Context, id string, to reportFlags) error {
+	t, err := a.farm.Run(ctx, id)
+	if err == nil && a.wait {
+		t, err = a.follow(ctx, t, true)
+	}
+	if err != nil {
+		return err
+	}
+	if a.wait {
+		return a.reportRun(ctx, t, to, func(t api.Task) { a.showTask(ctx, t) })
+	}
+	answer, err := a.runAnswer(ctx, t)
+	if err == nil && to.junit != stdio {
+		err = a.answer(answer, func() { a.showTask(ctx, t) })
+	}
+	if err != nil {
+		return err
+	}
+	if to.wanted() && !t.State.Ended() {
+		a.warnf("Run %s has not ended, so its reports are not whole; --wait waits for it.", t.ID)
+	}
+	return a.saveReports(ctx, t.ID, to)
 }

@@ -38,6 +38,7 @@ func showProgress(out *term.Output, first api.Task) (update func(api.Task), stop
 		done   = make(chan struct{})
 	)
 	latest.Store(&first)
+	shown := calls{}
 	wg.Go(func() {
 		defer wipe()
 		ticker := time.NewTicker(period)
@@ -45,7 +46,12 @@ func showProgress(out *term.Output, first api.Task) (update func(api.Task), stop
 		for {
 			select {
 			case <-ticker.C:
-				show(*latest.Load())
+				t := *latest.Load()
+				if lines := shown.fresh(out, t); len(lines) > 0 {
+					wipe()
+					out.Print(lines...)
+				}
+				show(t)
 			case <-done:
 				return
 			}
@@ -62,15 +68,23 @@ func plainProgress(out *term.Output) func(api.Task) {
 			said = t.Message
 			out.Linef("%s", said)
 		}
-		moved := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Progress)), func(id int) bool { return t.Progress[id] == seen[id] })
-		for _, c := range clusters(moved, func(id int) api.Progress { return t.Progress[id] }) {
+		now := map[int]api.Progress{}
+		for id, p := range t.Progress {
+			if p.Case != "" { // a line for each case, not for each of its steps
+				p = api.Progress{Message: p.Case}
+			}
+			if t.Progress[id].Attention == nil && p != seen[id] {
+				now[id] = p
+			}
+		}
+		for _, c := range clusters(slices.Sorted(maps.Keys(now)), func(id int) api.Progress { return now[id] }) {
 			step := ""
-			if c.key.Step > 0 {
-				step = fmt.Sprintf("[%d/%d] ", c.key.Step, c.key.Steps)
+			if p := t.Progress[c.ids[0]]; p.Step > 0 {
+				step = fmt.Sprintf("[%d/%d] ", p.Step, p.Steps)
 			}
 			out.Linef("%s: %s%s", androids(c.ids), step, cmp.Or(c.key.Message, "working"))
 		}
-		maps.Copy(seen, t.Progress)
+		maps.Copy(seen, now)
 	}
 }
 
@@ -100,8 +114,12 @@ func progressFrame(out *term.Output, t api.Task, elapsed time.Duration, room int
 			table.Row(out.Paint(term.Green, "✓"), id, result.Detail)
 		case ended:
 			table.Row(out.Paint(term.Red, "✗"), id, result.Detail)
+		case progress.State == api.RunNeedsAttention:
+			table.Row(out.Paint(term.Yellow, "!"), id, out.Paint(term.Yellow, "needs attention: "+doing(progress)))
+		case progress.State == api.RunQueued:
+			table.Row(out.Paint(term.Dim, "·"), id, out.Paint(term.Dim, doing(progress)))
 		case working:
-			table.Row(spin, id, term.Sprintf("%s%s", bar(out, progress), cmp.Or(progress.Message, "working")))
+			table.Row(spin, id, term.Sprintf("%s%s", bar(out, progress), doing(progress)))
 		default:
 			table.Row(out.Paint(term.Dim, "·"), id, out.Paint(term.Dim, "waiting"))
 		}
@@ -113,13 +131,20 @@ func progressFrame(out *term.Output, t api.Task, elapsed time.Duration, room int
 	return lines
 }
 
+func doing(p api.Progress) string {
+	if p.Case != "" && p.Message != "" {
+		return p.Case + ": " + p.Message
+	}
+	return cmp.Or(p.Case, p.Message, "working")
+}
+
 // mostTelling picks n Androids: those at work first, then those that failed,
 // then those that wait.
 func mostTelling(t api.Task, n int) []int {
 	rank := func(id int) int {
 		result, ended := t.Results[id]
-		switch _, working := t.Progress[id]; {
-		case working:
+		switch progress, working := t.Progress[id]; {
+		case working && progress.State != api.RunQueued:
 			return 0
 		case ended && !result.OK:
 			return 1

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/term"
@@ -17,6 +18,9 @@ const (
 	maxScreens = 5
 	// maxSteps is how many of a run's last steps a report lists.
 	maxSteps = 20
+	// maxNested is the same for the steps inside one, and maxStack is the lines of a stack trace.
+	maxNested = 8
+	maxStack  = 12
 )
 
 // showRun prints what a flow did on each Android, and the evidence for each failure.
@@ -27,11 +31,19 @@ func (a *app) showRun(ctx context.Context, t api.Task) {
 	for _, in := range list.Instances {
 		instances[in.ID] = in
 	}
+	if isSuite(t) {
+		a.showSuite(ctx, t, instances)
+		return
+	}
+	var runs []androidRun
+	for _, id := range t.Targets {
+		runs = append(runs, androidRun{id, runOf(t, id)})
+	}
 	if !a.quiet {
 		a.Out.Print(runSteps(a.Out, t)...)
 		a.Out.Print(runTable(a.Out, t, instances)...)
 	}
-	for _, line := range runWarnings(t) {
+	for _, line := range runWarnings(runs) {
 		a.warnf("%s", line)
 	}
 	failures := runFailures(a.Out, t)
@@ -39,33 +51,47 @@ func (a *app) showRun(ctx context.Context, t api.Task) {
 		failures = failures[1:] // no table to set them apart from
 	}
 	a.Out.Print(failures...)
+	a.Out.Print(proposedEdits(a.Out, runs)...)
 	if !a.quiet && t.State.Ended() {
 		a.Out.Print("", runSummary(a.Out, t, instances))
 	}
 }
 
+// androidRun is what a flow did on an Android.
+type androidRun struct {
+	id int
+	*api.RunReport
+}
+
 // runOf returns an Android's report, which is empty if its run never began.
 func runOf(t api.Task, id int) *api.RunReport { return cmp.Or(t.Output[id].Run, &api.RunReport{}) }
 
-// runSteps lists the top-level steps that were reached, each once for all Androids.
+// runSteps lists the top-level steps that were reached, each once for all
+// Androids. Those inside one are as an Android that failed there took them.
 func runSteps(out *term.Output, t api.Task) []term.Styled {
 	type tally struct {
 		summary         string
 		failed, skipped []int
+		nested          []api.StepReport
 	}
 	steps := map[int]*tally{}
 	for _, id := range t.Targets {
 		report, last := runOf(t, id), 0
-		for _, step := range report.Steps {
+		if report.DryRun && report.Failure == nil {
+			return append(plannedSteps(out, report), "")
+		}
+		for i, step := range report.Steps {
 			if step.Number == last {
 				continue // nested in the one before
 			}
 			last = step.Number
-			s := cmp.Or(steps[last], &tally{summary: step.Summary})
+			s := cmp.Or(steps[last], &tally{summary: step.Summary, nested: inside(report.Steps[i:])})
 			steps[last] = s
 			switch {
 			case report.Failure != nil && report.Failure.Step == last:
-				s.failed = append(s.failed, id)
+				if s.failed = append(s.failed, id); len(s.failed) == 1 {
+					s.nested = inside(report.Steps[i:])
+				}
 			case step.State == api.StepSkipped:
 				s.skipped = append(s.skipped, id)
 			}
@@ -89,8 +115,52 @@ func runSteps(out *term.Output, t api.Task) []term.Styled {
 		default:
 			table.Row(out.Paint(term.Green, "✓"), n, s.summary)
 		}
+		nestedRows(out, table, steps[n].nested)
 	}
 	return append(append(lines, table.Lines()...), "")
+}
+
+// inside returns the steps that are nested in the first.
+func inside(steps []api.StepReport) []api.StepReport {
+	n := 1
+	for n < len(steps) && steps[n].Number == steps[0].Number {
+		n++
+	}
+	return steps[1:n]
+}
+
+func indented(step api.StepReport, text string) string {
+	return strings.Repeat("  ", min(max(step.Depth, 0), 16)) + text
+}
+
+func nestedRows(out *term.Output, table *term.Table, steps []api.StepReport) {
+	if hidden := len(steps) - maxNested; hidden > 0 {
+		table.Row("", "", out.Paint(term.Dim, "  … "+count(hidden, "earlier step")))
+		steps = steps[hidden:]
+	}
+	for _, step := range steps {
+		switch step.State {
+		case api.StepFailed:
+			table.Row("", "", out.Paint(term.Red, indented(step, "✗ "+step.Summary)))
+		case api.StepSkipped:
+			table.Row("", "", out.Paint(term.Dim, indented(step, "· "+step.Summary)))
+		default:
+			table.Row("", "", indented(step, "✓ "+step.Summary))
+		}
+	}
+}
+
+// plannedSteps lists all the steps of a dry run.
+func plannedSteps(out *term.Output, report *api.RunReport) []term.Styled {
+	table := out.Table()
+	for _, step := range report.Steps {
+		number := ""
+		if step.Depth == 0 {
+			number = fmt.Sprint(step.Number)
+		}
+		table.Row(out.Paint(term.Dim, "·"), number, indented(step, step.Summary), out.Paint(term.Dim, step.Note))
+	}
+	return table.Lines()
 }
 
 func runTable(out *term.Output, t api.Task, instances map[int]api.Instance) []term.Styled {
@@ -103,12 +173,14 @@ func runTable(out *term.Output, t api.Task, instances map[int]api.Instance) []te
 		report := runOf(t, id)
 		outcome := out.Paint(term.Red, "failed")
 		switch {
+		case result.OK && report.DryRun:
+			outcome = out.Paint(term.Green, "planned")
 		case result.OK:
 			outcome = out.Paint(term.Green, "passed")
 		case result.Code == api.CodeCancelled || result.Code == api.CodeInterrupted:
 			outcome = out.Paint(term.Yellow, result.Code)
 		case report.Failure != nil && report.Failure.Step > 0:
-			outcome = out.Paint(term.Red, fmt.Sprintf("failed at step %d", report.Failure.Step))
+			outcome = out.Paint(term.Red, fmt.Sprintf("failed at step %d%s", report.Failure.Step, kindNote[report.Failure.Kind]))
 		}
 		lasted := "-"
 		if len(report.Steps) > 0 {
@@ -119,16 +191,19 @@ func runTable(out *term.Output, t api.Task, instances map[int]api.Instance) []te
 	return table.Lines()
 }
 
-func runWarnings(t api.Task) []string {
+// kindNote names the kinds of failure that are not the usual one.
+var kindNote = map[api.FailureKind]string{api.FailureCrash: " (crash)", api.FailureANR: " (ANR)", api.FailureDevice: " (device)"}
+
+func runWarnings(runs []androidRun) []string {
 	var order []string
 	warned := map[string][]int{}
-	for _, id := range t.Targets {
-		for _, warning := range runOf(t, id).Warnings {
+	for _, run := range runs {
+		for _, warning := range run.Warnings {
 			if warned[warning] == nil {
 				order = append(order, warning)
 			}
-			if !slices.Contains(warned[warning], id) {
-				warned[warning] = append(warned[warning], id)
+			if !slices.Contains(warned[warning], run.id) {
+				warned[warning] = append(warned[warning], run.id)
 			}
 		}
 	}
@@ -148,70 +223,126 @@ func runFailures(out *term.Output, t api.Task) []term.Styled {
 		message, sought string
 	}
 	var lines []term.Styled
-	screens := 0
+	screens := maxScreens
 	for _, c := range clusters(t.Failed, func(id int) sameness {
 		f := failureOf(id)
 		return sameness{f.Step, f.Line, f.Message, f.Sought}
 	}) {
 		f := failureOf(c.ids[0])
-		heading := androids(c.ids) + " failed"
-		if f.Step > 0 {
-			heading += fmt.Sprintf(" at step %d (line %d): %s", f.Step, f.Line, f.Summary)
+		lines = append(lines, "", out.Paint(term.Red, "✗ "+androids(c.ids)+" failed"+atStep(f)))
+		lines = append(lines, evidence(out, f, t.ID, c.ids[0], &screens)...)
+	}
+	return lines
+}
+
+// atStep ends a heading with the step that failed, if one did.
+func atStep(f *api.RunFailure) string {
+	switch {
+	case f.Step == 0:
+		return ""
+	case f.Line == 0:
+		return fmt.Sprintf(" at step %d: %s", f.Step, f.Summary)
+	case f.File != "":
+		return fmt.Sprintf(" at step %d (%s:%d): %s", f.Step, f.File, f.Line, f.Summary)
+	}
+	return fmt.Sprintf(" at step %d (line %d): %s", f.Step, f.Line, f.Summary)
+}
+
+// evidence explains a failure. It lists the screen only while *screens, which it counts down, is above 0.
+func evidence(out *term.Output, f *api.RunFailure, taskID string, android int, screens *int) []term.Styled {
+	lines := []term.Styled{"  " + hanging(f.Message, 2)}
+	if stack := strings.Split(strings.TrimSpace(f.Stack), "\n"); f.Stack != "" {
+		if stack[0] == f.Message {
+			stack = stack[1:]
 		}
-		lines = append(lines, "", out.Paint(term.Red, "✗ "+heading), "  "+hanging(f.Message, 2))
-		if f.Sought != "" {
-			lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, "Sought:"), f.Sought))
+		if more := len(stack) - maxStack; more > 1 {
+			stack = append(stack[:maxStack], fmt.Sprintf("… %d more lines", more))
 		}
-		if len(f.Nearest) > 0 {
-			nearest := slices.Clone(f.Nearest)
-			for i := range nearest {
-				nearest[i].Depth = 0
+		for _, line := range stack {
+			lines = append(lines, "    "+out.Paint(term.Dim, strings.TrimSpace(line)))
+		}
+	}
+	if f.Sought != "" {
+		lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, "Sought:"), f.Sought))
+	}
+	if len(f.Nearest) > 0 {
+		nearest := slices.Clone(f.Nearest)
+		for i := range nearest {
+			nearest[i].Depth = 0
+		}
+		lines = append(lines, "  "+out.Paint(term.Bold, "Nearest:"))
+		lines = append(lines, elementLines(out, nearest, "    ")...)
+	}
+	switch {
+	case f.Screen == nil:
+	case *screens == 0:
+		lines = append(lines, term.Sprintf("  `sf auto runs %s --json` has what was on screen.", taskID))
+	default:
+		*screens--
+		lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, fmt.Sprintf("On the screen of Android %d:", android)), screenTitle(*f.Screen)))
+		lines = append(lines, elementLines(out, f.Screen.Elements, "    ")...)
+	}
+	return lines
+}
+
+// proposedEdits lists, once each, the steps that went on with another element than they name.
+func proposedEdits(out *term.Output, runs []androidRun) (lines []term.Styled) {
+	seen := map[api.Fix]bool{}
+	for _, run := range runs {
+		for _, fix := range run.Fixes {
+			edit := api.Fix{File: fix.File, Line: fix.Line, Column: fix.Column, New: fix.New}
+			if seen[edit] {
+				continue
 			}
-			lines = append(lines, "  "+out.Paint(term.Bold, "Nearest:"))
-			lines = append(lines, elementLines(out, nearest, "    ")...)
-		}
-		switch {
-		case f.Screen == nil:
-		case screens == maxScreens:
-			lines = append(lines, term.Sprintf("  `sf tasks %s --json` has what was on screen.", t.ID))
-		default:
-			screens++
-			lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, fmt.Sprintf("On the screen of Android %d:", c.ids[0])), screenTitle(*f.Screen)))
-			lines = append(lines, elementLines(out, f.Screen.Elements, "    ")...)
+			if seen[edit] = true; len(lines) == 0 {
+				lines = append(lines, "", out.Paint(term.Bold, "Proposed edits, where a step went on with another element than it names:"))
+			}
+			lines = append(lines,
+				term.Sprintf("  %s:%d:%d: %s", fix.File, fix.Line, max(fix.Column, 1), strings.TrimSuffix(string(fix.Source)+": "+fix.Reason, ": ")),
+				out.Paint(term.Red, "    - "+fix.Old), out.Paint(term.Green, "    + "+fix.New))
 		}
 	}
 	return lines
 }
 
-func runSummary(out *term.Output, t api.Task, instances map[int]api.Instance) term.Styled {
-	name, passed, simulated := "The flow", 0, 0
-	for _, id := range t.Targets {
-		name = cmp.Or(runOf(t, id).Flow, name)
-		if t.Results[id].OK {
-			passed++
-		}
+// androidCount counts Androids, and never lets a simulated one pass for a real one.
+func androidCount(ids []int, instances map[int]api.Instance) string {
+	simulated := 0
+	for _, id := range ids {
 		if instances[id].Simulated {
 			simulated++
 		}
 	}
-	where := count(len(t.Targets), "Android")
 	switch {
-	case simulated == len(t.Targets):
-		where = count(simulated, "simulated Android")
+	case simulated == len(ids):
+		return count(simulated, "simulated Android")
 	case simulated > 0:
-		where += fmt.Sprintf(" (%d simulated)", simulated)
+		return fmt.Sprintf("%s (%d simulated)", count(len(ids), "Android"), simulated)
+	}
+	return count(len(ids), "Android")
+}
+
+func runSummary(out *term.Output, t api.Task, instances map[int]api.Instance) term.Styled {
+	name, verb, passed := "The flow", "passed", 0
+	for _, id := range t.Targets {
+		if name = cmp.Or(runOf(t, id).Flow, name); runOf(t, id).DryRun {
+			verb = "was planned, and no step taken,"
+		}
+		if t.Results[id].OK {
+			passed++
+		}
 	}
 	style := term.Red
 	if t.OK() {
 		style = term.Green
 	}
-	outcome := fmt.Sprintf("passed on %d of", passed)
+	outcome := fmt.Sprintf("%s on %d of", verb, passed)
 	switch {
 	case len(t.Targets) > 1:
 	case passed == 1:
-		outcome = "passed on"
+		outcome = verb + " on"
 	default:
 		outcome = "failed on"
 	}
-	return out.Paint(style, fmt.Sprintf("%s %s %s in %s", name, outcome, where, orDash(taskTime(t))))
+	return out.Paint(style, fmt.Sprintf("%s %s %s in %s", name, outcome, androidCount(t.Targets, instances), orDash(taskTime(t))))
 }

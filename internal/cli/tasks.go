@@ -69,6 +69,8 @@ func (a *app) taskState(t api.Task) term.Styled {
 		return a.Out.Paint(term.Green, t.State)
 	case t.State.Ended():
 		return a.Out.Paint(term.Red, t.State)
+	case slices.Contains(slices.Collect(maps.Values(t.States)), api.RunNeedsAttention):
+		return a.Out.Paint(term.Yellow, "needs attention")
 	}
 	return a.Out.Paint(term.Yellow, t.State)
 }
@@ -141,7 +143,7 @@ func (a *app) showTask(ctx context.Context, t api.Task) {
 		outputs = api.Output{Shell: cmp.Or(outputs.Shell, out.Shell), Run: cmp.Or(outputs.Run, out.Run), Selftest: cmp.Or(outputs.Selftest, out.Selftest)}
 	}
 	switch {
-	case outputs.Run != nil:
+	case outputs.Run != nil, isSuite(t):
 		a.showRun(ctx, t)
 	case outputs.Shell != nil:
 		a.showShells(t)
@@ -151,6 +153,7 @@ func (a *app) showTask(ctx context.Context, t api.Task) {
 		a.showResults(t)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.Progress)) {
-		a.Out.Linef("Android %d: %s%s", id, bar(a.Out, t.Progress[id]), t.Progress[id].Message)
+		a.Out.Linef("Android %d: %s%s", id, bar(a.Out, t.Progress[id]), doing(t.Progress[id]))
 	}
+	a.Out.Print(calls{}.fresh(a.Out, t)...)
 }

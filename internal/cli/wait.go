@@ -81,6 +81,9 @@ func (a *app) await(ctx context.Context, t api.Task, progress bool) (api.Task, e
 // follow waits for any task, showing its progress if that is wanted.
 func (a *app) follow(ctx context.Context, t api.Task, progress bool) (api.Task, error) {
 	if !progress || !a.chatty() {
+		if t.Kind == api.TaskRun {
+			defer a.watchCalls(ctx, t.ID)()
+		}
 		return a.farm.WaitTask(ctx, t.ID, nil)
 	}
 	update, stop := showProgress(a.Err, t)
