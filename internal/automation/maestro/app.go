@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/tweak"
 	"github.com/superfarm/superfarm/internal/automation/engine"
@@ -141,15 +140,17 @@ func (a launchApp) play(ctx context.Context, p *player) error {
 	return p.LaunchBy(ctx, app, func() error { return tweak.Launch(ctx, p.Device, app, extras) })
 }
 
-// clear passes over an app that is not installed.
 func (p *player) clear(ctx context.Context, app string) error {
-	return p.Command(ctx, func() error {
-		if err := p.Device.ClearData(ctx, app); api.CodeOf(err) != api.CodeNotFound {
-			return err
-		}
-		p.Note("%s is not installed", app)
+	return p.Command(ctx, func() error { return p.Device.ClearData(ctx, app) })
+}
+
+// unlessMissing passes over an app that is not installed.
+func (p *player) unlessMissing(err error) error {
+	if engine.IsAbsent(err) {
+		p.Note("%v", err)
 		return nil
-	})
+	}
+	return err
 }
 
 func (a clearState) play(ctx context.Context, p *player) error {
@@ -160,10 +161,10 @@ func (a clearState) play(ctx context.Context, p *player) error {
 	if err == nil {
 		err = p.clear(ctx, app)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = p.setPermissions(ctx, app, unsetAll)
 	}
-	return p.setPermissions(ctx, app, unsetAll)
+	return p.unlessMissing(err)
 }
 
 func (a stopApp) play(ctx context.Context, p *player) error {
@@ -171,7 +172,7 @@ func (a stopApp) play(ctx context.Context, p *player) error {
 	if err != nil {
 		return err
 	}
-	return p.StopApp(ctx, app)
+	return p.unlessMissing(p.StopApp(ctx, app))
 }
 
 func (a killApp) play(ctx context.Context, p *player) error {

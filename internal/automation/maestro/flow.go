@@ -32,6 +32,8 @@ type Flow struct {
 	// Name is the flow's own, or its file's without the extension.
 	Name string
 	Tags []string
+	// Steps counts the commands at the top level, those of its hooks too.
+	Steps int
 	// Properties are the flow's notes for a JUnit report.
 	Properties map[string]string
 	// Files holds every file that a run needs, the flow's own among them, sorted.
@@ -67,7 +69,7 @@ func Load(files fs.FS, name string) (*Flow, error) {
 	}
 	return &Flow{
 		Name: root.name, Tags: root.tags, Properties: root.properties, Files: slices.Sorted(maps.Keys(l.needed)),
-		root: root, files: files, warnings: l.warnings,
+		Steps: len(root.onStart) + len(root.commands) + len(root.onComplete), root: root, files: files, warnings: l.warnings,
 	}, nil
 }
 

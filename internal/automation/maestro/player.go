@@ -42,7 +42,7 @@ type script struct {
 func (s script) Outline() engine.Outline {
 	root := s.flow.root
 	app, _ := js.Plain(root.appID, s.variables(root.env))
-	return engine.Outline{Name: s.flow.Name, Package: app, Steps: len(root.onStart) + len(root.commands) + len(root.onComplete)}
+	return engine.Outline{Name: s.flow.Name, Package: app, Steps: s.flow.Steps}
 }
 
 // variables returns those that a run starts with, and those of env that need no script.
