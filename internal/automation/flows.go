@@ -79,10 +79,6 @@ func (s *Service) planFlows(caller *auth.Caller, req api.RunRequest) (*plan, *bu
 	player := &player{s: s, req: req, flows: flows, byFile: map[string]*bundle.Flow{}}
 	p.run, p.stopSequence = player.play, flows.Folder && !flows.Workspace.ContinueOnFailure
 	for _, f := range flows.Flows {
-		if f.Maestro != nil {
-			p.close()
-			return nil, nil, api.Errorf(api.CodeValidation, "%s is a Maestro flow, which this build can check but not play", f.File)
-		}
 		player.byFile[f.File] = f
 		p.cases = append(p.cases, planned{name: f.Name, class: f.File, tags: f.Tags, inOrder: f.InOrder, guess: time.Duration(f.Steps) * stepGuess})
 	}

@@ -3,12 +3,14 @@ package automation
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/bundle"
 	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 )
@@ -85,7 +87,14 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 }
 
 func (p *player) script(st *seat, f *bundle.Flow, opts engine.Options) engine.Script {
-	return engine.Flow(f.Own)
+	if f.Own != nil {
+		return engine.Flow(f.Own)
+	}
+	cfg := p.s.Config().Automation
+	return f.Maestro.Script(maestro.Options{
+		Device: st.Device(), Env: opts.Variables, Secrets: opts.Secrets, Hosts: cfg.ScriptHosts, ScriptTimeout: cfg.ScriptTimeout.Duration(),
+		Serial: opts.Serial, Shard: slices.Index(st.run.chosen.IDs(), st.job.Android),
+	})
 }
 
 // attended reports whether a step that is stuck waits for a person.

@@ -29,14 +29,19 @@ const requestVersion = 1
 type request struct {
 	Version int
 	Chosen  farm.Chosen
-	Flows   *api.RunRequest `json:",omitempty"`
+	Flows   *api.RunRequest  `json:",omitempty"`
+	Tests   *api.TestRequest `json:",omitempty"`
 }
 
 // replan makes a run's plan again. The cases are those that were stored.
 func (s *Service) replan(caller *auth.Caller, req *request) (*plan, error) {
-	if req.Version == requestVersion && req.Flows != nil {
+	switch {
+	case req.Version != requestVersion:
+	case req.Flows != nil:
 		p, _, err := s.planFlows(caller, *req.Flows)
 		return p, err
+	case req.Tests != nil:
+		return s.planTests(caller, *req.Tests)
 	}
 	return nil, errors.New("another version of sf began it")
 }
@@ -120,7 +125,7 @@ func (s *Service) Revive(ctx context.Context, owner *auth.Caller, left api.Task)
 		}
 		l.complain(ctx, fmt.Sprintf("the daemon restarted, and could not go on with the run: %v", err))
 	case !l.single && !l.dryRun:
-		l.complain(ctx, "the daemon restarted, and could not go on with the run: its secrets were not stored")
+		l.complain(ctx, "the daemon restarted, and could not go on with the run: its request was not stored, as it may hold secrets")
 	}
 	return task.Spec{}, func(_ context.Context, job *task.Job) (string, error) {
 		a, tried := last[job.Android]

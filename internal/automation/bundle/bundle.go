@@ -172,7 +172,7 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 	}
 	if maestro.Detect(f.text) {
 		if f.Maestro, err = maestro.Load(b.files, name); err == nil {
-			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, maestroSteps(f.text)
+			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, f.Maestro.Script(maestro.Options{}).Outline().Steps
 			return f, true
 		}
 		f.problems = b.shown(problemsOf(err, name))
@@ -189,20 +189,8 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 	return f, tagged
 }
 
-func documents(text []byte) []*yamldoc.Node {
-	documents, _ := yamldoc.ParseForeign(text, yamldoc.Limits{Bytes: MaxText, Depth: 100})
-	return documents
-}
-
-func maestroSteps(text []byte) int {
-	if parts := documents(text); len(parts) > 1 {
-		return len(parts[1].Items)
-	}
-	return 0
-}
-
 func peekTags(text []byte) (tags []string, ok bool) {
-	parts := documents(text)
+	parts, _ := yamldoc.ParseForeign(text, yamldoc.Limits{Bytes: MaxText, Depth: 100})
 	if len(parts) == 0 || parts[0].Kind != yamldoc.Map {
 		return nil, false
 	}
