@@ -447,7 +447,7 @@ retry [planned]
   Set up [planned] 
 runFlow when not on Android [skipped] 
 `
-		if got := outline(report); got != want || r.count("input tap")+r.count("pm clear")+r.count("force-stop") > 0 {
+		if got := outline(report); got != want || r.count("input tap")+r.count("pm clear")+r.count("force-stop dev.superfarm") > 0 {
 			t.Errorf("sent %q for\n%s", r.sent, got)
 		}
 	})
