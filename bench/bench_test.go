@@ -23,6 +23,8 @@ var (
 
 func BenchmarkVersion(b *testing.B) { measure(b, version(b, sfProgram(b))) }
 
+func BenchmarkFlow(b *testing.B) { measure(b, flowOnAll(b, sfProgram(b), 100)) }
+
 func BenchmarkRealAdbd(b *testing.B) { sideBySide(b, realAdbds) }
 
 func BenchmarkSimulated(b *testing.B) { sideBySide(b, simulated) }
@@ -40,6 +42,25 @@ func version(t testing.TB, sf string) *comparison {
 		check: func(output string) error {
 			if !strings.HasPrefix(output, "sf ") {
 				return fmt.Errorf("%q is no version", output)
+			}
+			return nil
+		},
+	}
+}
+
+// flowOnAll runs a built-in flow on the farm's own simulated Androids.
+func flowOnAll(t testing.TB, sf string, count int) *comparison {
+	home := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(home, "config.yaml"), []byte(settings), 0o600))
+	sh, sf := startShell(t, hostShell(), nil), adb.Quote(sf, "--home", home)
+	_, err := sh.run(fmt.Sprintf("%s\n%s create --runtime sim --count %d && %[2]s start all", serve(sf), sf, count))
+	check(t, err)
+	return &comparison{
+		title: fmt.Sprintf("A flow of 7 steps on %d Androids", count), shell: sh, within: 10 * time.Second,
+		contenders: []contender{{name: "sf auto run", line: sf + " auto run examples/add-note all"}},
+		check: func(output string) error {
+			if passed := strings.Count(output, "passed 7 steps"); passed != count {
+				return fmt.Errorf("%d passed: %s", passed, output)
 			}
 			return nil
 		},

@@ -76,6 +76,7 @@ func simulated(t testing.TB, sf string, count int) *rig {
 // settings are the defaults, but for the ports of real tools.
 const settings = `server: {port: 0}
 network: {adb_port_base: 0}
+automation: {fetch_helpers: false}
 adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 `
 
@@ -87,11 +88,14 @@ func (r *rig) connect(t testing.TB, sf string, sh *exec.Cmd, server *lab.ADB) {
 	for _, address := range r.addresses {
 		server.Connect(t, address)
 	}
-	// The daemon ends with the shell, and the shell with this process.
-	_, err := r.shell.run(fmt.Sprintf(`%[1]s serve >/dev/null & trap "kill $!; wait" EXIT
-		until %[1]s ls >/dev/null 2>&1 || ! kill -0 $!; do sleep 0.1; done
-		%[1]s attach %[2]s`, r.sf, adb.Quote(r.addresses...)))
+	_, err := r.shell.run(serve(r.sf) + "\n" + r.sf + " attach " + adb.Quote(r.addresses...))
 	check(t, err)
+}
+
+// serve returns the lines that start a daemon. It ends with the shell, and the shell with this process.
+func serve(sf string) string {
+	return fmt.Sprintf(`%[1]s serve >/dev/null & trap "kill $!; wait" EXIT
+		until %[1]s ls >/dev/null 2>&1 || ! kill -0 $!; do sleep 0.1; done`, sf)
 }
 
 // A shell starts the commands that are measured. It stays, so that entering a

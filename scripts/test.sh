@@ -81,6 +81,7 @@ demo() {
 	mkdir "$work/farm" "$work/user"
 	cat >"$work/farm/config.yaml" <<-'YAML'
 		network: {adb_port_base: 0}
+		automation: {fetch_helpers: false}
 		adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 	YAML
 	env -i HOME="$work/user" "$SF_BUILT/sf" demo --once --port 0 --home "$work/farm"

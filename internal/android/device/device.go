@@ -36,6 +36,8 @@ type shared struct {
 	own     adb.Opener // for what outlasts a handle
 	options Options
 	facts   atomic.Pointer[facts]
+	// lastInput is the token of the last input, whose receipt the device has.
+	lastInput atomic.Pointer[string]
 
 	// turn is held while the screen is read: Android allows one UiAutomation client.
 	turn   chan struct{}

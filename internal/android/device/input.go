@@ -150,11 +150,11 @@ func withoutText(ctx context.Context, err error) error {
 	return plain
 }
 
-// input runs an `input` command once: after a lost connection it may have
-// happened. Before Android 12 it reports a bad argument and still exits with 0.
+// input runs an `input` command once. Before Android 12 it reports a bad
+// argument and still exits with 0.
 // Xiaomi's Java programs print an exception about their theme, and carry on.
 func (d *Device) input(ctx context.Context, c call) error {
-	out, err := d.shell(ctx, c)
+	out, err := d.once(ctx, c)
 	if err != nil {
 		return err
 	}

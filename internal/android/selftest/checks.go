@@ -30,6 +30,7 @@ func checks() []check {
 		{"quoting", "Any text passes through the shell intact", needs("shell"), (*trial).quoting, report},
 		{"parallel", "Commands run side by side", needs("shell"), (*trial).parallel, report},
 		{"jobs", "A script can wait for background jobs", needs("shell"), (*trial).jobs, report},
+		{"receipt", "Input leaves a receipt", needs("shell"), (*trial).receipt, "Free some storage. Without receipts, a connection that is lost under a tap fails the run."},
 		{"files", "A pushed file is pulled back the same", needs("shell"), (*trial).files, "Free some storage, or try another cable."},
 		{"binary", "Binary output arrives unchanged", needs("files"), (*trial).binary, report},
 		{"sockets", "Sockets work in both directions", needs("shell"), (*trial).sockets, report},

@@ -166,3 +166,11 @@ func (t *trial) key(ctx context.Context) (finding, error) {
 	}
 	return fail("the search field is still there"), nil
 }
+
+func (t *trial) receipt(ctx context.Context) (finding, error) {
+	works, err := t.dev.ReceiptsWork(ctx)
+	if !works {
+		return fail("a command's receipt did not come back"), err
+	}
+	return ok(""), nil
+}

@@ -110,6 +110,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"packages":   {"--show-versioncode", ""},
 		"settings":   {"settings get", "settings fetch"},
 		"logcat":     {"log -t", "true"},
+		"receipt":    {"echo $s >>", ": >>"},
 		"install":    {"cmd package", "echo Success; true"},
 		"wake":       {"input keyevent", "true"},
 		"foreground": {"dumpsys window displays", "echo mFocusedApp=null"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -98,15 +99,21 @@ func (t *trial) settings(ctx context.Context) (finding, error) {
 
 func (t *trial) logcat(ctx context.Context) (finding, error) {
 	const tag = "sf-selftest"
+	written := time.Now()
+	ours := func(l device.LogLine) bool { return l.Tag == tag && l.Message == t.nonce }
 	if _, err := t.run(ctx, "log", "-t", tag, t.nonce); err != nil {
 		return finding{}, err
 	}
 	found, err := eventually(ctx, 3, func() (bool, error) {
 		lines, err := t.dev.Logcat(ctx, device.LogcatOptions{Lines: 2000})
-		return slices.ContainsFunc(lines, func(l device.LogLine) bool { return l.Tag == tag && l.Message == t.nonce }), err
+		return slices.ContainsFunc(lines, ours), err
 	})
 	if !found {
 		return fail("a line written to the log did not come back"), err
+	}
+	recent, err := t.dev.LogSince(ctx, time.Since(written)+time.Second)
+	if !slices.ContainsFunc(recent, ours) {
+		return fail("the log's times do not agree with the device's clock, so crashes would be missed"), err
 	}
 	return ok(""), nil
 }

@@ -111,7 +111,8 @@ type Driver struct {
 	steps []*frame // those under way, the outermost first
 	taken int      // how many have begun, at any level
 	top   int      // how many have begun at the top level
-	files int      // how many have been kept
+	sent  int      // how many inputs may have reached the device
+	files int      // how many files have been kept
 
 	sight
 	rules

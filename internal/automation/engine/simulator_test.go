@@ -224,24 +224,28 @@ func TestOnTheSimulator(t *testing.T) {
 // With connections dropping, a run either passes with exactly one note written,
 // or stops at the input that it cannot vouch for.
 func TestDroppedConnections(t *testing.T) {
-	var passed, stopped int
-	for seed := range uint64(30) {
-		bubble(t, fmt.Sprint(seed), func(t *testing.T) {
-			s := simulate(t, simdroid.Config{Seed: seed + 1, Faults: simdroid.Faults{Drop: 0.1}})
-			_, err := s.run(builtin(t, "add-note"))
-			s.android.SetFaults(simdroid.Faults{})
-			if err != nil {
-				stopped++
-				wantError(t, err, "may or may not have reached the app")
-				return
-			}
-			passed++
-			s.wantText("Hello from Android 7", 1)
-			s.wantText("Written by a flow on SIM7.", 1)
-		})
-	}
-	if passed == 0 || stopped == 0 {
-		t.Errorf("%d runs passed and %d stopped; want some of each", passed, stopped)
+	// With no room for receipts, the control, a run cannot tell what became of its input.
+	for _, full := range []bool{false, true} {
+		stopped := 0
+		for seed := range uint64(20) {
+			bubble(t, fmt.Sprint(full, seed), func(t *testing.T) {
+				s := simulate(t, simdroid.Config{Seed: seed + 1, Faults: simdroid.Faults{Drop: 0.15, StorageFull: full, NoServer: seed%2 == 0 && !full}})
+				f := builtin(t, "add-note")
+				if full {
+					f = parse(t, "steps: [{repeat: 10, steps: [home]}]")
+				}
+				_, err := s.run(f)
+				s.android.SetFaults(simdroid.Faults{})
+				if full && err != nil {
+					stopped++
+					wantError(t, err, "may or may not have reached the app")
+				} else if wantError(t, err, ""); !full {
+					s.wantText("Hello from Android 7", 1)
+					s.wantText("Written by a flow on SIM7.", 1)
+				}
+			})
+		}
+		wantEqual(t, "some runs stopped", stopped > 0, full)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
@@ -18,6 +19,7 @@ const (
 	// Past maxListed steps, a report lists only those that fail.
 	maxListed   = 5000
 	maxWarnings = 100
+	maxTries    = 3
 )
 
 // Forgive says which failures of a step, or of one inside it, let the run go on.
@@ -143,7 +145,13 @@ func (d *Driver) perform(ctx context.Context, f *frame, do func(context.Context)
 	if d.opts.DryRun && !f.Group {
 		return d.rehearse(ctx, f.Target)
 	}
-	return do(ctx)
+	// Input that never arrived has done no harm, but the screen must be read anew for it.
+	for sent, tries := d.sent, 1; ; tries++ {
+		if err := do(ctx); f.Group || d.sent > sent || tries == maxTries || !errors.Is(err, device.ErrNotSent) {
+			return err
+		}
+		d.Note("taken again: the connection was lost before its input arrived")
+	}
 }
 
 // forgiver returns the innermost step under way that forgives a failure, or nil.

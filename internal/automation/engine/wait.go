@@ -8,6 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
@@ -102,6 +103,10 @@ func (d *Driver) Send(ctx context.Context, what string, deliver func() error) er
 	before, start := d.reading, time.Now()
 	d.forget()
 	err := deliver()
+	if errors.Is(err, device.ErrNotSent) {
+		return toFailure(err)
+	}
+	d.sent++
 	if code := codeOf(err); ctx.Err() == nil && !errors.Is(err, adb.ErrRefused) && (code == api.CodeDeviceUnavailable || code == api.CodeTimeout) {
 		return &failure{cause: err, unsafe: true, message: fmt.Sprintf("%s may or may not have reached the app, so it was not sent again: %v", what, err)}
 	}
