@@ -1,6 +1,7 @@
 // Package program stores trained programs.
 //
-// A program is a folder. Its flow.yaml is what runs, and may be edited by hand.
+// A program is a folder. Its flow.yaml is what runs, and may be edited by hand;
+// program.json tells how the flow was trained, and shots/ has its pictures.
 package program
 
 import (
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
@@ -19,11 +21,15 @@ import (
 
 const (
 	flowFile = "flow.yaml"
-	maxSlug  = 64
+	// MaxSlug is the length of the longest slug.
+	MaxSlug = 64
 )
 
 // Store is a folder of programs.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	mu  sync.Mutex // held for changes
+}
 
 // NewStore returns the store in dir, which is made when first needed.
 func NewStore(dir string) *Store { return &Store{dir: dir} }
@@ -45,7 +51,7 @@ func (s *Store) FlowText(slug string) ([]byte, error) {
 
 // IsSlug reports whether s can name a program, and so a folder.
 func IsSlug(s string) bool {
-	return s != "" && len(s) <= maxSlug && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+	return s != "" && len(s) <= MaxSlug && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
 }
 
 func (s *Store) slugs() []string {
