@@ -128,6 +128,7 @@ func (p *player) perform(a action) bool {
 
 func (p *player) follow(i int) {
 	s, from := p.Recording.Steps[i], p.top()
+	p.played(s)
 	if s.To == none {
 		p.c.Finish()
 		return
@@ -168,6 +169,19 @@ func (p *player) back() {
 
 func remember[T any](list []T, v T) []T {
 	return append(slices.Delete(list, 0, max(0, len(list)+1-memory)), v)
+}
+
+// played logs a recorded step that the app's input has repeated. It is the app's
+// own word on what it received, against which a run's report can be checked.
+func (p *player) played(s step) {
+	from, to, what := p.screenAt(s.From), "the end", string(s.Action)
+	if s.To != none {
+		to = fmt.Sprintf("screen %.12s", p.screenAt(s.To).Name)
+	}
+	if s.Action == tap || s.Action == longPress || s.Action == setText {
+		what += fmt.Sprint(" at ", from.Views[s.View].Bounds)
+	}
+	p.c.Log('I', logTag, fmt.Sprintf("played %s from screen %.12s to %s", what, from.Name, to))
 }
 
 func (p *player) unrecorded(what string) {

@@ -77,6 +77,9 @@ func (p *player) edited(f *view.Field) {
 		i := p.stepForText(t.steps, f.Text())
 		to, p.path = p.Recording.Steps[i].To, remember(p.path, i)
 		p.rename(t, i)
+		if s := p.Recording.Steps[i]; s.Text == f.Text() {
+			p.played(s)
+		}
 	}
 	old.typing = t
 	if to == old.screen {
