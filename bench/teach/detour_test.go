@@ -94,7 +94,7 @@ func TestOneDetourAmongThreeRecordingsIsOutvoted(t *testing.T) {
 	n := figures.counts
 	t.Logf("%d of %d programs are the clean path, over %d goals; wrong turns: %d, steps made twice: %d; at the start: %d, on the way: %d, at the end: %d; in the first recording: %d, the second: %d, the third: %d",
 		n["clean"], n["cases"], n["goals"], n["wrong turn true"], n["wrong turn false"], n["start"], n["way"], n["end"], n["slot 0"], n["slot 1"], n["slot 2"])
-	t.Logf("%d more detours were left out: Back does not undo them. With only one clean recording beside it, the detour stayed in %d of %d programs", n["no way back"], n["stayed"], n["controls"])
+	t.Logf("%d more detours were left out: after Back the app is not where it was. With only one clean recording beside it, the detour stayed in %d of %d programs", n["no way back"], n["stayed"], n["controls"])
 	if n["cases"] < 100 || n["controls"] == 0 || n["stayed"] != n["controls"] {
 		t.Error("want at least 100 detours, and that two recordings do not outvote one")
 	}

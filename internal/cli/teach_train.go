@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,12 +58,13 @@ sf auto train sign-in 2 --var username=demo --secret password --clear-data`,
 
 func (a *app) showTraining(training api.Training, request api.TrainRequest) {
 	t, p := training.Task, training.Program
+	replay := runOf(t, t.Targets[0])
 	if !a.quiet {
 		// The signatures are for the matcher, and would push the steps off the screen.
 		steps, _, _ := strings.Cut(p.Flow, "\n\n# What each element was like.")
 		a.Out.Print(term.Lines(strings.TrimRight(steps, "\n")), "")
 	}
-	for _, warning := range append(p.Warnings, runWarnings(t)...) {
+	for _, warning := range slices.Concat(p.Warnings, replay.Warnings) {
 		a.warnf("%s", warning)
 	}
 	if !t.OK() {
@@ -70,7 +72,7 @@ func (a *app) showTraining(training api.Training, request api.TrainRequest) {
 			a.Out.Print(lines[1:]...)
 		}
 		a.failedf("Nothing was stored")
-		if !request.ClearData {
+		if replay.Failure != nil && !request.ClearData {
 			a.notef("The app still has what the recordings left in it. If that is in the way, add --clear-data, or give other values with --var.")
 		}
 		return
