@@ -2,6 +2,7 @@ package device
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -204,7 +206,7 @@ func TestTheServerIsRestarted(t *testing.T) {
 
 func TestTheServerDoesNotLinger(t *testing.T) {
 	for name, end := range map[string]func(*bench){
-		"idle":    func(*bench) { time.Sleep(ServerIdle) },
+		"idle":    func(*bench) { time.Sleep(serverIdle) },
 		"closed":  func(b *bench) { b.Close() },
 		"cut off": func(b *bench) { b.conn.Close() },
 	} {
@@ -212,7 +214,7 @@ func TestTheServerDoesNotLinger(t *testing.T) {
 			b.by(uitree.ReaderServer)
 			pid := b.serverPID()
 			for range 3 {
-				time.Sleep(ServerIdle - time.Second)
+				time.Sleep(serverIdle - time.Second)
 				b.by(uitree.ReaderServer)
 			}
 			if pid == "" || b.serverPID() != pid {
@@ -282,6 +284,46 @@ func TestAUsersAppiumIsLeftAlone(t *testing.T) {
 		hangUp() // the server stays, without its UiAutomation
 		b.by(uitree.ReaderDump)
 		equal(t, "the server", b.serverPID(), pid)
+	})
+}
+
+// deaf is a device on which nothing listens yet.
+type deaf struct{ adb.Opener }
+
+func (d deaf) Open(ctx context.Context, service string) (adb.Stream, error) {
+	if strings.HasPrefix(service, "tcp:") {
+		return nil, adb.ErrRefused
+	}
+	return d.Opener.Open(ctx, service)
+}
+
+func TestAUsersServerThatIsStartingIsLeftAlone(t *testing.T) {
+	onBench(t, "", func(t *testing.T, b *bench) {
+		defer b.appium()()
+		pid := b.serverPID()
+		wantError(t, New(deaf{b.conn}).StartServer(t.Context()), api.CodeRefused, "Appium session")
+		equal(t, "the server", b.serverPID(), pid)
+	})
+}
+
+func TestNoReadingWaitsForTheHelper(t *testing.T) {
+	onBench(t, "no-server", func(t *testing.T, b *bench) {
+		var asked atomic.Int32
+		b.options.Helper = func(context.Context, string) (io.ReadCloser, error) {
+			asked.Add(1)
+			time.Sleep(time.Minute)
+			return io.NopCloser(bytes.NewReader(make([]byte, uia2.APKs()[0].Size))), nil
+		}
+		began := time.Now()
+		b.by(uitree.ReaderDump)
+		b.by(uitree.ReaderDump)
+		equal(t, "the readings took", time.Since(began), 0)
+		wantError(t, b.Type(t.Context(), "é"), api.CodeRefused, "not a whole, plain APK")
+		for range 3 { // a phone may have shown a prompt
+			b.by(uitree.ReaderDump)
+			time.Sleep(2 * maxBackoff)
+		}
+		equal(t, "installs", asked.Load(), 1)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -15,8 +14,8 @@ import (
 )
 
 const (
-	// ServerIdle is how long the server runs on after its last use.
-	ServerIdle = 2 * time.Minute
+	// serverIdle is how long the server runs on after its last use.
+	serverIdle = 2 * time.Minute
 	// stopPatience is how long Android gets to end the server.
 	stopPatience = 3 * time.Second
 
@@ -62,12 +61,7 @@ func noServer(format string, args ...any) *noServerError {
 	return &noServerError{cause: fmt.Errorf(format, args...)}
 }
 
-var (
-	errAsleep   = errors.New("the screen is off; wake the Android")
-	errStranger = errors.New("an Appium session that is not the farm's has the server; end it, or if its owner is gone, " +
-		"run `am force-stop " + uia2.ServerPackage + "` on the Android")
-	errServerHung = errors.New("it did not answer in time")
-)
+var errServerHung = errors.New("it did not answer in time")
 
 // withServer calls use, which must be safe to repeat, with a running server. It
 // returns a *noServerError, with the server stopped, if that cannot be done
@@ -100,17 +94,25 @@ func (d *Device) withServer(ctx context.Context, limit time.Duration, insist boo
 		if without, ok := errors.AsType[*noServerError](err); ok {
 			return without
 		}
+		if d.server != nil && errors.Is(d.server.Err(), adb.ErrClosed) {
+			err = d.server.Err() // whatever else went wrong followed from that
+		}
 		d.stopServer()
-		if lost := errors.Is(err, adb.ErrClosed) || api.CodeOf(err) == api.CodeDeviceUnavailable; lost && !late {
+		switch {
+		case disconnected(err) && !late:
 			if reconnects++; reconnects > maxReconnects {
 				return noServer("%w", err) // which is not the server's fault
 			}
-		} else if restarted || late || errors.Is(err, uia2.ErrNoWindow) || !insist && d.failing() {
+		case restarted || late || errors.Is(err, uia2.ErrNoWindow) || !insist && d.failing():
 			return d.backOff(err)
-		} else {
+		default:
 			restarted, d.retryAt = true, time.Now()
 		}
 	}
+}
+
+func disconnected(err error) bool {
+	return errors.Is(err, adb.ErrClosed) || api.CodeOf(err) == api.CodeDeviceUnavailable
 }
 
 func (d *Device) mayStart(insist bool) error {
@@ -132,7 +134,7 @@ func (s *shared) failing() bool { return time.Since(s.retryAt) < steadyAfter }
 // backOff leaves the server alone for a while, and tells of a cause that is new.
 func (s *shared) backOff(cause error) *noServerError {
 	if !s.failing() {
-		s.backoff = 0
+		s.backoff, s.lastFail = 0, nil
 	}
 	s.backoff = min(max(2*s.backoff, minBackoff), maxBackoff)
 	s.retryAt = time.Now().Add(s.backoff)
@@ -158,63 +160,11 @@ func (d *Device) tryServer(ctx context.Context, use func(context.Context, *serve
 			return err
 		}
 	}
-	defer d.server.idle.Reset(ServerIdle)
+	defer d.server.idle.Reset(serverIdle)
 	if err := d.server.Ready(ctx); err != nil {
 		return err
 	}
 	return use(ctx, d.server)
-}
-
-func (d *Device) startServer(ctx context.Context) error {
-	if err := d.vacate(ctx, d.orphaned); errors.Is(err, errStranger) {
-		return d.backOff(err)
-	} else if err != nil {
-		return err
-	}
-	d.orphaned = false
-	parts, _, err := d.sections(ctx, "look for the server", append(installedLines(),
-		"dumpsys power | grep mWakefulness=", "wm size", "settings get secure default_input_method")...)
-	if err != nil {
-		return err
-	}
-	installed, power, size, keyboard := parts[:len(parts)-3], parts[len(parts)-3], parts[len(parts)-2], parts[len(parts)-1]
-	if lacking := unpinned(installed); len(lacking) > 0 {
-		return d.startSupply(lacking)
-	}
-	// The server would turn it on, and a reading changes nothing.
-	if strings.Contains(power, "=Asleep") || strings.Contains(power, "=Dozing") {
-		return &noServerError{cause: errAsleep}
-	}
-	s := &server{Server: uia2.Launch(d.own), size: parseSize(size)}
-	if pkg, _, ok := strings.Cut(strings.TrimSpace(keyboard), "/"); ok {
-		s.ExpectKeyboard(pkg)
-	}
-	s.idle = time.AfterFunc(ServerIdle, func() {
-		d.turn <- struct{}{}
-		defer d.unlock()
-		// A use while this waited for the turn has set the timer again.
-		if d.server == s {
-			if s.idle.Stop() {
-				s.idle.Reset(ServerIdle)
-				return
-			}
-			d.stopServer()
-		}
-	})
-	d.server = s
-	return nil
-}
-
-// vacate ends a server that an earlier connection of ours left behind, and
-// returns errStranger for anyone else's.
-func (d *Device) vacate(ctx context.Context, orphaned bool) error {
-	switch occupant, err := uia2.Look(ctx, d.opener); {
-	case err != nil || occupant == uia2.Nobody:
-		return err
-	case occupant == uia2.Stranger || occupant == uia2.Unclaimed && !orphaned:
-		return errStranger
-	}
-	return d.do(ctx, command("stop an old server", "am", "force-stop", uia2.ServerPackage))
 }
 
 func (s *shared) stopServer() {
@@ -277,7 +227,7 @@ func (d *Device) insistOnServer(ctx context.Context, what string, use func(conte
 				continue
 			}
 		}
-		if errors.Is(cause, adb.ErrClosed) || api.CodeOf(cause) == api.CodeDeviceUnavailable {
+		if disconnected(cause) {
 			return nil, api.Errorf(api.CodeDeviceUnavailable, "could not %s: %w", what, adb.ErrClosed)
 		}
 		return nil, api.Errorf(api.CodeRefused, "could not %s: the UiAutomator2 server cannot be used: %s", what, cause.Error()).With("reason", "no_server")

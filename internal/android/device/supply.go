@@ -12,8 +12,12 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uia2"
 )
 
-// supplyTimeout leaves room for a slow download, and for a person to answer a phone's prompt.
-const supplyTimeout = 10 * time.Minute
+const (
+	// supplyTimeout leaves room for a slow download, and for a person to answer a phone's prompt.
+	supplyTimeout = 10 * time.Minute
+	// afterRejection keeps such a prompt from coming back in the middle of every flow.
+	afterRejection = time.Hour
+)
 
 // installedLines print, for each of the server's APKs, where it is installed and its hash.
 func installedLines() []string {
@@ -53,13 +57,15 @@ func (d *Device) startSupply(lacking []uia2.APK) error {
 	if d.options.Helper == nil {
 		return d.backOff(errors.New("it is not installed"))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), supplyTimeout)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), supplyTimeout, fmt.Errorf("it was not installed within %s", supplyTimeout))
 	s := &supply{cancel: cancel, done: make(chan struct{})}
 	own := &Device{opener: d.own, shared: d.shared}
 	go func() {
 		defer close(s.done)
 		defer cancel()
-		s.err = own.installServer(ctx, lacking)
+		if s.err = own.installServer(ctx, lacking); errors.Is(s.err, context.Canceled) {
+			s.err = errors.New("its install was interrupted; try again")
+		}
 	}()
 	d.supply = s
 	return s.pending()
@@ -75,10 +81,10 @@ func (s *shared) collectSupply() {
 	default:
 		return
 	}
-	if s.supply.err != nil {
-		s.backOff(s.supply.err)
-	} else {
+	if s.supply.err == nil {
 		s.retryAt = time.Time{}
+	} else if _ = s.backOff(s.supply.err); rejection(s.supply.err) != "" {
+		s.retryAt = time.Now().Add(afterRejection)
 	}
 	s.supply = nil
 }
@@ -94,7 +100,7 @@ func (s *shared) stopSupply() {
 func (d *Device) installServer(ctx context.Context, lacking []uia2.APK) error {
 	for _, apk := range lacking {
 		err := d.installAPK(ctx, apk)
-		if e, ok := errors.AsType[*api.Error](err); ok && (e.Detail["install_code"] == "INSTALL_FAILED_UPDATE_INCOMPATIBLE" || e.Detail["install_code"] == "INSTALL_FAILED_VERSION_DOWNGRADE") {
+		if code := rejection(err); code == "INSTALL_FAILED_UPDATE_INCOMPATIBLE" || code == "INSTALL_FAILED_VERSION_DOWNGRADE" {
 			if err = d.do(ctx, command("remove another build of it", "pm", "uninstall", apk.Package)); err == nil {
 				err = d.installAPK(ctx, apk)
 			}
@@ -113,6 +119,14 @@ func (d *Device) installServer(ctx context.Context, lacking []uia2.APK) error {
 	return nil
 }
 
+// rejection returns the code with which Android refused an install, or "".
+func rejection(err error) (code string) {
+	if e, ok := errors.AsType[*api.Error](err); ok {
+		code, _ = e.Detail["install_code"].(string)
+	}
+	return code
+}
+
 func (d *Device) installAPK(ctx context.Context, apk uia2.APK) error {
 	file, err := d.options.Helper(ctx, apk.File)
 	if err != nil {
@@ -120,7 +134,7 @@ func (d *Device) installAPK(ctx context.Context, apk uia2.APK) error {
 	}
 	defer file.Close()
 	// An install would end a session that someone has begun during the download.
-	if err := d.vacate(ctx, false); err != nil {
+	if _, err := d.vacate(ctx, false); err != nil {
 		return err
 	}
 	return d.Install(ctx, file, apk.Size, InstallOptions{Downgrade: true})
