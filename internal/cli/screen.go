@@ -11,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
 	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/cli/term"
 )
@@ -19,6 +20,7 @@ func (a *app) screenCommand() *cobra.Command {
 	var (
 		file    string
 		options client.ScreenOptions
+		like    likeness
 	)
 	cmd := &cobra.Command{
 		Use:   "screen [ID]",
@@ -27,21 +29,35 @@ func (a *app) screenCommand() *cobra.Command {
 --file it reads a dump saved from uiautomator, and needs no daemon.
 
 --find takes an element as a flow writes it: exact text, or a value after id:,
-text:, desc: or regex:. It exits with 1 if nothing matches.`,
+text:, desc: or regex:. It exits with 1 if nothing matches.
+
+--like lists the element that the matcher takes for element N of an older dump.
+It exits with 1 if that element is gone, or if several tie.`,
 		Example: `sf screen 1
 sf screen 1 --find 'desc:New note'
-sf screen --file window_dump.xml --all`,
+sf screen --file window_dump.xml --all
+sf screen --file new.xml --like old.xml:12`,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 0) == (file == "") {
 				return usagef("give either the ID of an Android or --file")
 			}
-			if cmd.Flags().Changed("find") {
+			switch flags := cmd.Flags(); {
+			case flags.Changed("like") && flags.Changed("find"):
+				return usagef("give either --find or --like")
+			case flags.Changed("like"):
+				return like.parse(file)
+			case flags.Changed("threshold"):
+				return usagef("--threshold goes with --like")
+			case flags.Changed("find"):
 				_, err := element.Parse(options.Find)
 				return prefixed("--find", err)
 			}
 			return nil
 		},
 		RunE: offline(func(ctx context.Context, args []string) (err error) {
+			if like.arg != "" {
+				return a.screenLike(ctx, args, file, like)
+			}
 			var screen api.Screen
 			if file != "" {
 				screen, err = a.savedScreen(ctx, file, options)
@@ -65,19 +81,26 @@ sf screen --file window_dump.xml --all`,
 		}),
 	}
 	cmd.Flags().StringVar(&options.Find, "find", "", "list only what matches this `ELEMENT`")
+	cmd.Flags().StringVar(&like.arg, "like", "", "list only what the matcher takes for element N of a dump, given as `DUMP:N`")
+	cmd.Flags().Float64Var(&like.threshold, "threshold", match.DefaultThreshold, "the least `SCORE` that --like takes, as automation.match_threshold")
 	cmd.Flags().BoolVar(&options.All, "all", false, "list every node, those for layout too")
 	cmd.Flags().StringVar(&file, "file", "", "read this `DUMP`, or stdin for -")
 	return cmd
 }
 
-func (a *app) savedScreen(ctx context.Context, file string, options client.ScreenOptions) (api.Screen, error) {
+func (a *app) readDump(ctx context.Context, file string) (*uitree.Tree, error) {
 	data, err := a.readInput(ctx, file, uitree.MaxBytes)
 	if err != nil {
-		return api.Screen{}, err
+		return nil, err
 	}
 	tree, err := uitree.Parse(data)
+	return tree, prefixed(inputName(file), err)
+}
+
+func (a *app) savedScreen(ctx context.Context, file string, options client.ScreenOptions) (api.Screen, error) {
+	tree, err := a.readDump(ctx, file)
 	if err != nil {
-		return api.Screen{}, prefixed(inputName(file), err)
+		return api.Screen{}, err
 	}
 	view, err := element.NewView(options.Find, options.All)
 	if err != nil {

@@ -46,7 +46,7 @@ func (e *evidence) screenFits() bool {
 			s.ids > 0 && (e.ownID || e.name >= reworded) || s.ids < 0 && e.samePath()
 	case s.labels < 0:
 		return s.sameLayout || s.ids >= 0.5 || s.ids < 0 && (e.beside() || e.between() || e.sameSlot())
-	case s.labels >= 0.6:
+	case s.labels >= 0.6, s.labels >= 0.5 && s.sameTitle && e.name == same:
 		return true
 	case s.labels >= 0.3 && (e.beside() || e.ownID || e.sameSlot() || e.distinct() || e.row == same || e.captioned()):
 		return true
