@@ -105,8 +105,11 @@ func suiteRows(out *term.Output, cases []*alike, dryRun bool) (lines []term.Styl
 	if dryRun {
 		for _, c := range cases {
 			if run := telling(c.Case).Run; run != nil {
+				if len(lines) > 0 {
+					lines = append(lines, "")
+				}
 				lines = append(lines, term.Sprintf("%s  %s", out.Paint(term.Bold, c.Name), out.Paint(term.Dim, c.Class)))
-				lines = append(append(lines, plannedSteps(out, run)...), "")
+				lines = append(lines, plannedSteps(out, run)...)
 			}
 		}
 	}
@@ -203,8 +206,12 @@ func setAside(all []api.SuiteAndroid) (lines []string) {
 
 func suiteSummary(out *term.Output, t api.Task, report api.SuiteReport, instances map[int]api.Instance) term.Styled {
 	var tally api.Tally
+	used := map[int]bool{}
 	for _, c := range report.Cases {
 		tally.Add(c.State)
+		for _, attempt := range c.Attempts {
+			used[attempt.Android] = true
+		}
 	}
 	counts, style := tally.String(), term.Red
 	if report.DryRun {
@@ -219,6 +226,9 @@ func suiteSummary(out *term.Output, t api.Task, report api.SuiteReport, instance
 		style = term.Green
 	}
 	where := androidCount(t.Targets, instances)
+	if len(used) < len(t.Targets) {
+		where = fmt.Sprintf("%d of %s", len(used), where)
+	}
 	if n := len(slices.DeleteFunc(report.Androids, func(a api.SuiteAndroid) bool { return a.SetAside == "" })); n > 0 {
 		where += fmt.Sprintf(", %d set aside,", n)
 	}
