@@ -3,9 +3,9 @@ package api
 // AppRules is what a profile knows of an app. An element is written as in a
 // flow: a string such as "id:save", or an object.
 type AppRules struct {
-	Roles    map[string]any `json:"roles,omitempty" doc:"Elements by name."`
-	Overlays []OverlayRule  `json:"overlays,omitempty"`
-	NeverTap []any          `json:"never_tap,omitempty" doc:"Elements that no run taps."`
+	Roles    map[string]any `json:"roles,omitzero" doc:"Elements by name."`
+	Overlays []OverlayRule  `json:"overlays,omitzero"`
+	NeverTap []any          `json:"never_tap,omitzero" doc:"Elements that no run taps."`
 	Notes    string         `json:"notes,omitempty"`
 }
 

@@ -137,7 +137,7 @@ overlays:
 
 	dt.Must(f.RemoveOverlay(ctx, "a.b", "rate us"))(t)
 	dt.Must(f.RemoveRole(ctx, "a.b", "close"))(t)
-	same(t, dt.Must(f.RemoveNeverTap(ctx, "a.b", 1))(t).AppRules, api.AppRules{NeverTap: []any{"Pay"}})
+	same(t, dt.Must(f.RemoveNeverTap(ctx, "a.b", 1))(t).AppRules, api.AppRules{Roles: map[string]any{}, Overlays: []api.OverlayRule{}, NeverTap: []any{"Pay"}})
 }
 
 func TestNoEditIsLostToAnother(t *testing.T) {

@@ -54,7 +54,7 @@ func (s *Service) flowText(x index, name string) ([]byte, error) {
 		}
 		return nil, s.flows.missing(name, append(x.names(), flow.Builtins()...))
 	}
-	return s.flows.readFrom(x, name)
+	return s.flows.read(x, name)
 }
 
 // Flows lists the stored flows, damaged ones too, and the built-in ones.

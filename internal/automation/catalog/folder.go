@@ -55,15 +55,7 @@ func (f *folder) scan() (index, error) {
 }
 
 // read returns a file's text as UTF-8.
-func (f *folder) read(name string) ([]byte, error) {
-	x, err := f.scan()
-	if err != nil {
-		return nil, err
-	}
-	return f.readFrom(x, name)
-}
-
-func (f *folder) readFrom(x index, name string) ([]byte, error) {
+func (f *folder) read(x index, name string) ([]byte, error) {
 	paths := x[name]
 	if len(paths) == 0 {
 		return nil, f.missing(name, x.names())
@@ -103,7 +95,7 @@ func (f *folder) write(name string, compose func(index) ([]byte, error)) error {
 	path := filepath.Join(f.dir, name+".yaml")
 	switch paths := x[name]; {
 	case len(paths) > 1:
-		_, err := f.readFrom(x, name)
+		_, err := f.read(x, name)
 		return err
 	case len(paths) == 1:
 		path = paths[0]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"reflect"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -40,7 +39,7 @@ func (s *Service) Profiles() (flow.Profiles, error) {
 	}
 	profiles := flow.Profiles{}
 	for _, pkg := range x.names() {
-		text, err := s.profiles.readFrom(x, pkg)
+		text, err := s.profiles.read(x, pkg)
 		if err == nil {
 			profiles[pkg], err = parseProfile(x[pkg][0], pkg, text)
 		}
@@ -96,7 +95,7 @@ func (s *Service) SaveProfile(caller *auth.Caller, pkg string, req api.AppProfil
 	text := textfile.Decode([]byte(req.Text))
 	if req.Text == "" {
 		text = []byte(joinLines(block(toNode(api.AppProfileRequest{Package: cmp.Or(req.Package, pkg), AppRules: req.AppRules}).Fields...)))
-	} else if !reflect.DeepEqual(req.AppRules, api.AppRules{}) {
+	} else if len(req.Roles)+len(req.Overlays)+len(req.NeverTap)+len(req.Notes) > 0 {
 		return api.AppProfile{}, api.Errorf(api.CodeValidation, "give the profile as text or as its parts, not both")
 	}
 	return s.writeProfile(pkg, func(index) ([]byte, error) { return text, nil })
@@ -128,7 +127,7 @@ func (s *Service) writeProfile(pkg string, compose func(index) ([]byte, error)) 
 
 func (s *Service) describeProfile(x index, pkg string) api.AppProfile {
 	file, profile := filepath.Base(x[pkg][0]), api.AppProfile{Package: pkg}
-	text, err := s.profiles.readFrom(x, pkg)
+	text, err := s.profiles.read(x, pkg)
 	if err == nil {
 		profile, err = profileOf(file, pkg, text)
 	}
@@ -147,7 +146,8 @@ func profileOf(file, pkg string, text []byte) (api.AppProfile, error) {
 	if err != nil {
 		return profile, err
 	}
-	profile.Valid, profile.Notes, profile.Roles = true, parsed.Notes, map[string]any{}
+	profile.Valid = true
+	profile.AppRules = api.AppRules{Roles: map[string]any{}, Overlays: []api.OverlayRule{}, NeverTap: []any{}, Notes: parsed.Notes}
 	for _, f := range child(root, "roles").Fields {
 		profile.Roles[f.Key.Value] = elementJSON(f.Value)
 	}

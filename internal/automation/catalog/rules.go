@@ -100,7 +100,7 @@ func (s *Service) editProfile(caller *auth.Caller, pkg, key string, plan func([]
 	return s.writeProfile(pkg, func(x index) (_ []byte, err error) {
 		old := []byte("package: " + inline(scalar(pkg)) + "\n")
 		if x[pkg] != nil {
-			if old, err = s.profiles.readFrom(x, pkg); err != nil {
+			if old, err = s.profiles.read(x, pkg); err != nil {
 				return nil, err
 			}
 			if _, err := parseProfile(x[pkg][0], pkg, old); err != nil {

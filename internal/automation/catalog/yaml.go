@@ -107,7 +107,9 @@ func inline(n *yamldoc.Node) string {
 	case yamldoc.Null:
 		return n.Value
 	case yamldoc.Scalar:
-		if plainText.MatchString(n.Value) && !(n.Quoted && keyword.MatchString(n.Value)) || !n.Quoted && number.MatchString(n.Value) {
+		// Such a value is text only in quotes, so it keeps the form that it has.
+		typed := keyword.MatchString(n.Value) || number.MatchString(n.Value)
+		if typed && !n.Quoted || !typed && plainText.MatchString(n.Value) {
 			return n.Value
 		}
 		return strconv.Quote(n.Value) // for valid UTF-8, Go's escapes are YAML's

@@ -46,6 +46,9 @@ func (s *Service) round(ctx context.Context, waking bool) time.Duration {
 	// Of two that want the same Androids, the one that has waited longer gets them.
 	slices.SortStableFunc(list, func(a, b api.Schedule) int { return a.Last.Time.Compare(b.Last.Time) })
 	for _, sc := range list {
+		if ctx.Err() != nil {
+			break // what is due is left for the next daemon
+		}
 		again, err := s.attend(ctx, &sc, waking)
 		if err != nil {
 			s.opts.Log.Error("cannot keep a schedule", "schedule", sc.ID, "error", failure.Describe(err))
@@ -59,7 +62,7 @@ func (s *Service) round(ctx context.Context, waking bool) time.Duration {
 // attend starts a schedule's run if it is due, and returns when to look again.
 func (s *Service) attend(ctx context.Context, sc *api.Schedule, waking bool) (again time.Time, err error) {
 	maker, now := s.refresh(ctx, sc), s.now()
-	if sc.Next.IsZero() || ctx.Err() != nil {
+	if sc.Next.IsZero() {
 		return time.Time{}, nil
 	}
 	when, err := parseTiming(sc.ScheduleTerms, s.zone)

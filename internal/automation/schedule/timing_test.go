@@ -45,7 +45,7 @@ func TestCronLines(t *testing.T) {
 		}
 		due, _ := time.Parse(time.RFC3339, c.from)
 		var got []string
-		for range strings.Split(c.want, ", ") {
+		for range strings.SplitSeq(c.want, ", ") {
 			due = when.next(due, due)
 			got = append(got, due.In(loc).Format(layout))
 		}
