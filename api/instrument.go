@@ -19,6 +19,10 @@ type TestRequest struct {
 	SuiteOptions
 }
 
+// WholeClass is the name of the case for a class that a runner lists without
+// its tests, as it does one with @Ignore.
+const WholeClass = "(class)"
+
 // TestFilter chooses tests. A test must pass each list that is not empty.
 type TestFilter struct {
 	Classes        []string `json:"classes,omitempty" maxItems:"1000" doc:"Run these: full names of classes, each with #method or without."`

@@ -15,12 +15,8 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
-const (
-	// testBatch is the most tests of one process. Their results are stored when it ends.
-	testBatch = 50
-	// wholeClass names the case of a class that the runner lists without its tests, as an ignored one.
-	wholeClass = "(class)"
-)
+// testBatch is the most tests of one process. Their results are stored when it ends.
+const testBatch = 50
 
 // Test starts the tests of a test APK.
 func (s *Service) Test(ctx context.Context, caller *auth.Caller, req api.TestRequest) (api.Task, error) {
@@ -53,7 +49,7 @@ func (s *Service) planTests(caller *auth.Caller, req api.TestRequest) (*plan, er
 	}
 	p := &plan{
 		title: "Test " + t.Target, name: pkg, SuiteOptions: req.SuiteOptions, moreApps: []string{req.TestAPK},
-		list: t.list, run: t.run, batch: testBatch,
+		list: t.list, run: t.run, batch: testBatch, request: &request{Tests: &req},
 	}
 	if req.Isolate || req.ClearData {
 		p.batch = 1
@@ -134,7 +130,7 @@ func (t *testRun) list(ctx context.Context, st *seat) (cases []planned, err erro
 	err = t.onDevice(ctx, st, func(d *device.Device) error {
 		tests, err := t.List(ctx, d, t.filter)
 		for _, test := range tests {
-			cases = append(cases, planned{class: test.Class, name: cmp.Or(test.Method, wholeClass)})
+			cases = append(cases, planned{class: test.Class, name: cmp.Or(test.Method, api.WholeClass)})
 		}
 		return err
 	})
@@ -151,7 +147,7 @@ func (t *testRun) run(ctx context.Context, st *seat, trials []*trial) error {
 	process := testProcess{st, map[instrument.Test]*trial{}}
 	tests := make([]instrument.Test, len(trials))
 	for i, trial := range trials {
-		if tests[i].Class = trial.class; trial.name != wholeClass {
+		if tests[i].Class = trial.class; trial.name != api.WholeClass {
 			tests[i].Method = trial.name
 		}
 		process.trials[tests[i]] = trial

@@ -19,7 +19,7 @@ import (
 const (
 	// DefaultTimeout is how long one test may take.
 	DefaultTimeout = 10 * time.Minute
-	// startTime is the least that a runner gets to reach its first test.
+	// startTime is the least that a runner gets outside a test, as to reach the first.
 	startTime = 2 * time.Minute
 	// stopTime is how long an app gets to stop, and `am` to notice.
 	stopTime = 10 * time.Second
@@ -80,11 +80,17 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 	argv = append(argv, r.Package+"/"+r.Class)
 
 	limit := cmp.Or(r.Timeout, DefaultTimeout)
-	progress := make(chan struct{}, 1)
+	between := max(limit, startTime)
+	allowed := make(chan time.Duration, 1) // for what the runner does next
 	parser := &Parser{Progress: func(result Result, ended bool) {
 		select {
-		case progress <- struct{}{}:
+		case <-allowed:
 		default:
+		}
+		if ended || args["log"] != "" {
+			allowed <- between
+		} else {
+			allowed <- limit
 		}
 		if progressed != nil {
 			progressed(result, ended)
@@ -119,10 +125,9 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 		<-exited
 	}
 
-	for wait, running := max(limit, startTime), true; running; {
+	for wait, running := between, true; running; {
 		select {
-		case <-progress:
-			wait = limit
+		case wait = <-allowed:
 		case <-exited:
 			running = false
 		case <-ctx.Done():

@@ -21,7 +21,7 @@ func (r *Runner) processLog(ctx context.Context, d *device.Device) []device.LogL
 	log, _ := d.Logcat(ctx, device.LogcatOptions{Lines: searchedLines})
 	for i, line := range slices.Backward(log) {
 		// Start proc 4321:com.example/u0a123 for added application com.example
-		if strings.HasPrefix(line.Message, "Start proc ") && strings.HasSuffix(line.Message, " for added application "+r.Target) {
+		if strings.HasPrefix(line.Message, "Start proc ") && strings.Contains(line.Message+" ", " for added application "+r.Target+" ") {
 			return log[i:]
 		}
 	}
@@ -33,7 +33,12 @@ func (r *Runner) processLog(ctx context.Context, d *device.Device) []device.LogL
 func (r *Runner) testLog(ctx context.Context, d *device.Device, t Test, toEnd bool) []device.LogLine {
 	log, name := r.processLog(ctx, d), t.Method+"("+t.Class+")"
 	says := func(what string) int {
-		return slices.IndexFunc(log, func(l device.LogLine) bool { return l.Tag == "TestRunner" && l.Message == what+name })
+		for i, l := range slices.Backward(log) {
+			if l.Tag == "TestRunner" && l.Message == what+name {
+				return i
+			}
+		}
+		return -1
 	}
 	log = log[max(says("started: "), 0):]
 	if end := says("finished: "); end >= 0 && !toEnd {
