@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// UiAutomator2 returns the path of one of the real server's APKs, or of its
+// UIAutomator2 returns the path of one of the real server's APKs, or of its
 // makers' npm package, which is "package.tgz".
-func UiAutomator2(t testing.TB, file string) string {
+func UIAutomator2(t testing.TB, file string) string {
 	t.Helper()
 	path := filepath.Join(cacheDir(), "uiautomator2", file)
 	if _, err := os.Stat(path); err != nil {

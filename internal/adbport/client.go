@@ -128,7 +128,7 @@ func (c *client) open(ctx context.Context, service string) (func(context.Context
 		return c.reverser.Handle(ctx, service)
 	}
 	resume := func() {}
-	if (name == "shell" || name == "exec") && device.NeedsUiAutomation(argument) {
+	if (name == "shell" || name == "exec") && device.NeedsUIAutomation(argument) {
 		if resume, err = c.handle.Device().Yield(ctx); err != nil {
 			return nil, err
 		}

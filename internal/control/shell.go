@@ -75,7 +75,7 @@ func checkCommand(req api.ShellRequest) error {
 }
 
 func runCommand(ctx context.Context, d *device.Device, command device.Command, timeout time.Duration, job *task.Job) (string, error) {
-	if device.NeedsUiAutomation(strings.Join(command.Argv, " ")) {
+	if device.NeedsUIAutomation(strings.Join(command.Argv, " ")) {
 		resume, err := d.Yield(ctx)
 		if err != nil {
 			return "", err

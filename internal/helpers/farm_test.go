@@ -31,7 +31,7 @@ func TestTheRealServerIsInstalledAndReplaced(t *testing.T) {
 		t.Errorf("without the helper: %s", failure)
 	}
 
-	archive := dt.Must(os.Open(lab.UiAutomator2(t, "package.tgz")))(t)
+	archive := dt.Must(os.Open(lab.UIAutomator2(t, "package.tgz")))(t)
 	defer archive.Close()
 	dt.Must(f.AddHelper(ctx, client.Upload{Name: "p.tgz", Body: archive, Size: dt.Must(archive.Stat())(t).Size()}))(t)
 	// A build of a user's own, and a newer one.

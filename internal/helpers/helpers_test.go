@@ -29,7 +29,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, change func([]byte) []byte) *rig {
-	r, files := new(rig), filepath.Dir(lab.UiAutomator2(t, "package.tgz"))
+	r, files := new(rig), filepath.Dir(lab.UIAutomator2(t, "package.tgz"))
 	mux := http.NewServeMux()
 	mux.HandleFunc("/appium/appium-uiautomator2-server/releases/download/v10.6.6/", func(w http.ResponseWriter, req *http.Request) {
 		r.asked.Add(1)
@@ -68,7 +68,7 @@ func (r *rig) read(t *testing.T, file string) ([]byte, error) {
 }
 
 func released(t *testing.T, file string) []byte {
-	data, err := os.ReadFile(lab.UiAutomator2(t, file))
+	data, err := os.ReadFile(lab.UIAutomator2(t, file))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -64,7 +64,7 @@ func (a *appium) route(ctx context.Context, method, path string, body []byte) (s
 	rest, inSession := strings.CutPrefix(path, "/session/")
 	id, command, _ := strings.Cut(rest, "/")
 	handle := map[string]func() any{
-		"DELETE ":                          func() any { time.AfterFunc(15*time.Millisecond, a.stop); return nil },
+		"DELETE ":                          a.deleteSession,
 		"GET source":                       func() any { return a.source(ctx, settings) },
 		"GET screenshot":                   func() any { return a.capture(true, false) },
 		"GET appium/settings":              func() any { return settings },
@@ -86,8 +86,8 @@ func (a *appium) route(ctx context.Context, method, path string, body []byte) (s
 // newSession replaces any session, and resets the settings to their defaults and
 // to the capabilities that are named like them.
 func (a *appium) newSession(body []byte) (session, value any) {
-	refuse := func(cause any) (any, any) {
-		return nil, refusal(http.StatusInternalServerError, "session not created", "%v", cause)
+	refuse := func(cause any) any {
+		return refusal(http.StatusInternalServerError, "session not created", "%v", cause)
 	}
 	var request struct {
 		Capabilities *struct {
@@ -96,10 +96,10 @@ func (a *appium) newSession(body []byte) (session, value any) {
 		}
 	}
 	if json.Unmarshal(body, &request) != nil || request.Capabilities == nil {
-		return refuse("'capabilities' are mandatory for session creation")
+		return nil, refuse("'capabilities' are mandatory for session creation")
 	}
 	if err := a.run.automate(); err != nil {
-		return refuse(err)
+		return nil, refuse(err)
 	}
 	capabilities := clone(request.Capabilities.AlwaysMatch)
 	if first := request.Capabilities.FirstMatch; len(first) > 0 {
@@ -108,13 +108,19 @@ func (a *appium) newSession(body []byte) (session, value any) {
 	settings := appiumSettings{WaitForIdleTimeout: 10_000, SnapshotMaxDepth: 70}
 	merged, _ := json.Marshal(capabilities) // it was JSON a moment ago
 	if err := json.Unmarshal(merged, &settings); err != nil {
-		return refuse("Invalid setting value type")
+		return nil, refuse("Invalid setting value type")
 	}
 	id := fmt.Sprintf("%08x-%04x-4%03x-8%03x-%012x", rand.Uint32(), rand.N(1<<16), rand.N(1<<12), rand.N(1<<12), rand.Uint64()>>16)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.session, a.capabilities, a.settings = id, capabilities, settings
 	return id, map[string]any{"sessionId": id, "capabilities": request.Capabilities}
+}
+
+// deleteSession ends the whole server, once the answer is on its way.
+func (a *appium) deleteSession() any {
+	time.AfterFunc(15*time.Millisecond, a.stop)
+	return nil
 }
 
 func (a *appium) updateSettings(body []byte) any {

@@ -164,10 +164,10 @@ func (y *yields) pending() <-chan struct{} {
 	return y.resumed
 }
 
-// NeedsUiAutomation reports whether a shell line seems to run `am instrument` or
+// NeedsUIAutomation reports whether a shell line seems to run `am instrument` or
 // `uiautomator`, and so should be yielded to. It goes by words: yielding for
 // nothing costs only a restart of the server.
-func NeedsUiAutomation(line string) bool { return automationWords().MatchString(line) }
+func NeedsUIAutomation(line string) bool { return automationWords().MatchString(line) }
 
 var automationWords = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b[aA]m['"\\\s]+instrument\b|\buiautomator['"\\\s]+(dump|runtest|events)\b`) // Am is its class, under app_process

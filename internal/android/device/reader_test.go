@@ -328,7 +328,7 @@ func TestNoReadingWaitsForTheHelper(t *testing.T) {
 }
 
 func TestOurOwnLeftoverIsReplaced(t *testing.T) {
-	onBench(t, "", func(t *testing.T, b *bench) {
+	onBench(t, "", func(_ *testing.T, b *bench) {
 		hangUp := b.appium()
 		b.ask("POST", "/session", `{"capabilities":{"alwaysMatch":{"superfarm:reader":true}}}`)
 		hangUp()
@@ -357,14 +357,14 @@ func TestYield(t *testing.T) {
 	})
 }
 
-func TestNeedsUiAutomation(t *testing.T) {
+func TestNeedsUIAutomation(t *testing.T) {
 	for line, want := range map[string]bool{
 		"am instrument -w a/b": true, "'am' 'instrument' '-w'": true, "cd /; /system/bin/am  instrument a &": true, `sh -c "uiautomator dump"`: true,
 		"CLASSPATH=$(pm path androidx.test.services) app_process / androidx.test.services.shellexecutor.ShellMain am instrument -r": true,
 		"app_process /system/bin com.android.commands.am.Am instrument":                                                             true,
 		"am start a.b": false, "pm list instrumentation": false, "pidof io.appium.uiautomator2.server": false, "exam instrument": false, "": false,
 	} {
-		equal(t, line, NeedsUiAutomation(line), want)
+		equal(t, line, NeedsUIAutomation(line), want)
 	}
 }
 

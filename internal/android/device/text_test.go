@@ -25,11 +25,11 @@ func (b *bench) holds(id string) string {
 func TestAnyTextIsTypedAndNothingLost(t *testing.T) {
 	onBench(t, "", func(t *testing.T, b *bench) {
 		b.tap("New note", "body")
-		var want string
+		var want strings.Builder
 		for _, text := range []string{"Zoë 東京", " plain 100%s", "👩‍👩‍👧 <&\"'>", "\nمرحبا\n\nÅ\n", `ü\n`, "\u00a0\ufffd\u2028", strings.Repeat("😀", 9000)} {
 			must(t, b.Type(t.Context(), text))
-			want += text
-			if got := b.holds("body"); got != want {
+			want.WriteString(text)
+			if got := b.holds("body"); got != want.String() {
 				t.Fatalf("after %.40q the field holds %.200q", text, got)
 			}
 		}
