@@ -90,7 +90,7 @@ func (a *appium) serve(ctx context.Context, conn io.ReadWriteCloser) {
 			return
 		}
 		body, err := io.ReadAll(r.Body)
-		if err != nil || len(body) > maxRequest {
+		if err != nil || len(body) > maxRequest || ctx.Err() != nil {
 			return
 		}
 		a.count(&a.counts.Requests)
