@@ -157,6 +157,14 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 	if f.text != "" && f.control == nil && sc.caption(n) != "" {
 		return nil, sc.caption(n)
 	}
+	if label := sc.onItsLine(n); label != "" {
+		return []string{label}, ""
+	}
+	return nil, sc.heading(n)
+}
+
+func (sc *screen) onItsLine(n *uitree.Node) string {
+	f := sc.of(n)
 	level := func(a, b *uitree.Node) bool { return a.Bounds.Min.Y <= b.Center().Y && b.Center().Y < a.Bounds.Max.Y }
 	for _, i := range [...]int{f.first - 1, f.end, f.first - 2, f.end + 1} {
 		if !sc.usable(i) {
@@ -168,18 +176,23 @@ func (sc *screen) anchor(n *uitree.Node) (row []string, under string) {
 			continue
 		}
 		if (level(l, n) || level(n, l)) && !l.Bounds.Overlaps(n.Bounds) {
-			return []string{sc.labels[i].text}, ""
+			return sc.labels[i].text
 		}
 	}
+	return ""
+}
+
+func (sc *screen) heading(n *uitree.Node) string {
+	f := sc.of(n)
 	for i := f.first - 1; i >= f.first-maxRowSize; i-- {
 		if !sc.usable(i) {
 			continue
 		}
 		if l := sc.labels[i].node; l.Center().Y < n.Bounds.Min.Y && sc.of(l).scroller == f.scroller {
-			return nil, sc.labels[i].text
+			return sc.labels[i].text
 		}
 	}
-	return nil, ""
+	return ""
 }
 
 // usable reports whether there is a label i, and it can anchor an element.

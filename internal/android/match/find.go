@@ -47,33 +47,13 @@ func Find(sig Signature, tree *uitree.Tree, threshold float64) Result {
 		return Result{Node: tree.Nodes[n], Score: topScore, Reason: "the screen has not changed"}
 	}
 
-	scene := sc.compare(&sig)
-	var fit []candidate
-	apps := map[string]bool{}
-	nearest := candidate{refusal: "another app is on the screen"}
-	for _, n := range tree.Nodes {
-		pkg := sc.of(n).pkg
-		if _, known := apps[pkg]; !known {
-			apps[pkg] = sameApp(sig.Package, pkg) || renamed(sig.Package, pkg) && len(sig.Screen) == maxLandmark && scene.labels >= 0.5
-		}
-		if !n.Visible() || !apps[pkg] {
-			continue
-		}
-		got := sc.describe(n)
-		c := candidate{node: n, evidence: weigh(&sig, &got, sc.mates(n), scene, scene.sameLayout && number == strconv.Itoa(n.N))}
-		if c.refusal = c.objection(); c.refusal == "" {
-			fit = append(fit, c)
-		} else if nearest.node == nil || c.score > nearest.score {
-			nearest = c
-		}
-	}
+	fit, nearest := sc.candidates(&sig)
 	if len(fit) == 0 {
 		if nearest.node != nil && nearest.score < DefaultThreshold {
 			nearest.refusal = nothingLikeIt
 		}
 		return Result{Reason: nearest.refusal}
 	}
-	slices.SortStableFunc(fit, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	best := fit[0]
 	switch {
 	case best.score < threshold:
@@ -93,6 +73,32 @@ func Find(sig Signature, tree *uitree.Tree, threshold float64) Result {
 		return Result{Score: best.score, Tied: tied, Reason: "several elements are equally like it"}
 	}
 	return Result{Node: best.node, Score: best.score, Reason: best.grounds()}
+}
+
+// candidates returns the nodes that pass the rules, best first, and the best of those that do not.
+func (sc *screen) candidates(sig *Signature) (fit []candidate, nearest candidate) {
+	scene := sc.compare(sig)
+	_, _, number := sig.seen()
+	apps := map[string]bool{}
+	nearest.refusal = "another app is on the screen"
+	for _, n := range sc.tree.Nodes {
+		pkg := sc.of(n).pkg
+		if _, known := apps[pkg]; !known {
+			apps[pkg] = sameApp(sig.Package, pkg) || renamed(sig.Package, pkg) && len(sig.Screen) == maxLandmark && scene.labels >= 0.5
+		}
+		if !n.Visible() || !apps[pkg] {
+			continue
+		}
+		got := sc.describe(n)
+		c := candidate{node: n, evidence: weigh(sig, &got, sc.mates(n), scene, scene.sameLayout && number == strconv.Itoa(n.N))}
+		if c.refusal = c.objection(); c.refusal == "" {
+			fit = append(fit, c)
+		} else if nearest.node == nil || c.score > nearest.score {
+			nearest = c
+		}
+	}
+	slices.SortStableFunc(fit, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	return fit, nearest
 }
 
 // sameApp also takes an app's debug build for it, and Google's build of a part of Android for AOSP's.

@@ -6,7 +6,7 @@ import "slices"
 // name. It returns why that is unsafe, or "". It is far more lenient than Find.
 func Doubt(name string, guess Signature) string {
 	name = clip(name)
-	k := closest(name, guess.names())
+	k := ruler(kin).closest(name, guess.names())
 	switch {
 	case k == opposed || len(guess.names()) == 0 && kin(name, guess.ID) == opposed:
 		return "its label means something else"

@@ -51,7 +51,7 @@ profile, profil, perfil, profilo, profiel, профиль, الملف الشخص
 notifications, benachrichtigungen, notificaciones, notificações, notifiche, meldingen, bildirimler, уведомления, الإشعارات, התראות, 通知, 알림
 phone, telefon, téléphone, teléfono, telefone, telefono, telefoon, телефон, الهاتف, טלפון, 电话, 電話, 전화, 휴대전화
 messages, nachrichten, mensajes, mensagens, messaggi, berichten, mesajlar, сообщения, الرسائل, הודעות, 消息, メッセージ, 메시지
-camera, kamera, appareil photo, cámara, câmera, fotocamera, камера, الكاميرا, מצלמה, 相机, カメラ, 카메라
+camera, kamera, cámara, câmera, fotocamera, камера, الكاميرا, מצלמה, 相机, カメラ, 카메라
 `
 
 // meaning is a set of the lexicon's lines.

@@ -314,3 +314,21 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+func TestAHugeScreenIsComparedLetterForLetter(t *testing.T) {
+	for rows, wantReworded := range map[int]bool{10: true, hugeScreen: false} {
+		names := make([]string, rows)
+		for i := range names {
+			names[i] = fmt.Sprint("Order ", i)
+		}
+		old := list("Orders", names...)
+		names[3] += " now"
+		now := list("Orders", names...)
+		if r := Find(Describe(old, at(old, "Order 7", 1)), now, DefaultThreshold); r.Node != at(now, "Order 7", 1) {
+			t.Errorf("%d rows: got %+v", rows, r)
+		}
+		if r := Find(Describe(old, at(old, "Order 3", 0)), now, DefaultThreshold); (r.Node != nil) != wantReworded {
+			t.Errorf("%d rows: got %+v", rows, r)
+		}
+	}
+}

@@ -1,9 +1,6 @@
 package match
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Why a node cannot be the element.
 const (
@@ -42,21 +39,21 @@ func (e *evidence) screenFits() bool {
 	case len(e.want.Inside) == maxLabels && overlap(e.want.Inside, e.got.Inside) == 1 && e.sameSlot():
 		return true // it brings its own landmarks
 	case s.translated:
-		return s.sameLayout || s.ids >= 0.5 || s.labels >= 0.3 ||
-			s.ids > 0 && (e.ownID || e.name >= reworded) || s.ids < 0 && e.samePath()
+		return e.translatedScreenFits()
 	case s.labels < 0:
-		return s.sameLayout || s.ids >= 0.5 || s.ids < 0 && (e.beside() || e.between() || e.sameSlot())
+		return s.sameLayout || s.ids >= 0.5 || s.ids < 0 && (e.beside() || e.sameSlot())
 	case s.labels >= 0.6, s.labels >= 0.5 && s.sameTitle && e.name == same:
 		return true
-	case s.labels >= 0.3 && (e.beside() || e.ownID || e.sameSlot() || e.distinct() || e.row == same || e.captioned()):
+	}
+	return s.labels >= 0.3 && e.likely() || s.labels > 0 && e.unmistakable() || e.frames()
+}
+
+func (e *evidence) translatedScreenFits() bool {
+	s := e.scene
+	if s.sameLayout || s.ids >= 0.5 || s.labels >= 0.3 {
 		return true
 	}
-	// A screen of content, such as an article, keeps only its ids and its title.
-	if e.ownID && s.ids >= 0.75 || e.distinct() && !e.want.is(isTappable) && e.want.Box[1] < headline && e.sameSlot() {
-		return true
-	}
-	return s.labels > 0 && (e.name == same && e.between() || e.distinct() && e.beside() ||
-		e.name >= renumbered && lengthy(e.want.names()[0]) || e.row == same && lengthy(e.want.Row[0]))
+	return s.ids > 0 && (e.ownID || e.name >= reworded) || s.ids < 0 && e.samePath()
 }
 
 // kindFits keeps a field, a button and a heading from being taken for each other.
@@ -77,11 +74,17 @@ func (e *evidence) kindFits() bool {
 	if want.is(isSharedLabel) && e.name == same && !want.labelled() && !slices.Contains(want.Inside, got.names()[0]) && !e.between() {
 		return false
 	}
-	sameUse := want.is(isTappable) == got.is(isTappable)
+	if want.Class != got.Class || want.labelled() != got.labelled() {
+		return byLabel && want.is(isTappable) == got.is(isTappable)
+	}
+	return e.useFits()
+}
+
+// useFits says when an element may have begun or ceased to take taps.
+func (e *evidence) useFits() bool {
+	want, got := e.want, e.got
 	switch {
-	case want.Class != got.Class || want.labelled() != got.labelled():
-		return byLabel && sameUse
-	case sameUse || e.captioned():
+	case want.is(isTappable) == got.is(isTappable) || e.captioned():
 		return true
 	case max(e.name, e.row) >= reworded && (e.beside() || e.ancestry >= 0.8 && e.sameSlot()):
 		return true // a chosen tab stops taking taps
@@ -97,8 +100,7 @@ func (e *evidence) rowFits() bool {
 	switch {
 	case len(want.Row) == 0:
 		// What had nothing to know it by is not something that has.
-		bare := len(want.names()) == 0 && want.ID == "" && want.Under == "" && !want.is(isContainer)
-		return !bare || len(e.got.Row) == 0 || e.sameNode || e.place > 0.95
+		return !want.bare() || len(e.got.Row) == 0 || e.sameNode || e.place > 0.95
 	case e.row == same:
 		return true
 	case e.scene.translated:
@@ -106,8 +108,7 @@ func (e *evidence) rowFits() bool {
 	case e.labelsCutOff() || e.captioned() && want.Row[0] == want.Before:
 		return true
 	case want.is(isListed):
-		// An amount or a time may head a row, and be edited.
-		return e.row == renumbered && !strings.ContainsFunc(want.Row[0], isLetter) && e.name == same && !want.is(isTappable) && e.beside()
+		return e.amountEdited()
 	case e.ownID || overlap(want.Row, e.got.Row) > 0.6 && e.sameSlot():
 		return true
 	case want.is(isRepeated):
@@ -148,15 +149,13 @@ func (e *evidence) nameFits() bool {
 	case e.name == same:
 		return true
 	case len(want.names()) == 0:
-		return e.ownID || e.labelsCutOff() || e.row == same && (len(got.names()) == 0 || e.sameSlot()) || e.sameSlot() ||
-			want.is(isContainer) && (overlap(want.Inside, got.Inside) > 0 || e.place > 0.7) || want.is(isEditable) && e.beside()
+		return e.namelessFits()
 	case len(got.names()) == 0:
-		// A field that is filled in drops its placeholder.
-		return e.ownID && !want.is(isListed) || (!title || want.is(isEditable)) && e.sameSlot() && e.between() || e.labelsCutOff()
+		return e.lostNameFits()
 	case title && e.name == opposed || !e.ownID && e.knownOther(got.names()):
 		return false
 	case e.scene.translated:
-		return e.name >= reworded || e.translatedInPlace() && (!title || e.ownID || !e.dialogButton() && !e.mistranslated())
+		return e.translationFits()
 	case title && want.is(isListed) && len(want.Row) == 0:
 		return e.name >= reworded && e.between() && !e.oneOfASeries()
 	case e.ownID:
@@ -164,15 +163,56 @@ func (e *evidence) nameFits() bool {
 	case want.is(isContainer):
 		return e.sameSlot()
 	case title:
-		return e.name > overlaps && (e.beside() || e.sameSlot() || e.name == renumbered && lengthy(want.names()[0])) && !e.oneOfASeries() ||
-			e.name == overlaps && e.sameSlot() && e.beside()
+		return e.newTitleFits()
+	}
+	return e.newValueFits()
+}
+
+func (e *evidence) namelessFits() bool {
+	want := e.want
+	switch {
+	case e.ownID || e.sameSlot() || e.labelsCutOff() || e.row == same && len(e.got.names()) == 0:
+		return true
+	case want.is(isContainer):
+		return overlap(want.Inside, e.got.Inside) > 0 || e.place > 0.7
+	}
+	return want.is(isEditable) && e.beside()
+}
+
+func (e *evidence) lostNameFits() bool {
+	want := e.want
+	optional := !want.is(isTitle) || want.is(isEditable) // a field that is filled in drops its placeholder
+	return e.ownID && !want.is(isListed) || optional && e.sameSlot() && e.between() || e.labelsCutOff()
+}
+
+func (e *evidence) translationFits() bool {
+	if e.name >= reworded {
+		return true
+	}
+	return e.translatedInPlace() && (!e.want.is(isTitle) || e.ownID || !e.dialogButton() && !e.mistranslated())
+}
+
+// newTitleFits is for a control that has no id of its own to vouch for a new label.
+func (e *evidence) newTitleFits() bool {
+	if e.name <= overlaps {
+		return e.name == overlaps && e.sameSlot() && e.beside()
+	}
+	return (e.beside() || e.sameSlot() || e.name == renumbered && lengthy(e.want.names()[0])) && !e.oneOfASeries()
+}
+
+// newValueFits is for a text such as a status, which may be known only by where it is.
+func (e *evidence) newValueFits() bool {
+	want, got := e.want, e.got
+	switch {
 	case e.name > unrelated:
 		return e.row == same || (e.beside() || e.sameSlot()) && !e.oneOfASeries()
 	case !want.labelled():
-		return e.sameSlot() && (overlap(want.Inside, got.Inside) > 0 || e.beside() || e.between())
+		return e.sameSlot() && (overlap(want.Inside, got.Inside) > 0 || e.beside())
+	case e.captioned():
+		return true
+	case want.is(isTappable) != got.is(isTappable) || got.is(isTitle):
+		return false
 	}
-	// A value, such as a status, is known only by where it is.
 	exactly := e.sameNode || e.samePath() && e.place > 0.8
-	return e.captioned() || want.is(isTappable) == got.is(isTappable) && !got.is(isTitle) &&
-		(e.sameSlot() && e.between() || exactly && (e.row == same || e.beside() && e.scene.labels >= 0.6))
+	return e.sameSlot() && e.between() || exactly && (e.row == same || e.beside() && e.scene.labels >= 0.6)
 }

@@ -2,8 +2,12 @@ package match
 
 import "slices"
 
+// hugeScreen is the most labels that are compared word by word, which is the slow part.
+const hugeScreen = 1000
+
 // scene is how the screen now compares with the one that was recorded.
 type scene struct {
+	kin ruler
 	// labels and ids are the shares of the landmarks that are there, or -1 if none were recorded.
 	labels, ids float64
 	sameLayout  bool
@@ -19,19 +23,23 @@ func (sc *screen) compare(want *Signature) scene {
 	for i, l := range sc.labels {
 		labels[i] = l.text
 	}
-	return compareScreens(want, sc.language, sc.layout, labels, func(id string) bool { return sc.ids[id] > 0 })
+	s := compareScreens(want, sc.language, sc.layout, labels, func(id string) bool { return sc.ids[id] > 0 })
+	if len(labels) > hugeScreen {
+		s.kin = identical
+	}
+	return s
 }
 
 func compareScreens(want *Signature, language, layout string, labels []string, hasID func(string) bool) scene {
 	oldLayout, _, _ := want.seen()
-	s := scene{language: language, sameLayout: layout != "" && layout == oldLayout}
+	s := scene{kin: kin, language: language, sameLayout: layout != "" && layout == oldLayout}
 	s.ids = share(want.IDs, func(id string) float64 { return count(hasID(id)) })
-	some := spread(labels, 500) // comparing words is slow
+	some := spread(labels, hugeScreen)
 	s.labels = share(want.Screen, func(landmark string) float64 {
 		if slices.Contains(labels, landmark) {
 			return 1
 		}
-		return [...]float64{overlaps: 0.5, reworded: 0.5, renumbered: 0.75, same: 1}[closest(landmark, some)]
+		return [...]float64{overlaps: 0.5, reworded: 0.5, renumbered: 0.75, same: 1}[ruler(kin).closest(landmark, some)]
 	})
 	if language != want.Language {
 		// Names and what users wrote stay as they are in any language, so where

@@ -119,29 +119,7 @@ func (sc *screen) read(n *uitree.Node, scrub func(string) string) {
 	if f.pkg = n.Package; n.Parent != nil && sc.of(n.Parent).pkg != "" {
 		f.pkg = sc.of(n.Parent).pkg
 	}
-	text, desc := n.Text, n.Desc
-	if n.Editable {
-		content := text
-		if f.web && text == "" { // old WebViews give what a field holds as its description
-			content, desc = desc, ""
-		}
-		if text = ""; content != "" && content != n.Hint && !n.ShowsHint {
-			f.held = content[:min(len(content), maxEcho)]
-			sc.fields = append(sc.fields, field{strings.ToLower(strings.TrimSpace(content)), n.Focused})
-			if strings.Contains(desc, content) {
-				desc = ""
-			}
-		}
-	}
-	if n.Parent != nil && !n.Editable {
-		// A rich editor shows its content again as children, a paragraph each.
-		if f.held = sc.of(n.Parent).held; strings.Contains(f.held, strings.TrimSpace(cmp.Or(text, desc))) {
-			text, desc = "", ""
-		}
-	}
-	if strings.HasSuffix(f.class, "Bar") && !strings.ContainsFunc(text, isLetter) { // Appium gives a slider's value as its text
-		text = ""
-	}
+	text, desc := sc.withoutContent(n)
 	keep := func(s string) string {
 		if s == "" {
 			return ""
@@ -168,6 +146,35 @@ func (sc *screen) read(n *uitree.Node, scrub func(string) string) {
 		sc.ids[f.id]++
 	}
 	f.end = len(sc.labels)
+}
+
+// withoutContent returns a node's text and description, unless they are what a user put in.
+func (sc *screen) withoutContent(n *uitree.Node) (text, desc string) {
+	f := sc.of(n)
+	text, desc = n.Text, n.Desc
+	if n.Editable {
+		content := text
+		if f.web && text == "" { // old WebViews give what a field holds as its description
+			content, desc = desc, ""
+		}
+		if text = ""; content != "" && content != n.Hint && !n.ShowsHint {
+			f.held = content[:min(len(content), maxEcho)]
+			sc.fields = append(sc.fields, field{strings.ToLower(strings.TrimSpace(content)), n.Focused})
+			if strings.Contains(desc, content) {
+				desc = ""
+			}
+		}
+	}
+	if n.Parent != nil && !n.Editable {
+		// A rich editor shows its content again as children, a paragraph each.
+		if f.held = sc.of(n.Parent).held; strings.Contains(f.held, strings.TrimSpace(cmp.Or(text, desc))) {
+			text, desc = "", ""
+		}
+	}
+	if strings.HasSuffix(f.class, "Bar") && !strings.ContainsFunc(text, isLetter) { // Appium gives a slider's value as its text
+		text = ""
+	}
+	return text, desc
 }
 
 // within reports whether n is a near descendant of outer.

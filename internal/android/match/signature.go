@@ -152,6 +152,11 @@ func (s *Signature) names() []string {
 
 func (s *Signature) labelled() bool { return s.Text != "" || s.Desc != "" || s.Hint != "" }
 
+// bare reports whether only its place is known of the element.
+func (s *Signature) bare() bool {
+	return len(s.names()) == 0 && s.ID == "" && len(s.Row) == 0 && s.Under == "" && !s.is(isContainer)
+}
+
 // seen takes Seen apart. The number is "" if there is none.
 func (s *Signature) seen() (layout, content, number string) {
 	layout, rest, _ := strings.Cut(s.Seen, "/")

@@ -1,6 +1,9 @@
 package match
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // The signs that the rules are made of.
 
@@ -82,4 +85,26 @@ func (e *evidence) oneOfASeries() bool {
 	name := e.want.names()[0]
 	return e.name == renumbered && slices.ContainsFunc(slices.Concat(e.want.Screen, []string{e.want.Before, e.want.After}),
 		func(other string) bool { return kin(name, other) == renumbered })
+}
+
+// likely reports whether any one thing speaks for the node.
+func (e *evidence) likely() bool {
+	return e.beside() || e.ownID || e.sameSlot() || e.distinct() || e.row == same || e.captioned()
+}
+
+// unmistakable reports whether the node has labels that would hardly meet on another screen.
+func (e *evidence) unmistakable() bool {
+	return e.name == same && e.between() || e.distinct() && e.beside() ||
+		e.name >= renumbered && lengthy(e.want.names()[0]) || e.row == same && lengthy(e.want.Row[0])
+}
+
+// frames reports whether the node is a part of what a screen of content, such
+// as an article, keeps when all else changes: its ids, and its title.
+func (e *evidence) frames() bool {
+	return e.ownID && e.scene.ids >= 0.75 || e.distinct() && !e.want.is(isTappable) && e.want.Box[1] < headline && e.sameSlot()
+}
+
+// amountEdited reports whether a text's row is headed by a bare amount or time, and only that has changed.
+func (e *evidence) amountEdited() bool {
+	return e.row == renumbered && !strings.ContainsFunc(e.want.Row[0], isLetter) && e.name == same && !e.want.is(isTappable) && e.beside()
 }

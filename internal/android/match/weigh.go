@@ -25,46 +25,24 @@ type evidence struct {
 	score, firm float64
 }
 
+// weigh compares a node with the element. mates holds the labels of the node's row.
 func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evidence {
-	e := evidence{want: want, got: got, scene: scene, sameNode: sameNode, name: unrelated, row: unrelated}
+	e := evidence{want: want, got: got, scene: scene, sameNode: sameNode}
 	e.sameID = want.ID != "" && want.ID == got.ID
 	e.ownID = e.sameID && !want.is(isSharedID) && !got.is(isSharedID) && !stockID(want.ID)
-	e.before, e.after = neighbour(want.Before, got.Before), neighbour(want.After, got.After)
+	e.name = scene.kin.names(want, got)
+	e.row, e.under = scene.kin.anchors(want, got, mates)
+	e.before, e.after = scene.kin.neighbour(want.Before, got.Before), scene.kin.neighbour(want.After, got.After)
 	e.ancestry, e.order = comparePaths(want.Path, got.Path)
 	e.place, e.size = compareBoxes(want.Box, got.Box, scene.mirrored)
-	if names := want.names(); len(names) > 0 {
-		e.name = closest(names[0], got.names())
-		if want.labelled() && e.name == unrelated && slices.ContainsFunc(names[1:], func(s string) bool { return closest(s, got.names()) == same }) {
-			e.name = overlaps
-		}
-	}
-	if len(want.Row) > 0 {
-		e.row = closest(want.Row[0], mates)
-	}
-	// A tag may have named the row while no other row had it.
-	if !want.labelled() && !want.is(isContainer) && e.name < same && leads(got.Inside, want.Inside) {
-		e.name = same
-	}
-	if leads(got.Row, want.Row) {
-		e.row = same
-	}
-	// A caption may move from beside a value to above it, or back.
-	e.under = kin(want.Under, got.Under)
-	if slices.Contains(got.Row, want.Under) && want.Under != withheld {
-		e.under = same
-	}
-	if len(want.Row) > 0 && !want.is(isListed) && kin(want.Row[0], got.Under) == same {
-		e.row = same
-	}
 
-	worth := [...]float64{overlaps: 0.35, reworded: 0.5, renumbered: 0.7, same: 1}
-	e.firm = 4*worth[e.name] + 2*worth[max(e.row, e.under)] + worth[e.before] + worth[e.after] + 1.5*e.ancestry
-	e.firm += count(want.Class == got.Class) - 2*count(want.labelled() != got.labelled())
+	e.firm = 4*e.name.worth() + 2*max(e.row, e.under).worth() + e.before.worth() + e.after.worth() + 2*count(e.captioned())
 	e.firm += 1.5*max(0, overlap(want.Inside, got.Inside)) + 0.5*max(0, overlap(want.Row, got.Row))
+	e.firm += 1.5*e.ancestry + count(want.Depth == got.Depth) + 1.5*count(want.Twin[1] > 1 && want.Twin == got.Twin)
+	e.firm += count(want.Class == got.Class) - 2*count(want.labelled() != got.labelled())
 	for _, trait := range [...]string{isClickable, isScrollable, isCheckable} {
 		e.firm -= count(want.is(trait) != got.is(trait))
 	}
-	e.firm += count(want.Depth == got.Depth) + 2*count(e.captioned())
 	switch {
 	case e.ownID:
 		e.firm += 4
@@ -75,11 +53,43 @@ func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evi
 	case want.ID != got.ID:
 		e.firm -= 0.5
 	}
-	if want.Twin[1] > 1 && want.Twin == got.Twin {
-		e.firm += 1.5
-	}
 	e.score = min(topScore-1, e.firm+e.order+1.5*e.place+0.5*e.size+1.5*count(sameNode))
 	return e
+}
+
+func (k kinship) worth() float64 {
+	return [...]float64{overlaps: 0.35, reworded: 0.5, renumbered: 0.7, same: 1}[k]
+}
+
+// names compares what two elements are called.
+func (kin ruler) names(want, got *Signature) kinship {
+	old, now := want.names(), got.names()
+	if len(old) == 0 {
+		return unrelated
+	}
+	k := kin.closest(old[0], now)
+	switch {
+	case !want.labelled() && leads(got.Inside, old):
+		return same
+	case want.labelled() && k == unrelated && slices.ContainsFunc(old[1:], func(s string) bool { return kin.closest(s, now) == same }):
+		return overlaps // the text changed, and the description did not
+	}
+	return k
+}
+
+// anchors compares their rows and their headings. A caption may move from beside a value to above it, or back.
+func (kin ruler) anchors(want, got *Signature, mates []string) (row, under kinship) {
+	row, under = unrelated, kin(want.Under, got.Under)
+	if len(want.Row) > 0 {
+		row = kin.closest(want.Row[0], mates)
+		if leads(got.Row, want.Row) || !want.is(isListed) && kin(want.Row[0], got.Under) == same {
+			row = same
+		}
+	}
+	if slices.Contains(got.Row, want.Under) && want.Under != withheld {
+		under = same
+	}
+	return row, under
 }
 
 // ties reports whether a lesser candidate is too close to call. Where an
@@ -92,7 +102,8 @@ func (e *evidence) ties(other *evidence) bool {
 	return e.score-other.score < margin
 }
 
-// leads reports whether a's first label is one of b's, and too long to be so by chance.
+// leads reports whether a's first label is one of b's, and too long to be so by
+// chance. A tag may have come first in b, while no other row had it.
 func leads(a, b []string) bool {
 	return len(a) > 0 && slices.Contains(b, a[0]) && lengthy(a[0])
 }
@@ -100,7 +111,7 @@ func leads(a, b []string) bool {
 func lengthy(label string) bool { return strings.Count(label, " ") >= 2 && len(label) >= 16 }
 
 // neighbour is kin, except that having no neighbour on a side is something in common too.
-func neighbour(a, b string) kinship {
+func (kin ruler) neighbour(a, b string) kinship {
 	if a == "" && b == "" {
 		return renumbered
 	}

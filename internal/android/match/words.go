@@ -158,9 +158,19 @@ func undoes(a, b []string) bool {
 	return false
 }
 
+// ruler measures kinship: kin, or identical where there is no time for it.
+type ruler func(a, b string) kinship
+
+func identical(a, b string) kinship {
+	if a == b && a != "" && a != withheld {
+		return same
+	}
+	return unrelated
+}
+
 // closest returns the nearest kinship of a label to any of some others. The
 // first of those decides whether they are opposed.
-func closest(label string, others []string) kinship {
+func (kin ruler) closest(label string, others []string) kinship {
 	best := unrelated
 	for i, other := range others {
 		if k := kin(label, other); k > max(best, unrelated) || i == 0 {

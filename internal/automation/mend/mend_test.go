@@ -38,8 +38,8 @@ func newRig(t *testing.T, answer func(prompt string) string) *rig {
 		var chat struct{ Messages []llm.Message }
 		_ = json.NewDecoder(req.Body).Decode(&chat)
 		var prompt string
-		for _, m := range chat.Messages {
-			prompt += m.Content + "\n"
+		if len(chat.Messages) == 2 {
+			prompt = chat.Messages[0].Content + "\n" + chat.Messages[1].Content
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()

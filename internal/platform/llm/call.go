@@ -35,46 +35,51 @@ func (c *Client) call(ctx context.Context, path string, body, answer any) error 
 		defer cancel()
 	}
 	for retries := 0; ; retries++ {
-		resp, data, err := c.send(ctx, path, body)
+		resp, err := c.send(ctx, path, body)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case err != nil:
 			return err
-		case resp.StatusCode == http.StatusOK:
-			if json.Unmarshal(data, answer) != nil {
+		case resp.status == http.StatusOK:
+			if json.Unmarshal(resp.body, answer) != nil {
 				return c.foreign()
 			}
 			return nil
 		}
-		busy := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusServiceUnavailable
+		busy := resp.status == http.StatusTooManyRequests || resp.status == http.StatusServiceUnavailable
 		wait := time.Second << retries
-		if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
+		if seconds, err := strconv.ParseUint(resp.retryAfter, 10, 31); err == nil {
 			wait = time.Duration(seconds) * time.Second
 		}
-		if !busy || retries == maxRetries || bytes.Contains(data, []byte("insufficient_quota")) || pause.For(ctx, wait) != nil {
-			return c.refusal(resp.StatusCode, data)
+		if !busy || retries == maxRetries || bytes.Contains(resp.body, []byte("insufficient_quota")) || pause.For(ctx, wait) != nil {
+			return c.refusal(resp.status, resp.body)
 		}
 	}
 }
 
-// send returns a response whose body has been read, and that body.
-func (c *Client) send(ctx context.Context, path string, body any) (*http.Response, []byte, error) {
+type response struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
+func (c *Client) send(ctx context.Context, path string, body any) (response, error) {
 	address, err := url.JoinPath(c.BaseURL, path)
 	if err != nil {
-		return nil, nil, errors.New("the model's base_url is not a URL")
+		return response{}, errors.New("the model's base_url is not a URL")
 	}
 	method, content := http.MethodGet, io.Reader(nil)
 	if body != nil {
 		data, err := json.Marshal(body)
 		if err != nil {
-			return nil, nil, err
+			return response{}, err
 		}
 		method, content = http.MethodPost, bytes.NewReader(data)
 	}
 	req, err := http.NewRequestWithContext(ctx, method, address, content)
 	if err != nil {
-		return nil, nil, err
+		return response{}, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if c.Key != "" {
@@ -82,11 +87,11 @@ func (c *Client) send(ctx context.Context, path string, body any) (*http.Respons
 	}
 	resp, err := web.Do(req)
 	if err != nil { // unwrapped, since the URL may hold a password
-		return nil, nil, fmt.Errorf("the model's server cannot be reached: %w; start it, or correct base_url", errors.Unwrap(err))
+		return response{}, fmt.Errorf("the model's server cannot be reached: %w; start it, or correct base_url", errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
 	data, err := textfile.Read(resp.Body, "the model's answer", maxAnswer)
-	return resp, data, err
+	return response{resp.StatusCode, resp.Header.Get("Retry-After"), data}, err
 }
 
 func (c *Client) foreign() error {
