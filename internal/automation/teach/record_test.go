@@ -72,7 +72,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	dt.Refused(p.RecordText(ctx, 1, api.RecordTextRequest{Value: "a\n"}))(t, api.CodeValidation, "line break")
 	dt.Refused(p.RecordText(ctx, 1, api.RecordTextRequest{Value: "a"}))(t, api.CodeTimeout, "no field has the focus")
 	dt.Refused(p.RecordText(ctx, 1, api.RecordTextRequest{Value: "a", Element: "desc:New note"}))(t, api.CodeConflict, "not a field")
-	dt.Refused(p.RecordKey(ctx, 1, api.RecordKeyRequest{Name: "bakc"}))(t, api.CodeValidation, "BACK")
+	dt.Refused(p.RecordKey(ctx, 1, api.RecordKeyRequest{Name: "bacck"}))(t, api.CodeValidation, "BACK")
 	dt.Refused(p.RecordLaunch(ctx, 1, api.RecordLaunchRequest{Package: "no.such.app"}))(t, api.CodeNotFound, "no.such.app")
 	dt.Refused(p.RecordWait(ctx, 1, api.RecordWaitRequest{Seconds: 61}))(t, api.CodeValidation, "seconds")
 	dt.Refused(p.RemoveDataset(ctx, "goal"))(t, api.CodeBusy, "still being recorded")
