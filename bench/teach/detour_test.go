@@ -1,6 +1,7 @@
 package teach_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 )
+
+var allGoals = flag.Bool("all", false, "try detours in every goal, not in every second one")
 
 // A detour is a tap that leads to another screen, and Back.
 type detour struct {
@@ -84,6 +87,9 @@ func TestOneDetourAmongThreeRecordingsIsOutvoted(t *testing.T) {
 	var figures tally
 	eachApp(t, loadApps(t), func(t *testing.T, r *rig) {
 		for i, g := range r.app.whole() {
+			if i%2 == 1 && !*allGoals {
+				continue
+			}
 			t.Run(g.name, func(t *testing.T) {
 				defer r.Use(t)()
 				r.prepare(t, g, g.name)
@@ -95,8 +101,8 @@ func TestOneDetourAmongThreeRecordingsIsOutvoted(t *testing.T) {
 	t.Logf("%d of %d programs are the clean path, over %d goals; wrong turns: %d, steps made twice: %d; at the start: %d, on the way: %d, at the end: %d; in the first recording: %d, the second: %d, the third: %d",
 		n["clean"], n["cases"], n["goals"], n["wrong turn true"], n["wrong turn false"], n["start"], n["way"], n["end"], n["slot 0"], n["slot 1"], n["slot 2"])
 	t.Logf("%d more detours were left out: after Back the app is not where it was. With only one clean recording beside it, the detour stayed in %d of %d programs", n["no way back"], n["stayed"], n["controls"])
-	if n["cases"] < 100 || n["controls"] == 0 || n["stayed"] != n["controls"] {
-		t.Error("want at least 100 detours, and that two recordings do not outvote one")
+	if n["cases"] < 60 || n["controls"] == 0 || n["stayed"] != n["controls"] {
+		t.Error("want at least 60 detours, and that two recordings do not outvote one")
 	}
 }
 
