@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/superfarm/superfarm/api"
 )
+
+// maxRecalled is how many of an interrupted flow's last steps are reported.
+const maxRecalled = 5000
 
 // journal is a file with a line for each step that a flow has begun. It is read
 // only if the daemon dies under the flow. A step must not cost a commit, so the
@@ -50,17 +54,22 @@ func (l *ledger) recall(e *entry) {
 			break
 		}
 		if n := len(steps); n > 0 {
-			steps[n-1].State, steps[n-1].Millis = api.StepDone, step.At-steps[n-1].At
+			steps[n-1].Millis = step.At - steps[n-1].At
 		}
-		step.State = api.StepFailed
-		steps = append(steps, step)
+		if n := len(steps); n > 0 && steps[n-1].Number == step.Number {
+			step.Depth = 1
+		}
+		step.State = api.StepDone
+		steps = append(steps[max(0, len(steps)-maxRecalled+1):], step)
 	}
 	if len(steps) == 0 {
 		return
 	}
 	last := steps[len(steps)-1]
+	steps[len(steps)-1].State = api.StepFailed
+	steps[slices.IndexFunc(steps, func(s api.StepReport) bool { return s.Number == last.Number })].State = api.StepFailed
 	e.attempt.Millis = last.At
 	e.attempt.Run = &api.RunReport{Flow: l.cases[e.position].Name, Steps: steps, Millis: last.At, Failure: &api.RunFailure{
-		Kind: api.FailureDevice, Step: last.Number, File: last.File, Line: last.Line, Summary: last.Summary, Message: e.attempt.Message,
+		Kind: api.FailureDevice, Step: last.Number, Summary: last.Summary, Message: e.attempt.Message,
 	}}
 }

@@ -30,6 +30,7 @@ func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
 		Settle:         cfg.SettleSeconds.Duration(),
 		SecretWords:    cfg.ForbiddenFieldWords,
 		MatchThreshold: cfg.MatchThreshold,
+		Mender:         s.Mend.Mender(),
 	}, err
 }
 
