@@ -272,21 +272,6 @@ func (a *app) secret(name string) (string, error) {
 	return a.Secret("Value of " + name)
 }
 
-// readFlow returns the file that source names or, if there is none, the built-in flow.
-func (a *app) readFlow(ctx context.Context, source string) (text []byte, builtin bool, err error) {
-	text, err = a.readInput(ctx, source, flow.MaxBytes)
-	if err == nil {
-		return text, false, nil
-	}
-	if text, ok := flow.Builtin(source); ok {
-		return text, true, nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.CodeNotFound, "there is no file or built-in flow %q%s", source, builtinHint(source))
-	}
-	return nil, false, err
-}
-
 func builtinHint(name string) string {
 	if hint := suggest.Hint(name, flow.Builtins()); hint != "" {
 		return hint

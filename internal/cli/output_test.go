@@ -132,8 +132,9 @@ func TestEachStepIsListedOnce(t *testing.T) {
 		3: {Run: &api.RunReport{Steps: []api.StepReport{launch, step(2, "tap Later", api.StepDone), branch, step(4, "home", api.StepDone)}}},
 	}}), `
 ✓  1  launch
-·  2  tap Later  skipped on Android 1
-✗  3  if Keep    ended the run on Android 1
+·  2  tap Later   skipped on Android 1
+✗  3  if Keep     ended the run on Android 1
+      ✗ tap Keep
 ✓  4  home
 
 `)

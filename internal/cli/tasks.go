@@ -36,7 +36,7 @@ sf tasks t7 --cancel`,
 			case cancel:
 				return a.cancelTask(ctx, args[0])
 			case len(args) > 0:
-				return a.inspectTask(ctx, args[0], a.farm.Task)
+				return a.inspectTask(ctx, args[0])
 			}
 			list, err := a.farm.Tasks(ctx, active, limit)
 			if err != nil {
@@ -106,8 +106,8 @@ func (a *app) cancelTask(ctx context.Context, id string) error {
 }
 
 // inspectTask shows a task that an earlier command started.
-func (a *app) inspectTask(ctx context.Context, id string, read func(context.Context, string) (api.Task, error)) error {
-	t, err := read(ctx, id)
+func (a *app) inspectTask(ctx context.Context, id string) error {
+	t, err := a.farm.Task(ctx, id)
 	if err == nil && a.wait {
 		t, err = a.follow(ctx, t, true)
 	}

@@ -123,7 +123,8 @@ func (b *Bundle) fill() *Bundle {
 	}
 	switch {
 	case len(names) == 0:
-		return b.refuse(`the folder holds no flow. Only its own .yaml files run; for those of its sub-folders, give it a config.yaml with flows: ["**"]`)
+		b.problems = []api.Problem{{Message: b.opts.Name + ` is a folder that holds no flow; only its own .yaml files run, unless it has a config.yaml with flows: ["**"]`}}
+		return b
 	case len(names) > MaxFlows:
 		return b.refuse("the folder has %d flows, and the limit is %d; split it", len(names), MaxFlows)
 	}
