@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
 const (
@@ -126,6 +128,17 @@ func (d *Device) wake(ctx context.Context, power Power) error {
 // lock, a nearly flat battery that is not charging, or full storage. What it
 // cannot read it takes to be well. A device that is ready costs one shell call.
 func (d *Device) Prepare(ctx context.Context) (warnings []string, err error) {
+	// It is a run's first call, and as proof against a lost connection as the rest.
+	const tries = 5
+	for range tries {
+		if warnings, err = d.prepare(ctx); !errors.Is(err, adb.ErrClosed) {
+			break
+		}
+	}
+	return warnings, err
+}
+
+func (d *Device) prepare(ctx context.Context) (warnings []string, err error) {
 	parts, _, err := d.sections(ctx, "check the Android", wakefulnessLine, keyguardLine, batteryLine, storageLine)
 	if err != nil {
 		return nil, err

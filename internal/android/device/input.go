@@ -28,7 +28,7 @@ func (d *Device) Tap(ctx context.Context, p image.Point) error {
 	if err := checkPoint(p); err != nil {
 		return err
 	}
-	return d.input(ctx, command("tap", "input", "tap", strconv.Itoa(p.X), strconv.Itoa(p.Y)))
+	return d.input(ctx, call{what: "tap", line: adb.Quote("input", "tap", strconv.Itoa(p.X), strconv.Itoa(p.Y)), aimed: true})
 }
 
 // LongPress holds a finger at p.
@@ -54,7 +54,7 @@ func (d *Device) gesture(ctx context.Context, what string, from, to image.Point,
 	for _, n := range []int{from.X, from.Y, to.X, to.Y, int(duration.Milliseconds())} {
 		argv = append(argv, strconv.Itoa(n))
 	}
-	return d.input(ctx, call{what: what, line: adb.Quote(argv...), timeout: callTimeout + duration})
+	return d.input(ctx, call{what: what, line: adb.Quote(argv...), timeout: callTimeout + duration, aimed: true})
 }
 
 func checkPoint(p image.Point) error {

@@ -23,13 +23,14 @@ const (
 	receiptFile = TempDir + "/sf-input"
 	exitVoid    = 97
 
-	// resendWithin bounds the age of input that is sent again, as the screen that it was meant for ages too.
+	maxResends = 10
+	// resendWithin bounds the age of a touch that is sent again, as the screen that it was meant for ages too.
 	resendWithin = 3 * time.Second
 	// receiptPatience is how long the Android gets to come back and tell.
 	receiptPatience = 15 * time.Second
 )
 
-// ErrNotSent marks input that met a lost connection and is known not to have happened.
+// ErrNotSent marks a touch that met a lost connection and is known not to have happened.
 var ErrNotSent = errors.New("the connection was lost before the input arrived")
 
 func withReceipt(token, line string) string {
@@ -41,7 +42,7 @@ func withReceipt(token, line string) string {
 // command ran, the error is that of the lost connection.
 func (d *Device) once(ctx context.Context, c call) (Output, error) {
 	line, start := c.line, time.Now()
-	for {
+	for tries := 1; ; tries++ {
 		token := rand.Text()[:12]
 		earlier := d.lastInput.Swap(&token)
 		c.line = withReceipt(token, line)
@@ -56,8 +57,10 @@ func (d *Device) once(ctx context.Context, c call) (Output, error) {
 			return Output{ExitCode: code}, nil
 		}
 		d.lastInput.CompareAndSwap(&token, earlier) // which the file still holds
-		if time.Since(start) > resendWithin {
+		if c.aimed && time.Since(start) > resendWithin {
 			return out, api.Errorf(api.CodeDeviceUnavailable, "could not %s: %w", c.what, ErrNotSent)
+		} else if tries == maxResends {
+			return out, lost
 		}
 	}
 }

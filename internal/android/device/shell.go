@@ -71,6 +71,8 @@ type call struct {
 	stdin   io.Reader
 	timeout time.Duration // callTimeout if 0
 	limit   int           // outputLimit if 0
+	// aimed is set for input that is right only on the screen that it was meant for.
+	aimed bool
 }
 
 // command returns the call that runs one program.

@@ -111,7 +111,7 @@ type Driver struct {
 	steps []*frame // those under way, the outermost first
 	taken int      // how many have begun, at any level
 	top   int      // how many have begun at the top level
-	sent  int      // how many inputs may have reached the device
+	sent  int      // how many inputs of steps may have reached the device
 	files int      // how many files have been kept
 
 	sight

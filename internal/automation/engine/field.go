@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
@@ -69,32 +71,68 @@ func (d *Driver) typeBlind(ctx context.Context, text string) error {
 }
 
 // fill types text at the end of the focused field, or in place of what it holds.
-func (d *Driver) fill(ctx context.Context, field *uitree.Node, t Typing, tapped bool) (err error) {
+func (d *Driver) fill(ctx context.Context, field *uitree.Node, t Typing, tapped bool) error {
 	if t.Text == "" {
 		return nil
 	}
-	set := false
-	if field.Editable && !hasKeys(t.Text) && (t.Clear || field.ShowsHint || field.Text == "" && !field.Password) {
-		set, err = d.setText(ctx, t.Text)
+	// Text beyond ASCII goes by the server, which leaves no receipt. But the server
+	// ends with its connection, so after a loss the field itself says what arrived.
+	for tries := 1; ; tries++ {
+		err := d.sendText(ctx, field, t, tapped)
+		if err == nil {
+			break
+		} else if hasKeys(t.Text) || tries == maxTries {
+			return err
+		}
+		after, err := d.afterLoss(ctx, field, err)
+		if err != nil {
+			return err
+		}
+		if t.Clear = t.Clear || isEmpty(field); !t.Clear && field.Password {
+			return &failure{unsafe: true, message: "the connection was lost, and a password field does not show whether the text arrived"}
+		} else if !t.Clear && after.Text != field.Text {
+			break // and reading it back tells whether all of it did
+		}
+		field = after
+		d.Note("typed again after a lost connection")
 	}
-	switch {
-	case set || err != nil:
-	case t.Clear:
+	return d.readBack(ctx, field, t, tapped)
+}
+
+func (d *Driver) sendText(ctx context.Context, field *uitree.Node, t Typing, tapped bool) (err error) {
+	if field.Editable && t.Clear && !hasKeys(t.Text) {
+		if set, err := d.setText(ctx, t.Text); set || err != nil {
+			return err
+		}
+	}
+	if t.Clear {
 		err = d.erase(ctx, field)
-	case tapped && !isEmpty(field):
+	} else if tapped && !isEmpty(field) {
 		// The tap left the cursor wherever it landed. This moves it to the end of
 		// that line: no one key goes to the end of the text.
 		err = d.sendKey(ctx, device.KeyMoveEnd)
 	}
-	if err == nil && !set {
-		if err = d.clearOfPopUps(ctx); err == nil {
-			err = d.Send(ctx, "the text", func() error { return d.device.Type(ctx, t.Text) })
-		}
+	if err == nil {
+		err = d.clearOfPopUps(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return d.readBack(ctx, field, t, tapped)
+	return d.Send(ctx, "the text", func() error { return d.device.Type(ctx, t.Text) })
+}
+
+// afterLoss returns the focused field as it is now, if err is a lost connection
+// and the field still has the focus. Otherwise it returns err.
+func (d *Driver) afterLoss(ctx context.Context, field *uitree.Node, err error) (*uitree.Node, error) {
+	if !errors.Is(err, adb.ErrClosed) {
+		return nil, err
+	}
+	if tree, _ := d.Glance(ctx); tree != nil { // without one, the loss is what to report
+		if after := findAgain(field, tree); after != nil && after.Focused {
+			return after, nil
+		}
+	}
+	return nil, err
 }
 
 // hasKeys reports whether a text can be typed key by key, which apps that watch their fields expect.
@@ -105,7 +143,7 @@ func hasKeys(text string) bool {
 // setText replaces the focused field's text at a stroke, where the device can.
 func (d *Driver) setText(ctx context.Context, text string) (set bool, err error) {
 	before := d.sight
-	err = d.Command(ctx, func() (err error) {
+	err = d.Send(ctx, "the text", func() (err error) {
 		set, err = d.device.SetText(ctx, text)
 		return err
 	})
@@ -160,18 +198,23 @@ func (d *Driver) empty(ctx context.Context, field *uitree.Node) error {
 	return failf("the field could not be emptied: it shows %s", d.veil.field(field))
 }
 
+// erase deletes all that the focused field holds.
 func (d *Driver) erase(ctx context.Context, field *uitree.Node) error {
-	length := utf8.RuneCountInString(field.Text)
-	if field.Password {
-		length = max(length, passwordLength)
+	if field.Editable && !isEmpty(field) {
+		set, err := d.setText(ctx, "")
+		if err != nil {
+			field, err = d.afterLoss(ctx, field, err)
+		}
+		if set || err != nil {
+			return err
+		}
 	}
 	if isEmpty(field) {
 		return nil
 	}
-	if field.Editable {
-		if set, err := d.setText(ctx, ""); set || err != nil {
-			return err
-		}
+	length := utf8.RuneCountInString(field.Text)
+	if field.Password {
+		length = max(length, passwordLength)
 	}
 	return d.Send(ctx, "the deleting", func() error { return d.device.ClearField(ctx, min(length, device.MaxText)) })
 }

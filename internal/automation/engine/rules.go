@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"slices"
@@ -94,6 +95,7 @@ func (d *Driver) closePopUp(ctx context.Context, tree *uitree.Tree) (closed bool
 	if o == nil || d.opts.DryRun {
 		return false, nil
 	}
+	defer func(sent int) { d.sent = sent }(d.sent) // this input is no step's own
 	if o.Dismiss == nil {
 		err = d.sendKey(ctx, device.KeyBack)
 	} else {
@@ -104,6 +106,7 @@ func (d *Driver) closePopUp(ctx context.Context, tree *uitree.Tree) (closed bool
 	}
 	if err != nil {
 		f := toFailure(err)
+		f.curable = f.curable || errors.Is(err, device.ErrNotSent)
 		f.message, f.absent, d.expired = fmt.Sprintf("the pop-up %q could not be closed: %s", o.Name, f.message), false, true
 		return false, f
 	}

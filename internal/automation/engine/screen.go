@@ -17,6 +17,9 @@ const (
 	// frames lies between two readings where something may be moving slowly. Most
 	// devices take longer than that over one reading.
 	frames = 50 * time.Millisecond
+	// flingTail takes its place after a swipe. A list ends its fling at under a
+	// pixel a frame, and until then a tap only stops it.
+	flingTail = 250 * time.Millisecond
 	// A screen that input has not changed may be about to change. It is given
 	// reactionFactor times what the input and a reading took, which is a measure
 	// of the device's pace, and maxReaction at most.
@@ -87,7 +90,9 @@ func (d *Driver) settle(ctx context.Context) error {
 	}
 	var gap time.Duration
 	var reaction time.Time
-	if d.last.swiped || d.restless {
+	if d.last.swiped {
+		gap = flingTail
+	} else if d.restless {
 		gap = frames
 	}
 	for {
@@ -116,12 +121,12 @@ func (d *Driver) settle(ctx context.Context) error {
 			continue
 		case previous == nil:
 			if slidingIn(tree) {
-				gap = frames
+				gap = max(gap, frames)
 			}
 			continue
 		case sameNodes(previous, tree, samePlace):
 		case time.Since(start) < limit:
-			gap = frames
+			gap = max(gap, frames)
 			continue
 		default:
 			d.moving = previous

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -234,13 +235,17 @@ func TestDroppedConnections(t *testing.T) {
 				if full {
 					f = parse(t, "steps: [{repeat: 10, steps: [home]}]")
 				}
-				_, err := s.run(f)
+				var title []string
+				if seed%2 == 1 && !full {
+					title = []string{"title", "Grüße from Android"}
+				}
+				_, err := s.run(f, title...)
 				s.android.SetFaults(simdroid.Faults{})
 				if full && err != nil {
 					stopped++
 					wantError(t, err, "may or may not have reached the app")
 				} else if wantError(t, err, ""); !full {
-					s.wantText("Hello from Android 7", 1)
+					s.wantText([]string{"Hello", "Grüße"}[seed%2]+" from Android 7", 1)
 					s.wantText("Written by a flow on SIM7.", 1)
 				}
 			})
@@ -304,4 +309,36 @@ func BenchmarkAddNote(b *testing.B) {
 		s.pass(f)
 	}
 	b.ReportMetric(float64(s.calls)/float64(b.N), "calls/op")
+}
+
+var soak = flag.Uint64("soak", 12, "how many troubled Androids TestTroubledAndroids tries")
+
+// TestTroubledAndroids is far worse than bench/flows, and takes no real time.
+func TestTroubledAndroids(t *testing.T) {
+	const text = `package: dev.superfarm.notes
+overlays: [{name: offer, guard: "id:popup_title", dismiss: "id:popup_dismiss", max_dismissals: 99}]
+timeouts: {step: 120}
+steps:
+  - launch
+  - tap: "desc:New note"
+  - type: {text: "{word}", into: "id:title"}
+  - type: {text: draft, into: "id:body"}
+  - type: {text: "{word}!", clear: true}
+  - type: {text: " {word}", into: "id:title"}
+  - tap: Save
+  - assert: {all: ["{word} {word}", "{word}!"]}
+    timeout: 0
+  - launch: com.android.settings
+  - scroll_to: System
+  - tap: System
+  - assert: Date & time
+`
+	for seed := range *soak {
+		bubble(t, fmt.Sprint(seed), func(t *testing.T) {
+			faults := simdroid.Faults{Jitter: time.Duration(seed%5) * 100 * time.Millisecond, Animate: time.Duration(seed%7) * 200 * time.Millisecond, Popups: 0.3, Drop: 0.04, NoServer: seed%3 == 0}
+			s := simulate(t, simdroid.Config{Seed: seed + 1, Faults: faults})
+			s.pass(parse(t, text), "word", map[bool]string{true: "Zoe", false: "Zoë"}[faults.NoServer])
+			wantEqual(t, "pressed Subscribe", s.android.Counts().Subscribed, 0)
+		})
+	}
 }

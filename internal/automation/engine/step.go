@@ -19,7 +19,7 @@ const (
 	// Past maxListed steps, a report lists only those that fail.
 	maxListed   = 5000
 	maxWarnings = 100
-	maxTries    = 3
+	maxTries    = 5
 )
 
 // Forgive says which failures of a step, or of one inside it, let the run go on.

@@ -31,6 +31,7 @@ func (d *Driver) Await(ctx context.Context, try func() error) error {
 // AwaitFor is Await with a time of its own.
 func (d *Driver) AwaitFor(ctx context.Context, patience time.Duration, try func() error) error {
 	deadline := time.Now().Add(patience)
+	losses := 0
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		inherited := d.fresh()
 		err := try()
@@ -47,6 +48,8 @@ func (d *Driver) AwaitFor(ctx context.Context, patience time.Duration, try func(
 			continue
 		case f != nil && d.crashed():
 			return err
+		case errors.Is(err, adb.ErrClosed) && losses < maxTries:
+			losses++ // that was no look at all, however little time is left
 		case !time.Now().Before(deadline):
 			return overdue(err, patience)
 		}
