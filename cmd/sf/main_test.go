@@ -28,10 +28,9 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sf": main}) 
 // listens on port 1, and there is no adb to start a server there.
 const settings = `server: {port: 0}
 network: {adb_port_base: 0}
-automation: {fetch_helpers: false}
 adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 docker: {host: "unix:///no/such/docker.sock"}
-automation: {settle_seconds: 0.05}
+automation: {fetch_helpers: false}
 `
 
 // TestScripts runs the real program, against a real daemon with simulated

@@ -327,7 +327,6 @@ steps:
   - type: {text: " {word}", into: "id:title"}
   - tap: Save
   - assert: {all: ["{word} {word}", "{word}!"]}
-    timeout: 0
   - launch: com.android.settings
   - scroll_to: System
   - tap: System

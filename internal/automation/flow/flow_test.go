@@ -133,7 +133,7 @@ func TestMistakesInAStep(t *testing.T) {
 		"tap: a\ntimeout: 1e99":        `4:12: timeout must be`,
 		"type: {txt: a}":               `3:10: type has no key "txt"; did you mean "text"?`,
 		"type: {into: a}":              `3:9: type needs text`,
-		"type: Zoë {x}":                `3:9: character 3 of the text cannot be typed`,
+		`type: "Zo\a {x}"`:             `3:9: character 3 of the text cannot be typed`,
 		"type: |\n  hello\n":           `3:9: a line break or a tab cannot be typed`,
 		"key: entr":                    `3:8: there is no key "entr"`,
 		"launch: not a package":        `3:11: `,
