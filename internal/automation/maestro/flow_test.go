@@ -231,7 +231,7 @@ func TestDetect(t *testing.T) {
 }
 
 // sound checks what must hold for any text: a mistake has a place, and a flow that loads can be described.
-func sound(t interface{ Fatalf(string, ...any) }, text string) {
+func sound(t rapid.TB, text string) {
 	files := folder(text, "sub.yaml", head+"- back", "a.js", "1")
 	v := Validate(files, "flow.yaml")
 	for _, p := range v.Problems {

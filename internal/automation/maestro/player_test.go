@@ -35,6 +35,8 @@ type rig struct {
 	kept    map[string][]byte
 	// recorder, if set, gets what belongs to a recording, which the simulator cannot make.
 	recorder adb.Conn
+	// lose, if set, is part of the commands that meet a lost connection.
+	lose string
 
 	mu   sync.Mutex
 	sent []string // the services opened
@@ -60,6 +62,9 @@ func (r *rig) Open(ctx context.Context, service string) (adb.Stream, error) {
 	r.mu.Lock()
 	r.sent = append(r.sent, service)
 	r.mu.Unlock()
+	if r.lose != "" && strings.Contains(service, r.lose) {
+		return nil, adb.ErrClosed
+	}
 	if r.recorder != nil && (service == "sync:" || strings.Contains(service, "screenrecord") || strings.Contains(service, "sf-video")) {
 		return r.recorder.Open(ctx, service)
 	}
@@ -136,8 +141,20 @@ const addNote = head + `
 - inputText: ${TITLE}
 - tapOn: Save`
 
-func TestNotes(t *testing.T) {
-	r := boot(t)
+// withBothReaders runs a test on an Android that has the server, and on one that can only dump.
+func withBothReaders(t *testing.T, test func(*testing.T, func(*simdroid.Config))) {
+	for name, noServer := range map[string]bool{"server": false, "dump": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(c *simdroid.Config) { c.Faults.NoServer = noServer })
+		})
+	}
+}
+
+func TestNotes(t *testing.T) { withBothReaders(t, testNotes) }
+
+func testNotes(t *testing.T, reader func(*simdroid.Config)) {
+	r := boot(t, reader)
 	report := r.pass(`
 - launchApp: {clearState: true}
 - assertVisible: Nothing here.*
@@ -175,7 +192,9 @@ func TestNotes(t *testing.T) {
 	}
 }
 
-func TestSettings(t *testing.T) {
+func TestSettings(t *testing.T) { withBothReaders(t, testSettings) }
+
+func testSettings(t *testing.T, reader func(*simdroid.Config)) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.pass(`appId: com.android.settings
 ---
@@ -208,7 +227,7 @@ func TestSettings(t *testing.T) {
 		if nearest := report.Failure.Nearest; len(nearest) == 0 || nearest[0].Text != "About phone" || report.Millis < 3000 {
 			t.Errorf("after %d ms, the nearest are %v", report.Millis, nearest)
 		}
-	}, func(c *simdroid.Config) { c.Faults.Animate = 300 * time.Millisecond })
+	}, reader, func(c *simdroid.Config) { c.Faults.Animate = 300 * time.Millisecond })
 }
 
 func TestDeviceCommands(t *testing.T) {
@@ -489,4 +508,22 @@ func TestRecordings(t *testing.T) {
 	if left, _ := filepath.Glob(adbd.Path(device.TempDir) + "/sf-video*"); len(left) > 0 {
 		t.Errorf("%v are left on the Android", left)
 	}
+}
+
+func TestWindowsAboveTheAppAreSeen(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		const key = "q"
+		r.pass("- launchApp\n- tapOn: New note\n- assertNotVisible: " + key + "\n- tapOn: Title\n- inputText: Zoë 東京\n- tapOn: " + key + "\n- assertVisible: Zoë 東京q")
+	})
+}
+
+func TestALostConnectionRepeatsNoTap(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		const tap = "- retry: {commands: [tapOn: {text: Notes, optional: true}]}"
+		r.pass("- launchApp\n" + tap)
+		r.sent, r.lose = nil, "input tap"
+		if report := r.fail("may or may not have reached the app", tap); r.count("input tap") != 1 || report.Failure.Kind != api.FailureDevice {
+			t.Errorf("%d taps, and a failure of kind %s", r.count("input tap"), report.Failure.Kind)
+		}
+	})
 }

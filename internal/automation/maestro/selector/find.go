@@ -16,7 +16,7 @@ import (
 // taken as they are: Expand comes first.
 func (s *Selector) Find(t *uitree.Tree) ([]*uitree.Node, error) {
 	q := &search{
-		deadline: time.Now().Add(patience), patterns: map[string]*pattern{},
+		deadline: time.Now().Add(patience), patterns: map[string]pattern{},
 		deepestOf: map[pair][]*view{}, reaches: map[pair]bool{},
 	}
 	found := q.filter(s, q.within(s.ChildOf, views(t)))
@@ -30,7 +30,7 @@ func (s *Selector) Find(t *uitree.Tree) ([]*uitree.Node, error) {
 type search struct {
 	deadline  time.Time
 	err       error
-	patterns  map[string]*pattern
+	patterns  map[string]pattern
 	deepestOf map[pair][]*view
 	reaches   map[pair]bool
 }
@@ -201,7 +201,7 @@ func (q *search) matches(source, text string) (ok bool) {
 		q.patterns[source], q.err = compile(source)
 	}
 	if q.err == nil {
-		ok, q.err = q.patterns[source].matches(text)
+		ok, q.err = q.patterns[source](text)
 	}
 	return ok
 }

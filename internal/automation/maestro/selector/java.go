@@ -167,6 +167,9 @@ func (t *translator) class() string {
 			plain += t.char()
 		}
 	}
+	if choices == nil && conditions == "" {
+		return map[bool]string{false: "[", true: "[^"}[negated] + plain + "]"
+	}
 	// Atomic, or choices that overlap would be tried in every combination.
 	class := "(?>" + conditions + "(?:" + union() + "))"
 	if negated {

@@ -5,17 +5,43 @@ import (
 	"image"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/lab"
 )
 
+// engines returns the pattern as each engine that takes it has it.
+func engines(source string) []pattern {
+	translated, ok := fromJava(source)
+	return slices.DeleteFunc([]pattern{linear(translated), backtracking(translated, source)}, func(p pattern) bool { return p == nil || !ok })
+}
+
+func TestTheEnginesAgree(t *testing.T) {
+	parts := strings.Fields(`a B é 1 . .* + ? *? {2} | ( ) (?: (?-i) ^ $ [a-c] [^a] \d \W \s \n \. \pL \Qa.\E`)
+	rapid.Check(t, func(t *rapid.T) {
+		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4).Draw(t, "pattern"), "")
+		both := engines(source)
+		for _, text := range []string{"", "a", "A", "aa", "b", "É", "1", "a.", "a\n", "\n", " ", "ab", "a1"} {
+			if len(both) == 2 {
+				first, _ := both[0](text)
+				if second, err := both[1](text); first != second || err != nil {
+					t.Fatalf("%s on %q: %t, and %t, %v", source, text, first, second, err)
+				}
+			}
+		}
+	})
+}
+
 func TestPatternsAreJavas(t *testing.T) {
 	for _, c := range []struct{ pattern, yes, no string }{
 		{"save", "SAVE", "Save all"},
 		{"éa.", "ÉA\n", "éa"},
+		{`é\b.*`, "é a", "éa"},
 		{"a|ab", "ab", "abc"},
 		{`(?!Un).*done`, "well done", "Undone"},
 		{`(?<x>a)(b)\1\k<x>`, "abaa", "abba"},
@@ -45,8 +71,10 @@ func TestPatternsAreJavas(t *testing.T) {
 		p, err := compile(c.pattern)
 		lab.Check(t, err)
 		for text, want := range map[string]bool{c.yes: true, c.no: false} {
-			if got, err := p.matches(text); got != want || err != nil {
-				t.Errorf("%s on %q: %t, %v", c.pattern, text, got, err)
+			for _, p := range append(engines(c.pattern), p) {
+				if got, err := p(text); got != want || err != nil {
+					t.Errorf("%s on %q: %t, %v", c.pattern, text, got, err)
+				}
 			}
 		}
 	}
