@@ -22,7 +22,7 @@ func describe(a action) description {
 		if a.byPoint() {
 			return description{detail: a.point.text}
 		}
-		return description{detail: a.Selector.String(), element: a.Selector}
+		return description{detail: a.String(), element: a.Selector}
 	case scrollUntil:
 		return description{detail: a.element.String(), element: a.element}
 	case copyText:

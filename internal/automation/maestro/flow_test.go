@@ -88,7 +88,7 @@ func TestMistakes(t *testing.T) {
 		head + "- travel: {points: [], speed: 0}":                     "3:31: speed must be more than 0",
 		head + "- setAirplaneMode: on":                                "3:20: …disabled, enabled",
 		head + "- addMedia: [a.pdf]":                                  "3:14: …those end in .png",
-		head + "- runFlow: {when: {platform: andriod}, commands: []}": `3:30: …did you mean "Android"`,
+		head + "- runFlow: {when: {platform: Androyd}, commands: []}": `3:30: …did you mean "Android"`,
 		head + "- runFlow: {file: a, commands: []}":                   "3:19: …not both",
 		head + "- repeat: {times: 2}":                                 `3:11: repeat needs "commands"`,
 		head + "- assertWithAI: it looks fine":                        "3:3: assertWithAI cannot be honoured",
@@ -103,7 +103,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestEveryMistakeIsListedOnce(t *testing.T) {
-	v := Validate(folder(head+"- runFlow: sub.yaml\n- &bad {tap: x}\n- *bad\n- runFlow: sub.yaml\n- pressKey: x", "sub.yaml", head+"- bakc"), "flow.yaml")
+	v := Validate(folder(head+"- runFlow: sub.yaml\n- &bad {tap: x}\n- *bad\n- runFlow: sub.yaml\n- pressKey: x", "sub.yaml", head+"- bock"), "flow.yaml")
 	var got []string
 	for _, p := range v.Problems {
 		got = append(got, fmt.Sprint(p.File, ":", p.Line))
@@ -135,7 +135,7 @@ func TestABlockForAnotherPlatformIsNoObstacle(t *testing.T) {
 			t.Errorf("outside the block: %v", err)
 		}
 	}
-	refused(t, folder(head+"- runFlow: {when: {platform: iOS}, commands: [bakc]}"), "flow.yaml:3:47:")
+	refused(t, folder(head+"- runFlow: {when: {platform: iOS}, commands: [bock]}"), "flow.yaml:3:47:")
 	refused(t, folder(head+"- runScript: a.js", "a.js", "\nfaker.cat().name()"), "a.js:2:1: faker's cat.name")
 }
 

@@ -157,7 +157,7 @@ func (p *parser) named(n *yamldoc.Node) (name string, data []byte, ok bool) {
 	}
 	name, err := beside(p.file.path, n.Value)
 	if err == nil {
-		data, err = p.loader.text(name)
+		data, err = p.text(name)
 	}
 	return name, data, !p.fileProblem(n, err)
 }

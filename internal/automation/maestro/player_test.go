@@ -35,7 +35,7 @@ type rig struct {
 	kept    map[string][]byte
 	// recorder, if set, gets what belongs to a recording, which the simulator cannot make.
 	recorder adb.Conn
-	// lose, if set, is part of the commands that meet a lost connection.
+	// lose, if set, is part of the command at which the connection is lost for good.
 	lose string
 
 	mu   sync.Mutex
@@ -62,7 +62,7 @@ func (r *rig) Open(ctx context.Context, service string) (adb.Stream, error) {
 	r.mu.Lock()
 	r.sent = append(r.sent, service)
 	r.mu.Unlock()
-	if r.lose != "" && strings.Contains(service, r.lose) {
+	if r.lose != "" && r.count(r.lose) > 0 {
 		return nil, adb.ErrClosed
 	}
 	if r.recorder != nil && (service == "sync:" || strings.Contains(service, "screenrecord") || strings.Contains(service, "sf-video")) {
@@ -511,9 +511,8 @@ func TestRecordings(t *testing.T) {
 }
 
 func TestWindowsAboveTheAppAreSeen(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, r *rig) {
-		const key = "q"
-		r.pass("- launchApp\n- tapOn: New note\n- assertNotVisible: " + key + "\n- tapOn: Title\n- inputText: Zoë 東京\n- tapOn: " + key + "\n- assertVisible: Zoë 東京q")
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.pass("- launchApp\n- tapOn: New note\n- assertNotVisible: q\n- tapOn: Title\n- inputText: Zoë 東京\n- tapOn: q\n- assertVisible: Zoë 東京q")
 	})
 }
 

@@ -41,7 +41,7 @@ func ReadWorkspace(files fs.FS, dir string) (Workspace, error) {
 	p := &parser{loader: newLoader(files), file: &file{path: dir}}
 	var globs []*yamldoc.Node
 	for _, name := range []string{path.Join(dir, "config.yaml"), path.Join(dir, "config.yml")} {
-		data, err := p.loader.text(name)
+		data, err := p.text(name)
 		if _, missing := errors.AsType[missingError](err); missing {
 			continue
 		}

@@ -45,11 +45,11 @@ func TestForeignKeepsRepeatedKeys(t *testing.T) {
 
 // laughs returns a document in which each of so many lines stands for nine of the one above.
 func laughs(lines int) string {
-	text := "l0: &l0 ha\n"
+	text := []byte("l0: &l0 ha\n")
 	for i := range lines {
-		text += fmt.Sprintf("l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d, ", i), 9))
+		text = fmt.Appendf(text, "l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d, ", i), 9))
 	}
-	return text
+	return string(text)
 }
 
 func TestForeignRefusals(t *testing.T) {

@@ -34,14 +34,14 @@ func expands(t *testing.T, e *Engine, text, want string) {
 	}
 }
 
-func fails(t *testing.T, e *Engine, script, want string) *Error {
+func fails(t *testing.T, e *Engine, script, want string) Error {
 	t.Helper()
 	err := e.Run(t.Context(), script)
 	failure, ok := errors.AsType[*Error](err)
 	if !ok || !strings.Contains(failure.Message, want) {
 		t.Fatalf("%.60s: got %v, want %q", script, err, want)
 	}
-	return failure
+	return *failure
 }
 
 func TestExpand(t *testing.T) {
@@ -111,7 +111,7 @@ func TestErrorsHaveTheirPlace(t *testing.T) {
 		"\nthrow new Error('no way')": {2, 7, "Error: no way"},
 	} {
 		if got := fails(t, e, script, want.Message); got.Line != want.Line || got.Column != want.Column {
-			t.Errorf("%q: got %+v, want %+v", script, *got, want)
+			t.Errorf("%q: got %+v, want %+v", script, got, want)
 		}
 	}
 	expands(t, e, "${output.a}", "1")
@@ -185,9 +185,9 @@ func TestHTTP(t *testing.T) {
 		case "/loop":
 			http.Redirect(w, r, "/loop", http.StatusFound)
 		case "/big":
-			io.WriteString(w, strings.Repeat("x", maxBody+1))
+			fmt.Fprint(w, strings.Repeat("x", maxBody+1))
 		case "/form":
-			io.WriteString(w, r.FormValue("a"))
+			fmt.Fprint(w, r.FormValue("a"))
 		default:
 			w.Header().Set("X-Seen", r.Header.Get("Key"))
 			w.WriteHeader(http.StatusTeapot)

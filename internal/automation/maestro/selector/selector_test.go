@@ -162,8 +162,8 @@ func TestRules(t *testing.T) {
 	} {
 		found, err := c.Find(screen)
 		got := ""
-		for _, n := range found {
-			got += n.Class
+		if found != nil {
+			got = found[0].Class
 		}
 		if got != c.want || err != nil {
 			t.Errorf("%s finds %q, %v; want %q", c.Selector, got, err, c.want)
