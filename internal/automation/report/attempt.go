@@ -92,7 +92,10 @@ func (p *page) attempts(c api.Case) []attemptView {
 				files = append(files, step.Artifacts...)
 			}
 		}
-		p.files(&v, files)
+		// A test has no screenshot of its failure but its own, as Espresso takes.
+		if p.files(&v, files); a.Run == nil && v.Failure != nil && len(v.Pictures) == 1 {
+			v.Failure.Picture, v.Pictures = &v.Pictures[0], nil
+		}
 		views = append(views, v)
 	}
 	if len(views) == 1 && views[0].Failure == nil && len(views[0].Steps)+len(views[0].Output)+len(views[0].Pictures)+len(views[0].Files) == 0 {
