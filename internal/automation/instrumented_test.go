@@ -115,34 +115,8 @@ func TestInstrumentedSuites(t *testing.T) {
 			t.Errorf("together, isolated and in a dry run they took %v processes", got)
 		}
 	})
-	on("files stay in their folder, and missing coverage fails the run", 1, func(t *testing.T, f testFarm) {
-		req := f.request(f.Client, "a.Files")
-		req.Coverage = true
-		task, report := f.run(req)
-		files := report.Cases[0].Attempts[0].Artifacts
-		for _, file := range files {
-			if !fs.ValidPath(file.Path) || path.Dir(file.Path) != path.Dir(files[0].Path) || strings.Count(file.Path, "/") != 2 || strings.ContainsAny(file.Path, " ;$") {
-				t.Errorf("a file is at %q", file.Path)
-			}
-		}
-		if len(files) != 3 || task.OK() || !strings.Contains(fmt.Sprint(report.Errors), "no coverage data") {
-			t.Errorf("got %+v and %q", files, report.Errors)
-		}
-	})
-	on("the screen is the tests' until they are cancelled", 1, func(t *testing.T, f testFarm) {
-		task := dt.Must(f.StartTests(t.Context(), f.request(f.Client, "a.Hangs")))(t)
-		dt.Eventually(t, "the test runs", func() bool { return dt.Must(f.Run(t.Context(), task.ID))(t).Progress[1].Case == "hangs" })
-		if got := f.Raw("GET /api/instances/1/screen", "", dt.Bearer(f.Token)); !strings.Contains(got.Body, "an instrumented test") {
-			t.Errorf("the screen was read under a test: %.200s", got.Body)
-		}
-		f.Ended(f.CancelRun(t.Context(), task.ID))
-		if pid := f.Sh(1, "pidof com.example.app || true"); pid != "" {
-			t.Errorf("the test runs on, as process %s", pid)
-		}
-		if c := dt.Must(f.RunReport(t.Context(), task.ID))(t).Cases[0]; c.State != api.CaseNotRun {
-			t.Errorf("got %+v", c)
-		}
-	})
+	on("files stay in their folder, and missing coverage fails the run", 1, testKeptFiles)
+	on("the screen is the tests' until they are cancelled", 1, testCancelledTests)
 	on("rights", 2, func(t *testing.T, f testFarm) {
 		_, reader := f.As(api.ScopeRead, "")
 		dt.Refused(reader.StartTests(t.Context(), f.request(f.Client, "a.Many")))(t, api.CodeForbidden, "operate")
@@ -178,4 +152,34 @@ func TestInstrumentedSuites(t *testing.T) {
 			dt.Refused(f.StartTests(t.Context(), req))(t, api.CodeValidation, words)
 		}
 	})
+}
+
+func testKeptFiles(t *testing.T, f testFarm) {
+	req := f.request(f.Client, "a.Files")
+	req.Coverage = true
+	task, report := f.run(req)
+	files := report.Cases[0].Attempts[0].Artifacts
+	for _, file := range files {
+		if !fs.ValidPath(file.Path) || path.Dir(file.Path) != path.Dir(files[0].Path) || strings.Count(file.Path, "/") != 2 || strings.ContainsAny(file.Path, " ;$") {
+			t.Errorf("a file is at %q", file.Path)
+		}
+	}
+	if len(files) != 3 || task.OK() || !strings.Contains(fmt.Sprint(report.Errors), "no coverage data") {
+		t.Errorf("got %+v and %q", files, report.Errors)
+	}
+}
+
+func testCancelledTests(t *testing.T, f testFarm) {
+	task := dt.Must(f.StartTests(t.Context(), f.request(f.Client, "a.Hangs")))(t)
+	dt.Eventually(t, "the test runs", func() bool { return dt.Must(f.Run(t.Context(), task.ID))(t).Progress[1].Case == "hangs" })
+	if got := f.Raw("GET /api/instances/1/screen", "", dt.Bearer(f.Token)); !strings.Contains(got.Body, "an instrumented test") {
+		t.Errorf("the screen was read under a test: %.200s", got.Body)
+	}
+	f.Ended(f.CancelRun(t.Context(), task.ID))
+	if pid := f.Sh(1, "pidof com.example.app || true"); pid != "" {
+		t.Errorf("the test runs on, as process %s", pid)
+	}
+	if c := dt.Must(f.RunReport(t.Context(), task.ID))(t).Cases[0]; c.State != api.CaseNotRun {
+		t.Errorf("got %+v", c)
+	}
 }

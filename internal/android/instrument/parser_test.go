@@ -96,11 +96,11 @@ func TestParser(t *testing.T) {
 			if have := strings.Join(verdicts(got.Results), ", "); have != c.want || fault.Kind != c.fault {
 				t.Errorf("got %q and the fault %+v, want %q and %q", have, fault, c.want, c.fault)
 			}
-			said := fault.Message
+			said := []string{fault.Message}
 			for _, r := range got.Results {
-				said += r.Message + r.Stack + r.Output
+				said = append(said, r.Message, r.Stack, r.Output)
 			}
-			if !strings.Contains(said, c.says) {
+			if !strings.Contains(strings.Join(said, "\n"), c.says) {
 				t.Errorf("%q is not in %q", c.says, said)
 			}
 		})

@@ -122,13 +122,13 @@ func JUnit(w io.Writer, r api.SuiteReport) error {
 // faults returns what went wrong outside any case. A run of nothing is no pass.
 func faults(r api.SuiteReport) []string {
 	if len(r.Errors)+len(r.Cases) == 0 {
-		why := "nothing was run"
+		why := []string{"nothing was run"}
 		for _, a := range r.Androids {
 			if a.SetAside != "" {
-				why += fmt.Sprintf("\nAndroid %d: %s", a.ID, a.SetAside)
+				why = append(why, fmt.Sprintf("Android %d: %s", a.ID, a.SetAside))
 			}
 		}
-		return []string{shorten(why, maxText)}
+		return []string{shorten(strings.Join(why, "\n"), maxText)}
 	}
 	var texts []string
 	for _, fault := range r.Errors {

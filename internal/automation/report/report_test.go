@@ -100,13 +100,13 @@ func outline(root node) []string {
 	for _, suite := range root.Children {
 		lines = append(lines, counts(suite)+", "+suite.attr("skipped")+" skipped")
 		for _, c := range suite.Children {
-			line := "  " + c.attr("name") + " " + c.attr("time")
+			words := []string{" ", c.attr("name"), c.attr("time")}
 			for _, child := range c.Children {
 				if !strings.HasPrefix(child.XMLName.Local, "system-") {
-					line += fmt.Sprintf(" %s(%s)", child.XMLName.Local, child.attr("message"))
+					words = append(words, fmt.Sprintf("%s(%s)", child.XMLName.Local, child.attr("message")))
 				}
 			}
-			lines = append(lines, line)
+			lines = append(lines, strings.Join(words, " "))
 		}
 	}
 	return lines
@@ -194,13 +194,13 @@ func find(doc *html.Node, name string) (found []*html.Node) {
 
 func texts(doc *html.Node, name string) (found []string) {
 	for _, n := range find(doc, name) {
-		var text string
+		var text strings.Builder
 		for d := range n.Descendants() {
 			if d.Type == html.TextNode {
-				text += d.Data
+				text.WriteString(d.Data)
 			}
 		}
-		found = append(found, text)
+		found = append(found, text.String())
 	}
 	return found
 }
