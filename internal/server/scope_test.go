@@ -150,6 +150,7 @@ var bodies = map[string]string{
 	"POST /api/device/font-scale": `"scale":1`,
 	"POST /api/device/open-url":   `"url":"notes://new"`,
 	"POST /api/device/reboot":     `"mode":"soft"`,
+	"POST /api/automation/tests":  `"test_apk":"` + strings.Repeat("0", 64) + `"`,
 	"POST /api/device/wake":       ``,
 	"POST /api/net/rotate":        ``,
 	"POST /api/automation/runs":   `"name":"examples/add-note"`,
@@ -164,12 +165,17 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
 	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus")
-	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/doctor", "GET /api/system/capacity"}
+	// What the whole farm shares. The tests of the packages catalog, schedule and teach hold a
+	// narrow token to its own values, schedules and recordings.
+	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",
+		"GET /api/automation/schedules", "PATCH /api/automation/schedules/{id}", "DELETE /api/automation/schedules/{id}")
+	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
+	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 
 	routes := server.MountedRoutes()
-	// In this order the deletion comes last.
-	for _, pattern := range slices.Backward(slices.Sorted(maps.Keys(routes))) {
-		if scope := routes[pattern]; scope != api.ScopeRead && scope != api.ScopeOperate || slices.Contains(namesNone, pattern) {
+	const deletion = "DELETE /api/instances/{id}" // which comes last
+	for _, pattern := range append(slices.DeleteFunc(slices.Sorted(maps.Keys(routes)), func(p string) bool { return p == deletion }), deletion) {
+		if scope := routes[pattern]; scope != api.ScopeRead && scope != api.ScopeOperate || slices.Contains(namesNone, pattern) || shared.MatchString(pattern) {
 			continue
 		}
 		line, body := fillPath.Replace(pattern), ""
@@ -178,6 +184,16 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 			body = `{` + strings.TrimSuffix(`"selector":"2",`+fields, ",") + `}`
 		case pattern == "PATCH /api/instances/{id}":
 			body = `{"patch":{}}`
+		case pattern == "PUT /api/automation/values/instances/{id}/{name}":
+			body = `{"value":"x"}`
+		case pattern == "POST /api/automation/schedules":
+			body = `{"selector":"2","name":"x","target":"examples/add-note","every":3600}`
+		case pattern == "POST /api/automation/record/start":
+			body = `{"dataset":"x","id":2}`
+		case pattern == "POST /api/automation/runs/{task}/resolve":
+			body = `{"id":2,"action":"skip"}`
+		case pattern == "GET /api/automation/screen/{id}/element":
+			line += "?x=0&y=0"
 		case pattern == "POST /api/instances":
 			body = `{"runtime":"sim"}`
 		case !strings.Contains(pattern, "{") && strings.HasPrefix(pattern, "POST"):

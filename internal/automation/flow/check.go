@@ -39,7 +39,7 @@ func (f *Flow) Check(in Inputs) error {
 	}
 	for _, pool := range f.pools {
 		if in.Pool == nil || !in.Pool(pool.name) {
-			problems = append(problems, pool.problem("there is no pool %q; fill it with `sf auto values pool-add %[1]s FILE`", pool.name))
+			problems = append(problems, pool.problem("the pool %q is empty, or there is none; fill it with `sf auto values pool-add %[1]s FILE`", pool.name))
 		}
 	}
 	problems = append(problems, f.checkRoles(values, in.Profiles)...)

@@ -196,8 +196,8 @@ func TestCheckAgainstTheFarm(t *testing.T) {
 		"package: com.app\nsteps: [{tap: '@pey'}]":                                `did you mean "pay"?`,
 		"steps: [{tap: '@pay'}]":                                                  `give the flow the "package"`,
 		"steps: [{type: '{town}'}]":                                               `the variable "town" has no value`,
-		"steps: [{call: mails}]":                                                  `mails:1:16: there is no pool "posts"`,
-		"steps: [{set: {var: a, pool: posts}}]":                                   `there is no pool "posts"`,
+		"steps: [{call: mails}]":                                                  `mails:1:16: the pool "posts" is empty`,
+		"steps: [{set: {var: a, pool: posts}}]":                                   `the pool "posts" is empty`,
 	} {
 		f, err := Load("f", []byte(text), src)
 		if err != nil {
