@@ -23,11 +23,11 @@ func (s *Service) Test(ctx context.Context, caller *auth.Caller, req api.TestReq
 	if err := farm.Shell.Permit(caller); err != nil {
 		return api.Task{}, err
 	}
-	p, err := s.planTests(caller, req)
+	chosen, err := s.Farm.Select(caller, req.Selector)
 	if err != nil {
 		return api.Task{}, err
 	}
-	chosen, err := s.Farm.Select(caller, req.Selector)
+	p, err := s.planTests(caller, req)
 	if err != nil {
 		return api.Task{}, err
 	}

@@ -137,7 +137,7 @@ func TestInstrumentedSuites(t *testing.T) {
 		}
 		f.Done(f.StartTests(t.Context(), f.request(f.Client, "a.Many")))
 	})
-	on("refusals", 0, func(t *testing.T, f testFarm) {
+	on("refusals", 1, func(t *testing.T, f testFarm) {
 		other := f.upload(f.Client, build(lab.APKOptions{Package: "com.example.app.debug", Unsigned: true}))
 		for words, change := range map[string]func(*api.TestRequest){
 			"wrong way round":    func(r *api.TestRequest) { r.App, r.TestAPK = r.TestAPK, r.App },
