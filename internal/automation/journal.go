@@ -70,6 +70,6 @@ func (l *ledger) recall(e *entry) {
 	steps[slices.IndexFunc(steps, func(s api.StepReport) bool { return s.Number == last.Number })].State = api.StepFailed
 	e.attempt.Millis = last.At
 	e.attempt.Run = &api.RunReport{Flow: l.cases[e.position].Name, Steps: steps, Millis: last.At, Failure: &api.RunFailure{
-		Kind: api.FailureDevice, Step: last.Number, Summary: last.Summary, Message: e.attempt.Message,
+		Kind: api.FailureDevice, Step: last.Number, Line: last.Line, Summary: last.Summary, Message: e.attempt.Message,
 	}}
 }

@@ -55,7 +55,11 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 	opts.Variables, opts.Secrets, opts.DryRun = p.flows.Variables(f, p.req.Variables), p.req.Secrets, p.req.DryRun
 	opts.Keep = t.keep
 	opts.OnStep = func(number, total int, summary string) {
-		t.journal.note(st.run.ledger.journalPath(t.number), api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()})
+		step := api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()}
+		if f.Own != nil && number <= len(f.Own.Steps) {
+			step.Line = f.Own.Steps[number-1].Line
+		}
+		t.journal.note(st.run.ledger.journalPath(t.number), step)
 		person.progress = api.Progress{Step: number, Steps: total, Message: summary}
 		t.show(person.progress)
 	}

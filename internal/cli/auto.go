@@ -184,7 +184,7 @@ func (a *app) findFlows(ctx context.Context, request *api.RunRequest) (*bundle.B
 	}
 	flows, err := bundle.Read(text, opts)
 	if err == nil {
-		err = flows.CheckVariables(request.Variables)
+		err = a.checkVariables(flows, request.Variables)
 	}
 	if err != nil {
 		return nil, err
@@ -221,7 +221,21 @@ func (a *app) checkStored(request *api.RunRequest, opts bundle.Options) error {
 	if err != nil {
 		return err
 	}
-	return flows.CheckVariables(request.Variables)
+	return a.checkVariables(flows, request.Variables)
+}
+
+// checkVariables leaves a variable that is not given to the daemon, which may
+// have a value for it. With no daemon, the user hears of it now.
+func (a *app) checkVariables(flows *bundle.Bundle, given map[string]string) error {
+	if err := flows.CheckVariables(given); err != nil {
+		return err
+	}
+	if lacking := flows.Lacks(given); len(lacking) > 0 && errors.Is(a.connectIfAny(), client.ErrNoDaemon) {
+		for _, name := range lacking {
+			a.warnf("The variable %q has no value; unless the farm stores one, give it with --var %s=VALUE", name, name)
+		}
+	}
+	return nil
 }
 
 // storedFlows returns a bundle's way to the daemon's stored flows. It asks for each once.

@@ -55,6 +55,22 @@ func (b *Bundle) check(given map[string]string, check func(*flow.Flow, map[strin
 	return nil
 }
 
+// Lacks returns the variables that are not given, and so must be among the farm's values.
+func (b *Bundle) Lacks(given map[string]string) (names []string) {
+	for _, f := range b.Flows {
+		if f.Own == nil {
+			continue
+		}
+		values := f.Own.Bind(given, 0, "")
+		for _, v := range f.Own.Variables {
+			if _, ok := values[v.Name]; v.Required && !ok && !slices.Contains(names, v.Name) {
+				names = append(names, v.Name)
+			}
+		}
+	}
+	return names
+}
+
 // Variables returns those of a run's variables that go to one of its flows. A
 // Maestro flow gets all: its scripts may use any.
 func (b *Bundle) Variables(f *Flow, given map[string]string) map[string]string {
