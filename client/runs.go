@@ -61,11 +61,11 @@ func (c *Client) RunHTML(ctx context.Context, taskID string, w io.Writer) (int64
 
 // RunArtifact writes the file with an [api.Artifact]'s path to w, and returns its size.
 func (c *Client) RunArtifact(ctx context.Context, taskID, path string, w io.Writer) (int64, error) {
-	escaped := runPath(taskID) + "/artifacts"
-	for part := range strings.SplitSeq(path, "/") {
-		escaped += "/" + segment(part)
+	parts := strings.Split(path, "/")
+	for i, part := range parts {
+		parts[i] = segment(part)
 	}
-	return c.download(ctx, request{method: http.MethodGet, path: escaped}, w, math.MaxInt64)
+	return c.download(ctx, request{method: http.MethodGet, path: runPath(taskID) + "/artifacts/" + strings.Join(parts, "/")}, w, math.MaxInt64)
 }
 
 // UploadForRuns sends an APK, or a zip of flows, that this token's runs can then

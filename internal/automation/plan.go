@@ -102,7 +102,8 @@ func (r *run) prepare(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if r.request == nil {
+	if r.request == nil || r.s.hasSecretArgs(r.request) {
+		r.request = nil
 		return nil, nil
 	}
 	r.request.Chosen = r.chosen

@@ -10,10 +10,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/suite"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -31,6 +33,13 @@ type request struct {
 	Chosen  farm.Chosen
 	Flows   *api.RunRequest  `json:",omitempty"`
 	Tests   *api.TestRequest `json:",omitempty"`
+}
+
+// hasSecretArgs reports whether a test runner is given what looks like a secret.
+func (s *Service) hasSecretArgs(req *request) bool {
+	return req.Tests != nil && slices.ContainsFunc(slices.Collect(maps.Keys(req.Tests.Args)), func(name string) bool {
+		return flow.IsSecretName(name, s.Config().Automation.ForbiddenFieldWords)
+	})
 }
 
 // replan makes a run's plan again. The cases are those that were stored.
@@ -206,11 +215,10 @@ func (l *ledger) withAttempts(entries []entry) []api.Case {
 	return cases
 }
 
-// tally counts the cases that ended on an Android, or could only have run there.
 func (l *ledger) tally(entries []entry, android int) *api.Tally {
 	var t api.Tally
 	for _, c := range l.withAttempts(entries) {
-		if n := len(c.Attempts); c.Android != nil && *c.Android == android || c.State != api.CaseNotRun && c.Attempts[n-1].Android == android {
+		if counts(android, c.Android != nil && *c.Android == android, c.State, c.Attempts) {
 			t.Add(c.State)
 		}
 	}

@@ -2,6 +2,7 @@ package automation_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/simdroid/junit"
+	"github.com/superfarm/superfarm/lab"
 )
 
 // inOrder makes the flows a, b and c of a folder run in that order.
@@ -75,6 +78,32 @@ func TestARunGoesOnAfterTheDaemonEnds(t *testing.T) {
 				t.Errorf("the secret is in %v, and the plain variable in %v", secret, plain)
 			}
 		})
+	}
+}
+
+func TestTestsThatWereListedGoOnAfterARestart(t *testing.T) {
+	t.Parallel()
+	description := dt.Must(json.Marshal(junit.Suite{Version: 1, Classes: []junit.Class{
+		{Name: "a.A", Tests: []junit.Test{{Name: "a"}, {Name: "b", Outcome: junit.Hang}, {Name: "c"}}},
+	}}))(t)
+	apk := dt.Must(os.ReadFile(lab.APK(t, lab.APKOptions{
+		Runners: []string{"androidx.test.runner.AndroidJUnitRunner"}, Assets: map[string]string{"simulated-tests.json": string(description)},
+	})))(t)
+	f := dt.Start(t)
+	f.Boot(2)
+	req := api.TestRequest{Selector: "1", Isolate: true, TestAPK: dt.Must(f.UploadForRuns(t.Context(), dt.File("t.apk", string(apk))))(t).SHA256}
+	plain := dt.Must(f.StartTests(t.Context(), req))(t)
+	req.Selector, req.Args = "2", map[string]string{"password": "x"}
+	secret := dt.Must(f.StartTests(t.Context(), req))(t)
+	for i, run := range []api.Task{plain, secret} {
+		awaitRun(t, f, run.ID, "it hangs", func(run api.Task) bool { return run.Progress[i+1].Case == "b" })
+	}
+	f.Restarted()
+	if got, _ := outcome(t, f.Client, f.Ended(plain, nil).ID); !strings.HasPrefix(got, "a:passed@1 b:failed@1 c:passed@1") {
+		t.Errorf("got %s", got)
+	}
+	if got, _ := outcome(t, f.Client, f.Ended(secret, nil).ID); !strings.HasSuffix(got, "c:not_run@") {
+		t.Errorf("with a secret: %s", got)
 	}
 }
 

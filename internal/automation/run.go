@@ -3,8 +3,8 @@ package automation
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -23,6 +23,7 @@ type run struct {
 	apps   []*app
 	queue  *suite.Queue
 	ledger *ledger
+	begun  atomic.Bool // some job has
 
 	// listing is a lock, held by the Android that is being asked for the cases.
 	// It guards listed and listErr.
@@ -101,6 +102,7 @@ func keyOf(c api.Case) string { return planned{name: c.Name, class: c.Class}.key
 
 // work is one Android's share of the run.
 func (r *run) work(ctx context.Context, job *task.Job) (string, error) {
+	r.begun.Store(true)
 	st := &seat{run: r, job: job, life: ctx}
 	fault := st.serve(ctx)
 	if ctx.Err() != nil {
@@ -120,91 +122,10 @@ func (r *run) work(ctx context.Context, job *task.Job) (string, error) {
 	return r.result(ctx, st, fault)
 }
 
-func setAsideFor(fault error) string {
-	if fault == nil {
-		return ""
-	}
-	return "set aside: " + fault.Error()
-}
-
-// result says how the run ended on an Android. fault is why it was set aside, if
-// it was. Whatever fails the run fails it on some Android.
-func (r *run) result(ctx context.Context, st *seat, fault error) (string, error) {
-	var mine, all api.Tally
-	id, unfinished := st.job.Android, r.sharded() && ctx.Err() != nil
-	for i, c := range r.queue.Standings() {
-		all.Add(c.State)
-		if c.Android != id && c.Android != suite.Anywhere {
-			continue
-		}
-		if n := len(c.Attempts); c.Android == id || c.State != api.CaseNotRun && c.Attempts[n-1].Android == id {
-			mine.Add(c.State)
-		}
-		if unfinished = unfinished || c.Why != ""; c.Why != "" && ctx.Err() == nil {
-			r.ledger.change(func() { r.ledger.cases[i].Message = c.Why })
-		}
-	}
-	unfinished = unfinished || all.Total() == 0
-	st.job.Final = r.request == nil || !unfinished
-	last, tried := r.output(st.job, mine)
-	alone := r.single() && !r.sharded()
-
-	switch {
-	case ctx.Err() != nil && (unfinished || mine.NotRun > 0):
-		return "", context.Cause(ctx)
-	case all.Total() == 0:
-		return "", cmp.Or(r.listFailure(), fault)
-	case alone && !tried:
-		return "", fault
-	case alone && mine.Failed > 0:
-		return "", errorOf(last)
-	case fault != nil && (mine.NotRun > 0 || r.sharded() && all.NotRun > 0):
-		return "", fmt.Errorf("set aside: %w", fault)
-	case st.complaint != "":
-		return "", api.Errorf(api.CodeCommandFailed, "%s", st.complaint)
-	case mine.Failed+mine.NotRun > 0, r.FailOnFlaky && mine.Flaky > 0:
-		return "", api.Errorf(api.CodeCommandFailed, "%s", mine)
-	case r.sharded() && all.NotRun > 0 && all.Failed == 0:
-		return "", api.Errorf(api.CodeCommandFailed, "%d not run", all.NotRun)
-	case alone && mine.Flaky > 0:
-		return r.passed + " when tried again", nil
-	case alone:
-		return r.passed, nil
-	case fault != nil:
-		return setAsideFor(fault), nil
-	}
-	return mine.String(), nil
-}
-
-// output gives a job its output, and returns its last attempt at a single flow.
-func (r *run) output(job *task.Job, mine api.Tally) (last api.Attempt, tried bool) {
-	r.mu.Lock()
-	last, tried = r.last[job.Android]
-	r.mu.Unlock()
-	out := api.Output{Run: last.Run}
-	if !r.single() || r.sharded() || r.Retries > 0 {
-		out.Suite = &mine
-	}
-	if out != (api.Output{}) {
-		job.Output = &out
-	}
-	return last, tried
-}
-
-func errorOf(a api.Attempt) error {
-	return api.Errorf(cmp.Or(a.Code, api.CodeCommandFailed), "%s", a.Message)
-}
-
-func (r *run) listFailure() error {
-	r.listing <- struct{}{}
-	defer func() { <-r.listing }()
-	return r.listErr
-}
-
 // finish is called when no job is left, or the task was refused.
 func (r *run) finish() {
 	r.release()
-	if r.ledger.id != 0 {
+	if r.begun.Load() {
 		r.ledger.close(context.Background())
 		r.s.tidy(context.Background())
 	}

@@ -72,15 +72,15 @@ func (st *seat) await(ctx context.Context) error {
 	patience := time.Duration(r.WaitFor * float64(time.Second))
 	overdue, turn, said := time.After(patience), st.job.Turn(), ""
 	for patience > 0 && r.queue.Needs(id) {
-		code, obstacle := api.CodeBusy, ""
+		code, obstacle := api.CodeDeviceUnavailable, "booting"
 		select {
 		case <-st.job.Turn():
 			if android, _ := r.s.Farm.Get(r.caller, id); android.State != api.StateStarting && android.State != api.StateRunning {
 				return nil
 			}
-			code, obstacle, turn = api.CodeDeviceUnavailable, "booting", nil
+			turn = nil
 		default:
-			obstacle = "busy with task " + r.s.Tasks.Holder(id)
+			code, obstacle = api.CodeBusy, "busy with task "+r.s.Tasks.Holder(id)
 		}
 		if said != obstacle {
 			said = obstacle

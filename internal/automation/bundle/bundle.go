@@ -227,7 +227,7 @@ func (b *Bundle) order() *Bundle {
 		b.Flows[i].InOrder = true
 		first = append(first, b.Flows[i])
 	}
-	b.Flows = append(first, slices.DeleteFunc(b.Flows, func(f *Flow) bool { return f.InOrder })...)
+	b.Flows = slices.Concat(first, slices.DeleteFunc(b.Flows, func(f *Flow) bool { return f.InOrder }))
 	return b
 }
 

@@ -42,7 +42,7 @@ func TestTasksThatQueueAreServedInOrder(t *testing.T) {
 	if _, err := m.Start(t.Context(), owner, Spec{Targets: []int{1}, Hold: HoldScreen}, succeed); api.CodeOf(err) != api.CodeBusy {
 		t.Errorf("one that may not queue: %v", err)
 	}
-	awaitResults(t, m, ids[3], 1) // on the Android that is free
+	awaitResult(t, m, ids[3]) // on the Android that is free
 	if _, err := m.Cancel(t.Context(), owner, ids[1]); err != nil || ended(t, m, ids[1]).State != api.TaskCancelled || m.Holder(1) != first {
 		t.Errorf("cancelling one that waits: %v; Android 1 is held by %q", err, m.Holder(1))
 	}

@@ -51,18 +51,18 @@ func ended(t *testing.T, m *Manager, id string) api.Task {
 	return got
 }
 
-// awaitResults follows a task's revisions until it has n results.
-func awaitResults(t *testing.T, m *Manager, id string, n int) {
+// awaitResult follows a task's revisions until it has a result.
+func awaitResult(t *testing.T, m *Manager, id string) {
 	t.Helper()
 	for {
 		got, err := m.Summary(t.Context(), owner, id)
-		if err == nil && got.Current < n {
+		if err == nil && got.Current == 0 {
 			err = m.Wait(t.Context(), owner, id, &got.Revision)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got.Current >= n {
+		if got.Current > 0 {
 			return
 		}
 	}
@@ -132,7 +132,7 @@ func TestHolds(t *testing.T) {
 	} {
 		m := manager(t, storetest.Open(t))
 		first := start(t, m, owner, Spec{Targets: []int{1, 2}, Hold: c.first}, stickOn2)
-		awaitResults(t, m, first, 1)
+		awaitResult(t, m, first)
 		cleaned := make(chan struct{})
 		_, err := m.Start(t.Context(), owner, Spec{Targets: []int{2, 3}, Hold: c.second, Cleanup: func() { close(cleaned) }}, succeed)
 		<-cleaned
@@ -177,8 +177,8 @@ func TestTheNextDaemonEndsOrResumes(t *testing.T) {
 	killed := manager(t, db)
 	once := start(t, killed, owner, Spec{Targets: []int{1, 2}}, stickOn2)
 	repeatable := start(t, killed, owner, Spec{Targets: []int{1, 2}, Resume: "again"}, stickOn2)
-	awaitResults(t, killed, once, 1)
-	awaitResults(t, killed, repeatable, 1)
+	awaitResult(t, killed, once)
+	awaitResult(t, killed, repeatable)
 
 	next := manager(t, db)
 	err := next.Recover(t.Context(), func(string, time.Time) *auth.Caller { return owner }, func(params json.RawMessage) (Work, error) {
