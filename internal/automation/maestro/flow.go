@@ -19,7 +19,7 @@ const MaxBytes = 512 << 10
 
 const (
 	maxNesting   = 16 // of commands in a file, of selectors, and of sub-flows
-	maxFiles     = 500
+	maxFiles     = 2000
 	maxTotal     = 4 << 20 // bytes in a flow's sub-flows and scripts
 	maxCommands  = 20_000  // with each sub-flow counted as often as it is named
 	maxText      = 64 << 10

@@ -154,6 +154,15 @@ func TestWhatAFlowHolds(t *testing.T) {
 	}
 }
 
+func TestAScreenshotsPathMayStartWithAVariable(t *testing.T) {
+	f, err := Load(folder("", "e2e/app/flows/a.yaml", head+"- runFlow: ../../steps/b.yaml", "e2e/steps/b.yaml", head+"- assertScreenshot: ${ROOT}/shots/${NAME}",
+		"e2e/app/shots/a.png", "", "e2e/app/icon.png", "", "private/shots/a.png", ""), "e2e/app/flows/a.yaml")
+	lab.Check(t, err)
+	if want := []string{"e2e/app/flows/a.yaml", "e2e/app/shots/a.png", "e2e/steps/b.yaml"}; !slices.Equal(f.Files, want) {
+		t.Errorf("got %v", f.Files)
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	f := load(t, "onFlowstart: []\nteam: qa\n"+head+"- swipe: {direction: up, speed: 2}\n- launchApp: {permissions: {camra: allow, location: always, photos: allow, homekit: deny}}")
 	for i, want := range []string{`1:1: the header has no key "onFlowstart"; did you mean`, `5:26: swipe has no key "speed"`, `did you mean "camera"`, `"always" takes the permission away`} {

@@ -26,6 +26,7 @@ type loader struct {
 	needed   map[string]bool
 	texts    map[string][]byte
 	total    int // bytes in texts
+	searched int // files looked at for screenshots
 	parsed   map[reading]*file
 	scripts  map[reading]string
 	open     []string // the flows being read, outermost first

@@ -123,7 +123,7 @@ func (a assertScreenshot) play(ctx context.Context, p *player) error {
 		}
 	}
 	if reference == nil {
-		return engine.Failf("there is no %s beside the flow, and the run has taken no such screenshot; make one with takeScreenshot, and copy it there from the report", name)
+		return engine.Failf("there is no %s, going from the flow's folder, and the run has taken no such screenshot; make one with takeScreenshot, and copy it there from the report", name)
 	}
 	plain, safe, err := p.capture(ctx, element)
 	if err != nil {

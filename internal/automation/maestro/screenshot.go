@@ -2,6 +2,7 @@ package maestro
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -61,23 +62,29 @@ func (p *parser) needReferences(n *yamldoc.Node) {
 	}
 }
 
-// references takes each ${…} of a path to stand for anything, folders too.
+// maxSearched is how many files one flow may have looked at for its screenshots.
+const maxSearched = 2 * maxEntries
+
+// references takes each ${…} of a path to stand for anything, folders too. One
+// at the start may lead up as well, as far as the flows themselves reach.
 func (p *parser) references(written string) (names []string, _ error) {
 	parts := js.Split(written)
 	if !slices.ContainsFunc(parts, func(part js.Part) bool { return part.Script }) {
 		name, err := beside(p.file.path, imageName(written))
 		return []string{name}, err
 	}
-	start := ""
+	dir, err := p.commonFolder(), error(nil)
 	if !parts[0].Script {
-		start = parts[0].Text
+		dir, err = beside(p.file.path, path.Dir(parts[0].Text+"x"))
 	}
-	dir, err := beside(p.file.path, path.Dir(start+"x"))
 	if err != nil {
 		return nil, err
 	}
+	if p.searched > maxSearched {
+		return nil, fmt.Errorf("finding the screenshots that such paths may mean takes a look at over %d files; write their folders out", maxSearched)
+	}
 	err = walk(p.files, dir, func(name string) {
-		if isImage(name) && holdsInOrder(name, parts[1:]) {
+		if p.searched++; isImage(name) && holdsInOrder(name, parts[1:]) {
 			names = append(names, name)
 		}
 	})
@@ -85,6 +92,17 @@ func (p *parser) references(written string) (names []string, _ error) {
 		return nil, nil
 	}
 	return names, err
+}
+
+// commonFolder returns the innermost folder that holds all the flows being read.
+func (p *parser) commonFolder() string {
+	dir := path.Dir(p.file.path)
+	for _, name := range p.open {
+		for dir != "." && !strings.HasPrefix(name, dir+"/") {
+			dir = path.Dir(dir)
+		}
+	}
+	return dir
 }
 
 func holdsInOrder(name string, parts []js.Part) bool {

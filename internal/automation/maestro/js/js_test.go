@@ -138,7 +138,7 @@ func TestMemoryAndStackAreBounded(t *testing.T) {
 		"let s = 'x'; for (;;) s += s":                                        "string length",
 		"const all = []; for (;;) all.push(new ArrayBuffer(2 ** 20))":         "more memory",
 		"const m = {}; for (let i = 0; ; i++) m[i] = 'x'.repeat(1e5)":         "more memory",
-		"let a = []; for (let i = 0; i < 3e5; i++) a = [a]; a.flat(Infinity)": "",
+		"let a = []; for (let i = 0; i < 3e5; i++) a = [a]; a.flat(Infinity)": "nested too deeply",
 		"(function f() { f() })()":                                            "calls in progress",
 		strings.Repeat("[", 200_000):                                          "nesting depth",
 	} {

@@ -9,6 +9,8 @@ import (
 // limitAddressSpace lets the process map so many more bytes. That refuses at once
 // a single allocation which the watch on the heap would see only as it is filled.
 func limitAddressSpace(more uint64) error {
+	// If many sandboxes together fill the machine, the kernel is to end them before the daemon.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	statm, err := os.ReadFile("/proc/self/statm")
 	if err != nil {
 		return err
