@@ -41,45 +41,24 @@ func (s *Service) Teach(ctx context.Context, caller *auth.Caller, pkg string, re
 	return api.TaughtRole{AppProfile: profile, Role: role, Selector: profile.Roles[role]}, err
 }
 
-// pointedAt returns what a person means by a point, given from 0 to 1: the
-// smallest thing there that has a label or takes taps.
+// pointedAt returns what a person means by a point, given from 0 to 1.
 func pointedAt(tree *uitree.Tree, pkg string, x, y float64) (*uitree.Node, error) {
 	size := tree.Size()
 	p := image.Pt(min(int(x*float64(size.X)), size.X-1), min(int(y*float64(size.Y)), size.Y-1))
-	if slices.ContainsFunc(tree.Covers, func(c uitree.Cover) bool { return p.In(c.Bounds) }) {
-		return nil, api.Errorf(api.CodeConflict, "the keyboard or another window covers %g, %g; close it first", x, y)
-	}
-	area := func(n *uitree.Node) int { return n.Bounds.Dx() * n.Bounds.Dy() }
-	var found *uitree.Node
-	for _, n := range tree.Nodes {
-		// Of two alike, the later is drawn on top.
-		if n.Visible() && p.In(n.Bounds) && (labelled(n) || n.Clickable || n.Editable) && (found == nil || area(n) <= area(found)) {
-			found = n
-		}
-	}
+	n := element.PointedAt(tree, p)
 	switch {
-	case found == nil:
+	case element.Covered(tree, p):
+		return nil, api.Errorf(api.CodeConflict, "the keyboard or another window covers %g, %g; close it first", x, y)
+	case n == nil:
 		return nil, api.Errorf(api.CodeNotFound, "nothing at %g, %g has a label or takes taps; `sf screen` lists what does, with its place", x, y)
-	case cmp.Or(found.Package, pkg) != pkg:
-		return nil, api.Errorf(api.CodeConflict, "what is at %g, %g belongs to %s, not to %s; open that app first", x, y, found.Package, pkg)
-	case labelled(found) || found.Editable || len(byID(tree, found)) == 1:
-		return found, nil
+	case cmp.Or(n.Package, pkg) != pkg:
+		return nil, api.Errorf(api.CodeConflict, "what is at %g, %g belongs to %s, not to %s; open that app first", x, y, n.Package, pkg)
 	}
-	return cmp.Or(firstLabel(found), found), nil // a row is known by its title
-}
-
-func labelled(n *uitree.Node) bool { return n.Text != "" || n.Desc != "" }
-
-func firstLabel(n *uitree.Node) *uitree.Node {
-	for _, child := range n.Children {
-		if child.Visible() && labelled(child) && !child.Clickable {
-			return child
-		}
-		if label := firstLabel(child); label != nil && !child.Clickable {
-			return label
-		}
+	// An id holds in every language, so a button that has its own comes before its label.
+	if c := element.ControlAt(tree, p); c != nil && !hasOwnID(tree, n) && hasOwnID(tree, c) && element.ControlAt(tree, c.Center()) == c {
+		return c, nil
 	}
-	return nil
+	return n, nil
 }
 
 // roleQuery names n by its id alone if it can, which holds in every language.
@@ -103,4 +82,6 @@ func idQuery(n *uitree.Node) (q element.Query) {
 	return q
 }
 
-func byID(tree *uitree.Tree, n *uitree.Node) []*uitree.Node { return idQuery(n).FindAll(tree) }
+func hasOwnID(tree *uitree.Tree, n *uitree.Node) bool {
+	return n.ID != "" && len(idQuery(n).FindAll(tree)) == 1
+}
