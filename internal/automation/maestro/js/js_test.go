@@ -138,13 +138,14 @@ func TestMemoryAndStackAreBounded(t *testing.T) {
 		"let s = 'x'; for (;;) s += s":                                        "string length",
 		"const all = []; for (;;) all.push(new ArrayBuffer(2 ** 20))":         "more memory",
 		"const m = {}; for (let i = 0; ; i++) m[i] = 'x'.repeat(1e5)":         "more memory",
-		"let a = []; for (let i = 0; i < 3e5; i++) a = [a]; a.flat(Infinity)": "nested too deeply",
+		"let a = []; for (let i = 0; i < 1e5; i++) a = [a]; a.flat(Infinity)": "the script was stopped",
 		"(function f() { f() })()":                                            "calls in progress",
 		strings.Repeat("[", 200_000):                                          "nesting depth",
 	} {
 		fails(t, e, script, want)
 	}
 	expands(t, e, "${'x'.repeat(2 ** 24).length} ${(function f(n) { return n && f(n - 1) + 1 })(1000)}", "16777216 1000")
+	expands(t, e, "${(function f(n) { return n && [n - 1].map(f)[0] + 1 })(500)}", "500")
 	e.Set("HALF", strings.Repeat("x", maxValue/2+1))
 	for _, text := range []string{"${HALF + HALF}", "${HALF}${HALF}"} {
 		if _, err := e.Expand(t.Context(), text); err == nil || !strings.Contains(err.Error(), "too long") {

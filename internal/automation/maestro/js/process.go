@@ -99,7 +99,7 @@ func (p *process) epitaph() error {
 	switch said := string(p.lastWords); {
 	case strings.Contains(said, "stack overflow"):
 		return &Error{Message: "the script was stopped, as its text or its data is nested too deeply"}
-	case strings.Contains(said, outOfMemory), strings.Contains(said, "cannot allocate"), strings.Contains(said, "out of range"):
+	case strings.Contains(said, outOfMemory), strings.Contains(said, " allocate"), strings.Contains(said, "out of range"):
 		return &Error{Message: "the script was stopped, as it needs more memory than the limit of " + humanize.IBytes(maxMemory)}
 	default:
 		first, _, _ := strings.Cut(said, "\n")

@@ -44,7 +44,7 @@ type sandbox struct {
 // serve runs jobs until the parent goes. It returns only if it cannot begin.
 func serve(in io.Reader, out io.Writer) error {
 	time.Local = time.UTC
-	debug.SetMaxStack(maxMemory / 4)
+	debug.SetMaxStack(maxMemory / 16)
 	debug.SetMemoryLimit(maxMemory * 3 / 4) // so that garbage does not count
 	if err := limitAddressSpace(4 * maxMemory); err != nil {
 		return err

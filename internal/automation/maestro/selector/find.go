@@ -16,7 +16,7 @@ import (
 // taken as they are: Expand comes first.
 func (s *Selector) Find(t *uitree.Tree) ([]*uitree.Node, error) {
 	q := &search{
-		deadline: time.Now().Add(patience), patterns: map[string]pattern{},
+		deadline: time.Now().Add(screenPatience), patterns: map[string]pattern{},
 		deepestOf: map[pair][]*view{}, reaches: map[pair]bool{},
 	}
 	found := q.filter(s, q.within(s.ChildOf, views(t)))

@@ -13,8 +13,12 @@ import (
 // MaxPattern is the most bytes in a text or an id.
 const MaxPattern = 8 << 10
 
-// patience is how long one look at the screen may take.
-const patience = 2 * time.Second
+// How long one pattern may take over one text, and a selector over one screen.
+// Both leave room for a machine that is very busy.
+const (
+	patience       = 2 * time.Second
+	screenPatience = 10 * time.Second
+)
 
 // ErrRunaway is wrapped by the error for a selector that takes too long.
 var ErrRunaway = errors.New("takes too long to match")
