@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -93,13 +94,16 @@ func (p *process) stop() {
 	_ = p.cmd.Wait() // it says only that it was killed
 }
 
+// noMemory knows the ways in which Go's runtime says so, under the race detector too.
+var noMemory = regexp.MustCompile(outOfMemory + `|(cannot|failed to) allocate|address space|(len|cap|size) out of range`)
+
 // epitaph says why a sandbox ended by itself.
 func (p *process) epitaph() error {
 	p.stop()
 	switch said := string(p.lastWords); {
 	case strings.Contains(said, "stack overflow"):
 		return &Error{Message: "the script was stopped, as its text or its data is nested too deeply"}
-	case strings.Contains(said, outOfMemory), strings.Contains(said, " allocate"), strings.Contains(said, "out of range"):
+	case noMemory.MatchString(said):
 		return &Error{Message: "the script was stopped, as it needs more memory than the limit of " + humanize.IBytes(maxMemory)}
 	default:
 		first, _, _ := strings.Cut(said, "\n")
