@@ -46,6 +46,7 @@ func checks() []check {
 		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
 		{"settings", "Settings can be read", needs("android"), (*trial).settings, report},
 		{"android_id", "The Android id can be read", needs("settings"), (*trial).androidID, report},
+		{"maestro", "Airplane mode has its command, and the screen a recorder", needs("android"), (*trial).maestro, "Only Maestro flows need these."},
 		{"new_setting", "A setting of our own can be kept", needs("settings"), (*trial).newSetting, allowInput},
 		{"disable", "An app can be disabled", needs("packages"), (*trial).disable, "Only containers need this. For them, turn performance.trim_packages off."},
 		{"boot_args", "Redroid follows its boot arguments", needs("props"), (*trial).bootArgs, report},

@@ -132,6 +132,7 @@ func TestEachCheckCanFail(t *testing.T) {
 
 		"jobs":        {"$?", "0"},
 		"android_id":  {"android_id", "nothing"},
+		"maestro":     {"airplane-mode", "nothing"},
 		"new_setting": {"settings put", "true"},
 		"disable":     {"disable-user", "enable"},
 		"boot_args":   {"wm density", "echo Physical density: 320"},

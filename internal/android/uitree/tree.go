@@ -20,6 +20,8 @@ type Tree struct {
 	// Covers holds the windows that lie above the one in Roots, the topmost first,
 	// as far as the reader knows of them.
 	Covers []Cover
+	// Toasts holds the passing messages that the reader has heard of. Their N is -1.
+	Toasts []*Node
 
 	// Reader names what read the screen from a device: ReaderServer or ReaderDump.
 	Reader string

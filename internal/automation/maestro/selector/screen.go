@@ -17,7 +17,7 @@ type view struct {
 
 // views returns what is on screen in every window that was read, each view before its children.
 func views(t *uitree.Tree) (all []*view) {
-	roots := slices.Clone(t.Roots)
+	roots := slices.Concat(t.Roots, t.Toasts)
 	for _, cover := range t.Covers {
 		if cover.Root != nil {
 			roots = append(roots, cover.Root)

@@ -116,8 +116,8 @@ func TestRules(t *testing.T) {
 		node("edge", "Edge", 0, 980, 900, 100),
 		node("sliver", "Sliver", 0, 995, 900, 100),
 		with(node("hidden", "Hidden", 0, 0, 10, 10), func(n *uitree.Node) { n.Hidden = true }),
-		node(toastClass, "Sent", 0, 0, 0, 0),
 	))
+	screen.Toasts = []*uitree.Node{node(toastClass, "Sent", 0, 0, 0, 0)}
 	screen.Covers = []uitree.Cover{{}, {Root: node("key", "Go", 900, 900, 100, 90)}}
 	buy := new("Buy")
 	for _, c := range []struct {
