@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/adbport"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/automation"
@@ -153,6 +154,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Config: d.settings.Current, Log: d.log}),
 	}
+	tasks.Revive(api.TaskRun, runs.Revive)
 	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
 		return err
 	}
