@@ -165,7 +165,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer stop()
 	background.Go(func() { authority.WatchOwner(ctx) })
 	schedules := schedule.New(schedule.Options{
-		DB: db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Authority: authority, Config: d.settings.Current, Log: d.log,
+		DB: db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
 	})
 	background.Go(func() { schedules.Run(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{

@@ -95,6 +95,9 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 	case err == nil:
 		sc.Last = api.ScheduledRun{Time: now, Task: t.ID, Outcome: api.ScheduleRunning}
 		sc.Runs++
+		if s.opts.Audit.Auditing() {
+			s.opts.Audit.Record(maker, api.AuditEntry{Method: "SCHEDULE", Path: sc.ID, Androids: t.Targets, Task: t.ID, Detail: fmt.Sprint(sc.Kind, " ", sc.Target)})
+		}
 	case api.CodeOf(err) == api.CodeBusy:
 		sc.Last = last
 		skip(sc, now, "another task had its Androids")

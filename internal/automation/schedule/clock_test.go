@@ -39,6 +39,7 @@ type rig struct {
 	bootedAt time.Duration
 	onRun    func() error
 	runs     []started
+	audited  []string
 }
 
 type started struct {
@@ -63,7 +64,7 @@ func inBubble(t *testing.T, test func(*rig)) {
 }
 
 func (r *rig) serve() {
-	r.Service = New(Options{DB: r.db, Runs: fakes{r}, Catalog: fakes{r}, Farm: fakes{r}, Tasks: fakes{r}, Authority: r.authority, Log: slog.New(slog.DiscardHandler),
+	r.Service = New(Options{DB: r.db, Runs: fakes{r}, Catalog: fakes{r}, Farm: fakes{r}, Tasks: fakes{r}, Audit: fakes{r}, Authority: r.authority, Log: slog.New(slog.DiscardHandler),
 		Config: func() *config.Config {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -147,6 +148,14 @@ type fakes struct{ r *rig }
 func (fakes) CheckScheduled(context.Context, farm.Chosen, api.RunRequest) error { return nil }
 func (fakes) CheckNotSecret(string) error                                       { return nil }
 func (fakes) Select(*auth.Caller, string) (farm.Chosen, error)                  { return farm.Chosen{1: "a"}, nil }
+
+func (f fakes) Auditing() bool { return f.r.opts.Config().Server.AuditLog }
+
+func (f fakes) Record(by *auth.Caller, e api.AuditEntry) {
+	f.r.mu.Lock()
+	defer f.r.mu.Unlock()
+	f.r.audited = append(f.r.audited, strings.Join([]string{by.Name(), e.Method, e.Path, e.Task, e.Detail}, " "))
+}
 
 func (f fakes) List(*auth.Caller, string) ([]api.Instance, error) {
 	f.r.mu.Lock()
@@ -409,6 +418,19 @@ func TestAScheduleEndsWithItsMakersGrant(t *testing.T) {
 		}
 		if _, err := r.Remove(t.Context(), namesake, "s2"); api.CodeOf(err) != api.CodeForbidden {
 			t.Errorf("a later token of the maker's name: %v", err)
+		}
+	})
+}
+
+func TestEachRunIsAudited(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.add(r.token("ci", 0), 30, "")
+		r.until(40 * time.Second)
+		r.set(func() { r.cfg.Server.AuditLog = false })
+		r.until(70 * time.Second)
+		r.ranAt("30s 1m0s")
+		if got := strings.Join(r.audited, ", "); got != "ci SCHEDULE s1 t1 flow login" {
+			t.Errorf("got %q", got)
 		}
 	})
 }

@@ -45,6 +45,10 @@ type Options struct {
 	Tasks interface {
 		Summary(ctx context.Context, caller *auth.Caller, id string) (api.Task, error)
 	}
+	Audit interface {
+		Auditing() bool
+		Record(*auth.Caller, api.AuditEntry)
+	}
 	Authority *auth.Authority
 	Config    func() *config.Config
 	Log       *slog.Logger
