@@ -1,7 +1,7 @@
 # Signs in to the simulated Android's notes app. Its one account is "demo",
 # with the password "open sesame":
 #
-#   sf auto run examples/flows/sign-in.yaml all --var "password=open sesame"
+#   sf auto run examples/flows/sign-in.yaml all --secret password
 
 package: dev.superfarm.notes
 

@@ -16,6 +16,9 @@ import (
 // the tree, as in "it is there but disabled". It returns "" if there is no such
 // thing. It quotes nothing from the screen or the query.
 func (q Query) Explain(t *uitree.Tree) string {
+	if q.runsAway(t) {
+		return ErrRunaway.Error()
+	}
 	if q.index != nil {
 		all := q
 		all.index = nil
@@ -62,7 +65,7 @@ const leastLikeness = 0.45
 // Nearest returns up to limit nodes that resemble what q describes, best first.
 // Unlike FindAll it sees hidden and disabled nodes.
 func (q Query) Nearest(t *uitree.Tree, limit int) []*uitree.Node {
-	if len(q.texts) == 0 {
+	if len(q.texts) == 0 || q.runsAway(t) {
 		return nil
 	}
 	scores := make([]float64, len(t.Nodes))

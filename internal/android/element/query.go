@@ -7,8 +7,6 @@ package element
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -43,6 +41,8 @@ type Query struct {
 	flags  []flagTerm
 	index  *int
 	within *Query
+	// anyState drops the default that an element is enabled.
+	anyState bool
 }
 
 // Parse reads a query's string form: exact text, or a value behind one of the
@@ -85,8 +85,8 @@ func (q Query) WithText(key, value string) (Query, error) {
 	if key == TextRegex {
 		var err error
 		// Alone first: "a)|(b" would compile inside the anchors, and escape them.
-		if _, err = Compile(value); err == nil {
-			term.pattern, err = Compile(`^(?s:` + value + `)$`)
+		if _, err = ParsePattern(value); err == nil {
+			term.pattern, err = ParsePattern(`^(?s:` + value + `)$`)
 		}
 		if err != nil {
 			return q, err
@@ -99,6 +99,12 @@ func (q Query) WithText(key, value string) (Query, error) {
 // WithFlag narrows q by one of FlagKeys.
 func (q Query) WithFlag(key string, want bool) Query {
 	q.flags = append(slices.Clip(q.flags), flagTerm{key, want})
+	return q
+}
+
+// EnabledOrNot widens q to disabled nodes, unless it says which it means or counts its matches.
+func (q Query) EnabledOrNot() Query {
+	q.anyState = q.index == nil
 	return q
 }
 
@@ -118,28 +124,38 @@ func (q Query) Within(container Query) Query {
 	return q
 }
 
-// maxPattern bounds the time that one match takes.
-const maxPattern = 4096
-
-// Compile is regexp.Compile with errors for people. They do not quote the
-// pattern, which may hold a secret.
-func Compile(pattern string) (*regexp.Regexp, error) {
-	if len(pattern) > maxPattern {
-		return nil, fmt.Errorf("the regular expression is too long: the limit is %d bytes", maxPattern)
+// Find is FindAll for a caller that would take no match for an answer. Its
+// error is ErrRunaway.
+func (q Query) Find(t *uitree.Tree) ([]*uitree.Node, error) {
+	if q.runsAway(t) {
+		return nil, ErrRunaway
 	}
-	re, err := regexp.Compile(pattern)
-	e, ok := errors.AsType[*syntax.Error](err)
-	switch {
-	case !ok:
-		return re, err
-	case e.Code == syntax.ErrInvalidPerlOp, e.Code == syntax.ErrInvalidNamedCapture, e.Code == syntax.ErrInvalidEscape:
-		return nil, fmt.Errorf("the regular expression is not valid: %s; the syntax is RE2, which has no lookaround or backreferences", e.Code)
-	}
-	return nil, fmt.Errorf(`the regular expression is not valid: %s; put \ before a character that is meant literally`, e.Code)
+	return q.FindAll(t), nil
 }
 
-// FindAll returns the nodes that match, in document order.
+// runsAway reports whether q's patterns are too much work for a screen's texts.
+func (q Query) runsAway(t *uitree.Tree) bool {
+	var all Pattern
+	for part := &q; part != nil; part = part.within {
+		for _, term := range part.texts {
+			all.size += term.pattern.size
+		}
+	}
+	if all.size == 0 {
+		return false
+	}
+	bytes := 0
+	for _, n := range t.Nodes {
+		bytes += len(n.Text)
+	}
+	return all.overworks(bytes)
+}
+
+// FindAll returns the nodes that match, in document order; or none if Find would fail.
 func (q Query) FindAll(t *uitree.Tree) []*uitree.Node {
+	if q.runsAway(t) {
+		return nil
+	}
 	inside, flags := q.scope(t), q.allFlags()
 	var found []*uitree.Node
 	for _, n := range t.Nodes {
@@ -178,7 +194,7 @@ func (q Query) scope(t *uitree.Tree) func(*uitree.Node) bool {
 
 // allFlags adds the default: an element is enabled unless the query says otherwise.
 func (q Query) allFlags() []flagTerm {
-	if slices.ContainsFunc(q.flags, func(f flagTerm) bool { return f.key == enabled }) {
+	if q.anyState || slices.ContainsFunc(q.flags, func(f flagTerm) bool { return f.key == enabled }) {
 		return q.flags
 	}
 	return append(slices.Clip(q.flags), flagTerm{enabled, true})

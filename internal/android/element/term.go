@@ -1,7 +1,6 @@
 package element
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -21,7 +20,7 @@ func matchAll[T term](terms []T, n *uitree.Node) bool {
 
 type textTerm struct {
 	key, value string
-	pattern    *regexp.Regexp
+	pattern    Pattern // of TextRegex
 }
 
 func (t textTerm) matches(n *uitree.Node) bool {
@@ -33,7 +32,7 @@ func (t textTerm) matches(n *uitree.Node) bool {
 		return n.Text == t.value || t.value == "" && n.Editable && n.Text == n.Hint
 	case TextRegex:
 		// Or ".*" would match every layout.
-		return n.Text != "" && t.pattern.MatchString(n.Text)
+		return n.Text != "" && t.pattern.compiled().MatchString(n.Text)
 	case Desc:
 		return n.Desc == t.value
 	case Class:

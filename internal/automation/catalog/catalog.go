@@ -6,7 +6,9 @@ package catalog
 
 import (
 	"database/sql"
+	"sync/atomic"
 
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
@@ -24,9 +26,14 @@ type Options struct {
 type Service struct {
 	opts            Options
 	flows, profiles *folder
+	// parsed holds the profiles that a run last read, by their text. Each Android
+	// of a run reads them anew for each flow.
+	parsed atomic.Pointer[map[string]*flow.Profile]
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
-	return &Service{opts: opts, flows: flowFolder(opts.Home), profiles: profileFolder(opts.Home)}
+	s := &Service{opts: opts, flows: flowFolder(opts.Home), profiles: profileFolder(opts.Home)}
+	s.parsed.Store(new(map[string]*flow.Profile))
+	return s
 }

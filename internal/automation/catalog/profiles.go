@@ -37,17 +37,20 @@ func (s *Service) Profiles() (flow.Profiles, error) {
 	if err != nil {
 		return nil, err
 	}
-	profiles := flow.Profiles{}
+	profiles, known, parsed := flow.Profiles{}, *s.parsed.Load(), map[string]*flow.Profile{}
 	for _, pkg := range x.names() {
 		text, err := s.profiles.read(x, pkg)
-		if err == nil {
-			profiles[pkg], err = parseProfile(x[pkg][0], pkg, text)
+		profile := known[string(text)]
+		if err == nil && (profile == nil || profile.Package != pkg) {
+			profile, err = parseProfile(x[pkg][0], pkg, text)
 		}
 		if err != nil {
 			return nil, api.Errorf(api.CodeConflict, "no run starts while the profile of %s is damaged, because its never-tap list would not hold; "+
 				"mend its file, or run `sf auto profiles rm %[1]s`:\n%v", pkg, err).With("profile", pkg)
 		}
+		profiles[pkg], parsed[string(text)] = profile, profile
 	}
+	s.parsed.Store(&parsed)
 	return profiles, nil
 }
 

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -27,6 +28,21 @@ func TestRunsDrawOnValuesAndPools(t *testing.T) {
 	}
 	same(t, dt.Must(f.Pool(ctx, "codes"))(t), api.Pool{Name: "codes", Issued: 2})
 	dt.Refused(f.StartRun(ctx, run))(t, api.CodeValidation, "pool-add codes")
+}
+
+func TestAStoredMaestroFlowKeepsToTheProfile(t *testing.T) {
+	t.Parallel()
+	f, ctx := dt.Start(t), t.Context()
+	f.Boot(1)
+	dt.Must(f.SaveFlow(ctx, "note", string(dt.Must(os.ReadFile("../../../examples/flows/maestro-note.yaml"))(t))))(t)
+	run := api.RunRequest{Selector: "1", Name: "note", Variables: map[string]string{"TITLE": "Milk"}}
+	// The last is the first again, and each edit by hand counts at once.
+	for _, never := range []string{"Delete", "Save", "Delete"} {
+		byHand(t, f, "profiles/"+notes+".yaml", "version: 1\npackage: "+notes+"\nnever_tap: "+never)
+		if got := f.Ended(f.StartRun(ctx, run)).Results[1]; got.OK != (never == "Delete") || !got.OK && !strings.Contains(got.Detail, "never_tap") {
+			t.Errorf("with %s under never_tap: %+v", never, got)
+		}
+	}
 }
 
 func TestADamagedProfileRefusesEveryRun(t *testing.T) {

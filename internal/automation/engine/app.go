@@ -20,7 +20,7 @@ func (d *Driver) LaunchBy(ctx context.Context, pkg string, start func() error) e
 	}
 	err := d.Command(ctx, start)
 	if err == nil {
-		d.app = pkg
+		d.app, d.visited = pkg, nil
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"image"
 	"slices"
 
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
@@ -22,6 +23,15 @@ func keyboard(tree *uitree.Tree) (bounds image.Rectangle) {
 type cover struct {
 	bounds image.Rectangle
 	name   string
+	node   *uitree.Node // in place of a name, if it is in the same window
+}
+
+// nameOf hides secrets first, as describe cuts long texts short.
+func (d *Driver) nameOf(tree *uitree.Tree, c *cover) string {
+	if c.node == nil {
+		return c.name
+	}
+	return describe(d.veil.listing(tree, []*uitree.Node{c.node}).Elements[0])
 }
 
 // covers returns what lies over a target: other windows, and the buttons of its
@@ -29,9 +39,9 @@ type cover struct {
 func (t Target) covers() (found []cover) {
 	for _, c := range t.Tree.Covers {
 		if c.Keyboard {
-			found = append(found, cover{c.Bounds, "the keyboard"})
+			found = append(found, cover{bounds: c.Bounds, name: "the keyboard"})
 		} else {
-			found = append(found, cover{c.Bounds, "a window of " + c.Package})
+			found = append(found, cover{bounds: c.Bounds, name: "a window of " + c.Package})
 		}
 	}
 	// Over a label that takes no taps, a button is how the app takes them. In a web
@@ -42,8 +52,8 @@ func (t Target) covers() (found []cover) {
 	// Within one list, what overlaps a row is there for screen readers.
 	own := cmp.Or(ancestor(t.receiver, isScrollable), t.receiver)
 	for _, n := range t.Tree.Nodes[t.receiver.N+1:] {
-		if n.Clickable && n.Visible() && n.Bounds.Overlaps(t.Node.Bounds) && n.Bounds != t.receiver.Bounds && ancestor(n, func(p *uitree.Node) bool { return p == own }) == nil {
-			found = append(found, cover{n.Bounds, describe(t.Tree.Listing([]*uitree.Node{n}).Elements[0])})
+		if n.Clickable && n.Visible() && n.Bounds.Overlaps(t.Node.Bounds) && n.Bounds != t.receiver.Bounds && !element.Inside(n, own) {
+			found = append(found, cover{bounds: n.Bounds, node: n})
 		}
 	}
 	return found

@@ -54,6 +54,9 @@ func (d *Driver) inspect(f *failure, e *api.RunFailure) (findings []string, fron
 	ctx, cancel := context.WithTimeout(d.clock.outer, evidenceTime)
 	defer cancel()
 	tree := d.reading
+	if time.Since(d.readAt) > freshFor {
+		tree = nil // it would not be what the screenshot shows, nor say where to paint over that
+	}
 	if tree == nil && fault != api.CodeScreenError {
 		tree, _ = d.device.Read(ctx)
 	}

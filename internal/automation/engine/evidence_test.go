@@ -3,6 +3,8 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"image"
 	"image/png"
 	"maps"
 	"slices"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
 // kept is where a run's files go.
@@ -76,4 +79,65 @@ func TestKindsOfFailure(t *testing.T) {
 			wantEqual(t, "lines of the log", len(report.Failure.Logcat), len(tt.log))
 		})
 	}
+}
+
+func TestASecretInOtherForms(t *testing.T) {
+	v := newVeil()
+	v.add(` p&ss "{w}" <1.ü> `)
+	for _, form := range []string{
+		`p&ss "{w}" <1.ü>`, `p&ss \"{{w}}\" <1.ü>`, `p&ss \"\\{w\\}\" <1\\.ü>`, `p\u0026ss \"{w}\" \u003c1.ü\u003e`,
+		`p%26ss+%22%7Bw%7D%22+%3C1.%C3%BC%3E`, `p&ss%20%22%7bw%7d%22%20%3c1.%c3%bc%3e`,
+	} {
+		wantEqual(t, form, v.scrub("sent="+form+";"), "sent="+mask+";")
+	}
+}
+
+func TestASecretThatIsReformattedOrCutShort(t *testing.T) {
+	long := "4111" + strings.Repeat("2", 70)
+	for name, tt := range map[string]struct {
+		steps, value string
+		setUp        func(*form)
+	}{
+		"by its field": {"{type: {text: '{word}', into: 'id:user'}}, {set: {var: copy, from: 'id:user'}}, fail", "41112222", func(f *form) {
+			f.filter = strings.NewReplacer("12", "1 2").Replace
+		}},
+		"on what covers a button": {"{tap: A}", long, func(f *form) {
+			f.draw = func() []*uitree.Node {
+				cover := button(long, 0)
+				cover.Bounds.Max.Y = 200
+				return []*uitree.Node{button("A", 0), cover}
+			}
+		}},
+	} {
+		for _, secrets := range [][]string{{"word"}, nil} {
+			bubble(t, name, func(t *testing.T) {
+				d := newForm()
+				tt.setUp(d)
+				report, _ := Run(t.Context(), d, parse(t, "variables: {word: null}\nsteps: ["+tt.steps+"]"), Options{Variables: map[string]string{"word": tt.value}, Secrets: secrets})
+				all, _ := json.Marshal(report)
+				wantEqual(t, "in the report", strings.Contains(string(all), "4111"), secrets == nil)
+			})
+		}
+	}
+}
+
+// The wait never reads the screen, so the last reading is older than the screenshot.
+func TestASecretIsPaintedOverWhereItIsNow(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		d, files := showing(button("A", 0)), kept{}
+		d.on = func(call string) {
+			if call == "front" {
+				d.draw = showing(label("Hello sesame", 500)).draw
+				d.covers = []uitree.Cover{{Bounds: image.Rect(0, 900, 1000, 1100), Root: view("Popup", 900, 1100, label("sesame", 900))}}
+			}
+		}
+		f := parse(t, "variables: {password: null}\nsteps: [{wait_for: A}, {wait_for: {app: com.other}}]")
+		_, err := Run(t.Context(), d, f, Options{Variables: map[string]string{"password": "sesame"}, Keep: files.keep})
+		wantError(t, err, "does not hold")
+		shot, _ := png.Decode(bytes.NewReader(files["01-failure.png"]))
+		for y, hidden := range map[int]bool{50: false, 550: true, 950: true, 1050: false} {
+			red, _, _, _ := shot.At(500, y).RGBA()
+			wantEqual(t, fmt.Sprint("painted over at ", y), red == 0, hidden)
+		}
+	})
 }

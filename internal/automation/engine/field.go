@@ -11,10 +11,6 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
-// passwordLength is how much to delete from a password field at least: some
-// Androids do not show how long its text is.
-const passwordLength = 64
-
 // Typing says what to type, and where.
 type Typing struct {
 	Text string
@@ -67,7 +63,7 @@ func (d *Driver) typeBlind(ctx context.Context, text string) error {
 		return err
 	}
 	d.Note("not read back: no field has the focus")
-	return d.Send(ctx, "the text", func() error { return d.device.Type(ctx, text) })
+	return d.sendTyped(ctx, text)
 }
 
 // fill types text at the end of the focused field, or in place of what it holds.
@@ -75,28 +71,45 @@ func (d *Driver) fill(ctx context.Context, field *uitree.Node, t Typing, tapped 
 	if t.Text == "" {
 		return nil
 	}
+	for tries := 1; ; tries++ {
+		var err error
+		if field, err = d.deliver(ctx, field, &t, tapped); err != nil {
+			return err
+		}
+		partial, err := d.cutShort(ctx, field, t)
+		if err != nil {
+			return err
+		} else if partial == nil {
+			return d.readBack(ctx, field, t, tapped)
+		} else if tries == maxTries {
+			return failf("a pop-up cut the text short %d times", tries)
+		}
+		field, t.Clear = partial, true
+		d.Note("typed again, as the pop-up cut the text short")
+	}
+}
+
+// deliver sends the text, and returns the field as it was just before.
+func (d *Driver) deliver(ctx context.Context, field *uitree.Node, t *Typing, tapped bool) (*uitree.Node, error) {
 	// Text beyond ASCII goes by the server, which leaves no receipt. But the server
 	// ends with its connection, so after a loss the field itself says what arrived.
 	for tries := 1; ; tries++ {
-		err := d.sendText(ctx, field, t, tapped)
-		if err == nil {
-			break
-		} else if hasKeys(t.Text) || tries == maxTries {
-			return err
+		err := d.sendText(ctx, field, *t, tapped)
+		if err == nil || hasKeys(t.Text) || tries == maxTries {
+			return field, err
 		}
 		after, err := d.afterLoss(ctx, field, err)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if t.Clear = t.Clear || isEmpty(field); !t.Clear && field.Password {
-			return &failure{unsafe: true, message: "the connection was lost, and a password field does not show whether the text arrived"}
+			return nil, &failure{unsafe: true, message: "the connection was lost, and a password field does not show whether the text arrived"}
 		} else if !t.Clear && after.Text != field.Text {
-			break // and reading it back tells whether all of it did
+			return field, nil // and reading it back tells whether all of it did
 		}
 		field = after
 		d.Note("typed again after a lost connection")
 	}
-	return d.readBack(ctx, field, t, tapped)
 }
 
 func (d *Driver) sendText(ctx context.Context, field *uitree.Node, t Typing, tapped bool) (err error) {
@@ -115,10 +128,32 @@ func (d *Driver) sendText(ctx context.Context, field *uitree.Node, t Typing, tap
 	if err == nil {
 		err = d.clearOfPopUps(ctx)
 	}
+	if err == nil && !field.Editable {
+		err = d.allowKeys(ctx) // a space would press it
+	}
 	if err != nil {
 		return err
 	}
-	return d.Send(ctx, "the text", func() error { return d.device.Type(ctx, t.Text) })
+	return d.sendTyped(ctx, t.Text)
+}
+
+// cutShort returns the field as it is now if a pop-up came while it was being
+// filled, and took the rest of the text; or else nil.
+func (d *Driver) cutShort(ctx context.Context, field *uitree.Node, t Typing) (*uitree.Node, error) {
+	// Typing again must neither lose what the field held, nor press Enter twice.
+	if !t.Clear && !isEmpty(field) || strings.ContainsAny(t.Text, "\t\n") {
+		return nil, nil
+	}
+	before := d.closings
+	if err := d.clearOfPopUps(ctx); err != nil || d.closings == before || d.reading == nil {
+		return nil, err
+	}
+	after := findAgain(field, d.reading)
+	if after == nil || !after.Focused || after.Text == "" || isEmpty(after) ||
+		utf8.RuneCountInString(after.Text) >= utf8.RuneCountInString(t.Text) || !after.Password && !strings.HasPrefix(t.Text, after.Text) {
+		return nil, nil
+	}
+	return after, nil
 }
 
 // afterLoss returns the focused field as it is now, if err is a lost connection
@@ -151,72 +186,6 @@ func (d *Driver) setText(ctx context.Context, text string) (set bool, err error)
 		d.sight = before
 	}
 	return set, err
-}
-
-// Erase deletes characters before the cursor, as many as there are up to count.
-func (d *Driver) Erase(ctx context.Context, count int) error {
-	tree, err := d.Glance(ctx)
-	if err != nil {
-		return err
-	}
-	if tree != nil {
-		if field := focusedField(tree); field != nil && !field.Password {
-			count = min(count, len(field.Text)) // in bytes: some characters take several presses
-		}
-	}
-	keys := make([]device.Keycode, min(count, device.MaxText))
-	for i := range keys {
-		keys[i] = device.KeyDel
-	}
-	return d.Send(ctx, "the deleting", func() error { return d.device.Key(ctx, keys...) })
-}
-
-// empty erases the focused field and checks that it worked. Most dumps do not
-// say whether a field's text is its hint; a text that deleting does not change is.
-func (d *Driver) empty(ctx context.Context, field *uitree.Node) error {
-	const rounds = 4 // a dump may cut a long text short
-	for range rounds {
-		if err := d.erase(ctx, field); err != nil || field.Password || isEmpty(field) {
-			return err
-		}
-		var after *uitree.Node
-		err := d.AwaitScreen(ctx, func(tree *uitree.Tree) error {
-			after = findAgain(field, tree)
-			return nil
-		})
-		switch {
-		case err != nil || after == nil || isEmpty(after):
-			return err
-		case after.Text == field.Text && after.Hint == "":
-			d.Note("the field still shows %s, which is taken for its hint", d.veil.field(after))
-			return nil
-		}
-		if field = after; !field.Focused {
-			break
-		}
-	}
-	return failf("the field could not be emptied: it shows %s", d.veil.field(field))
-}
-
-// erase deletes all that the focused field holds.
-func (d *Driver) erase(ctx context.Context, field *uitree.Node) error {
-	if field.Editable && !isEmpty(field) {
-		set, err := d.setText(ctx, "")
-		if err != nil {
-			field, err = d.afterLoss(ctx, field, err)
-		}
-		if set || err != nil {
-			return err
-		}
-	}
-	if isEmpty(field) {
-		return nil
-	}
-	length := utf8.RuneCountInString(field.Text)
-	if field.Password {
-		length = max(length, passwordLength)
-	}
-	return d.Send(ctx, "the deleting", func() error { return d.device.ClearField(ctx, min(length, device.MaxText)) })
 }
 
 // isEmpty reports whether a field is known to hold nothing. An empty field gives its hint as its text.

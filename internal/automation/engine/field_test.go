@@ -234,3 +234,37 @@ func TestSecretsStayOutOfReports(t *testing.T) {
 		})
 	}
 }
+
+func TestAPopUpCutsTheTextShort(t *testing.T) {
+	for name, tt := range map[string]struct {
+		field     int
+		held      string
+		arrives   int
+		want, err string
+		typings   int
+	}{
+		"a text":              {0, "", 2, "abcd", "", 2},
+		"a password":          {1, "", 2, "abcd", "", 2},
+		"all of it arrived":   {1, "", 4, "abcd", "", 1},
+		"the app emptied it":  {1, "", 0, "", "", 1}, // as after a wrong PIN, which must not be tried again
+		"the field held more": {0, "old", 2, "oldab", "not what was typed", 1},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			d := newForm()
+			d.hasHint, d.focus, d.text[tt.field] = true, tt.field, tt.held
+			page, react := d.draw, d.on
+			d.on = func(call string) {
+				switch react(call); {
+				case call == "type abcd" && strings.Count(d.input(), "type") == 1:
+					d.text[tt.field], d.draw = tt.held+"abcd"[:tt.arrives], showing(label("Rate us", 500), button("Later", 600)).draw
+				case call == "tap 500 650":
+					d.draw = page
+				}
+			}
+			_, err := Run(t.Context(), d, parse(t, "overlays: [{name: rate, guard: Rate us, dismiss: Later}]\nsteps: [{type: abcd}]"), Options{})
+			wantError(t, err, tt.err)
+			wantEqual(t, "the field", d.text[tt.field], tt.want)
+			wantEqual(t, "times typed", strings.Count(d.input(), "type"), tt.typings)
+		})
+	}
+}

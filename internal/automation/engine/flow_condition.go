@@ -63,12 +63,19 @@ func (l *look) holds(ctx context.Context, c flow.Condition) (bool, error) {
 	case flow.Gone:
 		return l.shows(ctx, c.Element, false)
 	case flow.Activity:
-		pattern, err := element.Compile(c.Pattern.Expand(l.values))
+		pattern, err := element.ParsePattern(c.Pattern.Expand(l.values))
 		if err != nil {
 			return false, err
 		}
 		front, err := l.foreground(ctx)
-		return err == nil && (pattern.MatchString(front.Package+"/"+front.Name) || pattern.MatchString(shortName(front))), err
+		if err != nil {
+			return false, err
+		}
+		found, err := pattern.Find(front.Package + "/" + front.Name)
+		if found == nil && err == nil {
+			found, err = pattern.Find(shortName(front))
+		}
+		return found != nil, err
 	case flow.App:
 		front, err := l.foreground(ctx)
 		return err == nil && front.Package == c.Package.Expand(l.values), err
@@ -88,6 +95,9 @@ func (l *look) holds(ctx context.Context, c flow.Condition) (bool, error) {
 // until returns decisive if one of the conditions does, or else its opposite.
 func (l *look) until(ctx context.Context, conditions []flow.Condition, decisive bool) (bool, error) {
 	for _, c := range conditions {
+		if err := context.Cause(ctx); err != nil {
+			return false, err
+		}
 		if holds, err := l.holds(ctx, c); err != nil || holds == decisive {
 			return holds, err
 		}

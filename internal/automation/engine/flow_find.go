@@ -81,9 +81,9 @@ func (s *sought) Find(tree *uitree.Tree) ([]*uitree.Node, error) {
 	s.matched, s.tree = match.Result{}, tree
 	var found []*uitree.Node
 	if s.element.Exact() {
-		found = s.FindAll(tree)
-		if !s.hasFallback() || s.lenient == nil || !s.lenient() {
-			return found, nil
+		var err error
+		if found, err = s.Query.Find(tree); err != nil || !s.hasFallback() || s.lenient == nil || !s.lenient() {
+			return found, err
 		}
 		if _, err := choose(Query(s.Query), tree); err == nil || len(found) == 1 {
 			return found, nil

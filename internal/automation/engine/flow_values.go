@@ -157,13 +157,15 @@ func (p *player) set(ctx context.Context, a flow.Set) (err error) {
 	var value string
 	keep := func(text string) (string, error) { return text, nil }
 	if !a.Pattern.IsZero() && !p.opts.DryRun {
-		pattern, err := element.Compile(a.Pattern.Expand(p.values))
+		pattern, err := element.ParsePattern(a.Pattern.Expand(p.values))
 		if err != nil {
 			return err
 		}
 		keep = func(text string) (string, error) {
-			groups := pattern.FindStringSubmatch(text)
-			if groups == nil {
+			groups, err := pattern.Find(text)
+			if err != nil {
+				return "", err
+			} else if groups == nil {
 				return "", missf("the pattern %q is not found in it", a.Pattern.Expand(p.shown))
 			}
 			return groups[min(1, len(groups)-1)], nil

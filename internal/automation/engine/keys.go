@@ -2,13 +2,10 @@ package engine
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/internal/android/device"
 )
-
-// clickKeys press the button that has the focus: DPAD_CENTER, SPACE, ENTER and NUMPAD_ENTER.
-var clickKeys = []device.Keycode{23, 62, device.KeyEnter, 160}
 
 // Press presses a key once the screen is at rest.
 func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
@@ -16,9 +13,9 @@ func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
 		return err
 	}
 	if key == device.KeyHome {
-		d.app = ""
+		d.app, d.visited = "", nil
 	}
-	if slices.Contains(clickKeys, key) {
+	if clicks(key) {
 		if err := d.allowKeys(ctx); err != nil {
 			return err
 		}
@@ -28,6 +25,24 @@ func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
 
 func (d *Driver) sendKey(ctx context.Context, key device.Keycode) error {
 	return d.Send(ctx, "the key press", func() error { return d.device.Key(ctx, key) })
+}
+
+// sendTyped types a text. A tab or a line break in it may give the focus to a
+// button, which a space or another line break would then press.
+func (d *Driver) sendTyped(ctx context.Context, text string) error {
+	for {
+		piece := text
+		if i := strings.IndexAny(text, "\t\n"); i >= 0 && d.mayForbid() {
+			piece = text[:i+1]
+		}
+		err := d.Send(ctx, "the text", func() error { return d.device.Type(ctx, piece) })
+		if text = text[len(piece):]; err != nil || text == "" {
+			return err
+		}
+		if err := d.allowKeys(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // HideKeyboard closes the keyboard if it is up. Back does that, and would

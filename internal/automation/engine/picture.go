@@ -10,6 +10,7 @@ import (
 	"image/draw"
 	"image/png"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -94,8 +95,14 @@ func (v *veil) blackOut(data []byte, tree *uitree.Tree) ([]byte, error) {
 	}
 	canvas := image.NewRGBA(shot.Bounds())
 	draw.Draw(canvas, canvas.Rect, shot, canvas.Rect.Min, draw.Src)
-	for _, n := range tree.Nodes {
-		if label := n.Text + "\n" + n.Desc; n.Visible() && (n.Editable && !isEmpty(n) || v.scrub(label) != label) {
+	nodes := slices.Clone(tree.Nodes)
+	for _, c := range tree.Covers {
+		if c.Root != nil {
+			nodes = append(nodes, windowOf(tree, c).Nodes...)
+		}
+	}
+	for _, n := range nodes {
+		if label := n.Text + "\n" + n.Desc + "\n" + n.Hint; n.Visible() && (n.Editable && !isEmpty(n) || v.scrub(label) != label) {
 			draw.Draw(canvas, n.Bounds, image.Black, image.Point{}, draw.Src)
 		}
 	}

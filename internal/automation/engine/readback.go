@@ -32,6 +32,9 @@ func (d *Driver) readBack(ctx context.Context, field *uitree.Node, t Typing, atE
 				return failf(`the text went into the middle of the field's lines; replace them with "clear: true", or place the cursor and leave out "into"`)
 			}
 		case reformatted:
+			if d.Scrub(text) != text {
+				d.Hide(after.Text) // which is how the app will repeat it
+			}
 			d.Note("the field reformatted the text to %s", d.veil.field(after))
 		case concealed:
 			d.Note("not read back: the field hides its text")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"image"
 	"slices"
 
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -18,6 +17,10 @@ type rules struct {
 	own      []*ruleSet          // of the flows under way
 	profiles map[string]*ruleSet // by package, once needed
 	closed   map[*flow.Overlay]int
+	closings int // of all pop-ups
+	// visited holds the apps with a profile that have been in front since the last
+	// launch or Home. What shows now may be a dialog that one of them opened.
+	visited []string
 }
 
 // ruleSet is the rules of one flow or profile, with their variables and roles filled in.
@@ -35,6 +38,13 @@ type overlay struct {
 
 func newRuleSet(r flow.Rules, values flow.Values, roles flow.Roles) (_ *ruleSet, err error) {
 	set := &ruleSet{overlays: make([]overlay, len(r.Overlays)), never: make([]element.Query, len(r.NeverTap))}
+	for _, e := range r.Watched() {
+		for _, name := range e.Variables(roles) {
+			if _, ok := values[name]; !ok {
+				return nil, fmt.Errorf("the rule on line %d needs the variable %q, which has no value yet; set it before the call", e.Line, name)
+			}
+		}
+	}
 	for i := range r.Overlays {
 		o := &set.overlays[i]
 		o.Overlay = &r.Overlays[i]
@@ -54,13 +64,13 @@ func newRuleSet(r flow.Rules, values flow.Values, roles flow.Roles) (_ *ruleSet,
 }
 
 // inForce returns the rules of the flows under way, and of the profiles of their
-// apps, of those that were launched and of those given.
+// apps, of those that were launched or visited, and of those given.
 func (d *Driver) inForce(apps ...string) []*ruleSet {
 	sets := slices.Clone(d.own)
 	for _, set := range d.own {
 		apps = append(apps, set.app)
 	}
-	for _, app := range slices.Concat(apps, d.launched, []string{d.outline.Package}) {
+	for _, app := range slices.Concat(apps, d.launched, d.visited, []string{d.outline.Package}) {
 		profile := d.opts.Profiles[app]
 		if profile == nil {
 			continue
@@ -77,11 +87,17 @@ func (d *Driver) inForce(apps ...string) []*ruleSet {
 	return sets
 }
 
+func (d *Driver) visit(app string) {
+	if d.opts.Profiles[app] != nil && !slices.Contains(d.visited, app) {
+		d.visited = append(d.visited, app)
+	}
+}
+
 // showing returns a pop-up that is on screen and may be closed again or, with spent, one that may not.
 func (d *Driver) showing(tree *uitree.Tree, spent bool) *overlay {
 	for _, set := range d.inForce(tree.Package()) {
 		for i, o := range set.overlays {
-			if d.closed[o.Overlay] >= o.MaxDismissals == spent && len(o.guard.FindAll(tree)) > 0 && (o.Dismiss == nil || len(o.dismiss.FindAll(tree)) > 0) {
+			if d.clock.run.Err() == nil && d.closed[o.Overlay] >= o.MaxDismissals == spent && len(o.guard.FindAll(tree)) > 0 && (o.Dismiss == nil || len(o.dismiss.FindAll(tree)) > 0) {
 				return &set.overlays[i]
 			}
 		}
@@ -111,6 +127,7 @@ func (d *Driver) closePopUp(ctx context.Context, tree *uitree.Tree) (closed bool
 		return false, f
 	}
 	d.closed[o.Overlay]++
+	d.closings++
 	d.Note("closed the pop-up %q", o.Name)
 	return true, nil
 }
@@ -121,78 +138,4 @@ func (d *Driver) clearOfPopUps(ctx context.Context) error {
 		return nil
 	}
 	return d.Rest(ctx)
-}
-
-// allow is the one check of the never-tap lists. It refuses a touch on anything
-// that they name, or on the button or row around it.
-func (d *Driver) allow(tree *uitree.Tree, p image.Point) error {
-	for _, set := range d.inForce(tree.Package()) {
-		for _, q := range set.never {
-			for _, n := range q.FindAll(tree) {
-				if p.In(n.Bounds) || p.In(rowOf(tree, n).Bounds) {
-					return &failure{unsafe: true, finder: Query(q), message: fmt.Sprintf("refused: that would tap %s, which is under never_tap in %s", q, set.source)}
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// rowOf returns all that a tap on n could be taken for.
-func rowOf(tree *uitree.Tree, n *uitree.Node) *uitree.Node {
-	if t := newTarget(tree, n); t.receiver != nil {
-		return t.receiver
-	}
-	// The rows of a RecyclerView may take taps without saying so.
-	for row := n; row.Parent != nil && 2*area(row.Bounds) <= area(image.Rectangle{Max: tree.Size()}); row = row.Parent {
-		if isRecycler(row.Parent) {
-			return row
-		}
-	}
-	return n
-}
-
-// screenToCheck returns the screen that allow needs ahead of input that names no
-// element, or nil if there is nothing to check.
-func (d *Driver) screenToCheck(ctx context.Context) (*uitree.Tree, error) {
-	forbids := func(set *ruleSet) bool { return len(set.never) > 0 }
-	var guarded []string
-	for app, profile := range d.opts.Profiles {
-		if len(profile.NeverTap) > 0 {
-			guarded = append(guarded, app)
-		}
-	}
-	if !slices.ContainsFunc(d.inForce(guarded...), forbids) {
-		return nil, nil
-	}
-	tree, err := d.Glance(ctx)
-	if err != nil || tree != nil {
-		return tree, err
-	}
-	if front, err := d.Foreground(ctx); err != nil || slices.ContainsFunc(d.inForce(front.Package), forbids) {
-		return nil, &failure{unsafe: true, message: "refused: the screen cannot be read, so this could tap something that is under never_tap"}
-	}
-	return nil, nil
-}
-
-func (d *Driver) allowAt(ctx context.Context, p image.Point) error {
-	tree, err := d.screenToCheck(ctx)
-	if tree == nil {
-		return err
-	}
-	return d.allow(tree, p)
-}
-
-// allowKeys refuses keys that would press a forbidden button, because it has the focus.
-func (d *Driver) allowKeys(ctx context.Context) error {
-	tree, err := d.screenToCheck(ctx)
-	if tree == nil {
-		return err
-	}
-	for _, n := range tree.Nodes {
-		if n.Focused && !n.Editable && !n.Scrollable && n.Visible() {
-			return d.allow(tree, n.Center())
-		}
-	}
-	return nil
 }

@@ -64,6 +64,7 @@ func (d *Driver) Screen(ctx context.Context) (*uitree.Tree, error) {
 			}
 			return nil, err
 		}
+		d.visit(d.reading.Package())
 		// A crash takes everything off the screen, which a "gone" would take for success.
 		if dialog, _ := crashDialog(d.reading); dialog != "" {
 			d.Warn("%s", dialog)

@@ -137,25 +137,39 @@ func TestBuiltinFlows(t *testing.T) {
 	})
 }
 
+// exampleFiles is the Source of the flows in examples/flows.
+type exampleFiles struct{}
+
+func (exampleFiles) Flow(_, name string) (string, []byte, error) {
+	text, err := os.ReadFile("../../../examples/flows/" + name)
+	return name, text, err
+}
+
+func example(t *testing.T, name string) *flow.Flow {
+	t.Helper()
+	_, text, _ := exampleFiles{}.Flow("", name) // no text is no flow
+	f, err := flow.Load(name, text, exampleFiles{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
 func TestExampleFiles(t *testing.T) {
-	// For each file, a text that it leaves on screen, and its variables.
-	examples := map[string][]string{
-		"open-date-and-time.yaml":    {"Notes"},
-		"sign-in.yaml":               {"Signed in as demo", "password", "open sesame"},
-		"write-and-delete-note.yaml": {"Nothing here yet"},
+	// Each file, a text that it leaves on screen, and its variables. Package catalog runs the one for Maestro.
+	examples := [][]string{
+		{"open-date-and-time.yaml", "Notes"},
+		{"sign-in.yaml", "Signed in as demo", "password", "open sesame"},
+		{"write-and-delete-note.yaml", "Nothing here yet"},
+		{"signed-in-note.yaml", "Saved", "password", "open sesame"},
 	}
 	paths, _ := filepath.Glob("../../../examples/flows/*")
-	wantEqual(t, "example files", len(paths), len(examples))
+	wantEqual(t, "example files", len(paths), len(examples)+1)
 	everyKind(t, func(t *testing.T, s *simulated) {
-		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			example := examples[filepath.Base(path)]
+		for _, e := range examples {
 			for range 2 {
-				s.pass(parse(t, string(text)), example[1:]...)
-				s.wantText(example[0], 1)
+				s.pass(example(t, e[0]), e[2:]...)
+				s.wantText(e[1], 1)
 			}
 		}
 	})
@@ -206,8 +220,7 @@ func TestOnTheSimulator(t *testing.T) {
 		}
 	})
 	bubble(t, "a wrong password", func(t *testing.T) {
-		text, _ := os.ReadFile("../../../examples/flows/sign-in.yaml")
-		report, err := simulate(t, simdroid.Config{}).run(parse(t, string(text)), "password", "hunter2")
+		report, err := simulate(t, simdroid.Config{}).run(example(t, "sign-in.yaml"), "password", "hunter2")
 		wantError(t, err, "fail: the app refused the password of demo")
 		wantEqual(t, "shows the password", strings.Contains(fmt.Sprint(report, report.Failure, report.Failure.Screen), "hunter2"), false)
 	})

@@ -16,7 +16,7 @@ func (d *Driver) Swipe(ctx context.Context, from, to image.Point, duration time.
 		return err
 	}
 	tree, err := d.screenToCheck(ctx)
-	if tree != nil && isTap(tree, from, to) {
+	if tree != nil && works(tree, from, to, duration) {
 		err = d.allow(tree, from)
 	}
 	if err != nil {
@@ -25,29 +25,6 @@ func (d *Driver) Swipe(ctx context.Context, from, to image.Point, duration time.
 	err = d.Send(ctx, "the swipe", func() error { return d.device.Swipe(ctx, from, to, duration) })
 	d.last.took, d.last.swiped = d.last.took-duration, true
 	return err
-}
-
-// isTap reports whether a swipe could press what it starts on. It does if it
-// stays on that, unless it goes far enough for a list around it to scroll instead.
-func isTap(tree *uitree.Tree, from, to image.Point) bool {
-	way := to.Sub(from)
-	across, along := max(way.X, -way.X), max(way.Y, -way.Y)
-	if max(across, along) < thinnest(tree) {
-		return true
-	}
-	stays := false
-	for _, n := range tree.Nodes {
-		if !n.Visible() || !from.In(n.Bounds) {
-			continue
-		}
-		if n.Scrollable && scrollsSideways(n) == (across > along) {
-			return false
-		}
-		if n.Clickable || n.LongClickable {
-			stays = to.In(n.Bounds.Inset(-thinnest(tree)))
-		}
-	}
-	return stays
 }
 
 // Area returns the bounds of an element or, for nil, of the screen as it is now rotated.

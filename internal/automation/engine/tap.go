@@ -8,6 +8,9 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
+// doubleTap is the longest gap that Android allows within one.
+const doubleTap = 300 * time.Millisecond
+
 // Touch says how to touch. The zero value is one tap.
 type Touch struct {
 	// Hold makes it a long press.
@@ -37,6 +40,8 @@ func (d *Driver) TapAt(ctx context.Context, p image.Point, how Touch) error {
 }
 
 func (d *Driver) touch(ctx context.Context, p image.Point, how Touch) error {
+	// A look between the two would make two single taps of a double one.
+	double := how.Again == 1 && how.Gap <= doubleTap && !d.forbids()
 	for ; ; how.Again-- {
 		var err error
 		if how.Hold > 0 {
@@ -52,8 +57,10 @@ func (d *Driver) touch(ctx context.Context, p image.Point, how Touch) error {
 			return err
 		}
 		// The last tap may have brought something else under the finger.
-		if err := d.allowAt(ctx, p); err != nil {
-			return err
+		if !double {
+			if err := d.allowAt(ctx, p); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -114,7 +121,7 @@ func (d *Driver) aim(f Finder, tree *uitree.Tree) (Target, error) {
 		return Target{}, pendingf("it is there but keeps moving")
 	}
 	if c := t.uncover(); c != nil {
-		fault := missf("it is there but covered by %s", c.name)
+		fault := missf("it is there but covered by %s", d.nameOf(tree, c))
 		fault.finder = f
 		return t, fault
 	}

@@ -22,11 +22,7 @@ type Finder interface {
 }
 
 // Query returns the Finder for a query.
-func Query(q element.Query) Finder { return exactly{q} }
-
-type exactly struct{ element.Query }
-
-func (q exactly) Find(tree *uitree.Tree) ([]*uitree.Node, error) { return q.FindAll(tree), nil }
+func Query(q element.Query) Finder { return q }
 
 func explain(f Finder, tree *uitree.Tree) string {
 	if e, ok := f.(interface{ Explain(*uitree.Tree) string }); ok {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"encoding/json"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 )
@@ -22,7 +25,7 @@ const (
 // veil keeps secrets out of all that a run reports. Every word is searched for
 // them, since an app may repeat one anywhere.
 type veil struct {
-	secrets map[string]bool // in lower case, as they are, and as %q and a pattern write them
+	secrets map[string]bool // in lower case, in each of their forms
 }
 
 func newVeil() *veil { return &veil{secrets: map[string]bool{}} }
@@ -40,11 +43,19 @@ func (d *Driver) Hide(secret string) { d.veil.add(secret) }
 // Scrub masks the run's secrets in a text.
 func (d *Driver) Scrub(text string) string { return d.veil.scrub(text) }
 
+// add hides a secret in the forms that a message, a flow, or an app's log of its requests gives it.
 func (v *veil) add(secret string) {
-	if quoted := strconv.Quote(secret); strings.TrimSpace(secret) != "" {
-		v.secrets[foldCase(secret)] = true
-		v.secrets[foldCase(quoted[1:len(quoted)-1])] = true
-		v.secrets[foldCase(regexp.QuoteMeta(secret))] = true
+	if secret = strings.TrimSpace(secret); secret == "" {
+		return
+	}
+	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	asJSON, _ := json.Marshal(secret) // any string has a form
+	inPattern := regexp.QuoteMeta(secret)
+	for _, form := range []string{
+		secret, inner(strconv.Quote(secret)), inPattern, inner(strconv.Quote(inPattern)), inner(element.Quote(secret)),
+		inner(string(asJSON)), url.QueryEscape(secret), url.PathEscape(secret),
+	} {
+		v.secrets[foldCase(form)] = true
 	}
 }
 
@@ -72,10 +83,15 @@ func (v *veil) scrub(s string) string {
 	folded, covered := foldCase(s), make([]bool, len(s))
 	inWord := func(i int) bool { return i >= 0 && i < len(s) && essence(folded[i:i+1]) != "" }
 	for secret := range v.secrets {
-		for i := range len(s) - len(secret) + 1 {
+		for i := 0; ; i++ {
+			skip := strings.Index(folded[i:], secret)
+			if skip < 0 {
+				break
+			}
+			i += skip
 			end := i + len(secret)
 			// A very short one, masked inside words, could be read from the gaps.
-			if folded[i:end] == secret && (len(secret) > 3 || !inWord(i-1) && !inWord(end)) {
+			if len(secret) > 3 || !inWord(i-1) && !inWord(end) {
 				for j := i; j < end; j++ {
 					covered[j] = true
 				}

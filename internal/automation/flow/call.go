@@ -59,7 +59,10 @@ func readCall(m mapping) Action {
 	}
 	if a.Flow != nil {
 		p.calls = append(p.calls, a)
-		p.flow.pools = addReferences(p.flow.pools, a.Flow.pools)
+	}
+	if a.Flow != nil && !slices.Contains(p.called, a.Flow) {
+		p.called = append(p.called, a.Flow)
+		p.flow.pools = append(p.flow.pools, a.Flow.pools...)
 	}
 	return a
 }
@@ -70,11 +73,14 @@ func (a Call) summary(Values) string { return "call " + a.Name }
 type loader struct {
 	source   Source // nil if calls are not followed
 	flows    map[string]*Flow
-	chain    []string      // the files that are being read
-	problems []api.Problem // of called flows
+	files    map[[2]string]string // by the caller and the name that it uses
+	chain    []string             // the files that are being read
+	problems []api.Problem        // of called flows
 }
 
-func newLoader(src Source) *loader { return &loader{source: src, flows: map[string]*Flow{}} }
+func newLoader(src Source) *loader {
+	return &loader{source: src, flows: map[string]*Flow{}, files: map[[2]string]string{}}
+}
 
 func (l *loader) root(file string, data []byte) (*Flow, []api.Problem) {
 	l.chain = []string{file}
@@ -85,12 +91,24 @@ func (l *loader) root(file string, data []byte) (*Flow, []api.Problem) {
 	return f, firstProblems(append(problems, l.problems...))
 }
 
+// find is the Source's Flow, without the text of a flow that has been read by that name.
+func (l *loader) find(from, name string) (file string, text []byte, err error) {
+	call := [2]string{from, name}
+	if file, ok := l.files[call]; ok && l.flows[file] != nil {
+		return file, nil, nil
+	}
+	if file, text, err = l.source.Flow(from, name); err == nil {
+		l.files[call] = file
+	}
+	return file, text, err
+}
+
 // called returns the flow that p calls, or nil if it cannot be had.
 func (l *loader) called(p *parser, at *yamldoc.Node, name string) *Flow {
 	if l.source == nil {
 		return nil
 	}
-	file, text, err := l.source.Flow(p.flow.File, name)
+	file, text, err := l.find(p.flow.File, name)
 	if err != nil {
 		p.problem(at, "%v", err)
 		return nil

@@ -54,8 +54,17 @@ func (e *Element) Exact() bool {
 }
 
 // Varies reports whether e uses a variable.
-func (e *Element) Varies() bool {
-	return e != nil && (e.within.Varies() || slices.ContainsFunc(e.texts, func(t elementText) bool { return len(t.value.Variables()) > 0 }))
+func (e *Element) Varies() bool { return len(e.Variables(nil)) > 0 }
+
+// Variables returns the names that e uses, by itself or through one of roles.
+func (e *Element) Variables(roles Roles) (names []string) {
+	if e == nil {
+		return nil
+	}
+	for _, t := range e.texts {
+		names = append(names, t.value.Variables()...)
+	}
+	return slices.Concat(names, e.within.Variables(roles), roles[e.role].Variables(nil))
 }
 
 // Query fills in the variables and the role.

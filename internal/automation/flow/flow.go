@@ -127,7 +127,7 @@ func maestroLine(data []byte) int {
 }
 
 var flowKeys = []string{
-	"name", "description", "package", "tags", "variables", "roles", "overlays", "never_tap", "on_unknown", "timeouts", "steps", "recorded",
+	"version", "name", "description", "package", "tags", "variables", "roles", "overlays", "never_tap", "on_unknown", "timeouts", "steps", "recorded",
 }
 
 func (p *parser) document(root *yamldoc.Node) {
@@ -148,6 +148,9 @@ func (p *parser) document(root *yamldoc.Node) {
 		keys:   flowKeys,
 		advice: map[string]string{"appid": `write "package"`, "env": `write "variables"`, "timeout": `write "timeouts: {step: SECONDS, run: SECONDS}"`},
 	})
+	if !p.knowsVersion(m) {
+		return
+	}
 	f.Name = p.name(m.given("name"))
 	if n := m.given("description"); n != nil {
 		f.Description, _ = p.scalar(n, "description")
@@ -173,7 +176,28 @@ func (p *parser) document(root *yamldoc.Node) {
 		f.Steps = p.steps(n, "steps")
 	}
 	p.resolveVariables(root)
+	p.checkFixed()
 	p.resolveRoles()
+}
+
+// version is that of the formats of flows and profiles. A file need not state it.
+const version = 1
+
+// knowsVersion refuses a file of a later format, whose other keys are then no mistakes.
+func (p *parser) knowsVersion(m mapping) bool {
+	n := m.given("version")
+	if n == nil {
+		return true
+	}
+	switch v, _ := n.Int(); {
+	case v > version:
+		p.problems = nil
+		p.problem(n, "this is %s of version %d, and this sf reads version %d; upgrade sf", m.name, v, version)
+		return false
+	case v != version:
+		p.problem(n, `version is that of the file's format, not of the app; write "version: %d", or leave it out`, version)
+	}
+	return true
 }
 
 // tags reads a list of words, or one alone.

@@ -13,7 +13,8 @@ import (
 )
 
 // everything uses each action and each key.
-const everything = `name: all
+const everything = `version: 1
+name: all
 description: Every word.
 package: com.app
 tags: [smoke]
@@ -61,7 +62,8 @@ recorded:
   button: {class: Button}
 `
 
-const profile = `package: com.app
+const profile = `version: 1
+package: com.app
 notes: Ours.
 roles: {pay: {text: Pay, cls: Button}, ad: "id:ad"}
 overlays: [{name: ad, guard: "@ad", key: back}]
@@ -89,21 +91,26 @@ func wantProblem(t *testing.T, what string, err error, want string) {
 func TestMistakesInRulesAndControl(t *testing.T) {
 	const steps = "\nsteps: [home]"
 	for text, want := range map[string]string{
-		"steps: [{repeat: 2}]":                                              `1:18: repeat needs "steps:" beside it`,
-		"steps: [{repeat: {steps: [home]}}]":                                `repeat needs a number of times`,
-		"steps: [{repeat: 10001, steps: [home]}]":                           `times must be a whole number from 0 to 10000`,
-		"steps: [{repeat: {times: 1, steps: [home]}, steps: [home]}]":       `"steps" is already given on line 1`,
-		"steps: [{call: '{x}.yaml'}]":                                       `1:16: a called flow is read before the run`,
-		"steps: [{set: {var: a}}]":                                          `set needs one of from, value and pool`,
-		"steps: [{set: {var: a, value: b, pool: c}}]":                       `remove value or pool`,
-		"steps: [{set: {var: serial, value: b}}]":                           `the farm sets "serial"`,
-		"steps: [{set: {var: a, value: b, attr: id}}]":                      `attr says what to take of an element`,
-		"steps: [{set: {var: a, value: b, regex: '('}}]":                    `1:41: the regular expression is not valid`,
-		"steps: [{tap: {at: [100, 200]}}]":                                  `fractions of the screen, not pixels`,
-		"steps: [{wait_gone: {at: [0, 0]}}]":                                `only tap and long_press take a position`,
-		"steps: [{tap: '@ada lovelace'}]":                                   `write "text:@…"`,
-		"recorded: {save: {class: A}}\nsteps: [{tap: {like: safe}}]":        `no entry "safe" under "recorded"; did you mean "save"?`,
-		"recorded: {a: {klass: A}}" + steps:                                 `1:16: `,
+		"steps: [{repeat: 2}]":                                        `1:18: repeat needs "steps:" beside it`,
+		"steps: [{repeat: {steps: [home]}}]":                          `repeat needs a number of times`,
+		"steps: [{repeat: 10001, steps: [home]}]":                     `times must be a whole number from 0 to 10000`,
+		"steps: [{repeat: {times: 1, steps: [home]}, steps: [home]}]": `"steps" is already given on line 1`,
+		"steps: [{call: '{x}.yaml'}]":                                 `1:16: a called flow is read before the run`,
+		"steps: [{set: {var: a}}]":                                    `set needs one of from, value and pool`,
+		"steps: [{set: {var: a, value: b, pool: c}}]":                 `remove value or pool`,
+		"steps: [{set: {var: serial, value: b}}]":                     `the farm sets "serial"`,
+		"steps: [{set: {var: a, value: b, attr: id}}]":                `attr says what to take of an element`,
+		"steps: [{set: {var: a, value: b, regex: '('}}]":              `1:41: the regular expression is not valid`,
+		"steps: [{tap: {at: [100, 200]}}]":                            `fractions of the screen, not pixels`,
+		"steps: [{wait_gone: {at: [0, 0]}}]":                          `only tap and long_press take a position`,
+		"steps: [{tap: '@ada lovelace'}]":                             `write "text:@…"`,
+		"recorded: {save: {class: A}}\nsteps: [{tap: {like: safe}}]":  `no entry "safe" under "recorded"; did you mean "save"?`,
+		"recorded: {a: {klass: A}}" + steps:                           `1:16: `,
+		"version: 2\nnew: key\nsteps: [fly]":                          `1:10: this is a flow of version 2, and this sf reads version 1; upgrade sf`,
+		"version: 4.2" + steps:                                        `version is that of the file's format`,
+		"never_tap: ['{a}']\nsteps: [{set: {var: a, value: b}}]":      `1:13: a rule holds from the start of its flow, so it cannot use "a"`,
+		"roles: {r: '{a}'}\noverlays: [{name: a, guard: b, dismiss: '@r'}]\nsteps: [{set: {var: a, value: b}}]": `2:41: a rule holds from the start`,
+		"steps: [{tap: 'regex:" + strings.Repeat("a{0,1000}", 11) + "'}]":                                       `the regular expression repeats too much`,
 		"on_unknown: halt" + steps:                                          `1:13: on_unknown must be stop or continue`,
 		"tags: a, b" + steps:                                                `write several as [smoke, login]`,
 		"roles: {a: '@b', b: c}" + steps:                                    `1:12: a role cannot be made of another role`,
@@ -128,6 +135,7 @@ func TestProfile(t *testing.T) {
 		"":                                     `a profile needs its app`,
 		"package: a.b\nnever_tap: ['@x']":      `p:2:13: there is no role "x"`,
 		"package: a.b\nnever_tap: ['Pay {x}']": `p:2:13: a profile serves every flow, so it has no variables`,
+		"version: 2\napps: [a.b]":              `p:1:10: this is a profile of version 2`,
 		"package: a.b\nnevertap: [a]":          ``,
 	} {
 		_, err := ParseProfile("p", []byte(text))
@@ -251,4 +259,30 @@ func FuzzParseProfile(f *testing.F) {
 			}
 		}
 	})
+}
+
+// counted is a Source that counts what it is asked for.
+type counted struct {
+	files
+	asked int
+}
+
+func (c *counted) Flow(from, name string) (string, []byte, error) {
+	c.asked++
+	return c.files.Flow(from, name)
+}
+
+func TestWideCallsCostNoMoreThanOne(t *testing.T) {
+	var steps strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&steps, "- tap: '@role%d'\n- set: {var: a, pool: p%d}\n", i, i%3)
+	}
+	src := &counted{files: files{"a": "steps:\n" + steps.String()}}
+	f, err := Load("f", []byte("steps:\n"+strings.Repeat("- call: a\n", maxSteps)), src)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if src.asked != 1 || len(f.roles) != 500 || len(f.pools) != 3 {
+		t.Errorf("read %d times, with %d roles and %d pools", src.asked, len(f.roles), len(f.pools))
+	}
 }

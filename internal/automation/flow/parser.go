@@ -25,6 +25,7 @@ type parser struct {
 	problems   []api.Problem
 	uses       map[string]*use
 	calls      []Call
+	called     []*Flow // each once
 	recorded   map[string]*match.Signature
 	hasPackage bool
 	stepCount  int

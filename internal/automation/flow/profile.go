@@ -28,7 +28,7 @@ func (p Profiles) Roles(app string) Roles {
 	return nil
 }
 
-var profileKeys = []string{"package", "roles", "overlays", "never_tap", "notes"}
+var profileKeys = []string{"version", "package", "roles", "overlays", "never_tap", "notes"}
 
 // ParseProfile reads an app's profile. Its error is like Parse's.
 func ParseProfile(fileName string, data []byte) (*Profile, error) {
@@ -39,6 +39,9 @@ func ParseProfile(fileName string, data []byte) (*Profile, error) {
 		return nil, problemsError(p.problems)
 	}
 	m := p.mapping(root, shape{name: "a profile", keys: profileKeys, advice: map[string]string{"steps": "it is a flow that has steps"}})
+	if !p.knowsVersion(m) {
+		return nil, problemsError(p.problems)
+	}
 	profile := &Profile{Rules: p.rules(m)}
 	if n := m.required("package", `its app, as in "package: com.example.shop"`); n != nil {
 		var ok bool

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,6 +24,17 @@ type Rules struct {
 	Roles    Roles
 	Overlays []Overlay
 	NeverTap []*Element
+}
+
+// Watched returns the elements of the pop-up rules and the never-tap list.
+func (r Rules) Watched() []*Element {
+	all := slices.Clone(r.NeverTap)
+	for _, o := range r.Overlays {
+		if all = append(all, o.Guard); o.Dismiss != nil {
+			all = append(all, o.Dismiss)
+		}
+	}
+	return all
 }
 
 // Roles holds elements by name.
@@ -62,6 +74,22 @@ func (p *parser) rules(m mapping) Rules {
 		r.NeverTap = append(r.NeverTap, p.exactElement(n, "never_tap"))
 	}
 	return r
+}
+
+// checkFixed refuses a rule with a variable that a step sets. Rules are filled
+// in when their flow starts, so it would watch for the wrong thing in silence.
+func (p *parser) checkFixed() {
+	f := p.flow
+	set := map[string]bool{}
+	for _, v := range f.Variables {
+		set[v.Name] = v.Set
+	}
+	for _, e := range f.Watched() {
+		names := e.Variables(f.Roles)
+		if i := slices.IndexFunc(names, func(name string) bool { return set[name] }); i >= 0 {
+			p.report(e.Line, e.Column, fmt.Sprintf("a rule holds from the start of its flow, so it cannot use %q, which a step sets; move the rule to a flow that is called after that step", names[i]))
+		}
+	}
 }
 
 // exactElement reads an element of a rule, which is never left to the matcher.
@@ -115,11 +143,10 @@ func (p *parser) useRole(at *yamldoc.Node, name string) string {
 // resolveRoles leaves in the flow the roles that only a profile or a caller can have.
 func (p *parser) resolveRoles() {
 	f := p.flow
-	wanted := addReferences(nil, f.roles)
-	for _, call := range p.calls {
-		wanted = addReferences(wanted, call.Flow.roles)
+	for _, called := range p.called {
+		f.roles = append(f.roles, called.roles...)
 	}
-	f.roles = slices.DeleteFunc(wanted, func(r reference) bool { return f.Roles[r.name] != nil })
+	f.roles = slices.DeleteFunc(distinct(f.roles), func(r reference) bool { return f.Roles[r.name] != nil })
 	for i, r := range f.roles {
 		if r.app == nil && p.hasPackage {
 			f.roles[i].app = &f.Package

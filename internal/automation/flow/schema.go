@@ -123,6 +123,7 @@ func keys() map[string]object {
 	choice := func(words ...string) object { return object{"enum": words} }
 	all := map[string]object{
 		"name": text, "description": text, "notes": text, "label": text, "message": text,
+		"version":    described("The version of the file's format.", object{"const": version}),
 		"package":    described("An app, such as com.example.shop.", text),
 		"tags":       described("Words that --include-tags and --exclude-tags choose flows by.", oneOrMore(text)),
 		"variables":  described("Names with their defaults; null for one that must be given.", named(either(text, object{"type": "null"}))),

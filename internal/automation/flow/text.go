@@ -143,7 +143,7 @@ func (p *parser) pattern(n *yamldoc.Node, what string) Text {
 	s, _ := p.scalar(n, what)
 	t := p.split(n, s, true)
 	p.checkTwice(n, t, func(s string) error {
-		_, err := element.Compile(s)
+		_, err := element.ParsePattern(s)
 		return err
 	})
 	return t

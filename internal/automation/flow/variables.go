@@ -58,14 +58,15 @@ func (r reference) problem(format string, args ...any) api.Problem {
 	return api.Problem{File: r.file, Line: r.line, Column: r.column, Message: fmt.Sprintf(format, args...)}
 }
 
-// addReferences adds those of more that ask for something new.
-func addReferences(all, more []reference) []reference {
-	for _, r := range more {
-		if !slices.ContainsFunc(all, func(have reference) bool { return have.name == r.name && have.app == r.app }) {
-			all = append(all, r)
-		}
-	}
-	return all
+// distinct keeps the first of the references that ask for one thing.
+func distinct(all []reference) []reference {
+	seen := map[reference]bool{}
+	return slices.DeleteFunc(all, func(r reference) bool {
+		wish := reference{name: r.name, app: r.app}
+		again := seen[wish]
+		seen[wish] = true
+		return again
+	})
 }
 
 // use is what a flow's steps do with one name.
@@ -160,7 +161,7 @@ func (p *parser) resolveVariables(root *yamldoc.Node) {
 		}
 	}
 	called := func(name string) bool {
-		return slices.ContainsFunc(p.calls, func(c Call) bool { return c.Flow.Takes(name) })
+		return slices.ContainsFunc(p.called, func(f *Flow) bool { return f.Takes(name) })
 	}
 	likely = slices.DeleteFunc(likely, called)
 	for _, name := range slices.Sorted(maps.Keys(p.uses)) {
@@ -178,6 +179,7 @@ func (p *parser) resolveVariables(root *yamldoc.Node) {
 			f.Variables = append(f.Variables, Variable{Name: name, Required: !isPool && !u.set, Local: isPool, at: p.reference(name, u.first)})
 		}
 	}
+	f.pools = distinct(f.pools)
 	for i := range f.Variables {
 		v := &f.Variables[i]
 		u := cmp.Or(p.uses[v.Name], &use{})
