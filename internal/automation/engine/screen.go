@@ -22,8 +22,10 @@ const (
 	flingTail = 250 * time.Millisecond
 	// A screen that input has not changed may be about to change. It is given
 	// reactionFactor times what the input and a reading took, which is a measure
-	// of the device's pace, and maxReaction at most.
+	// of the device's pace, and maxReaction at most. What fits in a frame is no
+	// sign of slowness.
 	reactionFactor = 4
+	oneFrame       = 16 * time.Millisecond
 	maxReaction    = time.Second
 	// A screen that has not come to rest after maxUnrest is taken as it is, and
 	// after shortUnrest while that goes on.
@@ -113,7 +115,7 @@ func (d *Driver) settle(ctx context.Context) error {
 			d.changedAt = d.readAt
 		}
 		if reaction.IsZero() {
-			reaction = d.last.at.Add(min(maxReaction, reactionFactor*(d.last.took+time.Since(began))))
+			reaction = d.last.at.Add(min(maxReaction, reactionFactor*(d.last.took+time.Since(began)-oneFrame)))
 		}
 		switch unchanged := d.last.before == nil || sameNodes(d.last.before, tree, sameContent); {
 		case tree.AtRest:
