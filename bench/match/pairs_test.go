@@ -251,5 +251,5 @@ func TestPairsWithIDsHidden(t *testing.T) {
 	all.add(lacking)
 	t.Log(lacking)
 	t.Log(relabelled)
-	t.Log(all)
+	all.require(t, 85, 2)
 }

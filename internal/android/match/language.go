@@ -116,8 +116,9 @@ func mistranslates(label, english string) bool {
 var frequent = map[string]map[string]bool{
 	"en": set(`the to and of your you for with this is are from on by all new more settings search cancel save delete add edit
 		back next done close open show use up options navigate about select off not home time name default allow share create`),
-	"de": set(`der die das und nicht mit für von zu ist ein eine sie auf alle neue neu einstellungen suchen abbrechen speichern löschen zurück weitere hinzufügen`),
-	"fr": set(`le les des et du une pour vous votre avec est pas sur paramètres rechercher annuler enregistrer supprimer retour ajouter nouvelle`),
+	"de": set(`der die das dem den und oder nicht mit für von zu zum zur aus im ist ein eine sie ihr ihre auf alle neue neu
+		einstellungen suchen abbrechen speichern löschen zurück weitere hinzufügen`),
+	"fr": set(`le les des et du au aux dans une pour vous votre vos avec est pas sur paramètres rechercher annuler enregistrer supprimer retour ajouter nouvelle`),
 	"es": set(`el los las y del con más tu una ajustes configuración buscar guardar eliminar atrás añadir nueva nuevo sesión`),
 	"pt": set(`os não da em uma você seu sua mais configurações pesquisar salvar excluir voltar adicionar nova novo`),
 	"it": set(`il di che per gli della impostazioni cerca annulla salva elimina indietro aggiungi nuova nuovo`),

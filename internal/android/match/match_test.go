@@ -86,6 +86,13 @@ func TestFind(t *testing.T) {
 	items := list("Stock", "Item 1", "Item 2", "Item 3")
 	ask := dialog("Keep the changes?", "The note was edited.", "Cancel", "Save")
 	plain, named := form(view("Button", "Follow")), form(view("Button#follow", "Follow"))
+	tabs := func(title, body string) *uitree.Tree {
+		group := func(label string) *uitree.Node { return view("ViewGroup", "", text(label)) }
+		return page(group(title), text(body), view("Row", "", group("Overview"), group("Inbox"), group("Alerts")))
+	}
+	order := func(about, cut, add, remove string) *uitree.Tree {
+		return page(text(about), view("CheckBox*", cut), view("Button", add), view("Button", remove), text("Navigate up"))
+	}
 	for _, c := range []struct {
 		name     string
 		old      *uitree.Tree
@@ -121,6 +128,14 @@ func TestFind(t *testing.T) {
 		{"a new id with the same label", named, "Follow", 0, form(view("Button#subscribe", "Follow")), "Follow"},
 		{"its opposite with the same id", named, "Follow", 0, form(view("Button#follow", "Unfollow")), ""},
 		{"a new label and no id", plain, "Follow", 0, form(view("Button", "Report")), ""},
+		{"no id, and only a text with its label", plain, "Follow", 0, form(view("TextView*", "Follow")), ""},
+		{"a new id and class with the same label", named, "Follow", 0, form(view("Chip*#subscribe", "Follow")), "Follow"},
+		{"a value under its heading", tabs("Status", "All is well"), "All is well", 0, tabs("Status", "Two faults"), "Two faults"},
+		{"another page's text in its place", tabs("Status", "All is well"), "All is well", 0, tabs("Account", "Two faults"), ""},
+		{
+			"in German, with a label left in English", order("A round loaf of rye", "Sliced", "Add to basket", "Remove from basket"), "Sliced", 0,
+			order("Ein Laib aus Roggen", "Geschnitten", "In den Korb", "Aus dem Korb entfernen"), "Geschnitten",
+		},
 		{"a field by its caption", plain, "Town", 1, page(text("Your account"), text("Town"), view("EditText", "Oslo"), text("Name"), view("EditText", "")), "Town"},
 		{"a field that has gone", plain, "Town", 1, page(text("Your account"), text("Name"), view("EditText", ""), view("Button", "Follow")), ""},
 		{"a lookalike on another screen", plain, "Follow", 0, page(text("Suggested topics"), text("Gardening"), view("Button", "Follow")), ""},

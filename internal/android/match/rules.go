@@ -74,6 +74,15 @@ func (e *evidence) kindFits() bool {
 	if want.is(isSharedLabel) && e.name == same && !want.labelled() && !slices.Contains(want.Inside, got.names()[0]) && !e.between() {
 		return false
 	}
+	// A page's title is not the tab of that name.
+	if want.is(isSharedLabel) && e.name == same && !e.sameID && !e.placed() {
+		return false
+	}
+	// A flow finds an element without an id by its label, whatever its class. If
+	// it comes to the matcher, the class is all that is left of it.
+	if want.ID == "" && want.Class != got.Class {
+		return false
+	}
 	if want.Class != got.Class || want.labelled() != got.labelled() {
 		return byLabel && want.is(isTappable) == got.is(isTappable)
 	}
@@ -207,12 +216,13 @@ func (e *evidence) newValueFits() bool {
 	case e.name > unrelated:
 		return e.row == same || (e.beside() || e.sameSlot()) && !e.oneOfASeries()
 	case !want.labelled():
-		return e.sameSlot() && (overlap(want.Inside, got.Inside) > 0 || e.beside())
+		return e.sameSlot() && (overlap(want.Inside, got.Inside) > 0 || e.between())
 	case e.captioned():
 		return true
 	case want.is(isTappable) != got.is(isTappable) || got.is(isTitle):
 		return false
 	}
+	// What comes before a value says what it is of. After another heading it is another page's.
 	exactly := e.sameNode || e.samePath() && e.place > 0.8
-	return e.sameSlot() && e.between() || exactly && (e.row == same || e.beside() && e.scene.labels >= 0.6)
+	return e.sameSlot() && e.between() || exactly && (e.row == same || e.before > unrelated && e.beside() && e.scene.labels >= 0.6)
 }

@@ -18,6 +18,11 @@ func (e *evidence) sameSlot() bool {
 	return e.sameNode || e.want.Class == e.got.Class && e.ancestry >= 0.8 && (e.order >= 0.8 && e.place > 0.4 || e.place > 0.85)
 }
 
+// placed reports whether anything about where the node lies is as it was.
+func (e *evidence) placed() bool {
+	return e.beside() || e.sameSlot() || e.row == same || e.under == same
+}
+
 func (e *evidence) samePath() bool { return e.ancestry == 1 && e.order == 1 }
 
 // distinct reports whether the node has the element's label, and that is its own and no common one.
