@@ -164,11 +164,11 @@ func (y *yields) pending() <-chan struct{} {
 	return y.resumed
 }
 
-// NeedsUIAutomation reports whether a shell line seems to run `am instrument` or
-// `uiautomator`, and so should be yielded to. It goes by words: yielding for
-// nothing costs only a restart of the server.
+// NeedsUIAutomation reports whether a shell line seems to run `am instrument`,
+// `uiautomator` or the server of Python's uiautomator2, and so should be yielded
+// to. It goes by words: yielding for nothing costs only a restart of the server.
 func NeedsUIAutomation(line string) bool { return automationWords().MatchString(line) }
 
 var automationWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b[aA]m['"\\\s]+instrument\b|\buiautomator['"\\\s]+(dump|runtest|events)\b`) // Am is its class, under app_process
+	return regexp.MustCompile(`\b[aA]m['"\\\s]+instrument\b|\buiautomator['"\\\s]+(dump|runtest|events)\b|\bcom\.wetest\.uia2\.Main\b`) // Am is its class, under app_process
 })

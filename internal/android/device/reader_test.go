@@ -362,6 +362,7 @@ func TestNeedsUIAutomation(t *testing.T) {
 		"am instrument -w a/b": true, "'am' 'instrument' '-w'": true, "cd /; /system/bin/am  instrument a &": true, `sh -c "uiautomator dump"`: true,
 		"CLASSPATH=$(pm path androidx.test.services) app_process / androidx.test.services.shellexecutor.ShellMain am instrument -r": true,
 		"app_process /system/bin com.android.commands.am.Am instrument":                                                             true,
+		"CLASSPATH=/data/local/tmp/u2.jar app_process / com.wetest.uia2.Main":                                                       true,
 		"am start a.b": false, "pm list instrumentation": false, "pidof io.appium.uiautomator2.server": false, "exam instrument": false, "": false,
 	} {
 		equal(t, line, NeedsUIAutomation(line), want)

@@ -14,7 +14,7 @@ import (
 // `am` waits for a force-stop, and like Android's instrumentation no signal ends it.
 func TestTheServerEndsWithItsStream(t *testing.T) {
 	const dir = "/data/local/tmp/"
-	adbd := lab.ADBD(t, lab.Mksh, lab.Stub("setprop", `echo "log=$2" >>`+dir+"calls"), lab.Stub("am", `cd `+dir+`; echo $1 >>calls
+	adbd := lab.ADBD(t, lab.Mksh, lab.Stub("setprop", `echo "log=$2" >>`+dir+"calls"), lab.Stub("getprop", "cat "+dir+"sdk"), lab.Stub("am", `cd `+dir+`; echo $1 $3 >>calls
 		case $1 in instrument) trap '' HUP; until rm end 2>/dev/null; do sleep 0.02; done; echo crashed;; *) : >end;; esac`))
 	await := func(want string) {
 		t.Helper()
@@ -28,24 +28,28 @@ func TestTheServerEndsWithItsStream(t *testing.T) {
 		}
 	}
 	for _, c := range []struct {
-		end   func(*Server, adb.Conn)
-		calls string
+		sdk, flag string
+		end       func(*Server, adb.Conn)
+		calls     string
 	}{
-		{func(s *Server, _ adb.Conn) { s.Stop(t.Context()) }, "force-stop log="},
-		{func(_ *Server, conn adb.Conn) { conn.Close() }, "force-stop log="},
+		{"33", "--no-hidden-api-checks", func(s *Server, _ adb.Conn) { s.Stop(t.Context()) }, "force-stop log="},
+		{"28", "--no-hidden-api-checks", func(_ *Server, conn adb.Conn) { conn.Close() }, "force-stop log="},
 		// Someone else ended it, and may have started their own since.
-		{func(s *Server, _ adb.Conn) { _ = os.WriteFile(adbd.Path(dir+"end"), nil, 0o600); <-s.done }, "log="},
+		{"27", "-e", func(s *Server, _ adb.Conn) { _ = os.WriteFile(adbd.Path(dir+"end"), nil, 0o600); <-s.done }, "log="},
 	} {
 		conn, err := adb.Dial(t.Context(), adbd.Address, adb.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		_ = os.Remove(adbd.Path(dir + "calls"))
+		if err := os.WriteFile(adbd.Path(dir+"sdk"), []byte(c.sdk), 0o644); err != nil {
+			t.Fatal(err)
+		}
 		s := Launch(conn)
-		await("log=S instrument")
+		await("log=S instrument " + c.flag)
 		c.end(s, conn)
 		s.Stop(t.Context())
-		await("log=S instrument " + c.calls)
+		await("log=S instrument " + c.flag + " " + c.calls)
 		conn.Close()
 	}
 }

@@ -21,10 +21,12 @@ import (
 //
 // The server logs every request and quotes any text that it fails to set, so its
 // tag is silenced. The flag on hidden APIs stands in for the global settings that
-// Appium changes, and the last argument keeps a screen reader working.
+// Appium changes; Android 8 hides none, and refuses the flag. The last argument
+// keeps a screen reader working.
 const runLine = "trap '' HUP PIPE; setprop log.tag.appium S; " +
+	"case $(getprop ro.build.version.sdk) in 2[67]) flag= ;; *) flag=--no-hidden-api-checks ;; esac; " +
 	"{ (read x <&3; am force-stop " + ServerPackage + ") & " +
-	"am instrument -w --no-hidden-api-checks -e disableAnalytics true -e DISABLE_SUPPRESS_ACCESSIBILITY_SERVICES true " +
+	"am instrument -w $flag -e disableAnalytics true -e DISABLE_SUPPRESS_ACCESSIBILITY_SERVICES true " +
 	TestPackage + "/androidx.test.runner.AndroidJUnitRunner </dev/null 2>&1; kill $!; } 3<&0; setprop log.tag.appium ''"
 
 // mark is a capability by which our sessions are told from a user's.
