@@ -163,6 +163,7 @@ type RecordTextRequest struct {
 	Value   string `json:"value,omitempty" doc:"Left out, the farm's value of that name is typed."`
 	Name    string `json:"name,omitempty" doc:"The variable that stands for the text. Left out, it is named after the field."`
 	Literal bool   `json:"literal,omitempty" doc:"Store the text itself. It is refused in a password field."`
+	Secret  bool   `json:"secret,omitempty" doc:"Have every run treat the text as a secret, as it does that of a password field."`
 	Element string `json:"element,omitempty" doc:"The field, if not the one that has the focus."`
 	Clear   bool   `json:"clear,omitempty" doc:"Replace what the field holds."`
 	Enter   bool   `json:"enter,omitempty" doc:"Press Enter afterwards."`

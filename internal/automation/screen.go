@@ -31,7 +31,7 @@ func (s *Service) ElementAt(ctx context.Context, caller *auth.Caller, id int, x,
 			return err
 		}
 		point := image.Pt(min(int(x), display.Width-1), min(int(y), display.Height-1))
-		n := nodeAt(tree, point)
+		n := element.PointedAt(tree, point)
 		if n == nil {
 			return api.Errorf(api.CodeNotFound, "there is no element at pixel %d,%d; `sf screen %d` lists them", point.X, point.Y, id)
 		}
@@ -42,14 +42,4 @@ func (s *Service) ElementAt(ctx context.Context, caller *auth.Caller, id int, x,
 		return nil
 	})
 	return found, err
-}
-
-// nodeAt returns the last drawn of the elements at a point that a person could read or act on.
-func nodeAt(tree *uitree.Tree, p image.Point) (top *uitree.Node) {
-	for _, n := range tree.Compact() {
-		if p.In(n.Bounds) {
-			top = n
-		}
-	}
-	return top
 }

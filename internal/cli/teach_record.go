@@ -19,8 +19,8 @@ func (a *app) recordCommand() *cobra.Command {
 		Use:   "record",
 		Short: "Show an Android how a goal is reached",
 		Long: `Each command acts on the Android and adds a step to its recording. A target is an
-element, such as Save or id:title, or X and Y from 0 to 1. Either way the step
-remembers the element.`,
+element, such as Save, id:title or @role, or X and Y from 0 to 1. Either way the
+step remembers the element.`,
 		Example: `sf auto record start add-note 1
 sf auto record launch 1
 sf auto record tap 1 'desc:New note'
@@ -102,7 +102,7 @@ func (a *app) recordOrder(name, short string, order func(context.Context, int) (
 					a.donef("Discarded %s of %s, with %s", r.ID, r.Dataset, steps)
 				default:
 					a.donef("Kept %s of %s, with %s", r.ID, r.Dataset, steps)
-					a.notef("Once there are three, train them with: sf auto train %s", r.Dataset)
+					a.notef("Three recordings outvote a mistake. Train them with: sf auto train %s", r.Dataset)
 				}
 			})
 		}),
@@ -217,7 +217,7 @@ sf auto record text 1 'Shopping list' --literal`,
 		},
 		RunE: a.recordStep(func(ctx context.Context, id int, args []string) (_ api.Recording, err error) {
 			if request.Value = optionalArg(args, 0, ""); secret != "" {
-				request.Name = secret
+				request.Name, request.Secret = secret, true
 				if request.Value, err = a.secret(secret); err != nil {
 					return api.Recording{}, err
 				}

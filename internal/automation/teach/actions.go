@@ -75,7 +75,7 @@ func (d *draft) touch(ctx context.Context, target api.RecordTarget, how engine.T
 	if tree == nil {
 		return d.driver.TapAt(ctx, p, how)
 	}
-	n := elementAt(tree, p)
+	n := element.At(tree, p)
 	if n != nil {
 		d.describe(ctx, tree, n, "")
 	}
@@ -227,7 +227,7 @@ func (s *Service) RecordAssert(ctx context.Context, caller *auth.Caller, id int,
 		}
 		var n *uitree.Node
 		if tree != nil {
-			n = cmp.Or(topmost(tree, p, hasLabel), elementAt(tree, p))
+			n = cmp.Or(element.Topmost(tree, p, element.HasLabel), element.At(tree, p))
 		}
 		d.Device = pair(p)
 		return d.expect(ctx, tree, n, "")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
@@ -54,7 +55,7 @@ func (m *memory) notice(safe *uitree.Tree) {
 		m.own = map[appLabel]bool{}
 	}
 	for _, n := range safe.Nodes {
-		if hasLabel(n) && len(n.Text)+len(n.Desc) <= maxLabel {
+		if element.HasLabel(n) && len(n.Text)+len(n.Desc) <= maxLabel {
 			m.own[labelOf(n)] = true
 		}
 	}

@@ -33,7 +33,7 @@ func (m namer) names(n *uitree.Node, given string) (names []string, byPlace bool
 	}
 	add(m.given(n, given))
 	// A button's label is the app's own, though it has a word that was typed. A row's is not.
-	if len(listsAround(n)) == 0 && m.veil.covers(n) && !hasLabel(m.safe.Nodes[n.N]) {
+	if len(listsAround(n)) == 0 && m.veil.covers(n) && !element.HasLabel(m.safe.Nodes[n.N]) {
 		add(m.by(n, element.ID))
 	}
 	add(m.byVariable(n))
@@ -46,9 +46,9 @@ func (m namer) names(n *uitree.Node, given string) (names []string, byPlace bool
 	}
 
 	related := []*uitree.Node{n}
-	if control := controlAt(m.tree, n.Center()); control != nil && inside(n, control) && !control.Editable {
-		related = append(related, labelsOf(m.tree, control)...)
-		if controlAt(m.tree, control.Center()) == control {
+	if control := element.ControlAt(m.tree, n.Center()); control != nil && element.Inside(n, control) && !control.Editable {
+		related = append(related, element.LabelsOf(m.tree, control)...)
+		if element.ControlAt(m.tree, control.Center()) == control {
 			related = append(related, control)
 		}
 	}
@@ -182,3 +182,5 @@ func (m namer) byVariable(n *uitree.Node) string {
 	}
 	return ""
 }
+
+func shortID(n *uitree.Node) string { return n.ID[strings.LastIndex(n.ID, "/")+1:] }

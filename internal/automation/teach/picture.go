@@ -58,3 +58,7 @@ func crop(screenshot []byte, tree *uitree.Tree, box image.Rectangle, v veil) (pi
 	p.png = out.Bytes()
 	return p, true
 }
+
+func area(r image.Rectangle) int { return r.Dx() * r.Dy() }
+
+func screenArea(tree *uitree.Tree) int { return area(image.Rectangle{Max: tree.Size()}) }

@@ -133,3 +133,20 @@ func TestWhatWouldStoreASecretIsRefused(t *testing.T) {
 		t.Error(program.Flow)
 	}
 }
+
+func TestASecretInAPlainFieldIsOneInTheProgram(t *testing.T) {
+	t.Parallel()
+	_, p := start(t, notes)
+	p.begin()
+	p.tap("desc:New note")
+	dt.Refused(p.RecordText(t.Context(), 1, api.RecordTextRequest{Value: "a", Secret: true, Literal: true}))(t, api.CodeValidation, "never stored")
+	p.text(api.RecordTextRequest{Value: "Kiwi", Element: "id:title"})
+	p.text(api.RecordTextRequest{Value: "Mango", Element: "id:body", Name: "licence", Secret: true})
+	p.text(api.RecordTextRequest{Value: "4711", Name: "pin"})
+	p.stop()
+	for i, s := range p.trained(api.TrainRequest{}).Steps[2:] {
+		if s.Secret != (i > 0) {
+			t.Errorf("%s: secret is %v", s.Intent, s.Secret)
+		}
+	}
+}

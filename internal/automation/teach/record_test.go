@@ -197,3 +197,24 @@ overlays: [{name: offer, guard: Subscribe, dismiss: Not now}]
 		t.Errorf("got %+v", r.Steps)
 	}
 }
+
+func TestAStepMadeByRoleFollowsTheProfile(t *testing.T) {
+	t.Parallel()
+	f, p := start(t, notes)
+	ctx := t.Context()
+	dt.Must(f.SaveAppProfile(ctx, notes, api.AppProfileRequest{Text: `
+package: dev.superfarm.notes
+roles: {compose: "desc:New note", heading: "id:title", editor: Editor}
+`}))(t)
+	p.begin()
+	dt.Refused(p.RecordTap(ctx, 1, named("@compos")))(t, api.CodeValidation, `did you mean "compose"`)
+	dt.Must(p.RecordTap(ctx, 1, named("@compose")))(t)
+	p.text(api.RecordTextRequest{Value: "Milk", Element: "@heading"})
+	p.see("@editor")
+	p.stop()
+	program := p.trained(api.TrainRequest{})
+	wantSteps(t, program, `tap "@compose"`, `type "{title}" into "@heading"`, `assert "@editor"`)
+	if !strings.Contains(program.Flow, `tap: {role: "compose", like: new-note}`) {
+		t.Error(program.Flow)
+	}
+}

@@ -1,11 +1,15 @@
 package teach
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"image"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -14,7 +18,9 @@ import (
 	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/train"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
 
 // patience is how long an action waits for its element. Whoever records is
@@ -199,12 +205,32 @@ func (d *draft) aimAtElement(given string) (aim, error) {
 	if len(given) > maxLabel {
 		return aim{}, api.Errorf(api.CodeValidation, "element: the limit is %d bytes; name it by id:, or by regex: and its first words", maxLabel)
 	}
-	q, err := element.Parse(given)
+	q, err := d.query(given)
 	if err != nil {
 		return aim{}, api.Errorf(api.CodeValidation, "element: %w", err)
 	}
 	d.sought = engine.Query(q)
 	return aim{finder: d.sought, given: given}, nil
+}
+
+// query reads an element's string form. A role is one of the dataset's app.
+func (d *draft) query(given string) (element.Query, error) {
+	name, isRole := strings.CutPrefix(given, "@")
+	if !isRole {
+		return element.Parse(given)
+	}
+	roles := d.options.Profiles.Roles(d.recorder.pkg)
+	switch role := roles[name]; {
+	case d.recorder.pkg == "":
+		return element.Query{}, errors.New("a role is an app's, and the dataset names no package; name the element by id:, desc: or its text")
+	case role == nil:
+		return element.Query{}, fmt.Errorf("the profile of %s has no role %.70q%s", d.recorder.pkg, name,
+			cmp.Or(suggest.Hint(name, slices.Sorted(maps.Keys(roles))), `; for text that starts with @, write "text:@…"`))
+	case role.Varies():
+		return element.Query{}, fmt.Errorf("the role %s has a variable, which only a run fills in; name the element by id:, desc: or its text", name)
+	default:
+		return role.Query(nil, nil)
+	}
 }
 
 // describe makes n the step's element. If it has no name, the step goes by position.
@@ -220,6 +246,9 @@ func (d *draft) describe(ctx context.Context, tree *uitree.Tree, n *uitree.Node,
 		if name := m.visible(n, given); name != "" {
 			names, byPlace = slices.Insert(slices.DeleteFunc(names, func(s string) bool { return s == name }), 0, name), false
 		}
+	}
+	if strings.HasPrefix(given, "@") { // so that the program follows the profile
+		names, byPlace = slices.Insert(names, 0, train.Quote(given)), false
 	}
 	d.Field, d.Lists = n.Editable, listsAround(n)
 	if len(names) == 0 {

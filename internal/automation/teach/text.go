@@ -12,6 +12,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/automation/flow"
@@ -38,7 +39,8 @@ func (s *Service) RecordText(ctx context.Context, caller *auth.Caller, id int, r
 		}
 		d.place(ctx, tree)
 		name := fieldName(d.recorder.veil(d.Package).with("", req.Value), field)
-		d.Secret, d.Clear = field.Password || flow.IsSecretName(name, d.options.SecretWords), req.Clear
+		secretName := func(name string) bool { return flow.IsSecretName(name, d.options.SecretWords) }
+		d.Secret, d.Clear = req.Secret || field.Password || secretName(name) || secretName(req.Name), req.Clear
 		if req.Literal && d.Secret {
 			return api.Errorf(api.CodeRefused, "the field takes a secret, whose text is never stored; give it a name instead of literal")
 		}
@@ -65,6 +67,8 @@ func checkText(req api.RecordTextRequest) error {
 		problem = "give the text as value, or the name of a value that the farm keeps"
 	case req.Literal && req.Name != "":
 		problem = "a text is either literal or has a name; leave one out"
+	case req.Literal && req.Secret:
+		problem = "a secret is never stored, so it cannot be literal; leave one out"
 	case len(req.Value) > maxValue:
 		problem = fmt.Sprintf("the text is too long: the limit is %d bytes", maxValue)
 	case req.Name != "" && (len(req.Name) > 64 || !variableName.MatchString(req.Name)):
@@ -101,6 +105,19 @@ func (d *draft) field(ctx context.Context, into aim) (tree *uitree.Tree, field *
 		return nil, nil, api.Errorf(api.CodeConflict, "that element is not a field; record a tap on it, and then the text without an element")
 	}
 	return t.Tree, field, nil
+}
+
+// fieldIn returns the field that n is, or the only one that it frames; or nil.
+func fieldIn(tree *uitree.Tree, n *uitree.Node) (field *uitree.Node) {
+	for _, c := range tree.Nodes[n.N:] {
+		if c.Editable && c.Visible() && element.Inside(c, n) {
+			if field != nil {
+				return nil
+			}
+			field = c
+		}
+	}
+	return field
 }
 
 func focusedField(tree *uitree.Tree) *uitree.Node {

@@ -151,7 +151,11 @@ func (t *training) gatherValues(ctx context.Context, caller *auth.Caller, chosen
 	if len(missing) > 0 {
 		return api.Errorf(api.CodeValidation, "the replay needs text to type, and recordings do not store it; add %s", strings.Join(flags, " ")).With("variables", missing)
 	}
-	return t.flow.Check(flow.Inputs{Given: t.values, Secrets: slices.Sorted(maps.Keys(t.values)), Stored: stored, Pool: pool})
+	profiles, err := t.opts.Catalog.Profiles()
+	if err != nil {
+		return err
+	}
+	return t.flow.Check(flow.Inputs{Given: t.values, Secrets: slices.Sorted(maps.Keys(t.values)), Stored: stored, Pool: pool, Profiles: profiles})
 }
 
 func (t *training) work(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 )
@@ -89,7 +90,7 @@ func TestWhatATouchIsCalled(t *testing.T) {
 		{10, 790}:  "",
 	} {
 		got := ""
-		if n := elementAt(tree, at); n != nil {
+		if n := element.At(tree, at); n != nil {
 			names, _ := m.names(n, "")
 			got = names[0]
 		}

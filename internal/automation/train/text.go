@@ -101,7 +101,9 @@ func withLike(selector, name string) string {
 	terms := strings.TrimSuffix(strings.TrimPrefix(selector, "{"), "}")
 	if n := parseSelector(selector); n.Kind != yamldoc.Map {
 		key, value, err := element.Split(n.Value)
-		if err != nil {
+		if role, ok := strings.CutPrefix(n.Value, "@"); ok {
+			key, value = "role", role
+		} else if err != nil {
 			return selector
 		}
 		terms = key + ": " + Quote(value)
