@@ -38,6 +38,7 @@ func TestTypedTextIsNowhereInTheHome(t *testing.T) {
 	ctx := t.Context()
 	// Each recording sees the notes of those before it, and opens its own again.
 	for _, title := range []string{"Quokka", "Xylophone lessons", "Zeppelin"} {
+		p.pictures = title == "Zeppelin" // when the most typed text is about
 		p.begin()
 		p.tap("desc:New note", "id:title")
 		p.text(api.RecordTextRequest{Value: "Wombat"})
@@ -50,8 +51,8 @@ func TestTypedTextIsNowhereInTheHome(t *testing.T) {
 		p.text(api.RecordTextRequest{Value: "Aardvark", Literal: true, Element: "id:username"})
 		p.text(api.RecordTextRequest{Value: "Platypus-9", Element: "id:password", Enter: true})
 		p.see("id:error")
-		if r := p.stop(); !slices.ContainsFunc(r.Steps, func(s api.RecordedStep) bool { return s.Shot != "" }) {
-			t.Error("no picture was kept")
+		if r := p.stop(); p.pictures != slices.ContainsFunc(r.Steps, func(s api.RecordedStep) bool { return s.Shot != "" }) {
+			t.Errorf("pictures: want %v", p.pictures)
 		}
 	}
 	program := p.trained(api.TrainRequest{Variables: map[string]string{"title": "Narwhal"}})

@@ -15,6 +15,7 @@ import (
 func TestAStepKeepsItsElementPointAndPicture(t *testing.T) {
 	t.Parallel()
 	_, p := start(t, notes)
+	p.pictures = true
 	ctx := t.Context()
 	p.begin()
 	point := p.at("desc:New note")
@@ -90,7 +91,7 @@ func TestARecordingHoldsItsAndroidAndIsItsOwners(t *testing.T) {
 	token, owners := f.As(api.ScopeOperate, "1")
 	_, colleague := f.As(api.ScopeOperate, "1")
 	_, outsider := f.As(api.ScopeOperate, "2")
-	owner := person{owners, t}
+	owner := person{Client: owners, t: t}
 	r := owner.begin()
 
 	run := api.RunRequest{Selector: "1", Name: "examples/add-note"}

@@ -18,6 +18,8 @@ const notes = "dev.superfarm.notes"
 type person struct {
 	*client.Client
 	t *testing.T
+	// pictures is off unless a test is about them: a screenshot is most of a step's cost.
+	pictures bool
 }
 
 // start returns a farm with one Android and the dataset, and its owner.
@@ -31,12 +33,12 @@ func prepare(t *testing.T, f *dt.Farm, pkg string) person {
 	t.Helper()
 	f.Boot(1)
 	dt.Must(f.AddDataset(t.Context(), api.DatasetRequest{Name: "Goal", Package: pkg}))(t)
-	return person{f.Client, t}
+	return person{Client: f.Client, t: t}
 }
 
 func (p person) begin() api.Recording {
 	p.t.Helper()
-	dt.Must(p.StartRecording(p.t.Context(), api.RecordRequest{Dataset: "goal", ID: 1}))(p.t)
+	dt.Must(p.StartRecording(p.t.Context(), api.RecordRequest{Dataset: "goal", ID: 1, NoPictures: !p.pictures}))(p.t)
 	return dt.Must(p.RecordLaunch(p.t.Context(), 1, api.RecordLaunchRequest{}))(p.t)
 }
 

@@ -29,7 +29,6 @@ func TestScrollsOfAnyNumberBecomeOneAndRunOnAnotherScreen(t *testing.T) {
 	if strings.Count(program.Flow, "scroll_to") != 1 || len(program.Warnings) > 0 {
 		t.Error(program.Flow)
 	}
-	dt.Must(f.ProgramShot(ctx, "goal", program.Steps[1].Shot))(t)
 }
 
 func TestWhereTheReplayGetsItsValues(t *testing.T) {
@@ -37,7 +36,7 @@ func TestWhereTheReplayGetsItsValues(t *testing.T) {
 	f, admin := start(t, notes)
 	ctx := t.Context()
 	_, operators := f.As(api.ScopeOperate, "")
-	operator := person{operators, t}
+	operator := person{Client: operators, t: t}
 	operator.addNote("Remembered")
 	replayTypes := func(p person, want string, variables map[string]string) {
 		t.Helper()
@@ -98,9 +97,11 @@ func TestAnEditedFlowIsWhatRuns(t *testing.T) {
 	t.Parallel()
 	f, p := start(t, notes)
 	ctx := t.Context()
+	p.pictures = true
 	p.addNote("Milk")
 	p.trained(api.TrainRequest{})
 	stored := dt.Must(f.Program(ctx, "goal"))(t)
+	dt.Must(f.ProgramShot(ctx, "goal", stored.Steps[1].Shot))(t)
 	if err := os.WriteFile(stored.File, []byte(strings.ReplaceAll(stored.Flow, `"{title}"`, `"{title}!"`)), 0o600); err != nil {
 		t.Fatal(err)
 	}
