@@ -77,11 +77,12 @@ func (d *Driver) fill(ctx context.Context, field *uitree.Node, t Typing, tapped 
 			return err
 		}
 		partial, err := d.cutShort(ctx, field, t)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if partial == nil {
+		case partial == nil:
 			return d.readBack(ctx, field, t, tapped)
-		} else if tries == maxTries {
+		case tries == maxTries:
 			return failf("a pop-up cut the text short %d times", tries)
 		}
 		field, t.Clear = partial, true

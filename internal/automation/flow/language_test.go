@@ -118,7 +118,7 @@ func TestMistakesInRulesAndControl(t *testing.T) {
 		"overlays: [{name: a, guard: b}]" + steps:                           `an overlay needs "dismiss:"`,
 		"overlays: [{name: a, guard: b, key: back}]" + steps:                `1:29: with "key: back" the guard needs an id`,
 		"overlays: [{name: a, guard: 'id:b', key: home}]" + steps:           `the only key that closes a pop-up is back`,
-		"overlays: [{name: a, gaurd: b, dismiss: c}]" + steps:               `did you mean "guard"?`,
+		"overlays: [{name: a, guerd: b, dismiss: c}]" + steps:               `did you mean "guard"?`,
 		"never_tap: [" + strings.Repeat("a, ", maxNeverTap+1) + "]" + steps: `the limit is 200`,
 	} {
 		_, err := Parse("f", []byte(text))
