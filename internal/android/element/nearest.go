@@ -129,7 +129,7 @@ func (t textTerm) likeness() func(*uitree.Node) float64 {
 
 // literalPart returns the fixed words of a pattern.
 func literalPart(pattern string) string {
-	re, err := syntax.Parse(pattern, syntax.Perl)
+	re, err := parseQuickly(pattern)
 	if err != nil {
 		return pattern
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 	"sync"
 )
 
@@ -32,7 +33,7 @@ func ParsePattern(source string) (Pattern, error) {
 	if len(source) > maxPattern {
 		return Pattern{}, fmt.Errorf("the regular expression is too long: the limit is %d bytes", maxPattern)
 	}
-	re, err := syntax.Parse(source, syntax.Perl)
+	re, err := parseQuickly(source)
 	if e, ok := errors.AsType[*syntax.Error](err); ok {
 		fix := `put \ before a character that is meant literally`
 		if e.Code == syntax.ErrInvalidPerlOp || e.Code == syntax.ErrInvalidNamedCapture || e.Code == syntax.ErrInvalidEscape {
@@ -47,6 +48,14 @@ func ParsePattern(source string) (Pattern, error) {
 		return Pattern{}, fmt.Errorf("the regular expression repeats too much: written out, the limit is %d parts; write * or + for a count such as {0,1000}", maxPatternSize)
 	}
 	return p, nil
+}
+
+var flags = regexp.MustCompile(`\(\?[imsU]+(-[msU]+)?[:)]`)
+
+// parseQuickly parses a pattern as if it minded letter case. To ignore that, the
+// parser visits every character of a range, which for a wide one takes milliseconds.
+func parseQuickly(source string) (*syntax.Regexp, error) {
+	return syntax.Parse(flags.ReplaceAllStringFunc(source, func(group string) string { return strings.ReplaceAll(group, "i", "s") }), syntax.Perl)
 }
 
 func sizeOf(re *syntax.Regexp) int {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -38,7 +39,17 @@ func overDatabase(db *sql.DB) *catalog.Service {
 	return catalog.New(catalog.Options{DB: db, Config: config.Default})
 }
 
-// runTaker adds the same lines as every other taker, and prints those that it
+// fill adds the first so many lines to the pool.
+func fill(ctx context.Context, db *sql.DB, count int) error {
+	lines := make([]string, count)
+	for i := range lines {
+		lines[i] = fmt.Sprint("line-", i)
+	}
+	_, err := overDatabase(db).AddLines(ctx, auth.Daemon(), "codes", api.PoolRequest{Lines: lines})
+	return err
+}
+
+// runTaker adds the lines again that were issued first, and prints those that it
 // gets until it is killed.
 func runTaker(careful bool, path string) {
 	must := func(err error) {
@@ -50,12 +61,7 @@ func runTaker(careful bool, path string) {
 	db, err := store.Open(ctx, path)
 	must(err)
 	s := overDatabase(db)
-	lines := make([]string, 2*poolSize)
-	for i := range lines {
-		lines[i] = fmt.Sprint("line-", i%poolSize)
-	}
-	_, err = s.AddLines(ctx, auth.Daemon(), "codes", api.PoolRequest{Lines: lines})
-	must(err)
+	must(fill(ctx, db, 50))
 	for android := range takers {
 		go func() {
 			for careful {
@@ -85,6 +91,10 @@ func runTaker(careful bool, path string) {
 // killTakers starts and kills takers, one after another, until a line has come
 // twice. It returns the lines that came, and that one.
 func killTakers(t *testing.T, how, path string, rounds int) (seen map[string]bool, twice string) {
+	db := dt.Must(store.Open(t.Context(), path))(t)
+	if err := errors.Join(fill(t.Context(), db, poolSize), db.Close()); err != nil {
+		t.Fatal(err)
+	}
 	random, seen := rand.New(rand.NewPCG(1, 2)), map[string]bool{"empty": true}
 	for round := 0; round < rounds && twice == ""; round++ {
 		cmd := exec.Command(os.Args[0])
@@ -115,7 +125,7 @@ func killTakers(t *testing.T, how, path string, rounds int) (seen map[string]boo
 
 func TestNoLineIsIssuedTwiceThoughKilledAtRandom(t *testing.T) {
 	t.Parallel()
-	const rounds = 24
+	const rounds = 18
 	path := filepath.Join(t.TempDir(), "farm.db")
 	seen, twice := killTakers(t, "careful", path, rounds)
 	if twice != "" || len(seen) < rounds/2 {

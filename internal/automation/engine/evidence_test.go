@@ -47,7 +47,7 @@ func TestASecretIsInNoEvidence(t *testing.T) {
 
 			shot, _ := png.Decode(bytes.NewReader(files["01-failure.png"]))
 			for y, hidden := range map[int]bool{50: false, 150: true, 550: true} { // a label, the field, the echo
-				red, _, _, _ := shot.At(500, y).RGBA()
+				red, _, _, _ := shot.At(5, y).RGBA()
 				wantEqual(t, "painted over", red == 0, hidden && secrets != nil)
 			}
 		})
@@ -136,8 +136,21 @@ func TestASecretIsPaintedOverWhereItIsNow(t *testing.T) {
 		wantError(t, err, "does not hold")
 		shot, _ := png.Decode(bytes.NewReader(files["01-failure.png"]))
 		for y, hidden := range map[int]bool{50: false, 550: true, 950: true, 1050: false} {
-			red, _, _, _ := shot.At(500, y).RGBA()
+			red, _, _, _ := shot.At(5, y).RGBA()
 			wantEqual(t, fmt.Sprint("painted over at ", y), red == 0, hidden)
 		}
 	})
+}
+
+func TestAToastWithASecretHidesTheWholePicture(t *testing.T) {
+	v := newVeil()
+	v.add("sesame")
+	white, _ := showing().Screenshot(t.Context())
+	for text, hidden := range map[string]bool{"Copied sesame": true, "Copied": false} {
+		data, err := v.blackOut(white, &uitree.Tree{Toasts: []*uitree.Node{{Text: text}}})
+		wantError(t, err, "")
+		shot, _ := png.Decode(bytes.NewReader(data))
+		red, _, _, _ := shot.At(5, 1800).RGBA()
+		wantEqual(t, text, red == 0, hidden)
+	}
 }

@@ -104,9 +104,9 @@ func (d *fake) LogSince(context.Context, time.Duration) ([]device.LogLine, error
 
 func (d *fake) SetText(context.Context, string) (bool, error) { return false, nil }
 
-// Screenshot is all white.
+// Screenshot is all white. To be quick to encode, it is only the screen's left edge.
 func (d *fake) Screenshot(context.Context) ([]byte, error) {
-	white := image.NewPaletted(image.Rect(0, 0, 1000, 2000), color.Palette{color.White})
+	white := image.NewPaletted(image.Rect(0, 0, 10, 2000), color.Palette{color.White})
 	var out bytes.Buffer
 	err := png.Encode(&out, white)
 	return out.Bytes(), err

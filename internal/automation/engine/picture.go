@@ -106,6 +106,10 @@ func (v *veil) blackOut(data []byte, tree *uitree.Tree) ([]byte, error) {
 			draw.Draw(canvas, n.Bounds, image.Black, image.Point{}, draw.Src)
 		}
 	}
+	// A toast does not say where it is.
+	if slices.ContainsFunc(tree.Toasts, func(n *uitree.Node) bool { return v.scrub(n.Text) != n.Text }) {
+		draw.Draw(canvas, canvas.Rect, image.Black, image.Point{}, draw.Src)
+	}
 	draw.Draw(canvas, keyboard(tree), image.Black, image.Point{}, draw.Src)
 	var out bytes.Buffer
 	err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, canvas)

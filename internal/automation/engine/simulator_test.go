@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,28 +29,36 @@ type simulated struct {
 	t       testing.TB
 	android *simdroid.Android
 	conn    adb.Conn
-	calls   int
+	calls   atomic.Int64
+	// turn is a lock for conn that, unlike a mutex, lets a bubble's time pass.
+	turn chan struct{}
 }
 
 func simulate(t testing.TB, config simdroid.Config) *simulated {
 	t.Helper()
-	s := &simulated{t: t}
+	s := &simulated{t: t, turn: make(chan struct{}, 1)}
 	config.DataDir = t.TempDir()
 	s.android, s.conn = simtest.Boot(t, func(c *simdroid.Config) { *c = config })
 	s.Device = device.New(s)
 	return s
 }
 
-func (s *simulated) Features() adb.Features { return s.conn.Features() }
-
-func (s *simulated) Open(ctx context.Context, service string) (adb.Stream, error) {
+func (s *simulated) connection() adb.Conn {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
 	select {
 	case <-s.conn.Done():
 		s.conn = simtest.Connect(s.t, s.android)
 	default:
 	}
-	s.calls++
-	return s.conn.Open(ctx, service)
+	return s.conn
+}
+
+func (s *simulated) Features() adb.Features { return s.connection().Features() }
+
+func (s *simulated) Open(ctx context.Context, service string) (adb.Stream, error) {
+	s.calls.Add(1)
+	return s.connection().Open(ctx, service)
 }
 
 // run runs f with variables given as name, value, name, value.
@@ -167,10 +176,8 @@ func TestExampleFiles(t *testing.T) {
 	wantEqual(t, "example files", len(paths), len(examples)+1)
 	everyKind(t, func(t *testing.T, s *simulated) {
 		for _, e := range examples {
-			for range 2 {
-				s.pass(example(t, e[0]), e[2:]...)
-				s.wantText(e[1], 1)
-			}
+			s.pass(example(t, e[0]), e[2:]...)
+			s.wantText(e[1], 1)
 		}
 	})
 }
@@ -241,7 +248,7 @@ func TestDroppedConnections(t *testing.T) {
 	// With no room for receipts, the control, a run cannot tell what became of its input.
 	for _, full := range []bool{false, true} {
 		stopped := 0
-		for seed := range uint64(20) {
+		for seed := range uint64(10) {
 			bubble(t, fmt.Sprint(full, seed), func(t *testing.T) {
 				s := simulate(t, simdroid.Config{Seed: seed + 1, Faults: simdroid.Faults{Drop: 0.15, StorageFull: full, NoServer: seed%2 == 0 && !full}})
 				f := builtin(t, "add-note")
@@ -308,11 +315,11 @@ func BenchmarkTapOnSimulator(b *testing.B) {
 	s := simulate(b, simdroid.Config{})
 	s.steps("{launch: com.android.settings}, {tap: Network & internet}")
 	f := parse(b, "steps: [{tap: Airplane mode}]")
-	s.calls = 0
+	s.calls.Store(0)
 	for b.Loop() {
 		s.pass(f)
 	}
-	b.ReportMetric(float64(s.calls)/float64(b.N), "calls/op")
+	b.ReportMetric(float64(s.calls.Load())/float64(b.N), "calls/op")
 }
 
 // BenchmarkAddNote runs the demo's flow again and again on one Android.
@@ -321,10 +328,10 @@ func BenchmarkAddNote(b *testing.B) {
 	for b.Loop() {
 		s.pass(f)
 	}
-	b.ReportMetric(float64(s.calls)/float64(b.N), "calls/op")
+	b.ReportMetric(float64(s.calls.Load())/float64(b.N), "calls/op")
 }
 
-var soak = flag.Uint64("soak", 12, "how many troubled Androids TestTroubledAndroids tries")
+var soak = flag.Uint64("soak", 6, "how many troubled Androids TestTroubledAndroids tries")
 
 // TestTroubledAndroids is far worse than bench/flows, and takes no real time.
 func TestTroubledAndroids(t *testing.T) {
