@@ -70,12 +70,7 @@ func (e *evidence) kindFits() bool {
 	if want.ID != "" && got.ID != "" && !e.sameID && !byLabel && (e.name != same || !e.sameSlot() || !e.between()) {
 		return false
 	}
-	// "Drive" is not "Drive, Copy to clipboard".
-	if want.is(isSharedLabel) && e.name == same && !want.labelled() && !slices.Contains(want.Inside, got.names()[0]) && !e.between() {
-		return false
-	}
-	// A page's title is not the tab of that name.
-	if want.is(isSharedLabel) && e.name == same && !e.sameID && !e.placed() {
+	if want.is(isSharedLabel) && e.name == same && e.namesake() {
 		return false
 	}
 	// A flow finds an element without an id by its label, whatever its class. If
@@ -87,6 +82,15 @@ func (e *evidence) kindFits() bool {
 		return byLabel && want.is(isTappable) == got.is(isTappable)
 	}
 	return e.useFits()
+}
+
+// namesake reports whether the node is just another thing with the element's label.
+func (e *evidence) namesake() bool {
+	// "Drive" is not "Drive, Copy to clipboard".
+	if !e.want.labelled() && !slices.Contains(e.want.Inside, e.got.names()[0]) && !e.between() {
+		return true
+	}
+	return !e.sameID && !e.placed() // nor is a page's title the tab of that name
 }
 
 // useFits says when an element may have begun or ceased to take taps.
