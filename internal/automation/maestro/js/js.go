@@ -23,16 +23,21 @@ import (
 const (
 	defaultTimeout = 10 * time.Second
 	maxMemory      = 256 << 20
-	maxCalls       = 2000    // in progress at once
-	maxValue       = 1 << 20 // bytes in the value of a ${…}, and in a text with all of them filled in
+	maxAtWork      = 8        // sandboxes in the whole farm
+	maxResting     = 32 << 20 // bytes that a sandbox may hold and not count as at work
+	maxCalls       = 2000     // in progress at once
+	maxValue       = 1 << 20  // bytes in the value of a ${…}, and in a text with all of them filled in
 	maxPlain       = 4096
 	maxLog         = 4096 // bytes kept of one line of console.log
 	maxLogs        = 200  // lines kept of one script's
 )
 
+// places has an element for each sandbox that is at work. It bounds what the scripts of all runs can take together.
+var places = make(chan struct{}, maxAtWork)
+
 // Options bounds the scripts of one run.
 type Options struct {
-	// Timeout is how long one script may compute; waiting for a reply does not count. Zero means 10 s.
+	// Timeout is how long one script may compute; waiting for a reply or its turn does not count. Zero means 10 s.
 	Timeout time.Duration
 	// Hosts holds those that `http` may reach, as HOST or HOST:PORT.
 	Hosts []string
@@ -49,6 +54,7 @@ type Engine struct {
 	env     map[string]string
 	copied  *string
 	child   *process
+	atWork  bool // it has one of the places
 }
 
 // New returns an engine, which must be closed.
@@ -62,6 +68,26 @@ func (e *Engine) Close() {
 	if e.child != nil {
 		e.child.stop()
 		e.child = nil
+	}
+	e.rest()
+}
+
+// work waits for one of the places, unless the engine has one.
+func (e *Engine) work(ctx context.Context) error {
+	if !e.atWork {
+		select {
+		case places <- struct{}{}:
+			e.atWork = true
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (e *Engine) rest() {
+	if e.atWork {
+		<-places
+		e.atWork = false
 	}
 }
 
@@ -178,9 +204,15 @@ func (e *Engine) converse(ctx context.Context, j job) (event, error) {
 	left, requests := e.options.Timeout, 0
 	var say any = j
 	for {
+		if err := e.work(ctx); err != nil {
+			return event{}, err
+		}
 		began := time.Now()
 		ev, err := e.child.exchange(ctx, say, left)
 		left, say = left-time.Since(began), nil
+		if ev.Resting {
+			e.rest()
+		}
 		switch {
 		case ctx.Err() != nil:
 			return ev, context.Cause(ctx)

@@ -70,6 +70,29 @@ func TestExpand(t *testing.T) {
 	}
 }
 
+func TestOnlySoManySandboxesAreAtWork(t *testing.T) {
+	for range maxAtWork - 1 {
+		places <- struct{}{}
+		t.Cleanup(func() { <-places })
+	}
+	first, second := engine(t, Options{}), engine(t, Options{})
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		expands(t, second, "${1 + 1}", "2") // in the place of the one that waits for this reply
+	}))
+	defer server.Close()
+	first.options.Hosts = []string{server.Listener.Addr().String()}
+	expands(t, first, "${http.get('"+server.URL+"').status}", "200")
+
+	expands(t, first, "${output.big = new ArrayBuffer(40e6), 1}", "1")
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := second.Run(ctx, "1"); !errors.Is(err, context.DeadlineExceeded) || len(places) != maxAtWork {
+		t.Errorf("beside one that holds much memory: %v, with %d places taken", err, len(places))
+	}
+	expands(t, first, "${delete output.big}", "true")
+	expands(t, second, "${1 + 1}", "2")
+}
+
 func TestAVariableNeedsNoSandbox(t *testing.T) {
 	e := engine(t, Options{})
 	e.Set("A", "1")

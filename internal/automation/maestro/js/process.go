@@ -36,6 +36,8 @@ type event struct {
 	Request *request `json:",omitempty"`
 	Value   string   `json:",omitempty"`
 	Error   *Error   `json:",omitempty"`
+	// Resting is set if it now waits for the parent, and holds little memory.
+	Resting bool `json:",omitempty"`
 }
 
 // process is the parent's end of a sandbox.

@@ -104,16 +104,31 @@ func (s *sandbox) hear(into any) {
 }
 
 func (s *sandbox) say(ev event) {
+	ev.Resting = ev.Log == nil && shrink()
 	if s.out.Encode(ev) != nil {
 		os.Exit(1)
 	}
 }
 
+func heap(class string) uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/" + class + ":bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// shrink reports whether the process holds at most maxResting, if need be after giving its garbage back.
+func shrink() bool {
+	small := func() bool { return heap("objects")+heap("free") <= maxResting }
+	if !small() {
+		debug.FreeOSMemory()
+	}
+	return small()
+}
+
 // watchMemory ends the process if its heap passes the limit before done is called.
 func watchMemory() (done func()) {
 	check := func() {
-		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
+		if heap("objects") > maxMemory {
 			fmt.Fprintln(os.Stderr, outOfMemory)
 			os.Exit(1)
 		}
