@@ -21,7 +21,7 @@ func startClock(ctx context.Context, limit time.Duration) *clock {
 	c := &clock{outer: ctx, start: time.Now(), end: time.Now().Add(limit)}
 	c.run, c.cancel = context.WithCancelCause(ctx)
 	c.timer = time.AfterFunc(limit, func() {
-		c.cancel(&failure{code: api.CodeTimeout, message: fmt.Sprintf(`the run used up its %v; raise "timeouts: {run: SECONDS}"`, limit)})
+		c.cancel(&failure{code: api.CodeTimeout, message: fmt.Sprintf(`the run used up its %v; raise automation.run_timeout, or the flow's "timeouts: {run: SECONDS}" if it has one`, limit)})
 	})
 	return c
 }
