@@ -52,7 +52,10 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 
 // completeArgs completes an argument by its name in the usage line.
 func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if cmd.Name() == "run" && len(args) > 0 && args[0] == "flow" {
+	if cmd.Name() == "run" && len(args) > 0 && (args[0] == api.RunFlow || args[0] == api.RunProgram) {
+		if args[0] == api.RunProgram && len(args) == 1 {
+			return a.liveWords(a.programWords)(cmd, args, typed)
+		}
 		args = args[1:]
 	}
 	p, _ := paramAt(params(cmd), len(args))
