@@ -29,7 +29,7 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 
 func (f *reportFlags) wanted() bool { return f.junit != "" || f.report != "" }
 
-// check makes the reports' folders, so that a wrong path shows before the run and not after it.
+// check makes the reports' folders and tries them, so that a wrong path shows before the run and not after it.
 func (f *reportFlags) check(a *app, cmd *cobra.Command) error {
 	if err := notEmpty(cmd, "junit", "report"); err != nil {
 		return err
@@ -42,6 +42,18 @@ func (f *reportFlags) check(a *app, cmd *cobra.Command) error {
 		if err := os.MkdirAll(cmp.Or(dir, "."), 0o777); err != nil {
 			return fmt.Errorf("cannot make the folder %s: %w", dir, errors.Unwrap(err))
 		}
+	}
+	return cmp.Or(a.trySave(f.junit, "junit.xml"), a.trySave(f.report, "report.html"))
+}
+
+// trySave reports whether save could write a file, and writes none.
+func (a *app) trySave(output, name string) error {
+	if info, err := os.Stat(output); output == "" || output == stdio || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return nil // opening a named pipe would wake its reader
+	}
+	opened := errors.New("it can be written")
+	if _, err := a.save(output, name, func(io.Writer) error { return opened }); !errors.Is(err, opened) {
+		return err
 	}
 	return nil
 }
