@@ -42,13 +42,14 @@ type SuiteAndroid struct {
 
 // Case is one flow or one test.
 type Case struct {
-	Name     string    `json:"name" doc:"A flow's name, or a test's method."`
-	Class    string    `json:"class" doc:"A flow's file, or a test's class."`
-	Android  *int      `json:"android,omitempty" doc:"Set where each Android runs every case, which is then listed once for each."`
-	Tags     []string  `json:"tags,omitempty"`
-	State    CaseState `json:"state" enum:"passed,flaky,failed,skipped,not_run"`
-	Message  string    `json:"message,omitempty" doc:"Why it was not run."`
-	Attempts []Attempt `json:"attempts"`
+	Name       string            `json:"name" doc:"A flow's name, or a test's method."`
+	Class      string            `json:"class" doc:"A flow's file, or a test's class."`
+	Android    *int              `json:"android,omitempty" doc:"Set where each Android runs every case, which is then listed once for each."`
+	Tags       []string          `json:"tags,omitempty"`
+	Properties map[string]string `json:"properties,omitempty" doc:"Those in a Maestro flow's header."`
+	State      CaseState         `json:"state" enum:"passed,flaky,failed,skipped,not_run"`
+	Message    string            `json:"message,omitempty" doc:"Why it was not run."`
+	Attempts   []Attempt         `json:"attempts"`
 }
 
 // Attempt is one try at a case.

@@ -80,7 +80,11 @@ func (s *Service) planFlows(caller *auth.Caller, req api.RunRequest) (*plan, *bu
 	p.run, p.stopSequence = player.play, flows.Folder && !flows.Workspace.ContinueOnFailure
 	for _, f := range flows.Flows {
 		player.byFile[f.File] = f
-		p.cases = append(p.cases, planned{name: f.Name, class: f.File, tags: f.Tags, inOrder: f.InOrder, guess: time.Duration(f.Steps) * stepGuess})
+		c := planned{name: f.Name, class: f.File, tags: f.Tags, inOrder: f.InOrder, guess: time.Duration(f.Steps) * stepGuess}
+		if f.Maestro != nil {
+			c.properties = f.Maestro.Properties
+		}
+		p.cases = append(p.cases, c)
 	}
 	verb, outcome := "run", "passed"
 	if req.DryRun {

@@ -53,6 +53,7 @@ type plan struct {
 type planned struct {
 	name, class string
 	tags        []string
+	properties  map[string]string
 	// guess is how long it may take, until it has once been seen to pass.
 	guess time.Duration
 	// inOrder cases run first, one after another, on one Android.

@@ -68,7 +68,7 @@ func (r *run) enter(ctx context.Context, cases []planned) error {
 	var entered []api.Case
 	for _, c := range cases {
 		for _, android := range places {
-			entered = append(entered, api.Case{Name: c.name, Class: c.class, Tags: c.tags, Android: android})
+			entered = append(entered, api.Case{Name: c.name, Class: c.class, Tags: c.tags, Properties: c.properties, Android: android})
 		}
 	}
 	r.ledger.change(func() { r.ledger.cases = entered })

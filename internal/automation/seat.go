@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -31,10 +30,10 @@ type seat struct {
 	complaint string
 }
 
-// complain fails the run for something that belongs to no case.
+// complain fails the run for something that belongs to no case. The report says it once, however many Androids do.
 func (st *seat) complain(message string) {
 	st.complaint = message
-	st.run.ledger.complain(st.life, fmt.Sprintf("Android %d: %s", st.job.Android, message))
+	st.run.ledger.complain(st.life, message)
 }
 
 // say shows what the Android is doing outside any case.
@@ -75,8 +74,12 @@ func (st *seat) await(ctx context.Context) error {
 		code, obstacle := api.CodeDeviceUnavailable, "booting"
 		select {
 		case <-st.job.Turn():
-			if android, _ := r.s.Farm.Get(r.caller, id); android.State != api.StateStarting && android.State != api.StateRunning {
+			android, _ := r.s.Farm.Get(r.caller, id)
+			if android.State != api.StateStarting && android.State != api.StateRunning {
 				return nil
+			}
+			if android.LastError != "" {
+				obstacle = "reconnecting"
 			}
 			turn = nil
 		default:

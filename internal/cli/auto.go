@@ -189,6 +189,7 @@ func (a *app) findFlows(ctx context.Context, request *api.RunRequest) (*bundle.B
 	if err != nil {
 		return nil, err
 	}
+	flows.Inherit(request.Variables, os.Getenv)
 	request.Name = flows.Show(flows.Path)
 	if text, alone := flows.Alone(); alone {
 		request.Text = string(textfile.Decode(text))
@@ -221,6 +222,7 @@ func (a *app) checkStored(request *api.RunRequest, opts bundle.Options) error {
 	if err != nil {
 		return err
 	}
+	flows.Inherit(request.Variables, os.Getenv)
 	return a.checkVariables(flows, request.Variables)
 }
 

@@ -173,7 +173,7 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 	}
 	if maestro.Detect(f.text) {
 		if f.Maestro, err = maestro.Load(b.files, name); err == nil {
-			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, f.Maestro.Script(maestro.Options{}).Outline().Steps
+			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, f.Maestro.Steps
 			return f, true
 		}
 		f.problems = b.shown(problemsOf(err, name))

@@ -71,6 +71,21 @@ func (b *Bundle) Lacks(given map[string]string) (names []string) {
 	return names
 }
 
+// Inherit adds to a run's variables those that its Maestro flows take from the
+// shell. Only what a flow mentions leaves the machine.
+func (b *Bundle) Inherit(given map[string]string, getenv func(string) string) {
+	for _, f := range b.Flows {
+		if f.Maestro == nil {
+			continue
+		}
+		for _, name := range f.Maestro.ShellVariables() {
+			if _, taken := given[name]; !taken && getenv(name) != "" {
+				given[name] = getenv(name)
+			}
+		}
+	}
+}
+
 // Variables returns those of a run's variables that go to one of its flows. A
 // Maestro flow gets all: its scripts may use any.
 func (b *Bundle) Variables(f *Flow, given map[string]string) map[string]string {

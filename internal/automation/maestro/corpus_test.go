@@ -20,11 +20,8 @@ func TestEveryFlowOfTheCorpusValidates(t *testing.T) {
 		if data, _ := fs.ReadFile(files, name); !Detect(data) {
 			t.Errorf("%s is not taken for a Maestro flow", name)
 		}
-		if v := Validate(files, name); !v.Valid || v.Steps == 0 {
-			t.Errorf("%s: %d steps, %v", name, v.Steps, v.Problems)
-		}
-		if _, err := Load(files, name); err != nil {
-			t.Error(err)
+		if f, err := Load(files, name); err != nil || f.Steps == 0 {
+			t.Errorf("%s has mistakes, or no steps: %v", name, err)
 		}
 	}))
 	if flows != 99 {

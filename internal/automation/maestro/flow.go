@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -41,6 +40,7 @@ type Flow struct {
 
 	root     *file
 	files    fs.FS
+	texts    map[string][]byte // of its flows and scripts
 	warnings []string
 }
 
@@ -69,20 +69,23 @@ func Load(files fs.FS, name string) (*Flow, error) {
 	}
 	return &Flow{
 		Name: root.name, Tags: root.tags, Properties: root.properties, Files: slices.Sorted(maps.Keys(l.needed)),
-		Steps: len(root.onStart) + len(root.commands) + len(root.onComplete), root: root, files: files, warnings: l.warnings,
+		Steps: len(root.onStart) + len(root.commands) + len(root.onComplete), root: root, files: files, texts: l.texts, warnings: l.warnings,
 	}, nil
 }
 
-// Validate gives the verdict on a flow, and on those of its sub-flows that are in
-// files. As in Maestro's own check of syntax, a file that is missing is no mistake.
-func Validate(files fs.FS, name string) api.Validation {
-	l := newLoader(files)
-	l.lenient = true
-	root := l.root(name)
-	return api.Validation{
-		File: name, Valid: len(l.problems) == 0, Name: root.name, Steps: len(root.commands),
-		Problems: append([]api.Problem{}, l.sortedProblems()...),
+var (
+	shellVariable = regexp.MustCompile(`\bMAESTRO_\w+`)
+	runVariables  = []string{"MAESTRO_FILENAME", "MAESTRO_DEVICE_UDID", "MAESTRO_SHARD_ID", "MAESTRO_SHARD_INDEX"}
+)
+
+// ShellVariables returns the names that the flow mentions, of those that Maestro
+// takes from the shell's environment.
+func (f *Flow) ShellVariables() (names []string) {
+	for _, text := range f.texts {
+		names = append(names, shellVariable.FindAllString(string(textfile.Decode(text)), -1)...)
 	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(runVariables, name) })
 }
 
 // stem returns a file's name without its folder and extension.

@@ -3,6 +3,7 @@ package maestro
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -103,26 +104,39 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestEveryMistakeIsListedOnce(t *testing.T) {
-	v := Validate(folder(head+"- runFlow: sub.yaml\n- &bad {tap: x}\n- *bad\n- runFlow: sub.yaml\n- pressKey: x", "sub.yaml", head+"- bock"), "flow.yaml")
+	problems := mistakes(folder(head+"- runFlow: sub.yaml\n- &bad {tap: x}\n- *bad\n- runFlow: sub.yaml\n- pressKey: x", "sub.yaml", head+"- bock"))
 	var got []string
-	for _, p := range v.Problems {
+	for _, p := range problems {
 		got = append(got, fmt.Sprint(p.File, ":", p.Line))
 	}
-	if want := []string{"sub.yaml:3", "flow.yaml:4", "flow.yaml:7"}; v.Valid || !slices.Equal(got, want) {
+	if want := []string{"sub.yaml:3", "flow.yaml:4", "flow.yaml:7"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if v := Validate(folder(head+strings.Repeat("- nope\n", 500)), "flow.yaml"); len(v.Problems) != maxProblems+1 {
-		t.Errorf("%d are listed", len(v.Problems))
+	if n := len(mistakes(folder(head + strings.Repeat("- nope\n", 500)))); n != maxProblems+1 {
+		t.Errorf("%d are listed", n)
 	}
 }
 
-func TestOnlyLoadNeedsTheFiles(t *testing.T) {
+func mistakes(files fs.FS) []api.Problem {
+	_, err := Load(files, "flow.yaml")
+	if e, ok := errors.AsType[*api.Error](err); ok {
+		return e.Detail["problems"].([]api.Problem)
+	}
+	return nil
+}
+
+func TestAMissingFileIsAMistake(t *testing.T) {
 	for _, command := range []string{"runFlow: a.yaml", "runScript: ../a.js", "addMedia: [a.png]", "retry: {file: a.yaml}"} {
-		files := folder(head + "- " + command)
-		if v := Validate(files, "flow.yaml"); !v.Valid || v.Steps != 1 || v.Name != "flow" {
-			t.Errorf("%s: %+v", command, v)
-		}
-		refused(t, files, "flow.yaml:3:")
+		refused(t, folder(head+"- "+command), "flow.yaml:3:")
+	}
+	refused(t, folder(head+"- runFlow: nope.yaml"), "flow.yaml:3:12: …a path starts at the folder")
+	refused(t, folder(head+"- runFlow: flow.yml"), `flow.yaml:3:12: …did you mean "flow.yaml"`)
+}
+
+func TestTheShellVariablesThatAFlowMentions(t *testing.T) {
+	f := load(t, head+"- runScript: a.js\n- inputText: ${MAESTRO_USER}${MAESTRO_SHARD_ID}${NOT_MAESTRO_X}${HOME}", "a.js", "MAESTRO_API + MAESTRO_USER")
+	if want := []string{"MAESTRO_API", "MAESTRO_USER"}; !slices.Equal(f.ShellVariables(), want) {
+		t.Errorf("got %v, want %v", f.ShellVariables(), want)
 	}
 }
 
@@ -242,16 +256,12 @@ func TestDetect(t *testing.T) {
 // sound checks what must hold for any text: a mistake has a place, and a flow that loads can be described.
 func sound(t rapid.TB, text string) {
 	files := folder(text, "sub.yaml", head+"- back", "a.js", "1")
-	v := Validate(files, "flow.yaml")
-	for _, p := range v.Problems {
+	for _, p := range mistakes(files) {
 		if len(text) <= MaxBytes && (p.Line < 1 || p.Column < 1 || p.Message == "" || strings.Contains(p.Message, "%!") && !strings.Contains(text, "%!")) {
 			t.Fatalf("%q: %+v", text, p)
 		}
 	}
 	if f, err := Load(files, "flow.yaml"); err == nil {
-		if !v.Valid {
-			t.Fatalf("%q loads, but is not valid", text)
-		}
 		for _, c := range slices.Concat(f.root.commands, certain(nil, f.root)) {
 			describe(c.action)
 		}

@@ -18,8 +18,7 @@ import (
 
 // loader reads a flow and all that it names.
 type loader struct {
-	files   fs.FS
-	lenient bool // a missing file is no mistake
+	files fs.FS
 
 	problems []api.Problem
 	warnings []string
@@ -51,7 +50,7 @@ func (l *loader) root(name string) *file {
 	return l.parse(reading{path: name}, data)
 }
 
-// missingError is for a file that may well be there when the flow is run.
+// missingError is for a file that is not among those of the run.
 type missingError struct{ error }
 
 // need checks that name is a file of at most limit bytes, and notes it in Files.
@@ -84,7 +83,7 @@ func unreadable(err error) error {
 // likeliest ends the message about a missing file.
 func (l *loader) likeliest(name string) string {
 	const rule = "; a path starts at the folder of the flow that holds it"
-	if len(l.problems) > maxProblems || l.lenient {
+	if len(l.problems) > maxProblems {
 		return rule
 	}
 	entries, _ := fs.ReadDir(l.files, path.Dir(name))
@@ -92,8 +91,9 @@ func (l *loader) likeliest(name string) string {
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	if hint := suggest.Hint(path.Base(name), names); hint != "" {
-		return hint
+	// A shared extension alone makes short names look alike.
+	if best := suggest.Closest(path.Base(name), names); suggest.Closest(stem(name), []string{stem(best)}) != "" {
+		return suggest.Hint(path.Base(name), []string{best})
 	}
 	return rule
 }
@@ -141,9 +141,9 @@ func beside(from, name string) (string, error) {
 
 // fileProblem reports what went wrong with the file that n names, if anything did.
 func (p *parser) fileProblem(n *yamldoc.Node, err error) (failed bool) {
-	if _, missing := errors.AsType[missingError](err); err != nil && (!missing || !p.lenient) {
+	if err != nil {
 		hint := ""
-		if missing && isScripted(n.Value) {
+		if _, missing := errors.AsType[missingError](err); missing && isScripted(n.Value) {
 			hint = " (Maestro reads this path before any ${…} has a value)"
 		}
 		p.problem(n, "%.200q: %v%s", n.Value, err, hint)

@@ -31,7 +31,7 @@ func readTakeScreenshot(o *options) action {
 
 func readAssertScreenshot(o *options) action {
 	a := assertScreenshot{takeScreenshot{o.requiredText("path"), o.selector("cropOn")}, o.file.path, lateOr(o, "thresholdPercentage", number(0, 100), "95")}
-	if a.path != "" && !o.foreign && !o.lenient {
+	if a.path != "" && !o.foreign {
 		o.needReferences(o.get("path"))
 	}
 	return a

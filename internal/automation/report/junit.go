@@ -5,7 +5,9 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
@@ -32,18 +34,27 @@ type (
 		Cases    []testCase `xml:"testcase"`
 	}
 	testCase struct {
-		Name          string    `xml:"name,attr"`
-		Class         string    `xml:"classname,attr"`
-		Time          seconds   `xml:"time,attr"`
-		Failure       *outcome  `xml:"failure"`
-		RerunFailures []attempt `xml:"rerunFailure"`
-		FlakyFailures []attempt `xml:"flakyFailure"`
-		Skipped       *outcome  `xml:"skipped"`
-		Error         *outcome  `xml:"error"`
-		RerunErrors   []attempt `xml:"rerunError"`
-		FlakyErrors   []attempt `xml:"flakyError"`
-		Out           *text     `xml:"system-out"`
-		Log           *text     `xml:"system-err"`
+		ID            string      `xml:"id,attr,omitempty"`
+		Name          string      `xml:"name,attr"`
+		Class         string      `xml:"classname,attr"`
+		Time          seconds     `xml:"time,attr"`
+		Properties    *properties `xml:"properties"`
+		Failure       *outcome    `xml:"failure"`
+		RerunFailures []attempt   `xml:"rerunFailure"`
+		FlakyFailures []attempt   `xml:"flakyFailure"`
+		Skipped       *outcome    `xml:"skipped"`
+		Error         *outcome    `xml:"error"`
+		RerunErrors   []attempt   `xml:"rerunError"`
+		FlakyErrors   []attempt   `xml:"flakyError"`
+		Out           *text       `xml:"system-out"`
+		Log           *text       `xml:"system-err"`
+	}
+	properties struct {
+		All []property `xml:"property"`
+	}
+	property struct {
+		Name  string `xml:"name,attr"`
+		Value string `xml:"value,attr"`
 	}
 	outcome struct {
 		Message string `xml:"message,attr,omitempty"`
@@ -139,6 +150,7 @@ func faults(r api.SuiteReport) []string {
 
 func junitCase(c api.Case, r api.SuiteReport) testCase {
 	t := testCase{Name: shorten(c.Name, maxMessage), Class: className(c)}
+	t.adopt(c.Properties)
 	if c.Android != nil && len(r.Androids) > 1 {
 		t.Name += fmt.Sprintf(" [Android %d]", *c.Android)
 	}
@@ -168,6 +180,24 @@ func junitCase(c api.Case, r api.SuiteReport) testCase {
 		t.Out = output(notes(c, shown))
 	}
 	return t
+}
+
+// adopt takes a flow's properties as Maestro's own report does, for the tools that read them there.
+func (t *testCase) adopt(given map[string]string) {
+	var all []property
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		switch value := shorten(given[name], maxMessage); name {
+		case "junitId":
+			t.ID = value
+		case "junitClassname":
+			t.Class = cmp.Or(value, t.Class)
+		default:
+			all = append(all, property{shorten(name, maxLine), value})
+		}
+	}
+	if all != nil {
+		t.Properties = &properties{all}
+	}
 }
 
 // className writes a flow's file as Java would a class. Jenkins takes what

@@ -56,7 +56,7 @@ func everywhere(text string) api.SuiteReport {
 		},
 	}
 	r := run(newCase(text, text, api.CaseFailed, a, a), newCase(text, text, api.CaseFlaky, a, passed()),
-		api.Case{Class: text, Name: text, Message: text, Tags: []string{text}, State: api.CaseNotRun},
+		api.Case{Class: text, Name: text, Message: text, Tags: []string{text}, Properties: map[string]string{text: text, "junitId": text}, State: api.CaseNotRun},
 		api.Case{Class: text, Name: text, Message: text, State: api.CaseSkipped})
 	r.Name, r.Task, r.Errors = text, text, []string{text}
 	r.Androids[1] = api.SuiteAndroid{ID: 2, Name: text, Model: text, Release: text, SetAside: text}
@@ -146,6 +146,16 @@ func TestJUnit(t *testing.T) {
 		"  run 0.000 error(the disk is full)",
 	}, outline(root)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFlowsPropertiesAreWhereMaestroPutsThem(t *testing.T) {
+	c := newCase("pay.yaml", "pay", api.CasePassed, passed())
+	c.Properties = map[string]string{"junitId": "7", "junitClassname": "shop.Pay", "owner": "<ada>"}
+	got := junit(t, run(c)).Children[0].Children[0]
+	all := got.Children[0].Children
+	if got.attr("id") != "7" || got.attr("classname") != "shop.Pay" || len(all) != 1 || all[0].attr("name") != "owner" || all[0].attr("value") != "<ada>" {
+		t.Errorf("got %+v", got)
 	}
 }
 
