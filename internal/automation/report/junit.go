@@ -133,19 +133,24 @@ func JUnit(w io.Writer, r api.SuiteReport) error {
 // faults returns what went wrong outside any case. A run of nothing is no pass.
 func faults(r api.SuiteReport) []string {
 	if len(r.Errors)+len(r.Cases) == 0 {
-		why := []string{"nothing was run"}
-		for _, a := range r.Androids {
-			if a.SetAside != "" {
-				why = append(why, fmt.Sprintf("Android %d: %s", a.ID, a.SetAside))
-			}
-		}
-		return []string{shorten(strings.Join(why, "\n"), maxText)}
+		return []string{"nothing was run" + setAside(r, maxText)}
 	}
 	var texts []string
 	for _, fault := range r.Errors {
 		texts = append(texts, shorten(fault, maxText))
 	}
 	return texts
+}
+
+// setAside gives a line to each Android that was, after a line break.
+func setAside(r api.SuiteReport, limit int) string {
+	var lines strings.Builder
+	for _, a := range r.Androids {
+		if a.SetAside != "" && lines.Len() < limit {
+			fmt.Fprintf(&lines, "\nAndroid %d was set aside: %s", a.ID, shorten(a.SetAside, maxLine))
+		}
+	}
+	return lines.String()
 }
 
 func junitCase(c api.Case, r api.SuiteReport) testCase {
@@ -158,6 +163,9 @@ func junitCase(c api.Case, r api.SuiteReport) testCase {
 	switch state := stateOf(c); {
 	case state == api.CaseNotRun:
 		t.Error = &outcome{"not run: " + firstLine(reason(c)), string(state), "not run: " + reason(c)}
+		if c.Android == nil {
+			t.Error.Text += setAside(r, maxLine)
+		}
 		t.RerunFailures, t.RerunErrors = attempts(c, failed)
 	case state == api.CaseFailed:
 		shown = failed[0]
@@ -205,7 +213,7 @@ func (t *testCase) adopt(given map[string]string) {
 func className(c api.Case) string {
 	name := cmp.Or(c.Class, c.Name)
 	if ext := path.Ext(name); strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml") {
-		name = strings.NewReplacer(".", "_", "/", ".").Replace(strings.TrimSuffix(name, ext))
+		name = strings.NewReplacer(".", "_", "/", ".").Replace(strings.TrimLeft(strings.TrimSuffix(name, ext), "./"))
 	}
 	return shorten(name, maxMessage)
 }

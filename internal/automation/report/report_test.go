@@ -113,7 +113,7 @@ func outline(root node) []string {
 }
 
 func TestJUnit(t *testing.T) {
-	onSecond := newCase("flows/v1.2/pay.yaml", "pay", api.CasePassed, passed())
+	onSecond := newCase("../flows/v1.2/pay.yaml", "pay", api.CasePassed, passed())
 	onSecond.Android = new(2)
 	r := run(
 		newCase("a.A", "passes", api.CasePassed, passed()),
@@ -156,6 +156,14 @@ func TestAFlowsPropertiesAreWhereMaestroPutsThem(t *testing.T) {
 	all := got.Children[0].Children
 	if got.attr("id") != "7" || got.attr("classname") != "shop.Pay" || len(all) != 1 || all[0].attr("name") != "owner" || all[0].attr("value") != "<ada>" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACaseWithNoAndroidLeftSaysWhatBecameOfThem(t *testing.T) {
+	r := run(newCase("A", "a", api.CaseNotRun))
+	r.Androids[1].SetAside = "the app is not signed"
+	if got := junit(t, r).Children[0].Children[0].Children[0].Text; !strings.HasSuffix(got, "verdict\nAndroid 2 was set aside: the app is not signed") {
+		t.Errorf("got %q", got)
 	}
 }
 
