@@ -70,7 +70,7 @@ func runOf(t api.Task, id int) *api.RunReport { return cmp.Or(t.Output[id].Run, 
 // Androids. Those inside one are as an Android that failed there took them.
 func runSteps(out *term.Output, t api.Task) []term.Styled {
 	type tally struct {
-		summary         string
+		summary, note   string
 		failed, skipped []int
 		nested          []api.StepReport
 	}
@@ -85,8 +85,10 @@ func runSteps(out *term.Output, t api.Task) []term.Styled {
 				continue // nested in the one before
 			}
 			last = step.Number
-			s := cmp.Or(steps[last], &tally{summary: step.Summary, nested: inside(report.Steps[i:])})
-			steps[last] = s
+			s := cmp.Or(steps[last], &tally{summary: step.Summary, note: step.Note, nested: inside(report.Steps[i:])})
+			if steps[last] = s; s.note != step.Note {
+				s.note = "" // it is not true of all
+			}
 			switch {
 			case report.Failure != nil && report.Failure.Step == last:
 				if s.failed = append(s.failed, id); len(s.failed) == 1 {
@@ -113,7 +115,7 @@ func runSteps(out *term.Output, t api.Task) []term.Styled {
 		case s.skipped != nil:
 			table.Row(out.Paint(term.Dim, "·"), n, s.summary, out.Paint(term.Dim, "skipped on "+androids(s.skipped)))
 		default:
-			table.Row(out.Paint(term.Green, "✓"), n, s.summary)
+			table.Row(out.Paint(term.Green, "✓"), n, s.summary, out.Paint(term.Dim, brief(s.note)))
 		}
 		nestedRows(out, table, steps[n].nested)
 	}
@@ -128,6 +130,9 @@ func inside(steps []api.StepReport) []api.StepReport {
 	}
 	return steps[1:n]
 }
+
+// brief is the start of a step's note, such as what a script logged.
+func brief(note string) string { return fmt.Sprintf("%.200s", firstLineOf(note)) }
 
 func indented(step api.StepReport, text string) string {
 	return strings.Repeat("  ", min(max(step.Depth, 0), 16)) + text
@@ -145,7 +150,7 @@ func nestedRows(out *term.Output, table *term.Table, steps []api.StepReport) {
 		case api.StepSkipped:
 			table.Row("", "", out.Paint(term.Dim, indented(step, "· "+step.Summary)))
 		default:
-			table.Row("", "", indented(step, "✓ "+step.Summary))
+			table.Row("", "", indented(step, "✓ "+step.Summary), out.Paint(term.Dim, brief(step.Note)))
 		}
 	}
 }
