@@ -3,17 +3,12 @@ package automation
 import (
 	"context"
 	"io"
-	"strings"
-	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/apk"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
-
-// hashTime bounds the device's hashing of its copy of an app.
-const hashTime = time.Minute
 
 // app is an uploaded APK. Close it when done.
 type app struct {
@@ -60,7 +55,7 @@ func (r *run) openApps() error {
 // ensure installs an app unless the Android has this very build. Only the device
 // can say: a rebuild keeps its versionCode, and anyone may have installed another.
 func (st *seat) ensure(ctx context.Context, a *app) error {
-	if installedHash(ctx, st.Device(), a.Package) == a.sha256 {
+	if st.Device().InstalledHash(ctx, a.Package) == a.sha256 {
 		return nil
 	}
 	st.say("installing " + a.Package)
@@ -69,26 +64,4 @@ func (st *seat) ensure(ctx context.Context, a *app) error {
 		api.Errorf(api.CodeTimeout, "the install had not ended after %s; if the device is only slow, raise control.install_timeout", limit))
 	defer cancel()
 	return st.Device().Install(ctx, io.NewSectionReader(a, 0, a.Size()), a.Size(), device.InstallOptions{Grant: true, Downgrade: true})
-}
-
-// installedHash returns the SHA-256 of an app that is installed as one APK, or
-// "" if it is not, or the device does not say.
-func installedHash(ctx context.Context, d *device.Device, pkg string) string {
-	ctx, cancel := context.WithTimeout(ctx, hashTime)
-	defer cancel()
-	ask := func(argv ...string) []string {
-		out, err := d.Run(ctx, device.Command{Argv: argv, Limit: 64 << 10})
-		if err != nil || out.ExitCode != 0 {
-			return nil
-		}
-		return strings.Fields(string(out.Stdout))
-	}
-	paths := ask("pm", "path", pkg)
-	if len(paths) != 1 || !strings.HasPrefix(paths[0], "package:/") {
-		return ""
-	}
-	if words := ask("sha256sum", strings.TrimPrefix(paths[0], "package:")); len(words) > 0 {
-		return words[0]
-	}
-	return ""
 }

@@ -44,6 +44,7 @@ func checks() []check {
 		{"storage", "Free storage can be read", needs("android"), (*trial).storage, report},
 		{"sdcard", "A file in /sdcard can be replaced", needs("android", "files"), (*trial).sdcard, "Unlock the device once after it has started."},
 		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
+		{"build", "An installed build can be told from another", needs("packages"), (*trial).build, "Without this, `--app` and `sf test` install at every run."},
 		{"settings", "Settings can be read", needs("android"), (*trial).settings, report},
 		{"android_id", "The Android id can be read", needs("settings"), (*trial).androidID, report},
 		{"maestro", "Airplane mode has its command, and the screen a recorder", needs("android"), (*trial).maestro, "Only Maestro flows need these."},

@@ -132,6 +132,7 @@ func TestEachCheckCanFail(t *testing.T) {
 
 		"jobs":        {"$?", "0"},
 		"android_id":  {"android_id", "nothing"},
+		"build":       {"sha256sum", "md5sum"},
 		"maestro":     {"airplane-mode", "nothing"},
 		"new_setting": {"settings put", "true"},
 		"disable":     {"disable-user", "enable"},
