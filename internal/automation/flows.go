@@ -25,6 +25,7 @@ func (s *Service) Run(ctx context.Context, caller *auth.Caller, req api.RunReque
 	if err := farm.Act.Permit(caller); err != nil {
 		return api.Task{}, err
 	}
+	req = s.recall(ctx, caller, req)
 	p, flows, err := s.planFlows(caller, req)
 	if err != nil {
 		return api.Task{}, err

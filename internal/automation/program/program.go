@@ -27,8 +27,9 @@ const (
 
 // Store is a folder of programs.
 type Store struct {
-	dir string
-	mu  sync.Mutex // held for changes
+	dir   string
+	mu    sync.Mutex // held for changes
+	typed sync.Map   // a typed for each slug
 }
 
 // NewStore returns the store in dir, which is made when first needed.

@@ -178,5 +178,6 @@ func (s *Store) Remove(slug string) (api.Program, error) {
 		return p, err
 	}
 	p.Slug = slug
+	s.typed.Delete(slug)
 	return p, os.RemoveAll(filepath.Join(s.dir, slug))
 }

@@ -28,6 +28,8 @@ type typing struct {
 	dataset, recording string
 	step               int
 	name               string
+	// casual is set for a text that is no secret, and got its name from its field.
+	casual bool
 
 	owner string
 	at    time.Time
@@ -105,15 +107,14 @@ func (m *memory) veil(r api.RecordingInfo, pkg string) veil {
 	return v
 }
 
-// values returns what the caller typed in a recording, by variable.
-func (m *memory) values(caller *auth.Caller, r api.RecordingInfo) map[string]string {
+// typedIn returns what the caller typed in a recording, oldest first.
+func (m *memory) typedIn(caller *auth.Caller, r api.RecordingInfo) (typed []typing) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	values := map[string]string{}
 	for _, t := range m.typings {
 		if t.of(r) && made(caller, t.owner, t.at) {
-			values[t.name] = t.value
+			typed = append(typed, t)
 		}
 	}
-	return values
+	return typed
 }

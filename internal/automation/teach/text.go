@@ -53,7 +53,7 @@ func (s *Service) RecordText(ctx context.Context, caller *auth.Caller, id int, r
 		if req.Literal || text == "" && req.Name == "" {
 			d.Text = text
 		} else {
-			d.remember(caller, cmp.Or(req.Name, d.unused(name)), text)
+			d.remember(caller, cmp.Or(req.Name, d.unused(name)), text, req.Name == "" && !d.Secret)
 		}
 		d.describe(ctx, tree, field, into.given)
 		return d.typeText(ctx, text, into, req.Enter)
@@ -183,12 +183,12 @@ func (d *draft) lookUp(ctx context.Context, name string) (value string, err erro
 
 // remember makes the text a variable of the step. That is done before any of it
 // is typed, since the app may show it even if the typing fails.
-func (d *draft) remember(caller *auth.Caller, name, text string) {
+func (d *draft) remember(caller *auth.Caller, name, text string, casual bool) {
 	r := d.recorder
 	d.Dynamic, d.typed = name, text
 	r.service.memory.add(typing{
 		value: text, pkg: d.Package, dataset: r.recording.Dataset, recording: r.recording.ID, step: r.lastID + 1, name: name,
-		owner: caller.Name(), at: time.Now(),
+		casual: casual, owner: caller.Name(), at: time.Now(),
 	})
 }
 

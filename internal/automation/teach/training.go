@@ -25,11 +25,14 @@ const kindTrain = "train"
 // training is a program that has yet to pass its replay.
 type training struct {
 	*Service
+	caller     *auth.Caller
 	request    api.TrainRequest
 	recordings []api.Recording
 	program    api.Program
 	flow       *flow.Flow
 	values     map[string]string
+	// casual holds the typed texts that the caller's later runs may fall back on.
+	casual map[string]string
 }
 
 // Train makes a program of the recordings that the caller may see, and starts
@@ -45,7 +48,7 @@ func (s *Service) Train(ctx context.Context, caller *auth.Caller, slug string, r
 	if err := s.checkStorable(caller, slug, req); err != nil {
 		return api.Training{}, err
 	}
-	t := &training{Service: s, request: req, recordings: s.recordings(caller, slug)}
+	t := &training{Service: s, caller: caller, request: req, recordings: s.recordings(caller, slug)}
 	if len(t.recordings) > maxRecordings {
 		return api.Training{}, api.Errorf(api.CodeConflict, "the dataset %s has %d recordings, and the limit is %d; remove some", slug, len(t.recordings), maxRecordings)
 	}
@@ -127,11 +130,14 @@ func (t *training) gatherValues(ctx context.Context, caller *auth.Caller, chosen
 	if err != nil {
 		return err
 	}
-	t.values = map[string]string{}
+	t.values, t.casual = map[string]string{}, map[string]string{}
 	for _, r := range slices.Backward(t.used()) {
-		for name, value := range t.memory.values(caller, r.RecordingInfo) {
-			if slices.Contains(t.program.Variables, name) && !stored(name) {
-				t.values[name] = value
+		for _, typed := range t.memory.typedIn(caller, r.RecordingInfo) {
+			if slices.Contains(t.program.Variables, typed.name) && !stored(typed.name) {
+				t.values[typed.name] = typed.value
+			}
+			if typed.casual {
+				t.casual[typed.name] = typed.value
 			}
 		}
 	}
@@ -170,11 +176,15 @@ func (t *training) work(ctx context.Context, h *farm.Handle, job *task.Job) (str
 	p := t.program
 	p.Trained, p.Warnings = time.Now().UTC(), slices.Concat([]string{}, p.Warnings, report.Warnings)
 	kept, err := t.opts.Programs.Save(p, t.shots(), t.request.Force)
+	if err != nil {
+		return "", err
+	}
+	t.opts.Programs.Remember(t.caller, p.Slug, t.casual)
 	detail := "the replay passed, and the program " + p.Slug + " is stored"
 	if kept != "" {
 		detail += "; the edited flow is kept beside it as " + kept
 	}
-	return detail, err
+	return detail, nil
 }
 
 func (t *training) replay(ctx context.Context, h *farm.Handle, job *task.Job) (api.RunReport, error) {

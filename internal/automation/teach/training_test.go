@@ -118,3 +118,37 @@ func TestAnEditedFlowIsWhatRuns(t *testing.T) {
 		t.Errorf("got %+v", got.ProgramInfo)
 	}
 }
+
+func TestARunFallsBackOnTextThatWasTypedWithoutAName(t *testing.T) {
+	t.Parallel()
+	f, p := start(t, notes)
+	ctx := t.Context()
+	p.begin()
+	p.tap("desc:New note")
+	p.text(api.RecordTextRequest{Value: "Quokka", Element: "id:title"})
+	p.text(api.RecordTextRequest{Value: "Wombat", Element: "id:body", Name: "details"})
+	p.stop()
+	p.trained(api.TrainRequest{})
+	run := func(variables map[string]string) api.RunRequest {
+		return api.RunRequest{Selector: "1", Kind: api.RunProgram, Name: "goal", Variables: variables}
+	}
+	types := func(want string, variables map[string]string) {
+		t.Helper()
+		if f.Done(f.StartRun(ctx, run(variables))); !p.shows(want) {
+			t.Errorf("the run did not type %s", want)
+		}
+	}
+	details := map[string]string{"details": "Soon"}
+	dt.Refused(f.StartRun(ctx, run(nil)))(t, api.CodeValidation, "--var details=VALUE")
+	_, other := f.As(api.ScopeAdmin, "")
+	dt.Refused(other.StartRun(ctx, run(details)))(t, api.CodeValidation, "--var title=VALUE")
+	types("Quokka", details)
+	types("Given", map[string]string{"details": "Soon", "title": "Given"})
+	dt.Must(f.SetValue(ctx, "title", "Stored"))(t)
+	types("Stored", details)
+
+	f.Halt()
+	if files := holders(t, f, "Quokka"); len(files) > 0 {
+		t.Errorf("the typed text is in %q", files)
+	}
+}
