@@ -13,7 +13,9 @@ export CGO_ENABLED=0
 go build -o "$work/sf" ./cmd/sf
 go test -c -o "$work/bench" ./bench
 
-"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Simulated' -test.benchtime=21x "$@"
+"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Flow|Simulated' -test.benchtime=21x "$@"
+go test ./bench/flows -count=1 -v -run='^$' -bench=Tap -benchtime=15x
+go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x
 go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m
 # Under emulation a round takes most of a minute.
 SF_GUEST_CPUS=${SF_GUEST_CPUS:-2} lab/guest.sh \

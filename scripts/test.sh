@@ -118,7 +118,11 @@ if [ -n "${CI:-}" ] || [ "$(id -u)" = 0 ]; then
 else
 	lacking="$lacking bench/pairs"
 fi
-step "tests" go run ./lab/runtests -lacking "$lacking" ./...
+# It fails if a replay does, and only prints what a tap costs.
+step "benchmarks of flows" go test ./bench/flows -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m
+# These mostly compute figures, which under the race detector takes ten times as long.
+# shellcheck disable=SC2046 # a list of words
+step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/teach" $(go list ./... | grep -Ev '/bench/(match|teach)$')
 
 if [ -n "$failed" ]; then
 	echo "FAIL:${failed#,}"

@@ -20,6 +20,7 @@ import (
 
 func main() {
 	lacking := flag.String("lacking", "", "checks that the caller had to skip, to name with the skipped tests")
+	plain := flag.String("plain", "", "further packages, to run without the race detector")
 	flag.Parse()
 
 	tally := newTally(os.Stdout, os.Getenv("CI") != "")
@@ -35,7 +36,14 @@ func main() {
 			}
 		}
 	})
-	tally.run(hostCommand(flag.Args(), tally))
+	_, noCompiler := exec.LookPath("cc")
+	if noCompiler != nil {
+		tally.skip("the race detector", "it needs a C compiler")
+	}
+	tally.run(hostCommand(flag.Args(), noCompiler == nil))
+	if *plain != "" {
+		tally.run(hostCommand(strings.Fields(*plain), false))
+	}
 	tally.endHost()
 	guest.Wait()
 	if !tally.report() {
@@ -43,12 +51,10 @@ func main() {
 	}
 }
 
-func hostCommand(packages []string, tally *tally) *exec.Cmd {
+func hostCommand(packages []string, race bool) *exec.Cmd {
 	args, env := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=15m"}, append(os.Environ(), lab.HandOverEnv+"=1")
-	if _, err := exec.LookPath("cc"); err == nil {
+	if race {
 		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
-	} else {
-		tally.skip("the race detector", "it needs a C compiler")
 	}
 	cmd := exec.Command("go", append(args, packages...)...)
 	cmd.Env = env
