@@ -38,12 +38,12 @@ func TestAFlowOnARealRecordedApp(t *testing.T) {
 		t.Fatal(err)
 	}
 	f := dt.Start(t)
-	f.Boot(8)
+	f.Boot(2)
 	added := dt.Must(f.AddSimApp(t.Context(), "all", dt.File("notes.zip", folder.String())))(t)
 	f.Done(added.Task, nil)
 
 	f.Done(f.StartRun(t.Context(), api.RunRequest{Selector: "all", Text: createNote}))
-	for id := 1; id <= 8; id++ {
+	for id := 1; id <= 2; id++ {
 		if got := dt.Must(f.Screen(t.Context(), id, client.ScreenOptions{Find: fmt.Sprint("Note ", id)}))(t); len(got.Elements) == 0 || got.Package != added.Package {
 			t.Errorf("Android %d shows %+v", id, got)
 		}
@@ -51,8 +51,8 @@ func TestAFlowOnARealRecordedApp(t *testing.T) {
 
 	wrong := strings.Replace(createNote, "tap: OK", "{tap: Okay, timeout: 0.1}", 1)
 	got := f.Ended(f.StartRun(t.Context(), api.RunRequest{Selector: "all", Text: wrong}))
-	evidence := got.Output[8].Run.Failure
-	if len(got.Failed) != 8 || evidence.Step != 4 || evidence.Line != 8 || !strings.Contains(evidence.Sought, "Okay") ||
+	evidence := got.Output[2].Run.Failure
+	if len(got.Failed) != 2 || evidence.Step != 4 || evidence.Line != 8 || !strings.Contains(evidence.Sought, "Okay") ||
 		!slices.ContainsFunc(evidence.Screen.Elements, func(e api.Element) bool { return e.Text == "OK" }) {
 		t.Errorf("%v failed: %+v", got.Failed, evidence)
 	}

@@ -156,18 +156,18 @@ func TestARunawayIsStopped(t *testing.T) {
 func TestMemoryAndStackAreBounded(t *testing.T) {
 	e := engine(t, Options{})
 	for script, want := range map[string]string{
-		"'x'.repeat(2 ** 30)":                                                 "more memory",
-		"new ArrayBuffer(2 ** 40)":                                            "more memory",
-		"let s = 'x'; for (;;) s += s":                                        "string length",
-		"const all = []; for (;;) all.push(new ArrayBuffer(2 ** 20))":         "more memory",
-		"const m = {}; for (let i = 0; ; i++) m[i] = 'x'.repeat(1e5)":         "more memory",
-		"let a = []; for (let i = 0; i < 1e5; i++) a = [a]; a.flat(Infinity)": "the script was stopped",
-		"(function f() { f() })()":                                            "calls in progress",
-		strings.Repeat("[", 200_000):                                          "nesting depth",
+		"'x'.repeat(2 ** 15).repeat(2 ** 15)":                                     "more memory",
+		"new ArrayBuffer(2 ** 40)":                                                "more memory",
+		"let s = 'x'; for (;;) s += s":                                            "string length",
+		"const all = []; for (;;) all.push(new ArrayBuffer(2 ** 20))":             "more memory",
+		"const m = {}; for (let i = 0; ; i++) m[i] = 'x'.repeat(1e3).repeat(1e3)": "more memory",
+		"let a = []; for (let i = 0; i < 1e5; i++) a = [a]; a.flat(Infinity)":     "the script was stopped",
+		"(function f() { f() })()":                                                "calls in progress",
+		strings.Repeat("[", 200_000):                                              "nesting depth",
 	} {
 		fails(t, e, script, want)
 	}
-	expands(t, e, "${'x'.repeat(2 ** 24).length} ${(function f(n) { return n && f(n - 1) + 1 })(1000)}", "16777216 1000")
+	expands(t, e, "${'x'.repeat(4096).repeat(4096).length} ${(function f(n) { return n && f(n - 1) + 1 })(1000)}", "16777216 1000")
 	expands(t, e, "${(function f(n) { return n && [n - 1].map(f)[0] + 1 })(500)}", "500")
 	e.Set("HALF", strings.Repeat("x", maxValue/2+1))
 	for _, text := range []string{"${HALF + HALF}", "${HALF}${HALF}"} {
