@@ -87,3 +87,32 @@ func TestAHomeOf020OpensWhole(t *testing.T) {
 		t.Errorf("its choices and the pins: %s", kept)
 	}
 }
+
+func TestAHomeOf030OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.3.0"), t.Context()
+	f.AwaitState(2, api.StateBooted)
+	// This takes the stored flow, the profile's role, the Android's value and the pool's next line.
+	run := f.Done(f.StartRun(ctx, api.RunRequest{Selector: "2", Name: "note"}))
+	if got := run.Output[2].Run.Steps[4].Summary; got != `assert "Bergen two"` {
+		t.Errorf("got %s", got)
+	}
+	if added := dt.Must(f.AddToPool(ctx, "words", []string{"one"}))(t); added.Added != 0 {
+		t.Errorf("a line that was issued came back: %+v", added)
+	}
+	if s := dt.Must(f.Schedules(ctx))(t).Schedules; len(s) != 1 || s[0].Cron != "0 3 * * *" || s[0].Enabled {
+		t.Errorf("schedules: %+v", s)
+	}
+
+	title := map[string]string{"title": "Again"}
+	f.Done(f.StartRun(ctx, api.RunRequest{Selector: "2", Kind: "program", Name: "add-note", Variables: title}))
+	f.Done(dt.Must(f.Train(ctx, "add-note", api.TrainRequest{Selector: "2", Variables: title}))(t).Task, nil)
+	if p := dt.Must(f.Program(ctx, "add-note"))(t); len(p.FromRecordings) != 3 || len(p.Steps) != 5 {
+		t.Errorf("trained from the old recordings: %+v", p)
+	}
+
+	var page strings.Builder
+	dt.Must(f.RunHTML(ctx, "t8", &page))(t)
+	if cases := dt.Must(f.RunReport(ctx, "t8"))(t).Cases; len(cases) != 2 || len(cases[1].Attempts) != 2 || !strings.Contains(page.String(), "data:image/") {
+		t.Errorf("an old run: %+v", cases)
+	}
+}
