@@ -7,6 +7,7 @@
 # that no service starts and apt's sources stay as they are:
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
+#   linters Biome and TypeScript's compiler, for the JavaScript and the style sheet
 #   adb34   adbd and adb 34, from bookworm-backports
 #   guest   a kernel for guest.sh, from trixie-backports; only on an x86-64
 #           machine whose own kernel cannot confine adbd
@@ -93,6 +94,10 @@ make_guest() {
 	done
 }
 
+make_linters() {
+	npm install --prefix linters --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @biomejs/biome@2.6.11 typescript@7.1.2
+}
+
 make_adbkit() {
 	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @devicefarmer/adbkit@3.3.9
 }
@@ -148,7 +153,7 @@ absent_packages() {
 }
 
 absent_parts() {
-	for part in $parts adbkit uiautomator2; do
+	for part in $parts adbkit linters uiautomator2; do
 		[ -d "$lab/$part" ] || printf ' %s' "$part"
 	done
 }
@@ -160,7 +165,7 @@ if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && 
 	add $parts
 fi
 if command -v npm >/dev/null; then
-	add adbkit uiautomator2
+	add adbkit linters uiautomator2
 fi
 
 absent=$(absent_packages)$(absent_parts)

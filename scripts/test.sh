@@ -108,6 +108,12 @@ if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
 else
 	lacking=shellcheck
 fi
+if [ -n "${CI:-}" ] || [ -d "$lab/linters" ]; then
+	step "Biome" "$lab/linters/node_modules/.bin/biome" ci --error-on-warnings --colors=off
+	step "tsc" "$lab/linters/node_modules/.bin/tsc"
+else
+	lacking="$lacking Biome tsc"
+fi
 step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
