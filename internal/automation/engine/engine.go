@@ -31,6 +31,7 @@ type Device interface {
 	LogSince(ctx context.Context, ago time.Duration) ([]device.LogLine, error)
 
 	Tap(ctx context.Context, p image.Point) error
+	DoubleTap(ctx context.Context, p image.Point, gap time.Duration) error
 	LongPress(ctx context.Context, p image.Point, hold time.Duration) error
 	Swipe(ctx context.Context, from, to image.Point, duration time.Duration) error
 	Key(ctx context.Context, keys ...device.Keycode) error

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -113,6 +114,10 @@ func (d *fake) Screenshot(context.Context) ([]byte, error) {
 }
 
 func (d *fake) Tap(_ context.Context, p image.Point) error { return d.call("tap %d %d", p.X, p.Y) }
+
+func (d *fake) DoubleTap(ctx context.Context, p image.Point, _ time.Duration) error {
+	return errors.Join(d.Tap(ctx, p), d.Tap(ctx, p))
+}
 
 func (d *fake) LongPress(_ context.Context, p image.Point, hold time.Duration) error {
 	return d.call("press %d %d %v", p.X, p.Y, hold)

@@ -41,7 +41,9 @@ func (d *Driver) TapAt(ctx context.Context, p image.Point, how Touch) error {
 
 func (d *Driver) touch(ctx context.Context, p image.Point, how Touch) error {
 	// A look between the two would make two single taps of a double one.
-	double := how.Again == 1 && how.Gap <= doubleTap && !d.forbids()
+	if how.Again == 1 && how.Hold == 0 && how.Gap <= doubleTap && !d.forbids() {
+		return d.Send(ctx, "the double tap", func() error { return d.device.DoubleTap(ctx, p, how.Gap) })
+	}
 	for ; ; how.Again-- {
 		var err error
 		if how.Hold > 0 {
@@ -57,10 +59,8 @@ func (d *Driver) touch(ctx context.Context, p image.Point, how Touch) error {
 			return err
 		}
 		// The last tap may have brought something else under the finger.
-		if !double {
-			if err := d.allowAt(ctx, p); err != nil {
-				return err
-			}
+		if err := d.allowAt(ctx, p); err != nil {
+			return err
 		}
 	}
 }

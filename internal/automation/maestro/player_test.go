@@ -293,10 +293,20 @@ func TestTimesAreMaestros(t *testing.T) {
 	})
 }
 
+func TestADoubleTapIsOneCommand(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.pass("- launchApp: com.android.settings\n- scrollUntilVisible: {element: System}\n- tapOn: System\n- tapOn: Date & time")
+		before := r.count("input tap")
+		r.pass("- doubleTapOn: Navigate up\n- assertNotVisible: Navigate up") // two levels up
+		if n := r.count("input tap") - before; n != 1 {
+			t.Errorf("it took %d commands", n)
+		}
+	})
+}
+
 func TestTaps(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		for commands, want := range map[string]int{
-			"- doubleTapOn: Notes":                                      2,
 			"- tapOn: {text: Notes, repeat: 3, delay: 10}":              3,
 			"- tapOn: {text: Notes, retryTapIfNoChange: true}":          2,
 			"- tapOn: {text: New note, retryTapIfNoChange: true}":       1,

@@ -19,8 +19,8 @@ type tap struct {
 const (
 	longPress = 3 * time.Second
 	repeatGap = 100 * time.Millisecond
-	// doubleGap is the least that Android takes for two taps. The trip to the device adds to it.
-	doubleGap = 40 * time.Millisecond
+	// doubleGap is well within the 40 to 300 ms that Android allows.
+	doubleGap = 150 * time.Millisecond
 )
 
 func readTap(o *options) action {
