@@ -101,14 +101,19 @@ func (a *app) reportRun(ctx context.Context, t api.Task, to reportFlags, show fu
 	if to.junit == stdio {
 		show = func(api.Task) {}
 	}
+	// The reports come first: a reader of the output that goes away ends the command.
+	lost := a.saveReports(ctx, t.ID, to)
 	err = a.reportTask(answer, t, show)
+	if lost == nil && to.report != "" {
+		a.notef("Report: %s", filepath.Join(to.report, "report.html"))
+	}
 	if err != nil && t.State == api.TaskDone && isSuite(t) {
 		// The flows or tests are to blame, and it says little which Androids they ran on.
 		if err = errReported; a.json || a.quiet {
 			err = fmt.Errorf("run %s failed; `sf auto runs %[1]s` shows why", t.ID)
 		}
 	}
-	if lost := a.saveReports(ctx, t.ID, to); lost != nil && err != nil {
+	if lost != nil && err != nil {
 		a.warnf("%v", lost)
 	} else if lost != nil {
 		return lost
@@ -158,7 +163,6 @@ func (a *app) saveFolder(ctx context.Context, id, dir string) error {
 			return err
 		}
 	}
-	a.notef("Report: %s", filepath.Join(dir, "report.html"))
 	return nil
 }
 

@@ -106,7 +106,7 @@ func (a *app) savedScreen(ctx context.Context, file string, options client.Scree
 	if err != nil {
 		return api.Screen{}, err
 	}
-	return view.Of(tree), nil
+	return view.Of(tree)
 }
 
 func screenTitle(s api.Screen) string {

@@ -35,7 +35,10 @@ func (s *Service) Screen(ctx context.Context, caller *auth.Caller, id int, find 
 		if err != nil {
 			return api.Screen{}, err
 		}
-		screen := view.Of(tree)
+		screen, err := view.Of(tree)
+		if err != nil {
+			return screen, err
+		}
 		if activity, err := h.Device().Foreground(ctx); err == nil {
 			screen.Activity = activity.Name
 		}

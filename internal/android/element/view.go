@@ -26,13 +26,17 @@ func NewView(find string, all bool) (View, error) {
 }
 
 // Of lists a screen.
-func (v View) Of(tree *uitree.Tree) api.Screen {
+func (v View) Of(tree *uitree.Tree) (api.Screen, error) {
 	switch {
 	case v.find != nil:
-		return tree.Listing(v.find.FindAll(tree))
+		found, err := v.find.Find(tree)
+		if err != nil {
+			return api.Screen{}, api.Errorf(api.CodeValidation, "find: %w", err)
+		}
+		return tree.Listing(found), nil
 	case v.all:
-		return tree.Listing(tree.Nodes)
+		return tree.Listing(tree.Nodes), nil
 	default:
-		return tree.Listing(tree.Compact())
+		return tree.Listing(tree.Compact()), nil
 	}
 }
