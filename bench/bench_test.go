@@ -59,8 +59,8 @@ func flowOnAll(t testing.TB, sf string, count int) *comparison {
 		title: fmt.Sprintf("A flow of 7 steps on %d Androids", count), shell: sh, within: 10 * time.Second,
 		contenders: []contender{{name: "sf auto run", line: sf + " auto run examples/add-note all"}},
 		check: func(output string) error {
-			if passed := strings.Count(output, "passed 7 steps"); passed != count {
-				return fmt.Errorf("%d passed: %s", passed, output)
+			if !strings.Contains(output, fmt.Sprintf("passed on %[1]d of %[1]d", count)) {
+				return fmt.Errorf("not all passed: %s", output)
 			}
 			return nil
 		},
@@ -117,7 +117,7 @@ func push(t testing.TB, r *rig, size int) *comparison {
 // does nothing gets no time.
 func TestComparisons(t *testing.T) {
 	sf := sfProgram(t)
-	for _, c := range []*comparison{version(t, sf), shellOnAll(t, simulated(t, sf, 3)), push(t, simulated(t, sf, 1), 1<<20)} {
+	for _, c := range []*comparison{version(t, sf), flowOnAll(t, sf, 2), shellOnAll(t, simulated(t, sf, 3)), push(t, simulated(t, sf, 1), 1<<20)} {
 		for _, contender := range c.contenders {
 			if _, err := c.time(contender.line); err != nil {
 				t.Errorf("%s: %v", contender.name, err)
