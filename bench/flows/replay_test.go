@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,8 +62,9 @@ func replay(t testing.TB, androids, rounds int, faults simdroid.Faults, rules st
 			for ; round < rounds && failure == nil; round++ {
 				want := note{fmt.Sprint(title, " ", round), fmt.Sprint("Body of ", round)}
 				_, failure = a.run(t.Context(), f, rules+fmt.Sprintf(errand, round%2 == 1), map[string]string{"title": want.Title, "round": fmt.Sprint(round)})
-				if notes, err := a.notes(); failure == nil && (len(notes) != round+1 || !slices.Contains(notes, want) || a.Counts().Subscribed > 0) {
-					failure = fmt.Errorf("it passed, and left %q (%w) and %+v", notes, err, a.Counts())
+				notes, err := a.notes()
+				if failure = cmp.Or(failure, err); failure == nil && (len(notes) != round+1 || !slices.Contains(notes, want) || a.Counts().Subscribed > 0) {
+					failure = fmt.Errorf("it passed, and left %q and %+v", notes, a.Counts())
 				}
 			}
 			sum.Lock()

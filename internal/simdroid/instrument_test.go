@@ -126,7 +126,8 @@ func TestTheServersFaults(t *testing.T) {
 			t.Errorf("the counts went from %+v to %+v", before, after)
 		}
 		android.SetFaults(faults(t, "drop=1"))
-		if want("GET", "/status", "", 0, ""); conn.Err() == nil {
+		want("GET", "/status", "", 0, "")
+		if synctest.Wait(); conn.Err() == nil {
 			t.Error("the connection lasted")
 		}
 	})

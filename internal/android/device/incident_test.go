@@ -38,12 +38,12 @@ func TestLogSinceGoesByTheDevicesClock(t *testing.T) {
 		"date: not found":          "abc",
 	} {
 		log := []LogLine{{Time: "12-31 23:59:50.000", Message: "a"}, {Time: "12-31 23:59:59.000", Message: "b"}, {Time: "01-01 00:00:01.000", Message: "c"}}
-		var got string
+		var got strings.Builder
 		for _, l := range since(log, clock, 5*time.Second) {
-			got += l.Message
+			got.WriteString(l.Message)
 		}
-		if got != want {
-			t.Errorf("at %s: got %s, want %s", clock, got, want)
+		if got.String() != want {
+			t.Errorf("at %s: got %s, want %s", clock, &got, want)
 		}
 	}
 }

@@ -75,7 +75,7 @@ func (d *Device) receipt(ctx context.Context, c call, token, earlier *string) (c
 		if api.CodeOf(err) == api.CodeDeviceUnavailable {
 			return false, nil
 		} else if err != nil || out.ExitCode != 0 || d.lastInput.Load() != token {
-			return true, nil
+			return true, err
 		}
 		switch words := append(strings.Fields(string(out.Stdout)), "", ""); {
 		case words[0] == *token && words[1] == "":

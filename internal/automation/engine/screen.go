@@ -117,15 +117,15 @@ func (d *Driver) settle(ctx context.Context) error {
 		if reaction.IsZero() {
 			reaction = d.last.at.Add(min(maxReaction, reactionFactor*(d.last.took+time.Since(began)-oneFrame)))
 		}
+		if slidingIn(tree, d.last.before) {
+			gap = max(gap, frames)
+		}
 		switch unchanged := d.last.before == nil || sameNodes(d.last.before, tree, sameContent); {
 		case tree.AtRest:
 		case unchanged && began.Before(reaction) && (previous == nil || d.readAt.Before(reaction)):
 			gap = max(gap, min(frames, time.Until(reaction)))
 			continue
 		case previous == nil:
-			if slidingIn(tree) {
-				gap = max(gap, frames)
-			}
 			continue
 		case sameNodes(previous, tree, samePlace):
 		case time.Since(start) < limit:
@@ -139,11 +139,14 @@ func (d *Driver) settle(ctx context.Context) error {
 	}
 }
 
-// slidingIn reports whether a window is cut off by one side of the screen, as
-// one is that has just begun to move.
-func slidingIn(tree *uitree.Tree) bool {
+// slidingIn reports whether a window may have just begun to move: one that a side
+// of the screen cuts off, or a dialog or sheet that was not there before.
+func slidingIn(tree, before *uitree.Tree) bool {
+	size := tree.Size()
 	return slices.ContainsFunc(tree.Roots, func(root *uitree.Node) bool {
-		return (root.Bounds.Min.X <= 0) != (root.Bounds.Max.X >= tree.Size().X)
+		left, right := root.Bounds.Min.X <= 0, root.Bounds.Max.X >= size.X
+		known := before != nil && slices.ContainsFunc(before.Roots, func(earlier *uitree.Node) bool { return samePlace(earlier, root) })
+		return left != right || !known && (!left || root.Bounds.Min.Y > size.Y/8)
 	})
 }
 

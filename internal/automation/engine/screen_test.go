@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"context"
 	"image"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/simdroid"
 )
 
 // served returns a device that reads as the server does: at once, in mid-animation too.
@@ -129,5 +131,26 @@ func TestCovers(t *testing.T) {
 		report, err := play(t, d, "{tap: A}")
 		wantError(t, err, "")
 		wantEqual(t, "waited", report.Millis >= 3000 && d.input() == "tap 500 1200", true)
+	})
+}
+
+// lateTaps is an Android that is read in no time, and whose taps arrive late.
+type lateTaps struct{ *simulated }
+
+func (d lateTaps) Tap(ctx context.Context, p image.Point) error {
+	time.Sleep(200 * time.Millisecond)
+	return d.simulated.Tap(ctx, p)
+}
+
+// As a dialog begins to rise, Not now is where Subscribe will be.
+func TestADialogThatHasJustOpenedMayBeMoving(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{})
+		s.steps("launch")
+		s.android.SetFaults(simdroid.Faults{Animate: 250 * time.Millisecond, Popups: 1})
+		_, err := play(t, lateTaps{s}, "{tap: 'desc:New note'}, {tap: Not now}")
+		wantError(t, err, "")
+		wantEqual(t, "pressed Subscribe", s.android.Counts().Subscribed, 0)
+		s.wantText("Not now", 0)
 	})
 }
