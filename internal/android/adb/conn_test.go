@@ -258,6 +258,10 @@ func testReverse(t *testing.T, c Conn) {
 		_, err = c.Reverse(ctx, r.Spec(), echo)
 		wantError(t, err, ErrRefused)
 		s := must(c.Open(ctx, r.Spec()))
+		// Until it is accepted, a connection is the listener's and ends with it.
+		if !echoes(s, []byte("x")) {
+			t.Errorf("%s is deaf", spec)
+		}
 		check(t, r.Unlisten())
 		_, err = c.Open(ctx, r.Spec())
 		wantError(t, err, ErrRefused)
