@@ -4,6 +4,7 @@ package uitree
 import (
 	"image"
 	"math"
+	"strings"
 )
 
 // Tree is one reading of a screen.
@@ -135,3 +136,6 @@ func (n *Node) Center() image.Point {
 func (n *Node) onScreen() image.Rectangle {
 	return n.Bounds.Intersect(image.Rect(0, 0, math.MaxInt32, math.MaxInt32))
 }
+
+// ShortID returns a resource id as a flow writes it: what follows its last "/".
+func ShortID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }

@@ -116,7 +116,7 @@ func (b *Bundle) fill() *Bundle {
 	names := []string{b.Path}
 	if b.Folder = info.IsDir(); b.Folder {
 		if b.Workspace, err = maestro.ReadWorkspace(b.files, b.Path); err != nil {
-			b.problems = b.shown(problemsOf(err, b.Path))
+			b.problems = b.shown(flow.Problems(err, b.Path))
 			return b
 		}
 		names = slices.DeleteFunc(b.Workspace.Flows, func(name string) bool { return strings.HasPrefix(path.Base(name), ".") })
@@ -176,14 +176,14 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, f.Maestro.Steps
 			return f, true
 		}
-		f.problems = b.shown(problemsOf(err, name))
+		f.problems = b.shown(flow.Problems(err, name))
 	} else {
 		calls := &source{bundle: b, paths: map[string]string{f.File: name}}
 		if f.Own, err = flow.Load(f.File, f.text, calls); err == nil {
 			f.Name, f.Tags, f.needs, f.Steps = f.Own.Name, f.Own.Tags, append(f.needs, calls.found...), len(f.Own.Steps)
 			return f, true
 		}
-		f.problems = problemsOf(err, f.File)
+		f.problems = flow.Problems(err, f.File)
 	}
 	// Flows for another platform may hold anything, and tags are how they are left out.
 	f.Tags, tagged = peekTags(f.text)

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +43,7 @@ func (b *Bundle) check(given map[string]string, check func(*flow.Flow, map[strin
 		for _, v := range f.Own.Variables {
 			known = append(known, v.Name)
 		}
-		problems = append(problems, problemsOf(check(f.Own, mine), f.File)...)
+		problems = append(problems, flow.Problems(check(f.Own, mine), f.File)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
 		problems = append(problems, api.Problem{File: b.opts.Name, Message: fmt.Sprintf("no flow that runs has a variable %.70q%s", name, suggest.Hint(name, known))})
@@ -120,19 +119,6 @@ func (b *Bundle) shown(problems []api.Problem) []api.Problem {
 		problems[i].File = b.Show(problems[i].File)
 	}
 	return problems
-}
-
-// problemsOf returns the mistakes that an error, which may be nil, lists for a file.
-func problemsOf(err error, file string) []api.Problem {
-	if err == nil {
-		return nil
-	}
-	if e, ok := errors.AsType[*api.Error](err); ok {
-		if problems, ok := e.Detail["problems"].([]api.Problem); ok {
-			return problems
-		}
-	}
-	return []api.Problem{{File: file, Message: err.Error()}}
 }
 
 // problemsError lists each mistake once, though many flows may share the sub-flow that has it.

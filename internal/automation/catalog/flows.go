@@ -124,7 +124,7 @@ func (s *Service) describeFlow(x index, name string) api.Flow {
 	if err == nil {
 		f, err = s.flowOf(x, name, text)
 	}
-	f.Problems = problemsOf(name, err)
+	f.Problems = flow.Problems(err, name)
 	if x[name] == nil {
 		f.Builtin = true
 	} else if info, err := os.Stat(x[name][0]); err == nil {
@@ -171,6 +171,6 @@ func (s *Service) Validate(caller *auth.Caller, req api.ValidateRequest) (api.Va
 	if !maestro.Detect(text) {
 		v = flow.Validate(file, text) // for its name and its steps, as far as it has them
 	}
-	v.Valid, v.Problems = false, problemsOf(file, err)
+	v.Valid, v.Problems = false, flow.Problems(err, file)
 	return v, nil
 }

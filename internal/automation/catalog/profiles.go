@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
 
 	"github.com/superfarm/superfarm/api"
@@ -134,7 +133,7 @@ func (s *Service) describeProfile(x index, pkg string) api.AppProfile {
 	if err == nil {
 		profile, err = profileOf(file, pkg, text)
 	}
-	profile.Problems = problemsOf(file, err)
+	profile.Problems = flow.Problems(err, file)
 	return profile
 }
 
@@ -165,17 +164,4 @@ func profileOf(file, pkg string, text []byte) (api.AppProfile, error) {
 		profile.NeverTap = append(profile.NeverTap, elementJSON(e.Value))
 	}
 	return profile, nil
-}
-
-// problemsOf returns the mistakes that an error lists, or else the error as one.
-func problemsOf(file string, err error) []api.Problem {
-	if err == nil {
-		return nil
-	}
-	if e, ok := errors.AsType[*api.Error](err); ok {
-		if problems, ok := e.Detail["problems"].([]api.Problem); ok {
-			return problems
-		}
-	}
-	return []api.Problem{{File: file, Message: err.Error()}}
 }

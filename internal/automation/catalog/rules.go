@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
@@ -127,7 +128,7 @@ func (s *Service) editProfile(caller *auth.Caller, pkg, key string, plan func([]
 // refusedEdit words the mistakes of a text that nobody will see, so without their places.
 func refusedEdit(err error) error {
 	var messages []string
-	for _, p := range problemsOf("", err) {
+	for _, p := range flow.Problems(err, "") {
 		messages = append(messages, p.Message)
 	}
 	return api.Errorf(api.CodeValidation, "the profile was not changed, because it would have a mistake: %s", strings.Join(slices.Compact(messages), "\n"))

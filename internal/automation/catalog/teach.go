@@ -77,7 +77,7 @@ func roleQuery(tree *uitree.Tree, n *uitree.Node, withText bool) element.Query {
 
 func idQuery(n *uitree.Node) (q element.Query) {
 	if n.ID != "" {
-		q, _ = q.WithText(element.ID, n.ID[strings.LastIndexByte(n.ID, '/')+1:]) // only a pattern can be refused
+		q, _ = q.WithText(element.ID, uitree.ShortID(n.ID)) // only a pattern can be refused
 	}
 	return q
 }

@@ -122,11 +122,6 @@ type Driver struct {
 	mended   []mending
 }
 
-// Run is Play for a flow.
-func Run(ctx context.Context, d Device, f *flow.Flow, opts Options) (api.RunReport, error) {
-	return Play(ctx, d, Flow(f), opts)
-}
-
 // Play runs a script on a device. The report is always filled in, and the error
 // is nil only if the script passed. The error is ctx's cause if ctx ended, or else
 // an *api.Error: validation_error for the variables, timeout when a wait or the

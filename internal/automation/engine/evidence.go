@@ -47,7 +47,7 @@ func (d *Driver) investigate(step *frame, cause *failure) *failure {
 // out in them and which activity is in front. The failure stands whether or not
 // any of it can be had.
 func (d *Driver) inspect(f *failure, e *api.RunFailure) (findings []string, front device.Activity) {
-	fault := codeOf(f.cause)
+	fault := api.CodeOf(f.cause)
 	if fault == api.CodeTimeout {
 		return nil, front // the device has stopped answering
 	}
@@ -129,7 +129,7 @@ func describe(e api.Element) string {
 	// Android's own labels use these, which look like ' and - but do not match them.
 	lookalikes := strings.NewReplacer("\u2019", `\u2019`, "\u2011", `\u2011`)
 	var parts []string
-	for _, attr := range [][2]string{{"text", e.Text}, {"desc", e.Desc}, {"id", shortID(e.ID)}} {
+	for _, attr := range [][2]string{{"text", e.Text}, {"desc", e.Desc}, {"id", uitree.ShortID(e.ID)}} {
 		if attr[1] != "" {
 			parts = append(parts, fmt.Sprintf("%s: %.60q", attr[0], attr[1]))
 		}
@@ -139,8 +139,6 @@ func describe(e api.Element) string {
 	}
 	return "{" + lookalikes.Replace(strings.Join(parts, ", ")) + "}"
 }
-
-func shortID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
 
 // crashDialog describes the dialog that Android shows for an app that has
 // crashed or hangs, or returns "". Only the one for a crash stays for good.

@@ -179,6 +179,11 @@ func parse(t testing.TB, text string) *flow.Flow {
 	return f
 }
 
+// Run is Play for a flow.
+func Run(ctx context.Context, d Device, f *flow.Flow, opts Options) (api.RunReport, error) {
+	return Play(ctx, d, Flow(f), opts)
+}
+
 // play runs steps, written as the inside of a YAML list, for the app com.app.
 func play(t testing.TB, d Device, steps string) (api.RunReport, error) {
 	t.Helper()

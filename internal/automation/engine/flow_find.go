@@ -174,7 +174,7 @@ func (p *player) mend(ctx context.Context, s *sought, missed error) (Target, err
 func (d *Driver) withheld(tree *uitree.Tree) api.Screen {
 	screen := d.veil.listing(tree, tree.Compact())
 	for i, e := range screen.Elements {
-		if e.Editable || e.Password || !e.Clickable && flow.IsSecretName(shortID(e.ID), d.opts.SecretWords) {
+		if e.Editable || e.Password || !e.Clickable && flow.IsSecretName(uitree.ShortID(e.ID), d.opts.SecretWords) {
 			screen.Elements[i].Text = ""
 		}
 	}

@@ -186,7 +186,7 @@ func (d *Driver) Rest(ctx context.Context) error {
 func (d *Driver) Glance(ctx context.Context) (tree *uitree.Tree, err error) {
 	err = d.Await(ctx, func() (err error) {
 		tree, err = d.Screen(ctx)
-		if asFailure(err) == nil && codeOf(err) == api.CodeScreenError {
+		if asFailure(err) == nil && api.CodeOf(err) == api.CodeScreenError {
 			d.Note("went ahead without seeing the screen at rest: %v", err)
 			return nil
 		}

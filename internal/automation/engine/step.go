@@ -229,16 +229,9 @@ func (d *Driver) conclude(err error) error {
 	case cause != nil:
 		return cause
 	case d.report.Failure == nil: // it is no step's
-		return api.Errorf(cmp.Or(codeOf(err), api.CodeCommandFailed), "%w", &failure{message: d.veil.scrub(err.Error()), cause: err})
+		return api.Errorf(cmp.Or(api.CodeOf(err), api.CodeCommandFailed), "%w", &failure{message: d.veil.scrub(err.Error()), cause: err})
 	}
 	return api.Errorf(cmp.Or(fault.code, api.CodeCommandFailed), "%w", &failure{message: d.veil.scrub(fault.verdict), cause: fault.cause})
-}
-
-func codeOf(err error) api.Code {
-	if e, ok := errors.AsType[*api.Error](err); ok {
-		return e.Code
-	}
-	return ""
 }
 
 // patience is how long each wait of the step under way may take.

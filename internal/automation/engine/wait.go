@@ -82,7 +82,7 @@ func overdue(err error, patience time.Duration) error {
 }
 
 func isTransient(err error) bool {
-	code := codeOf(err)
+	code := api.CodeOf(err)
 	return code == api.CodeScreenError || code == api.CodeDeviceUnavailable || code == api.CodeTimeout || code == api.CodeCommandFailed
 }
 
@@ -110,7 +110,7 @@ func (d *Driver) Send(ctx context.Context, what string, deliver func() error) er
 		return toFailure(err)
 	}
 	d.sent++
-	if code := codeOf(err); ctx.Err() == nil && !errors.Is(err, adb.ErrRefused) && (code == api.CodeDeviceUnavailable || code == api.CodeTimeout) {
+	if code := api.CodeOf(err); ctx.Err() == nil && !errors.Is(err, adb.ErrRefused) && (code == api.CodeDeviceUnavailable || code == api.CodeTimeout) {
 		return &failure{cause: err, unsafe: true, message: fmt.Sprintf("%s may or may not have reached the app, so it was not sent again: %v", what, err)}
 	}
 	if err != nil {
@@ -129,7 +129,7 @@ func (d *Driver) Command(ctx context.Context, do func() error) error {
 	d.forget()
 	err := d.Await(ctx, func() error {
 		err := do()
-		if code := codeOf(err); err != nil && code != api.CodeDeviceUnavailable {
+		if code := api.CodeOf(err); err != nil && code != api.CodeDeviceUnavailable {
 			return &failure{message: err.Error(), cause: err, absent: code == api.CodeNotFound}
 		}
 		return err

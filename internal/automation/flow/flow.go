@@ -3,6 +3,7 @@
 package flow
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -83,6 +84,20 @@ func Validate(fileName string, data []byte) api.Validation {
 		File: fileName, Valid: len(problems) == 0, Name: f.Name, Steps: len(f.Steps),
 		Problems: append([]api.Problem{}, problems...),
 	}
+}
+
+// Problems returns the mistakes that an error like Parse's lists. Any other
+// error is one mistake in the file, and nil is none.
+func Problems(err error, file string) []api.Problem {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*api.Error](err); ok {
+		if problems, ok := e.Detail["problems"].([]api.Problem); ok {
+			return problems
+		}
+	}
+	return []api.Problem{{File: file, Message: err.Error()}}
 }
 
 func problemsError(problems []api.Problem) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
 // The limits on what the page shows of one attempt.
@@ -177,7 +178,7 @@ func (p *page) element(e api.Element, rank int, screen api.Screen) elementView {
 	const limit = 120
 	b := e.Bounds
 	v := elementView{
-		Class: shorten(e.Class[strings.LastIndexByte(e.Class, '.')+1:], limit), ID: shorten(shortID(e), limit),
+		Class: shorten(e.Class[strings.LastIndexByte(e.Class, '.')+1:], limit), ID: shorten(uitree.ShortID(e.ID), limit),
 		Text: shorten(e.Text, limit), Desc: shorten(e.Desc, limit), Hint: shorten(e.Hint, limit),
 		Bounds: fmt.Sprintf("[%d,%d][%d,%d]", b[0], b[1], b[2], b[3]), Depth: min(e.Depth, maxIndent), Rank: rank,
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
 // The limits on what either report repeats of one attempt. The run's JSON has it all.
@@ -101,15 +102,13 @@ func place(c api.Case, file string, line int) string {
 // describe names an element by what a flow could find it by.
 func describe(e api.Element) string {
 	words := []string{e.Class[strings.LastIndexByte(e.Class, '.')+1:]}
-	for _, attr := range [][2]string{{"text", e.Text}, {"desc", e.Desc}, {"id", shortID(e)}} {
+	for _, attr := range [][2]string{{"text", e.Text}, {"desc", e.Desc}, {"id", uitree.ShortID(e.ID)}} {
 		if attr[1] != "" {
 			words = append(words, fmt.Sprintf("%s: %.100q", attr[0], attr[1]))
 		}
 	}
 	return strings.Join(words, " ")
 }
-
-func shortID(e api.Element) string { return e.ID[strings.LastIndexByte(e.ID, '/')+1:] }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

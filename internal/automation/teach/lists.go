@@ -37,7 +37,7 @@ func runsSideways(list *uitree.Node) bool {
 
 // listKey tells a list from the others, as well as can be done across two screens.
 func listKey(list *uitree.Node) string {
-	return strings.TrimSpace(list.Class[strings.LastIndex(list.Class, ".")+1:] + " " + shortID(list))
+	return strings.TrimSpace(list.Class[strings.LastIndex(list.Class, ".")+1:] + " " + uitree.ShortID(list.ID))
 }
 
 func listsAround(n *uitree.Node) (keys []string) {

@@ -111,7 +111,7 @@ func (m namer) means(q element.Query, n *uitree.Node) bool {
 // term returns the query for one of n's texts, if it has one that may be stored.
 func (m namer) term(n *uitree.Node, key string) (element.Query, bool) {
 	safe := m.safe.Nodes[n.N]
-	value := map[string]string{element.ID: shortID(safe), element.Text: safe.Text, element.Desc: safe.Desc}[key]
+	value := map[string]string{element.ID: uitree.ShortID(safe.ID), element.Text: safe.Text, element.Desc: safe.Desc}[key]
 	q, err := element.Query{}.WithText(key, value)
 	return q, err == nil && strings.TrimSpace(value) != "" && len(value) <= maxLabel
 }
@@ -168,7 +168,7 @@ func (m namer) byVariable(n *uitree.Node) string {
 		if m.means(q, n) {
 			return t.short()
 		}
-		more, id := "editable: false", shortID(m.safe.Nodes[n.N])
+		more, id := "editable: false", uitree.ShortID(m.safe.Nodes[n.N].ID)
 		if q = q.WithFlag("editable", false); id != "" {
 			more = "id: " + element.Quote(id)
 			q, _ = q.WithText(element.ID, id)
@@ -182,5 +182,3 @@ func (m namer) byVariable(n *uitree.Node) string {
 	}
 	return ""
 }
-
-func shortID(n *uitree.Node) string { return n.ID[strings.LastIndex(n.ID, "/")+1:] }

@@ -131,7 +131,7 @@ func focusedField(tree *uitree.Tree) *uitree.Node {
 
 // fieldName names a variable after a field.
 func fieldName(v veil, field *uitree.Node) string {
-	labels := []string{shortID(field), v.scrub(field.Hint)}
+	labels := []string{uitree.ShortID(field.ID), v.scrub(field.Hint)}
 	if field.Password {
 		labels = append(labels, "password")
 	}

@@ -176,7 +176,7 @@ func (q *search) fits(s *Selector, n *uitree.Node) bool {
 	return is(s.Enabled, n.Enabled) && is(s.Selected, n.Selected) && is(s.Checked, n.Checked) && is(s.Focused, n.Focused) &&
 		near(s.Width, n.Bounds.Dx()) && near(s.Height, n.Bounds.Dy()) &&
 		!slices.ContainsFunc(s.Traits, func(t Trait) bool { return !t.of(n) }) &&
-		(s.ID == nil || q.matches(*s.ID, n.ID) || q.matches(*s.ID, n.ID[strings.LastIndexByte(n.ID, '/')+1:])) &&
+		(s.ID == nil || q.matches(*s.ID, n.ID) || q.matches(*s.ID, uitree.ShortID(n.ID))) &&
 		(s.Text == nil || q.reads(*s.Text, n.Text) || q.reads(*s.Text, n.Hint) || q.reads(*s.Text, n.Desc))
 }
 

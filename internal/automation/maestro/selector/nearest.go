@@ -27,7 +27,7 @@ func (s *Selector) Nearest(t *uitree.Tree, limit int) []*uitree.Node {
 	var near []*uitree.Node
 	for _, n := range t.Nodes {
 		scores[n] = max(likeness(s.Text, n.Text), likeness(s.Text, n.Desc), likeness(s.Text, n.Hint),
-			likeness(s.ID, n.ID), likeness(s.ID, n.ID[strings.LastIndexByte(n.ID, '/')+1:]))
+			likeness(s.ID, n.ID), likeness(s.ID, uitree.ShortID(n.ID)))
 		if scores[n] >= leastLikeness {
 			near = append(near, n)
 		}
