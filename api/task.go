@@ -104,4 +104,8 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
+	Changed   []Topic    `json:"changed,omitempty" enum:"datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,audit,usage,windows,listen" doc:"What else has changed, and is to be read again."`
 }
+
+// Topic is a kind of thing that the farm keeps, besides Androids and tasks.
+type Topic string

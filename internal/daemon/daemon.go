@@ -19,11 +19,13 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -39,6 +41,7 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime/phone"
 	"github.com/superfarm/superfarm/internal/runtime/sim"
 	"github.com/superfarm/superfarm/internal/server"
+	"github.com/superfarm/superfarm/internal/stills"
 )
 
 // Options says which farm to run, and where.
@@ -148,6 +151,15 @@ func (d *daemon) run(ctx context.Context) error {
 	defer androids.Close()
 	defer tasks.Close()
 	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	views := live.New(live.Options{Farm: androids, Control: actions, Config: d.settings.Current, Log: d.log})
+	defer views.Close()
+
+	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
+	defer frames.Close()
+
+	desk := desktop.New(desktop.Options{Farm: androids, Live: views, Events: events, Config: d.settings.Current, Log: d.log})
+	defer desk.Close()
+
 	runs := &automation.Service{
 		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, DB: db, Farm: androids, Config: d.settings.Current}),
@@ -174,6 +186,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Teach: teach.New(teach.Options{
 			Home: d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
 		}),
+		Live: views, Stills: frames, Desktop: desk,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks}),
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks}),

@@ -33,7 +33,7 @@ func leastScope(pattern string) api.Scope {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(path, p) })
 	}
 	switch {
-	case under("health", "auth/login", "auth/logout"):
+	case under("health", "auth/login", "auth/logout", "auth/session"):
 		return "public"
 	case under("auth/me", "openapi.json"):
 		return "any"

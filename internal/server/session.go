@@ -105,6 +105,18 @@ func (s *Server) addAuthRoutes() {
 			return api.Session{Expires: time.Now().UTC()}, nil
 		})
 
+	handle(s, route{id: "sign-in-state", pattern: "GET /api/auth/session", scope: scopePublic, summary: "Say whether this browser is signed in"},
+		func(ctx context.Context, _ *auth.Caller, _ *none) (state api.SignInState, _ error) {
+			x := exchangeOf(ctx)
+			if s.authenticate(x) == nil {
+				state.Grant = new(x.caller.Grant())
+			}
+			if x.session != nil {
+				state.CSRF = x.session.csrf
+			}
+			return state, nil
+		})
+
 	handle(s, route{id: "me", pattern: "GET /api/auth/me", scope: scopeAny, summary: "Say what this token was granted"},
 		func(_ context.Context, caller *auth.Caller, _ *none) (api.Grant, error) { return caller.Grant(), nil })
 }
