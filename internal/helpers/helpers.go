@@ -40,14 +40,18 @@ type Service struct {
 
 	// fetching is held during a download, and guards the rest.
 	fetching chan struct{}
-	failure  error // of the last download that an Android asked for
-	failedAt time.Time
+	failures map[string]failedFetch // by helper, of the last download that an Android asked for
+}
+
+type failedFetch struct {
+	err error
+	at  time.Time
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
 	opts.GitHub = cmp.Or(opts.GitHub, "https://github.com")
-	return &Service{opts: opts, fetching: make(chan struct{}, 1)}
+	return &Service{opts: opts, fetching: make(chan struct{}, 1), failures: map[string]failedFetch{}}
 }
 
 // List returns every helper, with its stored files checked.
