@@ -20,6 +20,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -30,6 +31,7 @@ type Options struct {
 	Tasks  *task.Manager
 	Config func() *config.Config
 	Log    *slog.Logger
+	Events *event.Hub
 	// GitHub, if set, stands in for https://github.com.
 	GitHub string
 }
@@ -72,6 +74,7 @@ func (s *Service) Remove(caller *auth.Caller, name string) (api.Helper, error) {
 	if err != nil {
 		return api.Helper{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicHelpers)
 	if err := os.RemoveAll(s.dir(h)); err != nil {
 		return api.Helper{}, err
 	}
@@ -171,6 +174,7 @@ func (s *Service) store(h helper, p pin, r io.Reader) error {
 	if err := os.MkdirAll(s.dir(h), 0o700); err != nil {
 		return err
 	}
+	defer s.opts.Events.Changed(api.TopicHelpers)
 	return atomicfile.WriteFunc(filepath.Join(s.dir(h), p.name), 0o600, func(w io.Writer) error { return p.copy(w, r) })
 }
 

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -12,19 +14,27 @@ import (
 // eventGap is the least time between two updates, in which changes merge.
 const eventGap = 50 * time.Millisecond
 
+type eventsQuery struct {
+	Heartbeat int `query:"heartbeat" default:"15" minimum:"1" maximum:"3600" doc:"After this many seconds of silence comes an update with nothing in it."`
+}
+
 func (s *Server) addEventRoutes() {
 	mountSocket(s, route{id: "events", pattern: "GET /api/events", scope: api.ScopeRead, audited: true, summary: "Follow changes over a WebSocket of Event messages"},
 		protocol{messages: []any{api.Event{}}, terse: true},
-		func(ctx context.Context, k *socket, _ *none) error {
+		func(ctx context.Context, k *socket, in *eventsQuery) error {
 			changes := s.Events.Subscribe()
 			defer changes.Close()
-			feed := feed{s: s, socket: k, shown: map[int]bool{}}
-			err := feed.everything(ctx, api.EventHello)
+			feed := feed{s: s, socket: k, shown: map[int]bool{}, gap: time.Duration(in.Heartbeat) * time.Second}
+			feed.silence = time.NewTimer(feed.gap)
+			defer feed.silence.Stop()
+			err := feed.everything(ctx, api.EventHello, nil)
 			for err == nil {
 				select {
 				case <-changes.Ready():
 					err = feed.update(ctx, changes.Take())
 					time.Sleep(eventGap)
+				case <-feed.silence.C:
+					err = feed.send(ctx, emptyUpdate())
 				case <-ctx.Done():
 					err = context.Cause(ctx)
 				}
@@ -38,10 +48,33 @@ type feed struct {
 	*socket
 	s     *Server
 	shown map[int]bool // the Androids that it has heard of
+	// silence fires when it has heard nothing for gap. A browser cannot see pings,
+	// so only a message tells it that the connection lives.
+	silence *time.Timer
+	gap     time.Duration
 }
 
-func (f feed) everything(ctx context.Context, kind api.EventType) (err error) {
-	e := api.Event{Type: kind, Removed: []int{}}
+// hears reports whether a caller may read what a topic is about.
+func hears(caller *auth.Caller, topic api.Topic) bool {
+	switch topic {
+	case api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
+		api.TopicSchedules, api.TopicNetwork, api.TopicHelpers, api.TopicWindows, api.TopicListen:
+		return caller.Has(api.ScopeRead)
+	case api.TopicFixes, api.TopicImages, api.TopicUsage:
+		return caller.Has(api.ScopeRead) && caller.ReachesAll()
+	case api.TopicValues:
+		return caller.Has(api.ScopeOperate)
+	default:
+		return caller.Has(api.ScopeAdmin)
+	}
+}
+
+func emptyUpdate() api.Event {
+	return api.Event{Type: api.EventUpdate, Instances: []api.Instance{}, Removed: []int{}, Tasks: []api.Task{}}
+}
+
+func (f feed) everything(ctx context.Context, kind api.EventType, topics []api.Topic) (err error) {
+	e := api.Event{Type: kind, Removed: []int{}, Changed: topics}
 	if e.Instances, err = f.s.Farm.List(f.caller, "all"); err != nil {
 		return err
 	}
@@ -53,10 +86,11 @@ func (f feed) everything(ctx context.Context, kind api.EventType) (err error) {
 }
 
 func (f feed) update(ctx context.Context, changes event.Changes) error {
+	e := emptyUpdate()
+	e.Changed = slices.DeleteFunc(changes.Topics, func(topic api.Topic) bool { return !hears(f.caller, topic) })
 	if changes.Overflow {
-		return f.everything(ctx, api.EventResync)
+		return f.everything(ctx, api.EventResync, e.Changed)
 	}
-	e := api.Event{Type: api.EventUpdate, Instances: []api.Instance{}, Removed: []int{}, Tasks: []api.Task{}}
 	for _, id := range changes.Androids {
 		if instance, err := f.s.Farm.Get(f.caller, id); err == nil {
 			instance.Spec = nil
@@ -71,7 +105,7 @@ func (f feed) update(ctx context.Context, changes event.Changes) error {
 			e.Tasks = append(e.Tasks, t)
 		}
 	}
-	if err := f.caller.Err(); err != nil || len(e.Instances)+len(e.Removed)+len(e.Tasks) == 0 {
+	if err := f.caller.Err(); err != nil || len(e.Instances)+len(e.Removed)+len(e.Tasks)+len(e.Changed) == 0 {
 		return err
 	}
 	return f.send(ctx, e)
@@ -81,5 +115,6 @@ func (f feed) send(ctx context.Context, e api.Event) error {
 	for _, instance := range e.Instances {
 		f.shown[instance.ID] = true
 	}
+	f.silence.Reset(f.gap)
 	return f.socket.send(ctx, e)
 }

@@ -35,7 +35,7 @@ func leastScope(pattern string) api.Scope {
 	switch {
 	case under("health", "auth/login", "auth/logout", "auth/session"):
 		return "public"
-	case under("auth/me", "openapi.json"):
+	case under("auth/me", "auth/code", "openapi.json"):
 		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead

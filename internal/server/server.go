@@ -75,7 +75,6 @@ type Server struct {
 	api     huma.API
 	routes  map[string]route // by the mux's pattern
 
-	sessions    sessions
 	failures    failures
 	idempotency idempotency
 	serving     sync.WaitGroup

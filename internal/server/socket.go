@@ -90,7 +90,7 @@ func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(conte
 	ctx, cancel := x.caller.Bind(x.r.Context())
 	defer cancel(nil)
 	if x.session != nil {
-		defer context.AfterFunc(x.session.life, func() { cancel(api.Errorf(api.CodeUnauthorized, "the session has ended")) })()
+		defer context.AfterFunc(x.session.Life(), func() { cancel(api.Errorf(api.CodeUnauthorized, "the session has ended")) })()
 	}
 	if p.listens > 0 {
 		k.conn.SetReadLimit(p.listens)
