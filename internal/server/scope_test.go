@@ -165,6 +165,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
 	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus")
+	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
 	// What the whole farm shares. The tests of the packages catalog, schedule and teach hold a
 	// narrow token to its own values, schedules and recordings.
 	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",
