@@ -161,7 +161,10 @@ func (d *daemon) run(ctx context.Context) error {
 	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
 	defer frames.Close()
 
-	desk := desktop.New(desktop.Options{Farm: androids, Live: views, Events: events, Config: d.settings.Current, Log: d.log})
+	desk := desktop.New(desktop.Options{
+		Farm: androids, Live: views, Events: events, Config: d.settings.Current, Log: d.log,
+		ADBServer: phone.ServerAddress(d.started.ADB.Server), ADBProgram: d.started.ADB.Binary,
+	})
 	defer desk.Close()
 
 	runs := &automation.Service{

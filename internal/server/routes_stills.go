@@ -112,7 +112,7 @@ func (s *Server) serveMJPEG(x *exchange, in *mjpegQuery) error {
 	ctx, cancel := context.WithCancel(x.r.Context())
 	defer cancel()
 	if x.session != nil {
-		defer context.AfterFunc(x.session.life, cancel)()
+		defer context.AfterFunc(x.session.Life(), cancel)()
 	}
 	viewer, err := s.Stills.View(ctx, x.caller)
 	if err != nil {

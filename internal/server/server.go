@@ -106,6 +106,7 @@ func New(opts Options) *Server {
 	s.addHostRoutes()
 	s.addLiveRoutes()
 	s.addStillRoutes()
+	s.addAudioRoutes()
 	s.addDesktopRoutes()
 	s.addTerminalRoutes()
 	return s
