@@ -26,10 +26,6 @@ const (
 	CodeNeedsForce        Code = "needs_force"
 	CodeRefused           Code = "refused"
 	CodeDeviceUnavailable Code = "device_unavailable"
-	CodeH264Unavailable   Code = "h264_unavailable"
-	CodeScreenOffline     Code = "screen_offline"
-	CodeScreenBooting     Code = "screen_booting"
-	CodeViewerLimit       Code = "viewer_limit"
 	CodeTooLarge          Code = "too_large"
 	CodeValidation        Code = "validation_error"
 	CodeIdempotencyReused Code = "idempotency_key_reused"
@@ -59,8 +55,7 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case CodeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled,
-		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting:
+	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled:
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
@@ -70,7 +65,7 @@ func (c Code) Status() int {
 		return http.StatusTooManyRequests
 	case CodeCommandFailed, CodeScreenError:
 		return http.StatusBadGateway
-	case CodeUnavailable, CodeViewerLimit, CodeInterrupted:
+	case CodeUnavailable, CodeInterrupted:
 		return http.StatusServiceUnavailable
 	case CodeTimeout:
 		return http.StatusGatewayTimeout

@@ -19,7 +19,7 @@ trap 'exit 130' INT TERM
 export CGO_ENABLED=0
 # Compiling is half of a first run. Nothing here needs a debugger's tables, and
 # memory is cheaper than the collector's time.
-export GOFLAGS="${GOFLAGS:-} -trimpath -gcflags=all=-dwarf=false" GOGC=400
+export GOFLAGS="${GOFLAGS:-} -gcflags=all=-dwarf=false" GOGC=400
 # The tests that run sf or the stand-in for Android take them from here.
 export SF_BUILT="$work/built"
 # A commit gets the same verdict every time.

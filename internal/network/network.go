@@ -11,7 +11,6 @@ import (
 	"github.com/superfarm/superfarm/internal/network/vpn"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
-	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
@@ -38,7 +37,6 @@ type Options struct {
 	Gateways Gateways
 	Config   *config.File
 	Tasks    *task.Manager
-	Events   *event.Hub
 }
 
 // Service manages the farm's ways out.

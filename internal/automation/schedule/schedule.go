@@ -20,7 +20,6 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
-	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -53,7 +52,6 @@ type Options struct {
 	Authority *auth.Authority
 	Config    func() *config.Config
 	Log       *slog.Logger
-	Events    *event.Hub
 }
 
 // Service keeps schedules, and starts their runs.
@@ -63,8 +61,6 @@ type Service struct {
 	zone *time.Location
 	// changed tells Run that a due time may have come nearer.
 	changed chan struct{}
-	// following says that a run was under way in the last round. Only Run uses it.
-	following bool
 
 	// mu is held from reading a schedule to storing it, and while its run is
 	// started. So none starts after it was disabled or removed.
@@ -104,7 +100,6 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, req api.Schedule
 	if err := s.settle(ctx, caller, &sc); err != nil {
 		return api.Schedule{}, err
 	}
-	defer s.opts.Events.Changed(api.TopicSchedules)
 	err := insert(ctx, s.opts.DB, &sc)
 	s.wake()
 	return sc, err
@@ -135,7 +130,7 @@ func (s *Service) Change(ctx context.Context, caller *auth.Caller, id string, pa
 		sc.Stopped = ""
 	}
 	defer s.wake()
-	return sc, s.save(ctx, &sc)
+	return sc, save(ctx, s.opts.DB, &sc)
 }
 
 // Remove deletes a schedule. A run that it has started goes on.
@@ -147,7 +142,6 @@ func (s *Service) Remove(ctx context.Context, caller *auth.Caller, id string) (a
 		return api.Schedule{}, err
 	}
 	sc.Enabled, sc.Next = false, time.Time{}
-	defer s.opts.Events.Changed(api.TopicSchedules)
 	return sc, remove(ctx, s.opts.DB, sc.ID)
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
-	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -31,7 +30,6 @@ type Options struct {
 	Tasks    *task.Manager
 	Config   func() *config.Config
 	Log      *slog.Logger
-	Events   *event.Hub
 }
 
 // Service answers for datasets, recordings and programs.

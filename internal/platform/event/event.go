@@ -1,4 +1,4 @@
-// Package event tells subscribers which Androids, tasks and topics changed.
+// Package event tells subscribers which Androids and tasks changed.
 //
 // It carries ids, not contents: a subscriber reads the present state itself,
 // under its own rights. Changes to one thing merge while a subscriber is busy,
@@ -9,8 +9,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/superfarm/superfarm/api"
 )
 
 // maxPending is how many ids a subscriber may fall behind before it is told to
@@ -27,8 +25,7 @@ type Hub struct {
 type Changes struct {
 	Androids []int
 	Tasks    []string
-	Topics   []api.Topic
-	// Overflow means that the lists of ids are incomplete.
+	// Overflow means that the lists are incomplete.
 	Overflow bool
 }
 
@@ -40,7 +37,6 @@ type Subscription struct {
 	// Guarded by hub.mu.
 	androids map[int]struct{}
 	tasks    map[string]struct{}
-	topics   map[api.Topic]struct{}
 	overflow bool
 }
 
@@ -54,22 +50,6 @@ func (h *Hub) TaskChanged(id string) {
 	h.publish(func(s *Subscription) { s.tasks[id] = struct{}{} })
 }
 
-// Changed announces that things of some kinds have changed. Call it once the
-// change can be read. A nil Hub tells nobody.
-func (h *Hub) Changed(topics ...api.Topic) {
-	if h == nil {
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for s := range h.subs {
-		for _, topic := range topics {
-			s.topics[topic] = struct{}{}
-		}
-		s.wake()
-	}
-}
-
 func (h *Hub) publish(note func(*Subscription)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -79,20 +59,16 @@ func (h *Hub) publish(note func(*Subscription)) {
 		} else {
 			s.overflow = true
 		}
-		s.wake()
-	}
-}
-
-func (s *Subscription) wake() {
-	select {
-	case s.ready <- struct{}{}:
-	default:
+		select {
+		case s.ready <- struct{}{}:
+		default:
+		}
 	}
 }
 
 // Subscribe starts collecting changes. Close the subscription when done.
 func (h *Hub) Subscribe() *Subscription {
-	s := &Subscription{hub: h, ready: make(chan struct{}, 1), androids: map[int]struct{}{}, tasks: map[string]struct{}{}, topics: map[api.Topic]struct{}{}}
+	s := &Subscription{hub: h, ready: make(chan struct{}, 1), androids: map[int]struct{}{}, tasks: map[string]struct{}{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.subs == nil {
@@ -109,13 +85,9 @@ func (s *Subscription) Ready() <-chan struct{} { return s.ready }
 func (s *Subscription) Take() Changes {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
-	changes := Changes{
-		Androids: slices.Sorted(maps.Keys(s.androids)), Tasks: slices.Sorted(maps.Keys(s.tasks)),
-		Topics: slices.Sorted(maps.Keys(s.topics)), Overflow: s.overflow,
-	}
+	changes := Changes{Androids: slices.Sorted(maps.Keys(s.androids)), Tasks: slices.Sorted(maps.Keys(s.tasks)), Overflow: s.overflow}
 	clear(s.androids)
 	clear(s.tasks)
-	clear(s.topics)
 	s.overflow = false
 	return changes
 }
