@@ -33,15 +33,17 @@ func TestIDListSelectsExactlyItsIDs(t *testing.T) {
 	if got := idList([]int{7, 1, 2, 3, 3, 0}); got != "0-3,7" {
 		t.Errorf("got %q", got)
 	}
-	farm := make([]selector.Candidate, 40)
-	for id := range farm {
-		farm[id].ID = id
-	}
+	const size = 40
 	rapid.Check(t, func(t *rapid.T) {
-		ids := rapid.SliceOfNDistinct(rapid.IntRange(0, len(farm)-1), 1, 30, rapid.ID).Draw(t, "ids")
+		ids := rapid.SliceOfNDistinct(rapid.IntRange(0, size-1), 1, 30, rapid.ID).Draw(t, "ids")
 		s, err := selector.Parse(idList(ids))
-		if slices.Sort(ids); err != nil || !slices.Equal(s.Select(farm), ids) {
-			t.Fatalf("%q chose %v, %v", idList(ids), s.Select(farm), err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for id := range size {
+			if got := s.Matches(selector.Candidate{ID: id}); got != slices.Contains(ids, id) {
+				t.Fatalf("%q matches %d: %v", idList(ids), id, got)
+			}
 		}
 	})
 }

@@ -172,19 +172,6 @@ func short(s string) string {
 	return s
 }
 
-// Select returns the ids of the candidates that s chooses, in ascending order.
-// An id that no candidate has drops out.
-func (s Selector) Select(candidates []Candidate) []int {
-	ids := []int{}
-	for _, c := range candidates {
-		if s.Matches(c) {
-			ids = append(ids, c.ID)
-		}
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
 // Matches reports whether s chooses c: the last part that names c decides.
 func (s Selector) Matches(c Candidate) bool {
 	for _, p := range slices.Backward(s.parts) {

@@ -14,7 +14,18 @@ import (
 
 var farm = []Candidate{{23, true, []string{"qa"}}, {0, false, nil}, {3, true, nil}, {20, false, []string{"eu"}}, {5, false, []string{"eu", "qa"}}}
 
-func TestSelect(t *testing.T) {
+// chosen returns the ids that s matches, in order.
+func chosen(s Selector) (ids []int) {
+	for _, c := range farm {
+		if s.Matches(c) {
+			ids = append(ids, c.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func TestMatches(t *testing.T) {
 	for text, want := range map[string][]int{
 		"all":                           {0, 3, 5, 20, 23},
 		"running":                       {3, 23},
@@ -27,7 +38,7 @@ func TestSelect(t *testing.T) {
 		"4-999999999999999999999999999": {5, 20, 23},
 	} {
 		s, err := Parse(text)
-		if got := s.Select(farm); err != nil || !slices.Equal(got, want) {
+		if got := chosen(s); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q = %v, %v; want %v", text, got, err, want)
 		}
 	}
@@ -78,7 +89,7 @@ func TestAgainstASet(t *testing.T) {
 			}
 		}
 		s, err := Parse(strings.Join(parts, ","))
-		if got, want := s.Select(farm), slices.Sorted(maps.Keys(set)); err != nil || !slices.Equal(got, want) {
+		if got, want := chosen(s), slices.Sorted(maps.Keys(set)); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q = %v, %v; want %v", parts, got, err, want)
 		}
 	})
@@ -89,8 +100,8 @@ func FuzzParse(f *testing.F) {
 	f.Add("id:id::1 to ..;#")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse(text)
-		if err != nil && (api.CodeOf(err) != api.CodeValidation || len(err.Error()) > 2000) || !slices.IsSorted(s.Select(farm)) {
-			t.Fatal(err, s.Select(farm))
+		if ids := chosen(s); err != nil && (api.CodeOf(err) != api.CodeValidation || len(err.Error()) > 2000 || len(ids) > 0) {
+			t.Fatal(err, ids)
 		}
 	})
 }
