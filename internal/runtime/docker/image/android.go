@@ -90,7 +90,7 @@ func (s *Store) Android(ctx context.Context, version, override string, report Re
 	if err != nil {
 		return Image{}, err
 	}
-	s.handOut(img)
+	s.handOut(img.ID)
 	return s.describe(ctx, img, version)
 }
 

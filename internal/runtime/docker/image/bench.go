@@ -204,5 +204,8 @@ func (b *bench) commit(ctx context.Context, name string, labels map[string]strin
 	made, err := b.store.Engine.ContainerCommit(context.WithoutCancel(ctx), b.id, client.ContainerCommitOptions{
 		Reference: name, Config: &container.Config{Labels: all},
 	})
+	if err == nil && name != "" {
+		b.store.handOut(made.ID)
+	}
 	return made.ID, b.store.explain(err)
 }

@@ -79,7 +79,7 @@ func (s *Store) sidecar(ctx context.Context, insist bool, report Report) (Image,
 	if err != nil {
 		return Image{}, err
 	}
-	s.handOut(img)
+	s.handOut(img.ID)
 	if img.lack == nil { // or an older sf's may be all that holds OpenVPN
 		s.prune.Do(func() { s.removeOld(ctx, sidecarKind, img.Labels[labelBaseID]) })
 	}
@@ -244,6 +244,9 @@ func (s *Store) assembleAlone(ctx context.Context, name string, p *program, _ Im
 				return s.explain(err)
 			} else if message.Error != nil {
 				return s.explain(message.Error)
+			}
+			if isID(message.Status) {
+				s.handOut(message.Status)
 			}
 		}
 		return ctx.Err()

@@ -1,6 +1,8 @@
 package image_test
 
 import (
+	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -57,6 +59,30 @@ func TestOpenVPNIsAddedToABaseOnce(t *testing.T) {
 	}
 	if now["sf"] != string(dt.Must(os.ReadFile(r.Program))(t)) || r.has(first.ID) {
 		t.Error("the new sf has not taken the place of the old")
+	}
+}
+
+// Farms that build at once take the name from each other, and a third may have read it in between.
+func TestAFreshImageOutlastsItsName(t *testing.T) {
+	other, r := start(t), start(t)
+	theirs := dt.Must(other.plain())(t)
+	var seen []string
+	r.Log = slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if name := a.Value.String(); a.Key == "image" && strings.HasPrefix(name, "superfarm/net:") { // it has just been built
+			seen = append(seen, r.docker("image", "inspect", "--format={{.Id}}", name))
+			r.docker("tag", theirs.ID, name)
+		}
+		return a
+	}}))
+	dt.Must(r.plain())(t) // on no base
+	r.registry.push(t, r.name, files{"usr/sbin/openvpn": ""})
+	dt.Must(r.withOpenVPN())(t)
+	if len(seen) != 2 || !r.has(seen[0]) || !r.has(seen[1]) {
+		t.Fatalf("of the two images %q, one is gone", seen)
+	}
+	r.restart()
+	if dt.Must(r.plain())(t); r.has(seen[0]) || r.has(seen[1]) {
+		t.Error("the next daemon has not removed them")
 	}
 }
 

@@ -12,10 +12,12 @@ import (
 // grace is how long an image is kept for whoever was handed it to create a container.
 const grace = 10 * time.Minute
 
-func (s *Store) handOut(img Image) {
+// handOut starts an image's grace. One that is built under a name counts as
+// handed out, as another farm on the engine may take it by that name.
+func (s *Store) handOut(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.handed[img.ID] = time.Now()
+	s.handed[id] = time.Now()
 }
 
 // removeOld removes the images of a kind that this farm built, except those to
