@@ -56,7 +56,7 @@ func plainOpenVPN(t testing.TB, f *farmlab.Farm, server *wan.VPN) *lab.Net {
 
 func plainWireGuard(t testing.TB, f *farmlab.Farm, server *wan.VPN) *lab.Net {
 	in := plainContainer(t, f, "wireguard-go", "--foreground", "plain")
-	dt.Eventually(t, "it has a device", func() bool { return in.Command("wg", "show", "plain").Run() == nil })
+	dt.Eventually(t, "it has a device", wan.WireGuardListens("plain"))
 	in.Sh(t, `grep -v ^Address $1 | wg setconf plain /dev/stdin; ip addr add $(sed -n 's/^Address = //p' $1) dev plain
 		ip link set plain up; ip route add $2 dev plain`, f.WriteFile("plain.conf", server.NewProfile()), wan.Site)
 	return in

@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
-	"os"
+	"net"
 	"strings"
 	"testing"
 
@@ -94,6 +94,15 @@ func (w *WAN) OpenVPN(t testing.TB, o VPNOptions) *VPN {
 	return v
 }
 
+// WireGuardListens returns a check that wireguard-go is ready for wg. Trying wg would
+// not do: it deletes a socket that refuses it, which breaks a start that is under way.
+func WireGuardListens(device string) func() bool {
+	return func() bool {
+		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: "/run/wireguard/" + device + ".sock"})
+		return err == nil && conn.Close() == nil
+	}
+}
+
 // WireGuard starts a real wireguard-go server.
 func (w *WAN) WireGuard(t testing.TB, o VPNOptions) *VPN {
 	t.Helper()
@@ -103,13 +112,8 @@ func (w *WAN) WireGuard(t testing.TB, o VPNOptions) *VPN {
 	private, public := keyPair(t)
 	server := "[Interface]\nListenPort = 51820\nPrivateKey = " + private + "\n"
 	v.launch = func() {
-		socket := "/run/wireguard/" + device + ".sock"
-		os.Remove(socket) // a killed server's
 		v.run("wireguard-go", "--foreground", device)
-		v.process.Await(t, func() bool {
-			_, err := os.Stat(socket)
-			return err == nil
-		})
+		v.process.Await(t, WireGuardListens(device))
 		v.Net.Sh(t, "ip addr add $2/24 dev $1; ip addr add $3/64 dev $1 nodad; wg setconf $1 $4; ip link set $1 up",
 			device, TunnelDNS, tunnelAddress6, v.file("server.conf", server))
 	}

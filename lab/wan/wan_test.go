@@ -146,9 +146,9 @@ func TestWireGuard(t *testing.T) {
 	conf := lab.WriteFile(t, t.TempDir(), "client", regexp.MustCompile(`(?m)^(Address|DNS) .*`).ReplaceAllString(server.NewProfile(), ""))
 	checkVPN(t, w, server, func() *lab.Process {
 		client := lab.Start(t, w.Near.Command("wireguard-go", "--foreground", "client"))
-		client.Await(t, func() bool { return w.Near.Command("wg", "setconf", "client", conf).Run() == nil })
-		w.Near.Sh(t, `ip addr add 10.8.0.3/24 dev client; ip addr add fd00:8::3 dev client nodad; ip link set client up
-			ip route add $1 dev client; ip route add $2 dev client`, wan.Site, wan.Site6)
+		client.Await(t, wan.WireGuardListens("client"))
+		w.Near.Sh(t, `wg setconf client $3; ip addr add 10.8.0.3/24 dev client; ip addr add fd00:8::3 dev client nodad; ip link set client up
+			ip route add $1 dev client; ip route add $2 dev client`, wan.Site, wan.Site6, conf)
 		return client
 	})
 }

@@ -227,7 +227,7 @@ func TestRealWireGuardAcceptsEachProfileOfTheCorpus(t *testing.T) {
 	lab.Enclosed(t, "wg", "wg-quick", "wireguard-go")
 	net := lab.NewNet(t)
 	process := lab.Start(t, net.Command("wireguard-go", "--foreground", "wgcorpus"))
-	process.Await(t, func() bool { return net.Command("wg", "show", "wgcorpus").Run() == nil })
+	process.Await(t, wan.WireGuardListens("wgcorpus"))
 	accepts := func(text string) ([]byte, error) {
 		file := lab.WriteFile(t, t.TempDir(), "wgcorpus.conf", text)
 		return net.Command("bash", "-ec", `wg setconf wgcorpus <(wg-quick strip "$0")`, file).CombinedOutput()
