@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
@@ -132,14 +131,5 @@ func problemsError(problems []api.Problem) error {
 	if more := len(problems) - maxProblems; more > 1 {
 		problems = append(problems[:maxProblems], api.Problem{Message: fmt.Sprintf("%d more mistakes are not listed", more)})
 	}
-	lines := make([]string, len(problems))
-	for i, p := range problems {
-		switch lines[i] = p.Message; {
-		case p.Line > 0:
-			lines[i] = fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
-		case p.File != "":
-			lines[i] = p.File + ": " + p.Message
-		}
-	}
-	return api.Errorf(api.CodeValidation, "%s", strings.Join(lines, "\n")).With("problems", problems)
+	return flow.ProblemsError(problems)
 }

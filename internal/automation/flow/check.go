@@ -47,7 +47,7 @@ func (f *Flow) Check(in Inputs) error {
 		problems = f.checkValues(values, in.Secrets)
 	}
 	if len(problems) > 0 {
-		return problemsError(firstProblems(problems))
+		return ProblemsError(firstProblems(problems))
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func Parse(fileName string, data []byte) (*Flow, error) { return Load(fileName, 
 func Load(fileName string, data []byte, src Source) (*Flow, error) {
 	f, problems := newLoader(src).root(fileName, data)
 	if len(problems) > 0 {
-		return nil, problemsError(problems)
+		return nil, ProblemsError(problems)
 	}
 	return f, nil
 }
@@ -100,19 +100,25 @@ func Problems(err error, file string) []api.Problem {
 	return []api.Problem{{File: file, Message: err.Error()}}
 }
 
-func problemsError(problems []api.Problem) error {
+// ProblemsError returns an error like Parse's.
+func ProblemsError(problems []api.Problem) error {
 	lines := make([]string, len(problems))
 	for i, p := range problems {
-		place := p.File
-		if p.Line > 0 {
-			place += fmt.Sprintf(":%d:%d", p.Line, p.Column)
-		}
-		lines[i] = p.Message
-		if place != "" {
-			lines[i] = strings.TrimPrefix(place, ":") + ": " + p.Message
-		}
+		lines[i] = Placed(p)
 	}
 	return api.Errorf(api.CodeValidation, "%s", strings.Join(lines, "\n")).With("problems", problems)
+}
+
+// Placed words a mistake after as much of its file, line and column as is known.
+func Placed(p api.Problem) string {
+	place := p.File
+	if p.Line > 0 {
+		place += fmt.Sprintf(":%d:%d", p.Line, p.Column)
+	}
+	if place == "" {
+		return p.Message
+	}
+	return strings.TrimPrefix(place, ":") + ": " + p.Message
 }
 
 func parse(fileName string, data []byte, l *loader) (*Flow, []api.Problem) {

@@ -36,11 +36,11 @@ func ParseProfile(fileName string, data []byte) (*Profile, error) {
 	root, err := yamldoc.Parse(data, yamldoc.Limits{Bytes: MaxBytes, Depth: 2 * maxNesting})
 	if err != nil {
 		p.reportYAML(err)
-		return nil, problemsError(p.problems)
+		return nil, ProblemsError(p.problems)
 	}
 	m := p.mapping(root, shape{name: "a profile", keys: profileKeys, advice: map[string]string{"steps": "it is a flow that has steps"}})
 	if !p.knowsVersion(m) {
-		return nil, problemsError(p.problems)
+		return nil, ProblemsError(p.problems)
 	}
 	profile := &Profile{Rules: p.rules(m)}
 	if n := m.required("package", `its app, as in "package: com.example.shop"`); n != nil {
@@ -64,7 +64,7 @@ func ParseProfile(fileName string, data []byte) (*Profile, error) {
 		p.problem(p.uses[name].first, "a profile serves every flow, so it has no variables; write {{%s}} if the braces are part of the text", name)
 	}
 	if len(p.problems) > 0 {
-		return nil, problemsError(p.sortedProblems())
+		return nil, ProblemsError(p.sortedProblems())
 	}
 	return profile, nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -65,7 +66,7 @@ func Load(files fs.FS, name string) (*Flow, error) {
 	l := newLoader(files)
 	root := l.root(name)
 	if len(l.problems) > 0 {
-		return nil, problemsError(l.sortedProblems())
+		return nil, flow.ProblemsError(l.sortedProblems())
 	}
 	return &Flow{
 		Name: root.name, Tags: root.tags, Properties: root.properties, Files: slices.Sorted(maps.Keys(l.needed)),

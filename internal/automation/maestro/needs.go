@@ -8,6 +8,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/tweak"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 )
 
 // need is something that a command asks of an Android, and that not all have.
@@ -48,7 +49,7 @@ func (p *player) checkDevice(ctx context.Context) error {
 		}
 	}
 	if len(problems) > 0 {
-		return problemsError(problems)
+		return flow.ProblemsError(problems)
 	}
 	return nil
 }

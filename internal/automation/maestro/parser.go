@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
@@ -37,7 +38,7 @@ func (p *parser) refuse(n *yamldoc.Node, what, why string) {
 
 // warn leaves a word for the report of every run.
 func (p *parser) warn(n *yamldoc.Node, format string, args ...any) {
-	warning := placed(p.at(n, format, args...))
+	warning := flow.Placed(p.at(n, format, args...))
 	if !p.foreign && len(p.warnings) < maxProblems && !slices.Contains(p.warnings, warning) {
 		p.warnings = append(p.warnings, warning)
 	}

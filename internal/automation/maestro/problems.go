@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -27,19 +26,4 @@ func (l *loader) sortedProblems() []api.Problem {
 		return problems[:maxProblems+1]
 	}
 	return problems
-}
-
-func problemsError(problems []api.Problem) error {
-	lines := make([]string, len(problems))
-	for i, p := range problems {
-		lines[i] = placed(p)
-	}
-	return api.Errorf(api.CodeValidation, "%s", strings.Join(lines, "\n")).With("problems", problems)
-}
-
-func placed(p api.Problem) string {
-	if p.Line == 0 {
-		return p.File + ": " + p.Message
-	}
-	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/maestro/js"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
@@ -71,7 +72,7 @@ func (r runScript) play(ctx context.Context, p *player) error {
 		err = p.scripts.Run(ctx, r.source)
 	}
 	if failure, ok := errors.AsType[*js.Error](err); ok {
-		return engine.Faultyf("%s", placed(api.Problem{File: r.path, Line: failure.Line, Column: failure.Column, Message: failure.Message}))
+		return engine.Faultyf("%s", flow.Placed(api.Problem{File: r.path, Line: failure.Line, Column: failure.Column, Message: failure.Message}))
 	}
 	return err
 }

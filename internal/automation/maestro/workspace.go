@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
@@ -57,7 +58,7 @@ func ReadWorkspace(files fs.FS, dir string) (Workspace, error) {
 		w.Flows = p.flowsIn(dir, globs)
 	}
 	if len(p.problems) > 0 {
-		return Workspace{}, problemsError(p.sortedProblems())
+		return Workspace{}, flow.ProblemsError(p.sortedProblems())
 	}
 	return w, nil
 }
