@@ -64,9 +64,22 @@ type ADBKeyList struct {
 	Keys []ADBKey `json:"keys"`
 }
 
-// LoginRequest trades a token for a browser session.
+// LoginRequest trades a token, or a sign-in code, for a browser session.
 type LoginRequest struct {
-	Token string `json:"token"`
+	Token string `json:"token,omitempty"`
+	Code  string `json:"code,omitempty"`
+}
+
+// SignInCode signs one browser in, once, with the grant of whoever asked for it.
+type SignInCode struct {
+	Code    string    `json:"code"`
+	Expires time.Time `json:"expires"`
+}
+
+// SignInState says who a browser is.
+type SignInState struct {
+	Grant *Grant `json:"grant,omitempty" doc:"Absent if it has to sign in."`
+	CSRF  string `json:"csrf,omitempty" doc:"Present if it has a session."`
 }
 
 // Session is a browser session, held in cookies.

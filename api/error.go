@@ -26,6 +26,10 @@ const (
 	CodeNeedsForce        Code = "needs_force"
 	CodeRefused           Code = "refused"
 	CodeDeviceUnavailable Code = "device_unavailable"
+	CodeH264Unavailable   Code = "h264_unavailable"
+	CodeScreenOffline     Code = "screen_offline"
+	CodeScreenBooting     Code = "screen_booting"
+	CodeViewerLimit       Code = "viewer_limit"
 	CodeTooLarge          Code = "too_large"
 	CodeValidation        Code = "validation_error"
 	CodeIdempotencyReused Code = "idempotency_key_reused"
@@ -55,7 +59,8 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case CodeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled:
+	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled,
+		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting:
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
@@ -65,7 +70,7 @@ func (c Code) Status() int {
 		return http.StatusTooManyRequests
 	case CodeCommandFailed, CodeScreenError:
 		return http.StatusBadGateway
-	case CodeUnavailable, CodeInterrupted:
+	case CodeUnavailable, CodeViewerLimit, CodeInterrupted:
 		return http.StatusServiceUnavailable
 	case CodeTimeout:
 		return http.StatusGatewayTimeout

@@ -36,6 +36,7 @@ type SuiteOptions struct {
 	Retries     int     `json:"retries,omitempty" minimum:"0" maximum:"10" doc:"How many more times a case that fails is tried."`
 	FailOnFlaky bool    `json:"fail_on_flaky,omitempty" doc:"Fail the run for a case that passed only when tried again."`
 	WaitFor     float64 `json:"wait_for,omitempty" minimum:"0" maximum:"604800" doc:"Seconds to wait for Androids that are busy or booting. If left out, a busy one refuses the run."`
+	Video       *bool   `json:"video,omitempty" doc:"Record the screen, and keep the video of each attempt that fails. The setting automation.video if left out."`
 }
 
 // MaxRetries is the most that SuiteOptions.Retries may be.

@@ -67,6 +67,8 @@ type Attempt struct {
 	Logcat    []string    `json:"logcat,omitempty" doc:"The end of the log, after a test that failed."`
 	Artifacts []Artifact  `json:"artifacts,omitempty" doc:"Files pulled after a test."`
 	Run       *RunReport  `json:"run,omitempty" doc:"A flow's steps and evidence."`
+	Video     *Artifact   `json:"video,omitempty" doc:"An MP4 of the screen up to the failure, if the run asked for video."`
+	NoVideo   string      `json:"no_video,omitempty" doc:"Why a failed attempt has no video, though the run asked for it."`
 }
 
 // Tally counts cases by their state.

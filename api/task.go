@@ -104,4 +104,29 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
+	Changed   []Topic    `json:"changed,omitempty" enum:"datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,audit,usage,windows,listen" doc:"What else has changed, and is to be read again."`
 }
+
+// Topic is a kind of thing that the farm keeps, besides Androids and tasks.
+type Topic string
+
+// The topics.
+const (
+	TopicDatasets   Topic = "datasets"
+	TopicRecordings Topic = "recordings"
+	TopicPrograms   Topic = "programs"
+	TopicFlows      Topic = "flows"
+	TopicProfiles   Topic = "profiles" // of apps
+	TopicValues     Topic = "values"   // and pools
+	TopicSchedules  Topic = "schedules"
+	TopicFixes      Topic = "fixes"
+	TopicNetwork    Topic = "network" // VPN profiles, credentials and gateways
+	TopicImages     Topic = "images"
+	TopicHelpers    Topic = "helpers"
+	TopicConfig     Topic = "config"
+	TopicTokens     Topic = "tokens" // and ADB keys
+	TopicAudit      Topic = "audit"
+	TopicUsage      Topic = "usage"
+	TopicWindows    Topic = "windows"
+	TopicListen     Topic = "listen"
+)

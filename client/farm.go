@@ -20,6 +20,11 @@ func (c *Client) Me(ctx context.Context) (api.Grant, error) {
 	return get[api.Grant](ctx, c, "/api/auth/me", nil)
 }
 
+// SignInCode makes a code with which one browser can sign in, soon, with the Client's grant.
+func (c *Client) SignInCode(ctx context.Context) (api.SignInCode, error) {
+	return post[api.SignInCode](ctx, c, "/api/auth/code", nil)
+}
+
 // System describes the farm.
 func (c *Client) System(ctx context.Context) (api.System, error) {
 	return get[api.System](ctx, c, "/api/system", nil)

@@ -37,8 +37,8 @@ var layers = []struct {
 }{
 	{"main", set{"cmd/..."}, "only the program joins the CLI to the daemon"},
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
-	{"doors", set{"internal/cli/...", "internal/server", "internal/adbport"}, "a door only translates, so an action is the same through each"},
-	{"services", set{"internal/admin", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/control/...", "internal/helpers", "internal/hosting", "internal/images", "internal/network", "internal/playback"}, "they act on Androids that the farm hands them"},
+	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport"}, "a door only translates, so an action is the same through each"},
+	{"services", set{"internal/admin", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/hosting", "internal/images", "internal/network", "internal/playback"}, "they act on Androids that the farm hands them"},
 	{"farm", set{"internal/farm"}, "all access to a device passes it, whatever the service"},
 	{"runtimes", set{"internal/runtime/..."}, "they start and reach one Android, and the farm decides when"},
 	{"host", set{"internal/host/..."}, "it reads and sets up the machine, and needs no daemon"},
@@ -68,7 +68,7 @@ var bans = []struct {
 		"the CLI goes through client, so that it works on a remote farm and passes the API's checks",
 	},
 	{
-		set{"internal/automation/...", "internal/control/...", "internal/farm", "internal/runtime", "internal/runtime/phone", "internal/runtime/docker/..."},
+		set{"internal/automation/...", "internal/control/...", "internal/live/...", "internal/stills", "internal/farm", "internal/runtime", "internal/runtime/phone", "internal/runtime/docker/..."},
 		set{"internal/simdroid/...", "internal/runtime/sim", "internal/playback"},
 		"what drives a device must not know that it is simulated, or it may work on nothing else",
 	},

@@ -10,6 +10,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 )
 
 // Service is the owner's actions.
@@ -19,6 +20,7 @@ type Service struct {
 	Config    *config.File
 	Audit     *audit.Log
 	Log       *slog.Logger
+	Events    *event.Hub
 
 	// Started is the settings as they were when the daemon started.
 	Started *config.Config
@@ -57,6 +59,7 @@ func (s *Service) ChangeSettings(caller *auth.Caller, patch map[string]any) ([]s
 	if server, _ := patch["server"].(map[string]any); server["auth_required"] == false && !s.Loopback {
 		return nil, api.Errorf(api.CodeRefused, "server.auth_required: the daemon listens on the network, where it always asks for a token")
 	}
+	defer s.Events.Changed(api.TopicConfig, api.TopicNetwork)
 	return s.Config.Patch(patch)
 }
 
@@ -74,6 +77,7 @@ func (s *Service) Record(caller *auth.Caller, entry api.AuditEntry) {
 	if err := write(entry); err != nil {
 		s.Log.Error("cannot write to the audit log", "error", err)
 	}
+	s.Events.Changed(api.TopicAudit)
 }
 
 // AuditEntries returns the newest entries of an audit log.

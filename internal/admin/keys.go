@@ -96,6 +96,7 @@ func (s *Service) Trust(ctx context.Context, caller *auth.Caller, req api.TrustR
 		terms.Name = s.nameFor(public)
 	}
 	public.Comment = ""
+	defer s.Events.Changed(api.TopicTokens)
 	stored, err := s.Authority.TrustKey(ctx, caller, public.String(), terms)
 	if err != nil {
 		return api.ADBKey{}, err
@@ -121,6 +122,7 @@ func (s *Service) Untrust(ctx context.Context, caller *auth.Caller, name string)
 	if name == auth.OwnerName && caller.Has(api.ScopeAdmin) {
 		return api.ADBKey{}, api.Errorf(api.CodeRefused, "the key of the daemon's own user is always trusted; to replace it, delete %s and its .pub, run adb again, and restart the daemon", s.OwnerKeyFile)
 	}
+	defer s.Events.Changed(api.TopicTokens)
 	stored, err := s.Authority.UntrustKey(ctx, caller, name)
 	if err != nil {
 		return api.ADBKey{}, err

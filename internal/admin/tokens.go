@@ -24,7 +24,14 @@ func (s *Service) CreateToken(ctx context.Context, caller *auth.Caller, req api.
 	if err != nil {
 		return api.NewToken{}, err
 	}
+	defer s.Events.Changed(api.TopicTokens)
 	return s.Authority.CreateToken(ctx, caller, terms)
+}
+
+// RevokeToken removes a named token.
+func (s *Service) RevokeToken(ctx context.Context, caller *auth.Caller, name string) (api.Grant, error) {
+	defer s.Events.Changed(api.TopicTokens)
+	return s.Authority.RevokeToken(ctx, caller, name)
 }
 
 // terms resolves the selector now, for good: were it kept, whoever may tag an

@@ -35,9 +35,10 @@ const (
 )
 
 type demoOptions struct {
-	count int
-	port  *int
-	once  bool
+	count  int
+	port   *int
+	once   bool
+	noOpen bool
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -45,9 +46,10 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Boot simulated Androids and run a flow on them",
-		Long: `It runs a daemon of its own, and keeps it serving until Ctrl-C so that you can try
-other commands. It never touches a real farm: it uses a temporary folder, unless
---home or $SUPERFARM_HOME names one that has no farm yet or that a demo made.`,
+		Long: `It runs a daemon of its own, opens the panel in your browser, and keeps serving
+until Ctrl-C so that you can try other commands. It never touches a real farm: it
+uses a temporary folder, unless --home or $SUPERFARM_HOME names one that has no
+farm yet or that a demo made.`,
 		Example: `sf demo
 sf demo --count 50 --once`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -63,7 +65,7 @@ sf demo --count 50 --once`,
 	cmd.Flags().VarP(upTo(&options.count, maxDemo), "count", "n", "how many Androids")
 	cmd.Flags().Int("port", 0, "the `PORT` to listen on (default 7700 if that is free, else any)")
 	cmd.Flags().BoolVar(&options.once, "once", false, "exit after the flow: with 0 if it passed everywhere, else 1")
-	cmd.Flags().Bool("no-open", false, "accepted for scripts; the demo opens no browser")
+	cmd.Flags().BoolVar(&options.noOpen, "no-open", false, "do not open the panel in a browser")
 	return cmd
 }
 
@@ -106,6 +108,11 @@ func (a *app) demo(ctx context.Context, options demoOptions) (err error) {
 		return nil
 	}
 	a.suggestCommands(dir, ids)
+	if !options.noOpen && !a.json && !a.browse(ctx, "") && a.chatty() {
+		if link, err := a.panelLink(ctx, ""); err == nil { // else `sf open` says why
+			a.Out.Linef("\nThis link signs one browser in to the panel, within two minutes:\n\n  %s", link.URL)
+		}
+	}
 	if err := a.Out.Err(); err != nil {
 		return err // nobody can learn where the farm is
 	}
@@ -237,6 +244,7 @@ func (a *app) suggestCommands(dir home.Dir, ids []int) {
 	sf := shellWord(programName(dir)) + " --home " + shellWord(string(dir))
 	a.Out.Linef("\nThe farm is serving at %s until Ctrl-C. Try these in another terminal:\n", a.farm.URL())
 	for _, command := range []string{
+		"open",
 		"ls",
 		fmt.Sprintf("screen %d", ids[0]),
 		fmt.Sprintf("screenshot %d", ids[0]),

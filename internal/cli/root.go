@@ -70,7 +70,7 @@ sf auto run examples/add-note tag:qa`,
 			root.AddCommand(cmd)
 		}
 	}
-	section("Getting started", a.demoCommand(), a.serveCommand())
+	section("Getting started", a.demoCommand(), a.serveCommand(), a.openCommand())
 	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
 		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(),
 		a.selftestCommand(), a.simCommand())
@@ -181,7 +181,7 @@ func subcommands(cmd *cobra.Command) []string {
 
 // pythonOnly lists the commands of the Python Super Farm that sf does not have.
 // They are no slips of the finger: to offer "stop" for "top" would do harm.
-const pythonOnly = "top open apps gallery window camera listen backup mcp approvals ask ai"
+const pythonOnly = "top apps gallery window camera listen backup mcp approvals ask ai"
 
 func unknownCommand(parent *cobra.Command, word string) error {
 	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {

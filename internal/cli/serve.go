@@ -33,6 +33,7 @@ sf serve --port 0 --home ./farm`,
 				_ = a.answer(home.DaemonInfo{URL: url, PID: os.Getpid()}, func() {
 					if !a.quiet {
 						a.Out.Linef("Super Farm is serving %s at %s", options.Home, url)
+						a.Out.Linef("The panel is at that address, and `sf open` signs a browser in.")
 					}
 				})
 			}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -76,24 +75,9 @@ func (s *Service) Key(ctx context.Context, caller *auth.Caller, req api.KeyReque
 
 // input does something on each target at once and waits for all of them.
 func (s *Service) input(ctx context.Context, caller *auth.Caller, target api.InputTarget, do func(context.Context, *farm.Handle) (string, error)) (api.Results, error) {
-	if (len(target.IDs) == 0) == (target.Selector == "") {
-		return api.Results{}, api.Errorf(api.CodeValidation, "name the Androids by either ids or selector")
-	}
-	if err := farm.Act.Permit(caller); err != nil {
+	ids, err := s.Farm.Targets(caller, target)
+	if err != nil {
 		return api.Results{}, err
-	}
-	ids := slices.Compact(slices.Sorted(slices.Values(target.IDs)))
-	for _, id := range ids {
-		if _, err := s.Farm.Get(caller, id); err != nil {
-			return api.Results{}, err
-		}
-	}
-	if target.Selector != "" {
-		chosen, err := s.Farm.Select(caller, target.Selector)
-		if err != nil {
-			return api.Results{}, err
-		}
-		ids = chosen.IDs()
 	}
 	return task.Each(ids, func(id int) (string, error) { return ask(ctx, s, caller, id, farm.Act, do) }), nil
 }

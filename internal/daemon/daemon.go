@@ -19,11 +19,13 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -39,6 +41,7 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime/phone"
 	"github.com/superfarm/superfarm/internal/runtime/sim"
 	"github.com/superfarm/superfarm/internal/server"
+	"github.com/superfarm/superfarm/internal/stills"
 )
 
 // Options says which farm to run, and where.
@@ -120,7 +123,7 @@ func (d *daemon) run(ctx context.Context) error {
 		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded,
 		Keep: func() int { return d.settings.Current().Tasks.Keep },
 	})
-	containers, err := d.openContainers(ctx, db)
+	containers, err := d.openContainers(ctx, db, events)
 	if err != nil {
 		return err
 	}
@@ -128,10 +131,14 @@ func (d *daemon) run(ctx context.Context) error {
 	simulator := sim.New(d.Home.Path("volumes"))
 	defer simulator.Close()
 	phones := phone.New(phone.Options{Server: phone.ServerAddress(d.started.ADB.Server), Program: d.started.ADB.Binary, Keys: phoneKeys(d.Home)})
-	onDevice := helpers.New(helpers.Options{Home: d.Home, Tasks: tasks, Config: d.settings.Current, Log: d.log})
+	onDevice := helpers.New(helpers.Options{Home: d.Home, Events: events, Tasks: tasks, Config: d.settings.Current, Log: d.log})
 	androids, err := farm.Open(ctx, farm.Options{
 		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
-		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, Removing: authority.Forget, OverCapacity: d.overCapacity,
+		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, OverCapacity: d.overCapacity,
+		Removing: func(ctx context.Context, id int) error {
+			defer events.Changed(api.TopicTokens)
+			return authority.Forget(ctx, id)
+		},
 		Helper: onDevice.Open,
 	})
 	if err != nil {
@@ -139,7 +146,7 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 	metrics.Watch(androids, tasks)
 	owner := &admin.Service{
-		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Log: d.log,
+		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Events: events, Log: d.log,
 		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),
 	}
 	androids.Start(adbport.New(adbport.Options{
@@ -148,11 +155,23 @@ func (d *daemon) run(ctx context.Context) error {
 	defer androids.Close()
 	defer tasks.Close()
 	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	views := live.New(live.Options{Farm: androids, Control: actions, Config: d.settings.Current, Log: d.log})
+	defer views.Close()
+
+	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
+	defer frames.Close()
+
+	desk := desktop.New(desktop.Options{
+		Farm: androids, Live: views, Events: events, Config: d.settings.Current, Log: d.log,
+		ADBServer: phone.ServerAddress(d.started.ADB.Server), ADBProgram: d.started.ADB.Binary,
+	})
+	defer desk.Close()
+
 	runs := &automation.Service{
 		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Log: d.log,
-		Catalog:  catalog.New(catalog.Options{Home: d.Home, DB: db, Farm: androids, Config: d.settings.Current}),
+		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
-		Mend:     mend.New(mend.Options{Home: d.Home, Config: d.settings.Current, Log: d.log}),
+		Mend:     mend.New(mend.Options{Home: d.Home, Events: events, Config: d.settings.Current, Log: d.log}),
 	}
 	tasks.Revive(api.TaskRun, runs.Revive)
 	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
@@ -164,19 +183,23 @@ func (d *daemon) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	background.Go(func() { authority.WatchOwner(ctx) })
+	background.Go(func() { owner.Watch(ctx) })
 	schedules := schedule.New(schedule.Options{
-		DB: db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
+		Events: events,
+		DB:     db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
 	})
 	background.Go(func() { schedules.Run(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
 		Teach: teach.New(teach.Options{
-			Home: d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
+			Events: events,
+			Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
 		}),
+		Live: views, Stills: frames, Desktop: desk,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
-		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks}),
-		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks}),
+		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks, Events: events}),
+		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:    door.host, Bound: door.bound,
 	}))

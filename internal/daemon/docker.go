@@ -11,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/network/vpn"
 	"github.com/superfarm/superfarm/internal/platform/choice"
 	"github.com/superfarm/superfarm/internal/platform/engine"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/runtime/docker"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
 )
@@ -24,7 +25,7 @@ type containers struct {
 }
 
 // openContainers does not need Docker to be there.
-func (d *daemon) openContainers(ctx context.Context, db *sql.DB) (*containers, error) {
+func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.Hub) (*containers, error) {
 	prefix, err := docker.Prefix(ctx, db, d.started.Docker.NamePrefix)
 	if err != nil {
 		return nil, err
@@ -34,12 +35,12 @@ func (d *daemon) openContainers(ctx context.Context, db *sql.DB) (*containers, e
 		return nil, err
 	}
 	c := &containers{
-		images:   image.New(image.Options{Engine: client, DB: db, Config: d.settings.Current, Home: d.Home, Farm: prefix, Log: d.log}),
+		images:   image.New(image.Options{Engine: client, DB: db, Config: d.settings.Current, Home: d.Home, Farm: prefix, Events: events, Log: d.log}),
 		profiles: vpn.NewStore(d.Home),
 	}
 	c.Runtime = docker.New(docker.Options{
 		Engine: client, Images: c.images, Machine: host.This(), Home: d.Home, DB: db, Config: d.settings.Current, Log: d.log,
-		Prefix: prefix, Key: farmKey(d.Home), Authority: sidecarAuthority(d.Home),
+		Prefix: prefix, Events: events, Key: farmKey(d.Home), Authority: sidecarAuthority(d.Home),
 		Exits: &exit.Planner{
 			Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current,
 			HostNetworks: host.This().Addresses, HostMTU: host.This().MTU,

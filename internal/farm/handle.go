@@ -2,12 +2,14 @@ package farm
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/scrcpy"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -125,6 +127,16 @@ func (h *Handle) Sleeps() bool { return h.android.info.Attached }
 func (h *Handle) Device() *device.Device {
 	settings := h.android.farm.opts.Config().Automation
 	return h.session.device.Through(h).WithReadTimeout(settings.ReadTimeout.Duration()).WithReader(settings.HierarchyReader)
+}
+
+// Scrcpy returns the file of scrcpy's server that suits the Android.
+func (h *Handle) Scrcpy() scrcpy.Jar {
+	if own := h.android.info.ScrcpyServer; own != nil {
+		return scrcpy.JarOf(own)
+	}
+	return scrcpy.Jar{SHA256: scrcpy.SHA256, Open: func(ctx context.Context) (io.ReadCloser, error) {
+		return h.android.farm.opts.Helper(ctx, scrcpy.File)
+	}}
 }
 
 // Enter implements device.Access.

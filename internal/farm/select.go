@@ -38,6 +38,27 @@ func (f *Farm) Select(caller *auth.Caller, sel string) (Chosen, error) {
 	}
 }
 
+// Targets is Select for a request that may name its Androids by their ids. It returns those in order.
+func (f *Farm) Targets(caller *auth.Caller, target api.InputTarget) ([]int, error) {
+	if (len(target.IDs) == 0) == (target.Selector == "") {
+		return nil, api.Errorf(api.CodeValidation, "name the Androids by either ids or selector")
+	}
+	if err := Act.Permit(caller); err != nil {
+		return nil, err
+	}
+	if target.Selector != "" {
+		chosen, err := f.Select(caller, target.Selector)
+		return chosen.IDs(), err
+	}
+	ids := slices.Compact(slices.Sorted(slices.Values(target.IDs)))
+	for _, id := range ids {
+		if _, err := f.Get(caller, id); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
 func (f *Farm) match(caller *auth.Caller, text string) (Chosen, error) {
 	sel, err := selector.Parse(text)
 	if err != nil {

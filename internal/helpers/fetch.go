@@ -41,12 +41,12 @@ func (s *Service) Fetch(ctx context.Context, caller *auth.Caller, name string) (
 // fetchUnasked downloads a helper that an Android needs.
 func (s *Service) fetchUnasked(ctx context.Context, h helper) error {
 	return s.alone(ctx, func() error {
-		if s.failure != nil && time.Since(s.failedAt) < retryAfter {
-			return s.failure
+		if last := s.failures[h.name]; last.err != nil && time.Since(last.at) < retryAfter {
+			return last.err
 		}
 		err := s.fetch(ctx, h, func(file string) { s.opts.Log.Info("downloading a helper", "file", file) })
 		if ctx.Err() == nil {
-			s.failure, s.failedAt = err, time.Now()
+			s.failures[h.name] = failedFetch{err, time.Now()}
 		}
 		return err
 	})
@@ -77,7 +77,7 @@ func (s *Service) fetch(ctx context.Context, h helper, begin func(file string)) 
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case api.CodeOf(err) == api.CodeRefused:
-			return api.Errorf(api.CodeRefused, "downloaded %s, but %w; take the makers' npm package instead, and run `sf helpers add FILE`", s.url(h, p), err)
+			return api.Errorf(api.CodeRefused, "downloaded %s, but %w; take %s instead, and run `sf helpers add FILE`", s.url(h, p), err, h.elsewhere)
 		default:
 			return api.Errorf(api.CodeUnavailable, "could not download %s: %v; try `sf helpers fetch %s` again, "+
 				"or download it elsewhere and run `sf helpers add FILE`", s.url(h, p), err, h.name)

@@ -20,6 +20,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -30,6 +31,7 @@ type Options struct {
 	Tasks  *task.Manager
 	Config func() *config.Config
 	Log    *slog.Logger
+	Events *event.Hub
 	// GitHub, if set, stands in for https://github.com.
 	GitHub string
 }
@@ -40,14 +42,18 @@ type Service struct {
 
 	// fetching is held during a download, and guards the rest.
 	fetching chan struct{}
-	failure  error // of the last download that an Android asked for
-	failedAt time.Time
+	failures map[string]failedFetch // by helper, of the last download that an Android asked for
+}
+
+type failedFetch struct {
+	err error
+	at  time.Time
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
 	opts.GitHub = cmp.Or(opts.GitHub, "https://github.com")
-	return &Service{opts: opts, fetching: make(chan struct{}, 1)}
+	return &Service{opts: opts, fetching: make(chan struct{}, 1), failures: map[string]failedFetch{}}
 }
 
 // List returns every helper, with its stored files checked.
@@ -68,6 +74,7 @@ func (s *Service) Remove(caller *auth.Caller, name string) (api.Helper, error) {
 	if err != nil {
 		return api.Helper{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicHelpers)
 	if err := os.RemoveAll(s.dir(h)); err != nil {
 		return api.Helper{}, err
 	}
@@ -167,6 +174,7 @@ func (s *Service) store(h helper, p pin, r io.Reader) error {
 	if err := os.MkdirAll(s.dir(h), 0o700); err != nil {
 		return err
 	}
+	defer s.opts.Events.Changed(api.TopicHelpers)
 	return atomicfile.WriteFunc(filepath.Join(s.dir(h), p.name), 0o600, func(w io.Writer) error { return p.copy(w, r) })
 }
 

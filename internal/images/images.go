@@ -9,6 +9,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image/overlay"
@@ -16,8 +17,9 @@ import (
 
 // Options is what a Service needs.
 type Options struct {
-	Store *image.Store
-	Tasks *task.Manager
+	Store  *image.Store
+	Tasks  *task.Manager
+	Events *event.Hub
 }
 
 // Service manages images. They decide what runs privileged on the host, so only
@@ -76,6 +78,7 @@ func (s *Service) Build(ctx context.Context, caller *auth.Caller, version string
 func (s *Service) start(ctx context.Context, caller *auth.Caller, verb, version string, get func(context.Context, image.Report) (image.Image, error)) (api.Task, error) {
 	spec := task.Spec{Kind: "image-" + verb, Title: verb + " Android " + version, Targets: []int{task.Farm}}
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
+		defer s.opts.Events.Changed(api.TopicImages)
 		img, err := get(ctx, func(text string) { job.Report(api.Progress{Message: text}) })
 		if err != nil {
 			return "", err
@@ -107,6 +110,7 @@ func (s *Service) change(caller *auth.Caller, version string, do func(overlay.Di
 	if err := s.check(caller, version); err != nil {
 		return api.ImageOverlay{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicImages)
 	dir := s.opts.Store.Overlay(version)
 	if err := do(dir); err != nil {
 		return api.ImageOverlay{}, err
@@ -120,5 +124,6 @@ func (s *Service) Accept(ctx context.Context, caller *auth.Caller, req api.Accep
 	if err := caller.Require(api.ScopeAdmin, "accept an image"); err != nil {
 		return api.ImageAccepted{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicImages)
 	return s.opts.Store.Accept(ctx, req.Image, req.Digest)
 }

@@ -93,6 +93,7 @@ func (s *Service) SetGateway(ctx context.Context, caller *auth.Caller, name stri
 }
 
 func (s *Service) patchGateway(name string, fields any) (changed []string, err error) {
+	defer s.opts.Events.Changed(api.TopicNetwork, api.TopicConfig)
 	return s.opts.Config.Patch(map[string]any{"network": map[string]any{"gateways": map[string]any{name: fields}}})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/network/vpn"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
@@ -37,6 +38,7 @@ type Options struct {
 	Gateways Gateways
 	Config   *config.File
 	Tasks    *task.Manager
+	Events   *event.Hub
 }
 
 // Service manages the farm's ways out.

@@ -63,6 +63,7 @@ func (s *Service) Import(ctx context.Context, caller *auth.Caller, file string, 
 	if err != nil {
 		return api.ProfileImport{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicNetwork)
 	imported, err := s.opts.Store.Import(found, replace)
 	if err != nil {
 		return api.ProfileImport{}, err
@@ -141,6 +142,7 @@ func (s *Service) RemoveProfile(caller *auth.Caller, name string, force bool) (a
 	if err := cmp.Or(err, refuseInUse("the VPN profile "+entry.Name+" is", profile.UsedBy, force)); err != nil {
 		return api.Profile{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicNetwork)
 	return profile, s.opts.Store.Remove(entry.Name)
 }
 
@@ -166,6 +168,7 @@ func (s *Service) SetCredentials(caller *auth.Caller, name string, req api.Crede
 	if err := caller.Require(api.ScopeAdmin, "store credentials"); err != nil {
 		return api.Credentials{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicNetwork)
 	if err := s.opts.Store.SetLogin(name, sidecar.Login{Username: req.Username, Password: req.Password}); err != nil {
 		return api.Credentials{}, err
 	}
@@ -186,5 +189,6 @@ func (s *Service) RemoveCredentials(caller *auth.Caller, name string, force bool
 	if err := cmp.Or(err, refuseInUse("the credentials "+name+" are", removed.UsedBy, force)); err != nil {
 		return api.Credentials{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicNetwork)
 	return removed, s.opts.Store.RemoveLogin(name)
 }

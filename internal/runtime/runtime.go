@@ -42,6 +42,8 @@ type Info struct {
 	Honours []string
 	// NetworkModes lists the modes besides direct that it can enforce.
 	NetworkModes []string
+	// ScrcpyServer, if set, is the file that its Androids run in place of the pinned one.
+	ScrcpyServer []byte
 }
 
 // Plan is an Android's spec with the farm's defaults filled in.

@@ -73,10 +73,10 @@ func (s *Server) authenticate(x *exchange) (err error) {
 		x.caller, err = s.checkToken(x, token)
 		return err
 	}
-	if session := s.sessions.of(x.r); session != nil && s.Admin.Authority.Recheck(session.caller) == nil {
-		x.caller, x.session = session.caller, session
-		if x.changes() && subtle.ConstantTimeCompare([]byte(x.r.Header.Get(csrfHeader)), []byte(session.csrf)) != 1 {
-			return api.Errorf(api.CodeCSRF, "with a session, a change needs the header %s, holding the cookie %s", csrfHeader, csrfCookie)
+	if session := s.sessionOf(x); session != nil {
+		x.caller, x.session = session.Caller, session
+		if x.changes() && subtle.ConstantTimeCompare([]byte(x.r.Header.Get(csrfHeader)), []byte(session.csrf())) != 1 {
+			return api.Errorf(api.CodeCSRF, "with a session, a change needs the header %s, holding the cookie %s, or the csrf of GET /api/auth/session", csrfHeader, csrfCookie)
 		}
 		return nil
 	}
@@ -87,12 +87,16 @@ func (s *Server) authenticate(x *exchange) (err error) {
 	return errNoToken
 }
 
-// checkToken counts wrong tokens by address. The right one is always accepted,
-// so nobody can lock the owner out.
 func (s *Server) checkToken(x *exchange, token string) (*auth.Caller, error) {
 	caller, err := s.Admin.Authority.Authenticate(strings.TrimSpace(token))
+	return caller, s.countFailure(x, err)
+}
+
+// countFailure counts wrong tokens and codes by address. A right one is always
+// accepted, so nobody can lock the owner out.
+func (s *Server) countFailure(x *exchange, err error) error {
 	if limit := x.cfg.LoginAttemptsPerMinute; err != nil && s.failures.add(x.address, limit) > limit {
-		return nil, api.Errorf(api.CodeRateLimited, "too many wrong tokens from this address; the right one is still accepted")
+		return api.Errorf(api.CodeRateLimited, "too many wrong tokens from this address; the right one is still accepted")
 	}
-	return caller, err
+	return err
 }

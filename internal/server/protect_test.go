@@ -92,7 +92,7 @@ func login(t *testing.T, f *dt.Farm, token string, headers ...string) (cookie, c
 	got := f.Raw("POST /api/auth/login", fmt.Sprintf(`{"token":%q}`, token), headers...)
 	cookies = (&http.Response{Header: got.Header}).Cookies()
 	slices.SortFunc(cookies, func(a, b *http.Cookie) int { return strings.Compare(a.Name, b.Name) })
-	if len(cookies) != 2 {
+	if len(cookies) != 3 {
 		t.Fatalf("login: %+v", got)
 	}
 	return "Cookie: sf_session=" + cookies[1].Value, "X-SF-CSRF: " + cookies[0].Value, cookies
@@ -123,8 +123,7 @@ func TestSessions(t *testing.T) {
 	want(t, f.Raw("GET /api/auth/me", "", cookie), 401, "")
 	want(t, f.Raw("GET /api/auth/me", "", dt.Bearer(f.Token)), 401, "")
 	cookie, _, _ = login(t, f, fresh)
-	f.Restarted()
-	want(t, f.Raw("GET /api/auth/me", "", cookie), 401, "")
+	want(t, f.Raw("GET /api/auth/me", "", cookie), 200, "owner")
 }
 
 func TestWrongTokensAreCountedByAddress(t *testing.T) {

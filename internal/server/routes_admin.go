@@ -44,7 +44,7 @@ func (s *Server) addAdminRoutes() {
 		s.Admin.CreateToken)
 	handle(s, route{id: "revoke-token", pattern: "DELETE /api/tokens/{name}", scope: api.ScopeAdmin, summary: "Revoke a named token"},
 		func(ctx context.Context, caller *auth.Caller, in *byName) (api.Grant, error) {
-			return s.Admin.Authority.RevokeToken(ctx, caller, in.Name)
+			return s.Admin.RevokeToken(ctx, caller, in.Name)
 		})
 
 	handle(s, route{id: "list-adb-keys", pattern: "GET /api/adb/keys", scope: api.ScopeAdmin, summary: "List the trusted ADB keys"},

@@ -33,9 +33,9 @@ func leastScope(pattern string) api.Scope {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(path, p) })
 	}
 	switch {
-	case under("health", "auth/login", "auth/logout"):
+	case under("health", "auth/login", "auth/logout", "auth/session"):
 		return "public"
-	case under("auth/me", "openapi.json"):
+	case under("auth/me", "auth/code", "openapi.json"):
 		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
@@ -153,6 +153,9 @@ var bodies = map[string]string{
 	"POST /api/automation/tests":  `"test_apk":"` + strings.Repeat("0", 64) + `"`,
 	"POST /api/device/wake":       ``,
 	"POST /api/net/rotate":        ``,
+	"POST /api/windows/open":      ``,
+	"POST /api/windows/grid":      ``,
+	"POST /api/windows/close":     ``,
 	"POST /api/automation/runs":   `"name":"examples/add-note"`,
 }
 
@@ -165,6 +168,10 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
 	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus")
+	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
+	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
+	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")
+	namesNone = append(namesNone, "GET /api/instances/{id}/audio") // refused after the upgrade, as the tests of desktop show
 	// What the whole farm shares. The tests of the packages catalog, schedule and teach hold a
 	// narrow token to its own values, schedules and recordings.
 	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",

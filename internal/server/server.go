@@ -21,16 +21,19 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/version"
 	"github.com/superfarm/superfarm/internal/playback"
+	"github.com/superfarm/superfarm/internal/stills"
 )
 
 // Options is what a Server needs.
@@ -47,6 +50,9 @@ type Options struct {
 	Hosting    *hosting.Service
 	Images     *images.Service
 	Network    *network.Service
+	Live       *live.Service
+	Stills     *stills.Service
+	Desktop    *desktop.Service
 	Playback   *playback.Service
 	Tasks      *task.Manager
 	Events     *event.Hub
@@ -69,7 +75,6 @@ type Server struct {
 	api     huma.API
 	routes  map[string]route // by the mux's pattern
 
-	sessions    sessions
 	failures    failures
 	idempotency idempotency
 	serving     sync.WaitGroup
@@ -99,8 +104,16 @@ func New(opts Options) *Server {
 	s.addNetworkRoutes()
 	s.addImageRoutes()
 	s.addHostRoutes()
+	s.addLiveRoutes()
+	s.addStillRoutes()
+	s.addAudioRoutes()
+	s.addDesktopRoutes()
+	s.addTerminalRoutes()
 	return s
 }
+
+// OpenAPI describes the routes.
+func (s *Server) OpenAPI() *huma.OpenAPI { return s.api.OpenAPI() }
 
 // Wait returns when no request is being served. Unlike http.Server's Shutdown,
 // it counts sockets.
@@ -143,7 +156,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if _, pattern := s.mux.Handler(r); pattern == "" {
-		x.fail(s.noRoute(x))
+		if !servePanel(x) {
+			x.fail(s.noRoute(x))
+		}
 		return
 	}
 	s.mux.ServeHTTP(x.w, x.r)

@@ -2,12 +2,12 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"maps"
+	"encoding/base32"
+	"math"
 	"net/http"
-	"slices"
-	"sync"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -18,91 +18,111 @@ const (
 	sessionCookie = "sf_session"
 	csrfCookie    = "sf_csrf"
 	csrfHeader    = "X-SF-CSRF"
-	// maxSessions is per token, so that one token cannot sign another's holder out.
-	maxSessions = 64
 )
 
-// session is a browser that has signed in. Sessions are lost at a restart.
+// session is a browser's session, with the secret that its cookie holds.
 type session struct {
-	caller  *auth.Caller
-	csrf    string
-	expires time.Time
-	// life ends when the session does, to close its sockets.
-	life context.Context
-	end  context.CancelFunc
+	*auth.Session
+	secret string
 }
 
-type sessions struct {
-	mu   sync.Mutex
-	byID map[[sha256.Size]byte]*session // by digest, so that no timing depends on an id
+// csrf follows from the secret, so it need not be stored, and does not give the secret away.
+func (s *session) csrf() string {
+	sum := sha256.Sum256([]byte("csrf " + s.secret))
+	return base32.StdEncoding.EncodeToString(sum[:20])
 }
 
-func (ss *sessions) begin(caller *auth.Caller, lasts time.Duration) (id string, s *session) {
-	id, s = rand.Text(), &session{caller: caller, csrf: rand.Text(), expires: time.Now().Add(lasts).UTC()}
-	s.life, s.end = context.WithDeadline(context.Background(), s.expires)
-
-	ss.mu.Lock()
-	defer ss.mu.Unlock()
-	if ss.byID == nil {
-		ss.byID = map[[sha256.Size]byte]*session{}
-	}
-	same := slices.DeleteFunc(slices.Collect(maps.Values(ss.byID)), func(old *session) bool { return old.caller != caller || old.over() })
-	if len(same) >= maxSessions {
-		slices.MinFunc(same, func(a, b *session) int { return a.expires.Compare(b.expires) }).end()
-	}
-	maps.DeleteFunc(ss.byID, func(_ [sha256.Size]byte, old *session) bool { return old.over() })
-	ss.byID[sha256.Sum256([]byte(id))] = s
-	return id, s
+// portCookie names a copy of the session's cookie that is this port's alone.
+// Browsers keep one set of cookies for all ports of a host, so a second farm there replaces the others.
+func (x *exchange) portCookie() string {
+	return sessionCookie + "_" + (&url.URL{Host: x.r.Host}).Port()
 }
 
-// of returns the live session that a request's cookie names, or nil.
-func (ss *sessions) of(r *http.Request) *session {
-	cookie, err := r.Cookie(sessionCookie)
-	if err != nil {
-		return nil
-	}
-	ss.mu.Lock()
-	defer ss.mu.Unlock()
-	if s := ss.byID[sha256.Sum256([]byte(cookie.Value))]; s != nil && !s.over() {
-		return s
+// sessionOf returns the live session that one of a request's cookies names, or nil.
+func (s *Server) sessionOf(x *exchange) *session {
+	for _, name := range []string{x.portCookie(), sessionCookie} {
+		if cookie, err := x.r.Cookie(name); err == nil {
+			if found := s.Admin.Authority.Session(cookie.Value); found != nil {
+				return &session{Session: found, secret: cookie.Value}
+			}
+		}
 	}
 	return nil
 }
 
-func (s *session) over() bool { return s.life.Err() != nil || time.Now().After(s.expires) }
+// setCookie sets a cookie for maxAge seconds, or clears it if that is negative.
+func (x *exchange) setCookie(name, value string, maxAge int) {
+	http.SetCookie(x.w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: maxAge,
+		HttpOnly: name != csrfCookie, Secure: x.secure, SameSite: http.SameSiteStrictMode,
+	})
+}
 
-// setCookies sets both cookies for maxAge seconds, or clears them if it is negative.
-func (x *exchange) setCookies(id, csrf string, maxAge int) {
-	for name, value := range map[string]string{sessionCookie: id, csrfCookie: csrf} {
-		http.SetCookie(x.w, &http.Cookie{
-			Name: name, Value: value, Path: "/", MaxAge: maxAge,
-			HttpOnly: name == sessionCookie, Secure: x.secure, SameSite: http.SameSiteStrictMode,
-		})
+func (s *Server) login(x *exchange, req api.LoginRequest) (_ api.Session, err error) {
+	until := time.Now().Add(time.Duration(x.cfg.SessionHours) * time.Hour)
+	switch {
+	case req.Code == "":
+		x.caller, err = s.checkToken(x, req.Token)
+	case req.Token == "":
+		x.caller, until, err = s.Admin.Authority.Redeem(strings.TrimSpace(req.Code), until)
+		x.audit.Detail, err = "code", s.countFailure(x, err)
+	default:
+		err = api.Errorf(api.CodeValidation, "give a token or a code, not both")
 	}
+	if err != nil {
+		return api.Session{}, err
+	}
+	var begun session
+	if begun.secret, begun.Session, err = s.Admin.Authority.SignIn(x.r.Context(), x.caller, until); err != nil {
+		return api.Session{}, err
+	}
+	maxAge := int(math.Ceil(time.Until(until).Minutes())) * 60
+	x.setCookie(x.portCookie(), begun.secret, maxAge)
+	x.setCookie(sessionCookie, begun.secret, maxAge)
+	x.setCookie(csrfCookie, begun.csrf(), maxAge)
+	return api.Session{CSRF: begun.csrf(), Expires: begun.Expires}, nil
+}
+
+func (s *Server) logout(x *exchange) (err error) {
+	// The two cookies may name two sessions, and the second would keep the browser signed in.
+	for found := s.sessionOf(x); found != nil; found = s.sessionOf(x) {
+		x.caller, err = found.Caller, s.Admin.Authority.SignOut(x.r.Context(), found.Session)
+	}
+	for _, name := range []string{x.portCookie(), sessionCookie, csrfCookie} {
+		x.setCookie(name, "", -1)
+	}
+	return err
 }
 
 func (s *Server) addAuthRoutes() {
-	post(s, route{id: "login", pattern: "POST /api/auth/login", scope: scopePublic, secret: true, summary: "Trade a token for a browser session"},
-		func(ctx context.Context, _ *auth.Caller, req api.LoginRequest) (_ api.Session, err error) {
-			x := exchangeOf(ctx)
-			if x.caller, err = s.checkToken(x, req.Token); err != nil {
-				return api.Session{}, err
-			}
-			lasts := time.Duration(x.cfg.SessionHours) * time.Hour
-			id, session := s.sessions.begin(x.caller, lasts)
-			x.setCookies(id, session.csrf, int(lasts.Seconds()))
-			return api.Session{CSRF: session.csrf, Expires: session.expires}, nil
+	post(s, route{id: "login", pattern: "POST /api/auth/login", scope: scopePublic, secret: true, summary: "Trade a token or a sign-in code for a browser session"},
+		func(ctx context.Context, _ *auth.Caller, req api.LoginRequest) (api.Session, error) {
+			return s.login(exchangeOf(ctx), req)
 		})
 
 	handle(s, route{id: "logout", pattern: "POST /api/auth/logout", scope: scopePublic, secret: true, summary: "End the browser session"},
 		func(ctx context.Context, _ *auth.Caller, _ *none) (api.Session, error) {
-			x := exchangeOf(ctx)
-			if session := s.sessions.of(x.r); session != nil {
-				x.caller = session.caller
-				session.end()
+			return api.Session{Expires: time.Now().UTC()}, s.logout(exchangeOf(ctx))
+		})
+
+	handle(s, route{id: "sign-in-code", pattern: "POST /api/auth/code", scope: scopeAny, secret: true, summary: "Make a code that signs one browser in as the caller"},
+		func(ctx context.Context, caller *auth.Caller, _ *none) (api.SignInCode, error) {
+			if by := exchangeOf(ctx).session; by != nil {
+				return s.Admin.Authority.NewCode(caller, by.Session)
 			}
-			x.setCookies("", "", -1)
-			return api.Session{Expires: time.Now().UTC()}, nil
+			return s.Admin.Authority.NewCode(caller, nil)
+		})
+
+	handle(s, route{id: "sign-in-state", pattern: "GET /api/auth/session", scope: scopePublic, summary: "Say whether this browser is signed in"},
+		func(ctx context.Context, _ *auth.Caller, _ *none) (state api.SignInState, _ error) {
+			x := exchangeOf(ctx)
+			if s.authenticate(x) == nil {
+				state.Grant = new(x.caller.Grant())
+			}
+			if x.session != nil {
+				state.CSRF = x.session.csrf()
+			}
+			return state, nil
 		})
 
 	handle(s, route{id: "me", pattern: "GET /api/auth/me", scope: scopeAny, summary: "Say what this token was granted"},

@@ -69,6 +69,8 @@ type facts struct {
 	probe        atomic.Pointer[Probe]
 	su           atomic.Pointer[suDialect]
 	multiDisplay atomic.Bool
+	// oddPixels is set once screencap's raw form has turned out not to be RGBA.
+	oddPixels atomic.Bool
 }
 
 // New returns the device that o reaches. It sends nothing.

@@ -11,22 +11,35 @@ import (
 )
 
 const (
-	screenshotWhat = "take a screenshot"
-	maxPNGBytes    = 64 << 20
-	maxPixels      = 8192 * 4320
-	pngSignature   = "\x89PNG\r\n\x1a\n"
+	screenshotWhat  = "take a screenshot"
+	maxPictureBytes = 64 << 20
+	maxPreamble     = 16 << 10
+	maxPixels       = 8192 * 4320
+	pngSignature    = "\x89PNG\r\n\x1a\n"
 )
 
 // Screenshot returns a PNG of the active display, checked to decode.
 func (d *Device) Screenshot(ctx context.Context) ([]byte, error) {
+	data, err := d.screencapPNG(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = wholePNG(data); err != nil {
+		return nil, damagedPicture(err)
+	}
+	return data, nil
+}
+
+// screencap runs that program on the active display. Its output goes into buffer, as far as that has room.
+func (d *Device) screencap(ctx context.Context, buffer []byte, args ...string) (Output, error) {
 	facts := d.facts.Load()
-	c := command(screenshotWhat, "screencap", "-p")
-	c.limit = maxPNGBytes
+	c := command(screenshotWhat, append([]string{"screencap"}, args...)...)
+	c.limit, c.buffer = maxPictureBytes, buffer
 	several := facts.multiDisplay.Load()
 	if several {
 		out, err := d.shell(ctx, call{what: screenshotWhat, line: displayLine})
 		if err != nil {
-			return nil, err
+			return Output{}, err
 		}
 		if panel, ok := parsePanel(string(out.Stdout)); ok {
 			c.line += " -d " + panel
@@ -34,29 +47,40 @@ func (d *Device) Screenshot(ctx context.Context) ([]byte, error) {
 	}
 	out, err := d.shell(ctx, c)
 	if err != nil {
-		return nil, err
-	}
-	start := bytes.Index(out.Stdout, []byte(pngSignature))
-	var data []byte
-	if start >= 0 {
-		out.Stdout, data = out.Stdout[:start], out.Stdout[start:]
+		return Output{}, err
 	}
 	// Left to itself screencap takes the first panel, which may be the one that is off.
-	if !several && strings.Contains(out.all(), "Multiple displays") {
+	if !several && strings.Contains(beforePicture(out).all(), "Multiple displays") {
 		facts.multiDisplay.Store(true)
-		return d.Screenshot(ctx)
+		return d.screencap(ctx, buffer, args...)
 	}
-	if start < 0 {
-		if out.ExitCode == exitNotFound {
-			return nil, failed(screenshotWhat, out)
-		}
-		return nil, api.Errorf(api.CodeScreenError, "could not %s: screencap sent no picture (exit code %d, %q); "+
-			"the app in front may forbid screenshots", screenshotWhat, out.ExitCode, gist(out.all())).With("reason", "no_picture")
+	return out, nil
+}
+
+// beforePicture cuts screencap's output to what may be words.
+func beforePicture(out Output) Output {
+	out.Stdout, _, _ = bytes.Cut(out.Stdout[:min(len(out.Stdout), maxPreamble)], []byte(pngSignature))
+	return out
+}
+
+// screencapPNG returns screencap's output from a PNG's signature on.
+func (d *Device) screencapPNG(ctx context.Context, buffer []byte) ([]byte, error) {
+	out, err := d.screencap(ctx, buffer, "-p")
+	if err != nil {
+		return nil, err
 	}
-	if data, err = wholePNG(data); err != nil {
-		return nil, api.Errorf(api.CodeScreenError, "could not %s: the picture arrived damaged (%v); try again", screenshotWhat, err).With("reason", "bad_picture")
+	if start := bytes.Index(out.Stdout, []byte(pngSignature)); start >= 0 {
+		return out.Stdout[start:], nil
 	}
-	return data, nil
+	if out.ExitCode == exitNotFound {
+		return nil, failed(screenshotWhat, out)
+	}
+	return nil, api.Errorf(api.CodeScreenError, "could not %s: screencap sent no picture (exit code %d, %q); "+
+		"the app in front may forbid screenshots", screenshotWhat, out.ExitCode, gist(beforePicture(out).all())).With("reason", "no_picture")
+}
+
+func damagedPicture(why error) error {
+	return api.Errorf(api.CodeScreenError, "could not %s: the picture arrived damaged (%v); try again", screenshotWhat, why).With("reason", "bad_picture")
 }
 
 // wholePNG returns the PNG that data starts with, without whatever follows it.

@@ -71,6 +71,7 @@ type call struct {
 	stdin   io.Reader
 	timeout time.Duration // callTimeout if 0
 	limit   int           // outputLimit if 0
+	buffer  []byte        // to be used for the output
 	// aimed is set for input that is right only on the screen that it was meant for.
 	aimed bool
 }
@@ -139,7 +140,7 @@ func (d *Device) sections(ctx context.Context, what string, lines ...string) (pa
 }
 
 func (d *Device) capture(ctx context.Context, c call, overflow func()) (Output, error) {
-	stdout := &head{room: cmp.Or(c.limit, outputLimit), overflow: overflow}
+	stdout := &head{kept: c.buffer[:0], room: cmp.Or(c.limit, outputLimit), overflow: overflow}
 	stderr := &head{room: stdout.room, overflow: overflow}
 	code, err := adb.Shell(ctx, d.opener, adb.Command{Line: c.line, Stdin: c.stdin, Stdout: stdout, Stderr: stderr})
 	return Output{Stdout: stdout.kept, Stderr: stderr.kept, ExitCode: code, Truncated: stdout.cut || stderr.cut}, err

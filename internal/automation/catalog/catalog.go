@@ -8,9 +8,11 @@ import (
 	"database/sql"
 	"sync/atomic"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 )
 
@@ -20,6 +22,7 @@ type Options struct {
 	DB     *sql.DB
 	Farm   *farm.Farm
 	Config func() *config.Config
+	Events *event.Hub
 }
 
 // Service answers for them.
@@ -34,6 +37,8 @@ type Service struct {
 // New returns a Service.
 func New(opts Options) *Service {
 	s := &Service{opts: opts, flows: flowFolder(opts.Home), profiles: profileFolder(opts.Home)}
+	s.flows.changed = func() { opts.Events.Changed(api.TopicFlows) }
+	s.profiles.changed = func() { opts.Events.Changed(api.TopicProfiles) }
 	s.parsed.Store(new(map[string]*flow.Profile))
 	return s
 }

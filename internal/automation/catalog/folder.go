@@ -26,6 +26,7 @@ type folder struct {
 	maxBytes  int64
 	maxFiles  int
 	checkName func(string) error
+	changed   func()
 
 	changing sync.Mutex
 }
@@ -109,6 +110,7 @@ func (f *folder) write(name string, compose func(index) ([]byte, error)) error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
+	defer f.changed()
 	return atomicfile.Write(path, text, 0o600)
 }
 
@@ -123,6 +125,7 @@ func (f *folder) remove(name string) error {
 	if x[name] == nil {
 		return f.missing(name, x.names())
 	}
+	defer f.changed()
 	for _, path := range x[name] {
 		if err := os.Remove(path); err != nil {
 			return err

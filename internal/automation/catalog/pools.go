@@ -53,7 +53,7 @@ func (s *Service) AddLines(ctx context.Context, caller *auth.Caller, name string
 		return api.PoolAddition{}, err
 	}
 	sum := api.PoolAddition{Pool: api.Pool{Name: name}}
-	err = store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {
+	err = s.changeValues(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.Exec(`INSERT OR IGNORE INTO pools (name) VALUES (?)`, name); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (s *Service) RemovePool(ctx context.Context, caller *auth.Caller, name stri
 		return gone, err
 	}
 	var existed int
-	err := store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) (err error) {
+	err := s.changeValues(ctx, func(tx *sql.Tx) (err error) {
 		if existed, err = changed(tx.Exec(`DELETE FROM pools WHERE name = ?`, name)); err != nil {
 			return err
 		}

@@ -12,17 +12,26 @@ import (
 
 // Store is the values and pools as a run on one Android sees them. It is an engine.Store.
 type Store struct {
-	db      *sql.DB
+	service *Service
 	android int
 }
 
 // Store returns the store of an Android.
-func (s *Service) Store(android int) Store { return Store{s.opts.DB, android} }
+func (s *Service) Store(android int) Store { return Store{s, android} }
+
+// changeValues runs a transaction that changes values or pools, and announces it.
+func (s *Service) changeValues(ctx context.Context, change func(*sql.Tx) error) error {
+	err := store.Tx(ctx, s.opts.DB, change)
+	if err == nil {
+		s.opts.Events.Changed(api.TopicValues)
+	}
+	return err
+}
 
 // Value returns the Android's own value of a name, or else the shared one.
 func (s Store) Value(ctx context.Context, name string) (string, bool, error) {
 	var value sql.NullString
-	err := s.db.QueryRowContext(context.WithoutCancel(ctx), `SELECT coalesce(
+	err := s.service.opts.DB.QueryRowContext(context.WithoutCancel(ctx), `SELECT coalesce(
 		(SELECT value FROM android_values WHERE android = ?1 AND name = ?2),
 		(SELECT value FROM shared_values WHERE name = ?2))`, s.android, name).Scan(&value)
 	return value.String, value.Valid, err
@@ -35,7 +44,7 @@ func (s Store) Take(ctx context.Context, pool string) (string, error) {
 		return "", context.Cause(ctx)
 	}
 	var line string
-	err := store.Tx(ctx, s.db, func(tx *sql.Tx) error {
+	err := s.service.changeValues(ctx, func(tx *sql.Tx) error {
 		var id int64
 		if err := tx.QueryRow(`SELECT id, line FROM pool_lines WHERE pool = ? AND line IS NOT NULL ORDER BY id LIMIT 1`, pool).Scan(&id, &line); err != nil {
 			return err

@@ -86,7 +86,7 @@ func (s *Service) SetValue(ctx context.Context, caller *auth.Caller, name, value
 	if err := cmp.Or(caller.Require(api.ScopeAdmin, "change a shared value"), s.checkValue(name, value)); err != nil {
 		return api.Value{}, err
 	}
-	err := store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {
+	err := s.changeValues(ctx, func(tx *sql.Tx) error {
 		if err := room(tx.QueryRow(`SELECT count(*) FROM shared_values WHERE name != ?`, name), "the farm"); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (s *Service) SetAndroidValue(ctx context.Context, caller *auth.Caller, id i
 	if err := cmp.Or(err, s.checkValue(name, value)); err != nil {
 		return api.Value{}, err
 	}
-	err = store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {
+	err = s.changeValues(ctx, func(tx *sql.Tx) error {
 		if err := room(tx.QueryRow(`SELECT count(*) FROM android_values WHERE android = ? AND name != ?`, id, name), "Android "+strconv.Itoa(id)); err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (s *Service) RemoveValue(ctx context.Context, caller *auth.Caller, name str
 	if err := caller.Require(api.ScopeAdmin, "change a shared value"); err != nil {
 		return gone, err
 	}
-	err := store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {
+	err := s.changeValues(ctx, func(tx *sql.Tx) error {
 		return tx.QueryRow(`DELETE FROM shared_values WHERE name = ? RETURNING value`, name).Scan(&gone.Value)
 	})
 	if errors.Is(err, sql.ErrNoRows) {
@@ -138,7 +138,7 @@ func (s *Service) RemoveAndroidValue(ctx context.Context, caller *auth.Caller, i
 	if err != nil {
 		return gone, err
 	}
-	err = store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {
+	err = s.changeValues(ctx, func(tx *sql.Tx) error {
 		return tx.QueryRow(`DELETE FROM android_values WHERE name = ? AND android = `+thatAndroid+` RETURNING value`, name, id, uid).Scan(&gone.Value)
 	})
 	if errors.Is(err, sql.ErrNoRows) {

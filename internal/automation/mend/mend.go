@@ -16,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 )
 
@@ -24,6 +25,7 @@ type Options struct {
 	Home   home.Dir
 	Config func() *config.Config
 	Log    *slog.Logger
+	Events *event.Hub
 }
 
 // Service keeps the learned fixes, and asks the model.
@@ -95,6 +97,7 @@ func (m mender) Confirm(stuck engine.Stuck, with engine.Suggestion) {
 	// Androids that learn the same thing make one fix.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []any{f.Flow, f.Package, f.Step, f.Old, f.New, f.Like.Screen}))
 	f.ID = hex.EncodeToString(sum[:4])
+	defer m.opts.Events.Changed(api.TopicFixes)
 	if err := m.memory.add(f); err != nil {
 		m.opts.Log.Warn("a fix was not kept", "flow", f.Flow, "error", err)
 	}
@@ -113,6 +116,7 @@ func (s *Service) Forget(caller *auth.Caller, id string) (api.LearnedFixList, er
 	if err := check(caller, api.ScopeAdmin, "forget a learned fix"); err != nil {
 		return api.LearnedFixList{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicFixes)
 	gone, err := s.memory.remove(id)
 	if err == nil && len(gone) == 0 {
 		err = api.Errorf(api.CodeNotFound, "there is no learned fix %.40q; `sf auto fixes` lists them", id)
@@ -125,6 +129,7 @@ func (s *Service) ForgetAll(caller *auth.Caller) (api.LearnedFixList, error) {
 	if err := check(caller, api.ScopeAdmin, "forget learned fixes"); err != nil {
 		return api.LearnedFixList{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicFixes)
 	return listOf(s.memory.clear())
 }
 

@@ -17,14 +17,20 @@ const (
 	// noticed: timers know of neither.
 	longestNap = 15 * time.Second
 	bootPoll   = 250 * time.Millisecond
+	// outcomePoll is how soon the end of a schedule's run is noted and announced.
+	outcomePoll = time.Second
 )
 
 // Run starts each schedule when it is due, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	for began := time.Now(); ; {
 		waking := time.Since(began) < s.opts.Config().Performance.BootTimeout.Duration()
+		nap := s.round(ctx, waking)
+		if s.following {
+			nap = min(nap, outcomePoll)
+		}
 		select {
-		case <-time.After(s.round(ctx, waking)):
+		case <-time.After(nap):
 		case <-s.changed:
 		case <-ctx.Done():
 			return
@@ -43,6 +49,7 @@ func (s *Service) round(ctx context.Context, waking bool) time.Duration {
 		return longestNap
 	}
 	wake := s.now().Add(longestNap)
+	s.following = false
 	// Of two that want the same Androids, the one that has waited longer gets them.
 	slices.SortStableFunc(list, func(a, b api.Schedule) int { return a.Last.Time.Compare(b.Last.Time) })
 	for _, sc := range list {
@@ -50,6 +57,7 @@ func (s *Service) round(ctx context.Context, waking bool) time.Duration {
 			break // what is due is left for the next daemon
 		}
 		again, err := s.attend(ctx, &sc, waking)
+		s.following = s.following || sc.Last.Outcome == api.ScheduleRunning
 		if err != nil {
 			s.opts.Log.Error("cannot keep a schedule", "schedule", sc.ID, "error", failure.Describe(err))
 		} else if !again.IsZero() && again.Before(wake) {
@@ -75,7 +83,7 @@ func (s *Service) attend(ctx context.Context, sc *api.Schedule, waking bool) (ag
 		err = s.start(ctx, maker, sc, now)
 	case when.stale(sc.Next, now):
 		sc.Next = when.next(now, now)
-		err = save(ctx, s.opts.DB, sc)
+		err = s.save(ctx, sc)
 	}
 	return sc.Next, err
 }
@@ -85,10 +93,10 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 	last := sc.Last
 	if last.Outcome == api.ScheduleRunning {
 		skip(sc, now, "its last run, "+last.Task+", had not ended")
-		return save(ctx, s.opts.DB, sc)
+		return s.save(ctx, sc)
 	}
 	sc.Last = api.ScheduledRun{Time: now, Outcome: api.ScheduleUnknown, Detail: "the daemon stopped as it began this run; `sf auto runs` shows whether there was one"}
-	if err := save(ctx, s.opts.DB, sc); err != nil {
+	if err := s.save(ctx, sc); err != nil {
 		return err
 	}
 	switch t, err := s.opts.Runs.Run(ctx, maker, request(*sc)); {
@@ -105,7 +113,7 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 		sc.Last = api.ScheduledRun{Time: now, Outcome: api.ScheduleRefused, Detail: fmt.Sprintf("%.1000s", failure.Describe(err).Message)}
 		s.opts.Log.Warn("a schedule could not start its run", "schedule", sc.ID, "error", sc.Last.Detail)
 	}
-	return save(ctx, s.opts.DB, sc)
+	return s.save(ctx, sc)
 }
 
 func skip(sc *api.Schedule, now time.Time, why string) {
@@ -130,7 +138,7 @@ func (s *Service) refresh(ctx context.Context, sc *api.Schedule) *auth.Caller {
 		s.opts.Log.Warn("a schedule has stopped", "schedule", sc.ID, "why", sc.Stopped)
 	}
 	if sc.ScheduleHistory != before {
-		if err := save(ctx, s.opts.DB, sc); err != nil {
+		if err := s.save(ctx, sc); err != nil {
 			s.opts.Log.Error("cannot store a schedule", "schedule", sc.ID, "error", err) // the next look finds the same
 		}
 	}

@@ -51,9 +51,14 @@ func insert(ctx context.Context, db *sql.DB, sc *api.Schedule) error {
 	})
 }
 
-func save(ctx context.Context, db *sql.DB, sc *api.Schedule) error {
-	return store.Exec(ctx, db, `UPDATE schedules SET terms = ?, enabled = ?, due = ?, history = ? WHERE id = ?`,
+// save announces only what it has stored: listing tries a failed one again, and must not cause more listing.
+func (s *Service) save(ctx context.Context, sc *api.Schedule) error {
+	err := store.Exec(ctx, s.opts.DB, `UPDATE schedules SET terms = ?, enabled = ?, due = ?, history = ? WHERE id = ?`,
 		store.JSON{V: sc.ScheduleTerms}, sc.Enabled, store.Time{V: &sc.Next}, store.JSON{V: sc.ScheduleHistory}, rowOf(sc.ID))
+	if err == nil {
+		s.opts.Events.Changed(api.TopicSchedules)
+	}
+	return err
 }
 
 func remove(ctx context.Context, db *sql.DB, id string) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -52,6 +53,7 @@ type Options struct {
 	Authority *auth.Authority
 	Config    func() *config.Config
 	Log       *slog.Logger
+	Events    *event.Hub
 }
 
 // Service keeps schedules, and starts their runs.
@@ -61,6 +63,8 @@ type Service struct {
 	zone *time.Location
 	// changed tells Run that a due time may have come nearer.
 	changed chan struct{}
+	// following says that a run was under way in the last round. Only Run uses it.
+	following bool
 
 	// mu is held from reading a schedule to storing it, and while its run is
 	// started. So none starts after it was disabled or removed.
@@ -100,6 +104,7 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, req api.Schedule
 	if err := s.settle(ctx, caller, &sc); err != nil {
 		return api.Schedule{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicSchedules)
 	err := insert(ctx, s.opts.DB, &sc)
 	s.wake()
 	return sc, err
@@ -130,7 +135,7 @@ func (s *Service) Change(ctx context.Context, caller *auth.Caller, id string, pa
 		sc.Stopped = ""
 	}
 	defer s.wake()
-	return sc, save(ctx, s.opts.DB, &sc)
+	return sc, s.save(ctx, &sc)
 }
 
 // Remove deletes a schedule. A run that it has started goes on.
@@ -142,6 +147,7 @@ func (s *Service) Remove(ctx context.Context, caller *auth.Caller, id string) (a
 		return api.Schedule{}, err
 	}
 	sc.Enabled, sc.Next = false, time.Time{}
+	defer s.opts.Events.Changed(api.TopicSchedules)
 	return sc, remove(ctx, s.opts.DB, sc.ID)
 }
 

@@ -106,6 +106,7 @@ func (s *Service) add(d datasetFile) error {
 	case len(slugs) >= maxDatasets:
 		return api.Errorf(api.CodeConflict, "the farm has %d datasets, which is the limit; remove some", maxDatasets)
 	}
+	defer s.opts.Events.Changed(api.TopicDatasets)
 	err := s.files.saveDataset(d)
 	if err != nil {
 		_ = os.Remove(s.files.path(d.Slug)) // or the empty folder would keep the name
@@ -150,6 +151,7 @@ func (s *Service) patch(caller *auth.Caller, slug string, req api.DatasetPatchRe
 	if err := cmp.Or(requireMaker(caller, d.Owner, d.Created, "the dataset "+slug), checkDataset(d.Dataset)); err != nil {
 		return err
 	}
+	defer s.opts.Events.Changed(api.TopicDatasets)
 	return s.files.saveDataset(d)
 }
 
@@ -173,6 +175,7 @@ func (s *Service) RemoveDataset(caller *auth.Caller, slug string) (api.Dataset, 
 		}
 	}
 	s.memory.detach(func(t typing) bool { return t.dataset == slug })
+	defer s.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 	return d, os.RemoveAll(s.files.path(slug))
 }
 
@@ -223,6 +226,7 @@ func (s *Service) RemoveRecording(caller *auth.Caller, slug, id string) (api.Rec
 
 func (s *Service) discard(r api.RecordingInfo) error {
 	s.memory.detach(func(t typing) bool { return t.of(r) })
+	defer s.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 	return os.RemoveAll(s.files.recordingDir(r.Dataset, r.ID))
 }
 

@@ -47,5 +47,6 @@ func (s *Service) RemoveProgram(caller *auth.Caller, slug string) (api.Program, 
 	if err := caller.Require(api.ScopeAdmin, "remove a program"); err != nil {
 		return api.Program{}, err
 	}
+	defer s.opts.Events.Changed(api.TopicPrograms, api.TopicDatasets)
 	return s.opts.Programs.Remove(slug)
 }

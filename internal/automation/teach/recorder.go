@@ -38,6 +38,7 @@ func (r *recorder) veil(pkg string) veil {
 // save makes next the recording, once it is on the disk. Its steps must not be
 // changed afterwards, since answers share them.
 func (r *recorder) save(next api.Recording) error {
+	defer r.service.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 	next.StepCount = len(next.Steps)
 	if err := r.service.files.saveRecording(next); err != nil {
 		return err

@@ -113,6 +113,7 @@ func (s *Service) forget(x *session) {
 		delete(s.sessions, x.android)
 	}
 	close(x.ended)
+	s.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 }
 
 // sessionOf needs s.mu.

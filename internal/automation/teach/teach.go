@@ -16,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -30,6 +31,7 @@ type Options struct {
 	Tasks    *task.Manager
 	Config   func() *config.Config
 	Log      *slog.Logger
+	Events   *event.Hub
 }
 
 // Service answers for datasets, recordings and programs.

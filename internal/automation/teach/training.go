@@ -176,6 +176,7 @@ func (t *training) work(ctx context.Context, h *farm.Handle, job *task.Job) (str
 	p := t.program
 	p.Trained, p.Warnings = time.Now().UTC(), slices.Concat([]string{}, p.Warnings, report.Warnings)
 	kept, err := t.opts.Programs.Save(p, t.shots(), t.request.Force)
+	t.opts.Events.Changed(api.TopicPrograms, api.TopicDatasets)
 	if err != nil {
 		return "", err
 	}

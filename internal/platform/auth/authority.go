@@ -30,6 +30,9 @@ type Authority struct {
 
 	mu     sync.RWMutex
 	grants map[string]*Caller // by credential
+
+	sessions sessions
+	codes    codes
 }
 
 // Terms is what a new grant allows.
@@ -45,7 +48,7 @@ type Terms struct {
 // Open loads the grants from db. The owner's token is whatever readOwnerToken
 // returns at the time, so that replacing it needs no daemon.
 func Open(ctx context.Context, db *sql.DB, readOwnerToken func() (string, error)) (*Authority, error) {
-	a := &Authority{db: db, owner: ownerToken{read: readOwnerToken}, grants: map[string]*Caller{}}
+	a := &Authority{db: db, owner: ownerToken{read: readOwnerToken}, grants: map[string]*Caller{}, codes: codes{byDigest: map[string]code{}}}
 	err := store.Each(ctx, db, func(rows *sql.Rows) error {
 		c := new(Caller)
 		if err := rows.Scan(&c.kind, &c.name, &c.credential, &c.scope, store.JSON{V: &c.androids}, store.Time{V: &c.created}, store.Time{V: &c.expires}); err != nil {
@@ -54,7 +57,10 @@ func Open(ctx context.Context, db *sql.DB, readOwnerToken func() (string, error)
 		a.grants[c.credential] = c.begin()
 		return nil
 	}, `SELECT kind, name, credential, scope, androids, created, expires FROM grants`)
-	return a, err
+	if err != nil {
+		return nil, err
+	}
+	return a, a.loadSessions(ctx)
 }
 
 func (t Terms) check() error {
@@ -151,6 +157,18 @@ func (a *Authority) Forget(ctx context.Context, id int) error {
 		c.mu.Unlock()
 	}
 	return nil
+}
+
+// Expired counts the grants that have ended and are still listed.
+func (a *Authority) Expired() (n int) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	for _, c := range a.grants {
+		if c.Err() != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // named and all need a.mu.

@@ -113,6 +113,8 @@ func (a *Authority) WatchOwner(ctx context.Context) {
 		select {
 		case <-tick.C:
 			a.owner.current()
+			// So that putting an old token back brings none of its sessions back.
+			_ = a.sweepSessions(ctx) // the next tick tries again
 		case <-ctx.Done():
 			return
 		}

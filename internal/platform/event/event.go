@@ -1,4 +1,4 @@
-// Package event tells subscribers which Androids and tasks changed.
+// Package event tells subscribers which Androids, tasks and topics changed.
 //
 // It carries ids, not contents: a subscriber reads the present state itself,
 // under its own rights. Changes to one thing merge while a subscriber is busy,
@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/superfarm/superfarm/api"
 )
 
 // maxPending is how many ids a subscriber may fall behind before it is told to
@@ -25,7 +27,8 @@ type Hub struct {
 type Changes struct {
 	Androids []int
 	Tasks    []string
-	// Overflow means that the lists are incomplete.
+	Topics   []api.Topic
+	// Overflow means that the lists of ids are incomplete.
 	Overflow bool
 }
 
@@ -37,6 +40,7 @@ type Subscription struct {
 	// Guarded by hub.mu.
 	androids map[int]struct{}
 	tasks    map[string]struct{}
+	topics   map[api.Topic]struct{}
 	overflow bool
 }
 
@@ -50,6 +54,22 @@ func (h *Hub) TaskChanged(id string) {
 	h.publish(func(s *Subscription) { s.tasks[id] = struct{}{} })
 }
 
+// Changed announces that things of some kinds have changed. Call it once the
+// change can be read. A nil Hub tells nobody.
+func (h *Hub) Changed(topics ...api.Topic) {
+	if h == nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for s := range h.subs {
+		for _, topic := range topics {
+			s.topics[topic] = struct{}{}
+		}
+		s.wake()
+	}
+}
+
 func (h *Hub) publish(note func(*Subscription)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -59,16 +79,20 @@ func (h *Hub) publish(note func(*Subscription)) {
 		} else {
 			s.overflow = true
 		}
-		select {
-		case s.ready <- struct{}{}:
-		default:
-		}
+		s.wake()
+	}
+}
+
+func (s *Subscription) wake() {
+	select {
+	case s.ready <- struct{}{}:
+	default:
 	}
 }
 
 // Subscribe starts collecting changes. Close the subscription when done.
 func (h *Hub) Subscribe() *Subscription {
-	s := &Subscription{hub: h, ready: make(chan struct{}, 1), androids: map[int]struct{}{}, tasks: map[string]struct{}{}}
+	s := &Subscription{hub: h, ready: make(chan struct{}, 1), androids: map[int]struct{}{}, tasks: map[string]struct{}{}, topics: map[api.Topic]struct{}{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.subs == nil {
@@ -85,9 +109,13 @@ func (s *Subscription) Ready() <-chan struct{} { return s.ready }
 func (s *Subscription) Take() Changes {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
-	changes := Changes{Androids: slices.Sorted(maps.Keys(s.androids)), Tasks: slices.Sorted(maps.Keys(s.tasks)), Overflow: s.overflow}
+	changes := Changes{
+		Androids: slices.Sorted(maps.Keys(s.androids)), Tasks: slices.Sorted(maps.Keys(s.tasks)),
+		Topics: slices.Sorted(maps.Keys(s.topics)), Overflow: s.overflow,
+	}
 	clear(s.androids)
 	clear(s.tasks)
+	clear(s.topics)
 	s.overflow = false
 	return changes
 }

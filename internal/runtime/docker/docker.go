@@ -24,6 +24,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/choice"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/engine"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
@@ -39,6 +40,7 @@ type Options struct {
 	DB      *sql.DB
 	Config  func() *config.Config
 	Log     *slog.Logger
+	Events  *event.Hub
 	// Prefix starts every name, and is the value of the label io.superfarm.farm.
 	Prefix string
 	// Key is the one that each Android's adbd accepts, and Authority the one that

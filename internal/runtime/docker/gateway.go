@@ -44,6 +44,7 @@ func (r *Runtime) gateway(name string) *gateway {
 	defer r.mu.Unlock()
 	if r.gateways[name] == nil {
 		u := &unit{uid: "gateway:" + name + ":" + string(r.opts.Home), changed: func(news string) {
+			r.opts.Events.Changed(api.TopicNetwork)
 			for _, member := range r.membersOf(name) {
 				member.changed(news)
 			}
@@ -120,6 +121,7 @@ func (r *Runtime) GatewayDown(ctx context.Context, name string, force bool) erro
 }
 
 func (r *Runtime) dismantle(ctx context.Context, g *gateway) error {
+	defer r.opts.Events.Changed(api.TopicNetwork)
 	ctx, cancel := uncancelled(ctx)
 	defer cancel()
 	r.release(g.unit)
@@ -142,6 +144,7 @@ func (r *Runtime) dismantle(ctx context.Context, g *gateway) error {
 // One that runs already is changed only if its owner asks: that moves all its members.
 func (r *Runtime) raiseGateway(ctx context.Context, name string, asked bool, report func(string)) (shared subnet, err error) {
 	g := r.gateway(name)
+	defer r.opts.Events.Changed(api.TopicNetwork)
 	err = g.with(ctx, func() (err error) {
 		if shared, err = r.ensureGateway(ctx, g, asked, report); err == nil {
 			r.keep(g)

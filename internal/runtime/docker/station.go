@@ -147,7 +147,10 @@ func (r *Runtime) hold(u *unit, s *station, boxes ...*box) {
 	r.mu.Lock()
 	u.station = s
 	r.mu.Unlock()
-	r.wg.Go(func() { s.end(s.follow(u.changed)) })
+	r.wg.Go(func() {
+		s.end(s.follow(u.changed))
+		r.opts.Events.Changed(api.TopicNetwork)
+	})
 	r.lookSoon(u) // for what ended before it was held
 }
 

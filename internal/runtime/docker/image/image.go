@@ -22,6 +22,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/engine"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 )
 
@@ -46,6 +47,7 @@ type Options struct {
 	DB     *sql.DB
 	Config func() *config.Config
 	Home   home.Dir
+	Events *event.Hub
 	// Farm tells this farm from others on the same engine.
 	Farm string
 	Log  *slog.Logger

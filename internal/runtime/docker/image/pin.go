@@ -24,6 +24,7 @@ func (s *Store) pinned(ctx context.Context, ref string) (id string, err error) {
 
 // repin needs s.naming.
 func (s *Store) repin(ctx context.Context, img Image) error {
+	defer s.Events.Changed(api.TopicImages)
 	return store.Exec(ctx, s.DB, `INSERT OR REPLACE INTO image_pins (reference, digest, pinned) VALUES (?, ?, ?)`, img.Ref, img.ID, store.Now().UnixMilli())
 }
 
@@ -63,6 +64,7 @@ func (s *Store) obtain(ctx context.Context, ref string, report Report) (Image, e
 	}
 	if pin == "" && movable(ref) && img.runsHere() == nil {
 		// Of two first uses the first wins, and the second is held to it.
+		defer s.Events.Changed(api.TopicImages)
 		err = store.Exec(ctx, s.DB, `INSERT OR IGNORE INTO image_pins (reference, digest, pinned) VALUES (?, ?, ?)`, ref, img.ID, store.Now().UnixMilli())
 		if err != nil {
 			return Image{}, err

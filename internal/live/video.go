@@ -1,0 +1,125 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+)
+
+// Picture is one picture of a video. All its viewers share it, and none may change it.
+type Picture struct {
+	// Data is H.264 in Annex B form. That of a key frame begins with the parameter sets.
+	Data []byte
+	Key  bool
+	// PTS is by the device's clock, which starts again when the device does.
+	PTS time.Duration
+	// At is when the daemon got it.
+	At time.Time
+	Format
+}
+
+// Format is what a decoder must know. It changes only at a key frame.
+type Format struct {
+	// Codec is as WebCodecs names it.
+	Codec         string
+	Width, Height int
+	// Config holds the parameter sets, in Annex B form.
+	Config string
+}
+
+// Viewer is one subscription to an Android's video.
+type Viewer struct {
+	service *Service
+	id      int
+	handle  *farm.Handle
+	share   *share[*stream]
+	seat    *seat
+	bitRate int
+	closers []func()
+}
+
+// Watch opens a live view, which counts towards stream.max_viewers. It lasts until
+// Close, or the end of ctx or of the caller's access.
+func (s *Service) Watch(ctx context.Context, caller *auth.Caller, id int) (*Viewer, error) {
+	h, err := s.acquire(ctx, caller, id, farm.Look)
+	if err != nil {
+		return nil, err
+	}
+	leave, err := s.admit(&s.viewers, "live views")
+	if err != nil {
+		h.Release()
+		return nil, err
+	}
+	v, err := s.Subscribe(h)
+	if err != nil {
+		leave()
+		h.Release()
+		return nil, err
+	}
+	v.closers = append(v.closers, leave, h.Release)
+	return v, nil
+}
+
+// Subscribe joins the video of h's Android for the daemon's own use, such as a
+// recording, which is not counted. It does not wait for the video to start.
+func (s *Service) Subscribe(h *farm.Handle) (*Viewer, error) {
+	id := h.Instance().ID
+	opts, err := videoOptions(s.opts.Config().Stream)
+	if err != nil {
+		return nil, noVideo(id, err)
+	}
+	sh, leave, err := s.streams.join(s, id, fmt.Sprint(opts), newStream(s, opts))
+	if err != nil {
+		return nil, err
+	}
+	sh.worker.configure(opts)
+	seat := sh.worker.fan.join()
+	return &Viewer{
+		service: s, id: id, handle: h, share: sh, seat: seat, bitRate: opts.BitRate,
+		closers: []func(){func() { sh.worker.fan.leave(seat) }, leave},
+	}, nil
+}
+
+func noVideo(id int, why error) error {
+	return api.Errorf(api.CodeH264Unavailable, "Android %d has no video: %s", id, why)
+}
+
+// Next returns the next picture. The first is a key frame, which may be from
+// before the viewer came. One who falls behind misses those up to the next key frame.
+func (v *Viewer) Next(ctx context.Context) (*Picture, error) {
+	access := v.handle.Context()
+	for {
+		if err := context.Cause(access); err != nil {
+			return nil, v.service.screenError(v.id, err)
+		}
+		if p := v.share.worker.fan.take(v.seat); p != nil {
+			return p, nil
+		}
+		select {
+		case <-v.seat.ready:
+		case <-access.Done():
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-v.share.done:
+			if failed, ok := errors.AsType[*serverError](v.share.err); ok {
+				return nil, noVideo(v.id, failed)
+			}
+			return nil, v.service.screenError(v.id, v.share.err)
+		}
+	}
+}
+
+// BitRate returns the bits a second that the video was asked to keep under.
+func (v *Viewer) BitRate() int { return v.bitRate }
+
+// Close leaves the video, which stops shortly after its last viewer.
+func (v *Viewer) Close() {
+	for _, closer := range v.closers {
+		closer()
+	}
+}

@@ -1,0 +1,195 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+)
+
+const (
+	// socketAuthTimeout is how soon the first message must bring a token.
+	socketAuthTimeout = 10 * time.Second
+	// socketCheck is how often a socket's right to stay open is looked at again.
+	socketCheck = 5 * time.Second
+	// maxCloseReason is what fits in a WebSocket close frame, with room for a cut character.
+	maxCloseReason = 120
+)
+
+// errHungUp ends a socket's context when its client has gone.
+var errHungUp = errors.New("the client closed the socket")
+
+// socket is an open WebSocket whose caller is known.
+type socket struct {
+	conn   *websocket.Conn
+	caller *auth.Caller
+	// heard brings the client's messages, if the protocol listens.
+	heard chan message
+}
+
+type message struct {
+	binary bool
+	data   []byte
+}
+
+// protocol says what passes over a route's socket.
+type protocol struct {
+	// messages has a value of each type of JSON message, for the OpenAPI document.
+	messages []any
+	// listens is the size of the longest message from the client. With 0, what it says is dropped.
+	listens int64
+	// terse leaves out the api.StreamError that otherwise precedes a close for cause.
+	terse bool
+}
+
+// mountSocket mounts a WebSocket. The context of serve ends with the connection,
+// the caller's grant, its session or the daemon.
+func mountSocket[I any](s *Server, r route, p protocol, serve func(context.Context, *socket, *I) error) {
+	r.socket = true
+	for _, m := range append(p.messages, api.StreamError{}) {
+		s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(m), true, "")
+	}
+	stream(s, r, func(x *exchange, in *I) error {
+		if !isUpgrade(x.r) {
+			return api.Errorf(api.CodeBadRequest, "this route is a WebSocket")
+		}
+		// The origin was checked, by the same rule as for every change.
+		conn, err := websocket.Accept(x.w, x.r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+		if err != nil {
+			return nil //nolint:nilerr // Accept has answered
+		}
+		k := &socket{conn: conn}
+		s.closeSocket(x, k, p, s.holdSocket(x, k, p, func(ctx context.Context) error { return serve(ctx, k, in) }))
+		return nil
+	})
+}
+
+// holdSocket serves a socket while its caller may have it, and returns why it is to be closed.
+func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(context.Context) error) error {
+	anonymous := x.caller != nil && x.session == nil && x.r.Header.Get("Authorization") == ""
+	if x.caller == nil {
+		if err := s.authenticateSocket(x, k.conn); err != nil {
+			return err
+		}
+	}
+	k.caller = x.caller
+	if x.route.audited {
+		s.record(x, http.StatusSwitchingProtocols)
+	}
+	ctx, cancel := x.caller.Bind(x.r.Context())
+	defer cancel(nil)
+	if x.session != nil {
+		defer context.AfterFunc(x.session.Life(), func() { cancel(api.Errorf(api.CodeUnauthorized, "the session has ended")) })()
+	}
+	if p.listens > 0 {
+		k.conn.SetReadLimit(p.listens)
+		k.heard = make(chan message)
+	}
+	s.serving.Go(func() { k.listen(ctx); cancel(errHungUp) })
+	s.serving.Go(func() { cancel(s.recheck(ctx, k.caller, anonymous)) })
+
+	if err := serve(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
+// recheck returns when a caller's right to a socket has lapsed without notice, or ctx ends.
+func (s *Server) recheck(ctx context.Context, caller *auth.Caller, anonymous bool) error {
+	check := time.NewTicker(socketCheck)
+	defer check.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-check.C:
+		}
+		if anonymous && s.Admin.AuthRequired() {
+			return errNoToken
+		}
+		if err := caller.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Server) authenticateSocket(x *exchange, conn *websocket.Conn) error {
+	missing := api.Errorf(api.CodeUnauthorized, `the first message must be {"auth": "TOKEN"}, within %s`, socketAuthTimeout)
+	// A read that times out would drop the connection without a reason.
+	late := time.AfterFunc(socketAuthTimeout, func() { _ = conn.Close(websocket.StatusPolicyViolation, missing.Message) })
+	defer late.Stop()
+	var first struct {
+		Auth string `json:"auth"`
+	}
+	_, text, err := conn.Read(x.r.Context())
+	if err != nil || json.Unmarshal(text, &first) != nil || first.Auth == "" {
+		return missing
+	}
+	if x.caller, err = s.checkToken(x, first.Auth); err != nil {
+		return err
+	}
+	return x.authorize()
+}
+
+func (s *Server) closeSocket(x *exchange, k *socket, p protocol, err error) {
+	if err == nil || errors.Is(err, errHungUp) {
+		_ = k.conn.Close(websocket.StatusNormalClosure, "")
+		return
+	}
+	why, status := failure.Describe(err), websocket.StatusGoingAway
+	if code := why.Code.Status(); code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusTooManyRequests {
+		status = websocket.StatusPolicyViolation
+		s.record(x, code)
+	}
+	if !p.terse {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = k.send(ctx, api.StreamError{Type: "error", Code: why.Code, Message: why.Message})
+	}
+	_ = k.conn.Close(status, strings.ToValidUTF8(why.Message[:min(len(why.Message), maxCloseReason)], ""))
+}
+
+// listen reads until the connection ends, as pings and the client's close need.
+// The read has no context, which would cut that close short.
+func (k *socket) listen(ctx context.Context) {
+	for {
+		kind, data, err := k.conn.Read(context.Background())
+		if err != nil {
+			return
+		}
+		if k.heard != nil {
+			select {
+			case k.heard <- message{binary: kind == websocket.MessageBinary, data: data}:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// receive returns the client's next message.
+func (k *socket) receive(ctx context.Context) (message, error) {
+	select {
+	case m := <-k.heard:
+		return m, nil
+	case <-ctx.Done():
+		return message{}, context.Cause(ctx)
+	}
+}
+
+// send writes a JSON message. A client that has stopped reading loses its socket.
+func (k *socket) send(ctx context.Context, v any) error {
+	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
+	defer cancel()
+	return wsjson.Write(ctx, k.conn, v)
+}
