@@ -16,14 +16,14 @@ import (
 // Faults says how an Android misbehaves; FaultKinds describes each. The zero
 // value is a healthy device.
 type Faults struct {
-	Slow, Jitter, Boot, Animate time.Duration
-	Drop, NullRoot, Popups      float64
+	Slow, Jitter, Boot, Animate, ScrcpyDies time.Duration
+	Drop, NullRoot, Popups                  float64
 
 	Offline, Unauthorized, NeverBoots, Hang, Garbage, BadProtocol bool
 	ScreencapWarning, EmojiCrash, NeverIdle                       bool
 	Asleep, Locked, SecureLock, Rotated                           bool
 	StorageFull, NoRoot, InputDenied                              bool
-	NoServer, BrokenServer                                        bool
+	NoServer, BrokenServer, NoEncoder, Tone                       bool
 
 	// Unplugged puts the device on a battery that holds Battery percent.
 	Unplugged bool
@@ -59,6 +59,9 @@ func (f *Faults) kinds() []faultKind {
 		{"never-idle", "Screen dumps fail after 10 s with \"could not get idle state\", and the server waits as long as it may.", &f.NeverIdle},
 		{"no-server", "The system's image lacks the UiAutomator2 server, as a real one does.", &f.NoServer},
 		{"broken-server", "The UiAutomator2 server starts, and fails whenever it is asked about the screen.", &f.BrokenServer},
+		{"no-encoder", "There is no video encoder, so scrcpy's server ends as soon as it is asked for video.", &f.NoEncoder},
+		{"scrcpy-dies=2s", "scrcpy's server is killed when it has served for this long.", &f.ScrcpyDies},
+		{"tone", "The device plays a steady tone of 440 Hz.", &f.Tone},
 		{"asleep", "The screen turns off.", &f.Asleep},
 		{"locked", "A lock screen appears that a swipe opens.", &f.Locked},
 		{"secure-lock", "A lock screen appears that needs a PIN.", &f.SecureLock},
@@ -169,6 +172,9 @@ func (s *system) applyFaults(before, now Faults) {
 	}
 	if now.Asleep != before.Asleep {
 		s.ui.SetPower(!now.Asleep)
+	}
+	if now.Rotated != before.Rotated {
+		s.resting.Store(nil)
 	}
 	if now.NoServer != before.NoServer {
 		s.shipServer(uia2.ServerPackage)

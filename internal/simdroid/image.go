@@ -27,6 +27,7 @@ func androidPrograms() map[string]program {
 		"settings": serviceProgram("settings"),
 		"wm":       serviceProgram("window"),
 
+		"app_process": (*system).appProcess,
 		"cmd":         (*system).cmd,
 		"dumpsys":     (*system).dumpsys,
 		"getprop":     (*system).getprop,

@@ -103,13 +103,21 @@ func (s *system) inputService(ctx context.Context, r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	if s.Faults().InputDenied {
-		return exceptionError("java.lang.SecurityException: " + since(s, 33,
-			"Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.",
-			"Injecting to another application requires INJECT_EVENTS permission"))
+	if denial := s.inputDenial(); denial != "" {
+		return exceptionError("java.lang.SecurityException: " + denial)
 	}
 	s.inject(inject)
 	return nil
+}
+
+// inputDenial returns why input is refused, or "".
+func (s *system) inputDenial() string {
+	if !s.Faults().InputDenied {
+		return ""
+	}
+	return since(s, 33,
+		"Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.",
+		"Injecting to another application requires INJECT_EVENTS permission")
 }
 
 func (r *request) point() image.Point {

@@ -145,14 +145,9 @@ func (s *system) screencap(ctx context.Context, p *shell.Proc) int {
 func (s *system) capture(asPNG, blank bool) []byte {
 	s.capturing.Lock()
 	defer s.capturing.Unlock()
-	screen := s.ui.Render()
-	img, ok := screen.(*image.RGBA)
-	if !ok || blank {
-		img = image.NewRGBA(screen.Bounds())
-		if blank {
-			screen = image.Black
-		}
-		draw.Draw(img, img.Rect, screen, img.Rect.Min, draw.Src)
+	img := s.ui.Render()
+	if blank {
+		draw.Draw(img, img.Rect, image.Black, image.Point{}, draw.Src)
 	}
 	if asPNG {
 		return encodePNG(img)

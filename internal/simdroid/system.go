@@ -17,6 +17,7 @@ import (
 
 	"github.com/superfarm/superfarm/internal/android/uia2"
 	"github.com/superfarm/superfarm/internal/simdroid/apps"
+	"github.com/superfarm/superfarm/internal/simdroid/codec"
 	"github.com/superfarm/superfarm/internal/simdroid/logd"
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/shell"
@@ -40,14 +41,16 @@ type system struct {
 	bootID string
 	booted time.Time
 
-	sh  shell.System
-	ui  *ui.Manager
-	net loopback.Net
-	log logd.Ring
+	sh    shell.System
+	ui    *ui.Manager
+	media codec.Pool
+	net   loopback.Net
+	log   logd.Ring
 
 	zone        atomic.Pointer[time.Location]
-	automating  atomic.Bool // a UiAutomation client is connected
-	capturing   sync.Mutex  // one screenshot at a time bounds their memory
+	resting     atomic.Pointer[int] // the rotation that auto-rotate keeps, for want of a sensor that says otherwise
+	automating  atomic.Bool         // a UiAutomation client is connected
+	capturing   sync.Mutex          // one screenshot at a time bounds their memory
 	configuring sync.Mutex
 	installing  sync.Mutex // guards sessions, and orders changes to packages
 	sessions    map[int]*installSession
@@ -133,6 +136,9 @@ func (s *system) display() ui.Display {
 	}
 	if turns, err := strconv.Atoi(s.Setting("system", "user_rotation")); err == nil && s.Setting("system", "accelerometer_rotation") == "0" {
 		d.Rotation = turns & 3
+		s.resting.Store(nil)
+	} else if turns := s.resting.Load(); turns != nil {
+		d.Rotation = *turns
 	} else if s.Faults().Rotated {
 		d.Rotation = 1
 	}

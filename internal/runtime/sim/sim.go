@@ -53,6 +53,7 @@ func (*Runtime) Info() runtime.Info {
 			"android_version", "width", "height", "dpi", "data_volume", "device.serial", "device.android_id", "sim.faults",
 		},
 		NetworkModes: []string{"none"},
+		ScrcpyServer: simdroid.ScrcpyServer(),
 	}
 }
 

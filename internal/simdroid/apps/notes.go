@@ -101,6 +101,7 @@ func (n *notebook) say(c *ui.Context, message string) {
 // page lays the snackbar, while there is one, over the views.
 func (n *notebook) page(c *ui.Context, views ...*view.View) ui.Window {
 	if c.Now().Before(n.snackUntil) {
+		c.RedrawAt(n.snackUntil)
 		views = append(views, &view.View{
 			Class: view.TextView, ID: notesID + "snackbar_text", Text: n.snack, Style: view.Style{Look: view.Snackbar, Size: 15},
 			Box: view.Box{Gravity: view.Bottom, Height: 48, Pad: view.Sides(16, 8), Margin: view.Insets{Left: 16, Right: 92, Bottom: 22}},

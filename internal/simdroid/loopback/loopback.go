@@ -58,16 +58,22 @@ func canonical(spec string) (string, error) {
 
 // Listener is a listening socket.
 type Listener struct {
-	net   *Net
-	spec  string
-	serve func(io.ReadWriteCloser)
-	conns map[net.Conn]bool // guarded by net.mu
-	wg    sync.WaitGroup
+	net    *Net
+	spec   string
+	accept func(io.ReadWriteCloser) (serve func())
+	conns  map[net.Conn]bool // guarded by net.mu
+	wg     sync.WaitGroup
 }
 
 // Listen calls serve on a new goroutine for each connection to spec, and closes
 // the connection when it returns. "tcp:0" picks a free port.
 func (n *Net) Listen(spec string, serve func(io.ReadWriteCloser)) (*Listener, error) {
+	return n.ListenInOrder(spec, func(conn io.ReadWriteCloser) func() { return func() { serve(conn) } })
+}
+
+// ListenInOrder is Listen for a server that tells its connections apart by their
+// order. accept gets each as it is made, and must neither block nor use the Net.
+func (n *Net) ListenInOrder(spec string, accept func(io.ReadWriteCloser) (serve func())) (*Listener, error) {
 	spec, err := canonical(spec)
 	if err != nil {
 		return nil, err
@@ -86,7 +92,7 @@ func (n *Net) Listen(spec string, serve func(io.ReadWriteCloser)) (*Listener, er
 	case n.listeners == nil:
 		n.listeners = map[string]*Listener{}
 	}
-	l := &Listener{net: n, spec: spec, serve: serve, conns: map[net.Conn]bool{}}
+	l := &Listener{net: n, spec: spec, accept: accept, conns: map[net.Conn]bool{}}
 	n.listeners[spec] = l
 	return l, nil
 }
@@ -106,10 +112,11 @@ func (n *Net) Dial(ctx context.Context, spec string) (io.ReadWriteCloser, error)
 	near, far := net.Pipe()
 	l.conns[far] = true
 	n.connections++
+	serve := l.accept(far)
 	l.wg.Go(func() {
 		stop := context.AfterFunc(ctx, func() { near.Close() })
 		defer stop()
-		l.serve(far)
+		serve()
 		far.Close()
 		n.mu.Lock()
 		defer n.mu.Unlock()

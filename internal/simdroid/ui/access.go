@@ -86,7 +86,7 @@ func (m *Manager) KeyboardArea() image.Rectangle {
 // action would reach it, and reports whether there is one.
 func (m *Manager) EditFocused(edit func(*view.Field)) bool {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	w := m.window()
 	if w.Context == nil || w.focusIndex(w.fields()) < 0 {
 		return false
@@ -98,6 +98,22 @@ func (m *Manager) EditFocused(edit func(*view.Field)) bool {
 // SetClipboard sets what the Paste key inserts.
 func (m *Manager) SetClipboard(text string) {
 	m.mu.Lock()
+	defer m.changed()
+	m.setClipboard(text)
+}
+
+// Clip is what the clipboard holds.
+type Clip struct {
+	Text string
+	// Serial counts how often it was set. At 0 it holds nothing, not even "".
+	Serial int
+}
+
+func (m *Manager) setClipboard(text string) { m.clipboard = Clip{text, m.clipboard.Serial + 1} }
+
+// Clipboard returns what was last copied.
+func (m *Manager) Clipboard() Clip {
+	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.clipboard = text
+	return m.clipboard
 }

@@ -25,6 +25,9 @@ type Context struct {
 // Now returns the Android's time.
 func (c *Context) Now() time.Time { return c.m.host.Now() }
 
+// RedrawAt says that the window will look different at t, with no input.
+func (c *Context) RedrawAt(t time.Time) { c.m.due = t }
+
 // Log writes to logcat as the app.
 func (c *Context) Log(priority byte, tag, message string) {
 	c.m.host.Log(priority, tag, c.task.app.pid, message)

@@ -113,7 +113,7 @@ func (man *Manifest) handler(in Intent) string {
 // Start starts an activity as `am start` does, in its app's own task.
 func (m *Manager) Start(in Intent) (StartResult, error) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	return m.start(in)
 }
 

@@ -39,13 +39,15 @@ const (
 	keyNumpadEnter = 160
 	keySleep       = 223
 	keyWakeUp      = 224
+	keyCut         = 277
+	keyCopy        = 278
 	keyPaste       = 279
 )
 
 // Key presses and releases the key with a KeyEvent code.
 func (m *Manager) Key(code, meta int) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	switch {
 	case code == keyPower:
 		m.setPower(m.asleep)
@@ -66,7 +68,7 @@ func (m *Manager) Key(code, meta int) {
 // Text types into the focused field. A newline is Enter and a tab is Tab.
 func (m *Manager) Text(text string) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	for _, r := range text {
 		c := m.active()
 		switch {
@@ -117,14 +119,24 @@ func (w placed) key(code, meta int) {
 
 func (w placed) edit(v *view.View, code, meta int) {
 	f, ctrl := v.Field, meta&MetaCtrl != 0
+	if shortcut := map[rune]int{'x': keyCut, 'c': keyCopy, 'v': keyPaste}[character(code, false)]; ctrl && shortcut != 0 {
+		code = shortcut
+	}
 	switch code {
+	case keyCut, keyCopy:
+		if start, end := f.Selection(); start < end && !f.Password {
+			w.m.setClipboard(string([]rune(f.Text())[start:end]))
+			if code == keyCut {
+				f.Delete(-1)
+			}
+		}
 	case keyDel:
 		f.Delete(-1)
 	case keyForwardDel:
 		f.Delete(+1)
 	case keyPaste:
-		if w.m.clipboard != "" {
-			f.Paste(w.m.clipboard)
+		if w.m.clipboard.Text != "" {
+			f.Paste(w.m.clipboard.Text)
 		}
 	case keyLeft:
 		f.Step(-1)

@@ -38,11 +38,14 @@ type Manager struct {
 	keyguard       Keyguard
 	keyboard       bool // the user has not put it away
 	shifted        bool // its shift key is on
-	clipboard      string
+	clipboard      Clip
+	taps           int
 
 	animation time.Duration
 	slide     view.Motion // of the window in front
 	settles   time.Time
+	due       time.Time     // when an app next looks different by itself
+	watched   chan struct{} // nil while nobody waits for a change
 }
 
 type installed struct {
@@ -74,7 +77,7 @@ func NewManager(host Host, d Display) *Manager {
 // SetDisplay resizes or rotates the screen. Zero values mean 480x854 at 160 dpi.
 func (m *Manager) SetDisplay(d Display) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.display = Display{cmp.Or(d.Width, 480), cmp.Or(d.Height, 854), cmp.Or(d.DPI, 160), d.Rotation & 3}
 }
 
@@ -88,7 +91,7 @@ func (m *Manager) Display() Display {
 // SetAnimation sets how long transitions and flings take. With 0 they end at once.
 func (m *Manager) SetAnimation(d time.Duration) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.animation = d
 }
 
@@ -102,7 +105,7 @@ func (m *Manager) SettlesAt() time.Time {
 // Install adds an app, or stops and replaces the one with its package.
 func (m *Manager) Install(app App) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	man := app.Manifest()
 	if old := m.app(man.Package); old != nil {
 		man.Disabled = old.Disabled
@@ -115,7 +118,7 @@ func (m *Manager) Install(app App) {
 // Uninstall stops and removes an app.
 func (m *Manager) Uninstall(pkg string) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.uninstall(pkg)
 }
 
@@ -127,7 +130,7 @@ func (m *Manager) uninstall(pkg string) {
 // SetDisabled stops an app and keeps it from starting, or allows it again.
 func (m *Manager) SetDisabled(pkg string, disabled bool) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	if app := m.app(pkg); app != nil {
 		if app.Disabled = disabled; disabled {
 			m.kill(pkg)
@@ -162,7 +165,7 @@ func (m *Manager) app(pkg string) *installed {
 // ForceStop ends an app's process and drops its task.
 func (m *Manager) ForceStop(pkg string) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.kill(pkg)
 }
 
@@ -180,7 +183,7 @@ func (m *Manager) kill(pkg string) {
 // died is called when that process ends, with the Manager's lock held.
 func (m *Manager) Restart(pkg string, died func()) int {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.kill(pkg)
 	app := m.app(pkg)
 	if app == nil {
@@ -195,7 +198,7 @@ func (m *Manager) Restart(pkg string, died func()) int {
 // Kill is ForceStop, unless the app's process is by now another than pid.
 func (m *Manager) Kill(pkg string, pid int) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	if app := m.app(pkg); app != nil && app.pid == pid {
 		m.kill(pkg)
 	}

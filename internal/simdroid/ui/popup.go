@@ -14,7 +14,7 @@ func (m *Manager) PopupShown() bool {
 // accepted is called with the Manager's lock held.
 func (m *Manager) ShowPopup(accepted func()) bool {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	under := m.active()
 	if under == nil || under == m.popup || under.task == nil || under.task.app.Home || under.pkg() != under.task.app.Package {
 		return false

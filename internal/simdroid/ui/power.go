@@ -17,7 +17,7 @@ const (
 // SetPower turns the screen on or off. Turning it off engages the keyguard.
 func (m *Manager) SetPower(awake bool) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.setPower(awake)
 }
 
@@ -38,14 +38,14 @@ func (m *Manager) Awake() bool {
 // SetKeyguard sets the kind of screen lock and engages it.
 func (m *Manager) SetKeyguard(k Keyguard) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.keyguard, m.locked = k, k != KeyguardNone
 }
 
 // DismissKeyguard opens a swipe lock, as `wm dismiss-keyguard` does.
 func (m *Manager) DismissKeyguard() {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	m.dismissKeyguard()
 }
 

@@ -76,7 +76,7 @@ func (m *Manager) Dump(sdk int) []byte {
 }
 
 // Render draws the screen.
-func (m *Manager) Render() image.Image {
+func (m *Manager) Render() *image.RGBA {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	scene := paint.Scene{

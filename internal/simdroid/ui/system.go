@@ -19,7 +19,7 @@ func (c *Context) Crash(exception string, frames ...string) {
 // Crash makes a running app crash, as `am crash` does.
 func (m *Manager) Crash(pkg string) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
 	if app := m.app(pkg); app != nil && app.process != nil {
 		m.crash(app, "android.app.RemoteServiceException: shell-induced crash", nil)
 	}

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"image"
 	"math"
 	"strconv"
@@ -25,12 +26,19 @@ func (m *Manager) Tap(p image.Point) { m.Swipe(p, p, 0) }
 // The whole gesture takes effect at once.
 func (m *Manager) Swipe(from, to image.Point, d time.Duration) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.changed()
+	m.swipe(from, to, d)
+}
+
+func (m *Manager) swipe(from, to image.Point, d time.Duration) {
 	w, screen := m.window(), m.display.Bounds()
 	if w.Context == nil || m.asleep || !from.In(screen) {
 		return
 	}
 	g := m.classify(from, to, d)
+	if g.Kind == Tap {
+		m.taps++
+	}
 	bar := w.Metrics().Px(barHeight)
 	switch {
 	case !m.locked && from.Y >= screen.Max.Y-bar && from.Y-to.Y > 2*bar:
@@ -48,15 +56,26 @@ func (m *Manager) Swipe(from, to image.Point, d time.Duration) {
 	}
 }
 
-func (m *Manager) classify(from, to image.Point, d time.Duration) Gesture {
-	timeout := longPressTimeout
+// Taps returns how many taps the screen has taken.
+func (m *Manager) Taps() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.taps
+}
+
+// LongPressTimeout returns how long a finger must rest to make a long press.
+func (m *Manager) LongPressTimeout() time.Duration {
 	if ms, err := strconv.Atoi(m.host.Setting("secure", "long_press_timeout")); err == nil && ms > 0 {
-		timeout = time.Duration(ms) * time.Millisecond
+		return time.Duration(ms) * time.Millisecond
 	}
+	return longPressTimeout
+}
+
+func (m *Manager) classify(from, to image.Point, d time.Duration) Gesture {
 	g := Gesture{Tap, from, to}
 	if slop := m.metrics().Px(touchSlop); abs(to.X-from.X) > slop || abs(to.Y-from.Y) > slop {
 		g.Kind = Swipe
-	} else if d >= timeout {
+	} else if d >= m.LongPressTimeout() {
 		g.Kind = LongPress
 	}
 	return g
@@ -64,7 +83,7 @@ func (m *Manager) classify(from, to image.Point, d time.Duration) Gesture {
 
 func (w placed) touch(g Gesture, d time.Duration) {
 	slop := w.Metrics().Px(touchSlop)
-	if list := w.Root.At(g.From, func(v *view.View) bool { return v.Scroll != nil && v.Is(view.Scrollable) }); list != nil {
+	if list := w.listAt(g.From); list != nil {
 		caught := list.Scroll.Stop(w.Now())
 		if caught {
 			w.m.settles = w.Now()
@@ -98,8 +117,17 @@ func (w placed) touch(g Gesture, d time.Duration) {
 
 // drag scrolls with the finger, less the slop, and then flings.
 func (w placed) drag(s *view.Scroll, distance int, d time.Duration) {
-	metrics, sign := w.Metrics(), distance/abs(distance)
-	s.By(distance - sign*metrics.Px(touchSlop))
+	s.By(distance - distance/abs(distance)*w.Metrics().Px(touchSlop))
+	w.fling(s, distance, d)
+}
+
+func (w placed) listAt(p image.Point) *view.View {
+	return w.Root.At(p, func(v *view.View) bool { return v.Scroll != nil && v.Is(view.Scrollable) })
+}
+
+// fling lets a list coast on from a finger that covered distance in the time d.
+func (w placed) fling(s *view.Scroll, distance int, d time.Duration) {
+	metrics, sign := w.Metrics(), cmp.Compare(distance, 0)
 	velocity := float64(abs(distance)) / max(d, time.Millisecond).Seconds()
 	if velocity < float64(metrics.Px(minFlingVelocity)) {
 		return
