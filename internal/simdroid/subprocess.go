@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (p *subprocess) run(ctx context.Context, stream adb.Stream) {
 	defer stream.Close()
 	defer signal(nil)
 	wg.Go(func() {
-		p.feed(input, stream)
+		p.feed(input, session.Terminal, stream)
 		session.Stdin.CloseWrite()
 	})
 
@@ -108,7 +109,7 @@ func (p *subprocess) run(ctx context.Context, stream adb.Stream) {
 }
 
 // feed passes on the client's input until it ends. A pty has no end of input.
-func (p *subprocess) feed(input io.Writer, stream adb.Stream) {
+func (p *subprocess) feed(input io.Writer, terminal *shell.Terminal, stream adb.Stream) {
 	if !p.framed {
 		_ = relay(input, stream) // any failure is the end of the input
 		return
@@ -117,6 +118,12 @@ func (p *subprocess) feed(input io.Writer, stream adb.Stream) {
 		id, err := packets.Next()
 		if err != nil || id == adb.ShellCloseStdin && !p.pty || id == adb.ShellStdin && relay(input, packets) != nil {
 			return
+		}
+		if id == adb.ShellResize && terminal != nil {
+			var rows, columns, width, height uint16
+			if _, err := fmt.Fscanf(io.LimitReader(packets, 64), "%dx%d,%dx%d", &rows, &columns, &width, &height); err == nil {
+				terminal.Resize(int(rows), int(columns))
+			}
 		}
 	}
 }

@@ -136,6 +136,14 @@ func (p *Proc) IsTerminal(n int) bool {
 	return n >= 0 && n < len(p.fds) && p.fds[n] != nil && p.fds[n].terminal
 }
 
+// Terminal returns the pty that is the standard input, or nil.
+func (p *Proc) Terminal() *Terminal {
+	if !p.IsTerminal(0) {
+		return nil
+	}
+	return p.session.terminal
+}
+
 // Input returns the standard input, to be read until ctx ends.
 func (p *Proc) Input(ctx context.Context) io.Reader { return p.fd(ctx, 0) }
 

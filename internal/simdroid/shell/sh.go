@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,15 +124,15 @@ func (sh *shell) complain(ctx context.Context, status int, format string, args .
 
 // converse runs commands from the standard input, with a prompt on a terminal.
 func (sh *shell) converse(ctx context.Context) error {
-	terminal := sh.session.terminal
-	if !sh.IsTerminal(0) {
-		terminal = nil
+	terminal := sh.Terminal()
+	if terminal != nil {
+		// Between two commands, too, Ctrl-C must not reach whatever started this shell.
+		defer terminal.setForeground(terminal.setForeground(func(error) {}))
 	}
 	for {
 		ctx, interrupt := context.WithCancelCause(ctx)
 		if terminal != nil {
-			before := terminal.setForeground(interrupt)
-			interrupt = func(error) { terminal.setForeground(before)(nil) }
+			terminal.setForeground(interrupt)
 		}
 		err := sh.readAndRun(ctx, terminal != nil)
 		interrupted := errors.Is(context.Cause(ctx), SIGINT)
@@ -169,10 +170,23 @@ func (sh *shell) readAndRun(ctx context.Context, prompts bool) error {
 			return readErr
 		}
 		if readErr != nil || !sh.incomplete(script) {
+			if prompts {
+				sh.measure()
+			}
 			return sh.eval(ctx, script)
 		}
 		sh.System.pace(ctx, int64(len(script)>>4)) // each line parses it all again
 		prompt = "> "
+	}
+}
+
+// measure keeps LINES and COLUMNS at the size of the terminal, as mksh does.
+func (sh *shell) measure() {
+	if terminal := sh.Terminal(); terminal != nil {
+		rows, columns := terminal.Size()
+		// They may have been made read-only.
+		_ = sh.assign("LINES", strconv.Itoa(cmp.Or(rows, 24)))
+		_ = sh.assign("COLUMNS", strconv.Itoa(cmp.Or(columns, 80)))
 	}
 }
 

@@ -180,3 +180,15 @@ func ps(_ context.Context, c *call) {
 		}
 	}
 }
+
+func stty(_ context.Context, c *call) {
+	switch terminal := c.Terminal(); {
+	case terminal == nil:
+		c.code = c.Fail(1, "stty: tcgetattr standard input: Not a typewriter")
+	case c.operands[0] != "size":
+		c.code = c.Fail(1, "stty: unknown option: %s", c.operands[0])
+	default:
+		rows, columns := terminal.Size()
+		c.Printf("%d %d\n", rows, columns)
+	}
+}
