@@ -89,7 +89,11 @@ func (c *connection) serve(ctx context.Context, conn net.Conn) error {
 		return err
 	}
 	c.reverser = adb.NewReverser(c.host, func(_ context.Context, spec string, serve func(adb.Stream)) (adb.Reversal, error) {
-		l, err := c.net.Listen(spec, serve)
+		var lines adb.Lines
+		l, err := c.net.ListenInOrder(spec, func(socket adb.Stream) func() {
+			socket = lines.Take(spec).Mark(socket)
+			return func() { serve(socket) }
+		})
 		if err != nil {
 			return nil, err
 		}

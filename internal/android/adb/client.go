@@ -132,7 +132,7 @@ func (c *client) Close() error {
 // behind it, so a device can reach nothing but serve.
 func (c *client) Reverse(ctx context.Context, spec string, serve func(Stream)) (Reversal, error) {
 	target := "localabstract:superfarm-" + rand.Text()
-	r := c.reversals.prepare(c.mux.open, target, serve, func() {
+	r := c.reversals.prepare(c.mux.open, spec, target, serve, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.targets, target)
@@ -140,7 +140,7 @@ func (c *client) Reverse(ctx context.Context, spec string, serve func(Stream)) (
 	c.mu.Lock()
 	c.targets[target] = r
 	c.mu.Unlock()
-	return r.listen(ctx, spec)
+	return r.listen(ctx)
 }
 
 func (c *client) handle(_ context.Context, service string) (func(context.Context, Stream), error) {
@@ -150,5 +150,5 @@ func (c *client) handle(_ context.Context, service string) (func(context.Context
 	if !ok {
 		return nil, ErrRefused
 	}
-	return func(_ context.Context, s Stream) { r.accept(s) }, nil
+	return r.accept(), nil
 }

@@ -36,7 +36,8 @@ type DeviceSide struct {
 // A Handler returns an error to refuse a service, or the function that serves
 // it, which is then always called. The stream is closed when serve returns. The
 // context ends when the stream or the connection does, though what the client
-// sent before that can still be read. Both may block without stalling other streams.
+// sent before that can still be read. Both may block without stalling other
+// streams, except that those to one Unix socket reach the Handler one by one.
 type Handler func(ctx context.Context, service string) (serve func(context.Context, Stream), err error)
 
 // Host is a client that has connected to our device side.

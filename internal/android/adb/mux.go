@@ -19,6 +19,7 @@ type mux struct {
 	conn    net.Conn
 	dialect dialect
 	out     outbox
+	lines   Lines // of the streams that the peer opens
 	// ctx ends with the connection, and its cause says why.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -68,7 +69,8 @@ func (m *mux) run(ctx context.Context, handle Handler) {
 		switch msg.command {
 		case cmdOpen:
 			if s, service := m.admit(msg); s != nil {
-				handlers.Go(func() { m.serve(ctx, s, service, handle) })
+				turn := m.lines.Take(service)
+				handlers.Go(func() { m.serve(ctx, s, service, turn, handle) })
 			}
 		case cmdOkay, cmdWrite, cmdClose:
 			m.deliver(msg)
@@ -172,7 +174,7 @@ func (m *mux) admit(msg message) (*stream, string) {
 }
 
 // serve runs the handler of a stream that the peer asked for.
-func (m *mux) serve(ctx context.Context, s *stream, service string, handle Handler) {
+func (m *mux) serve(ctx context.Context, s *stream, service string, turn Turn, handle Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.flow, cancel)
 	defer func() {
@@ -183,7 +185,9 @@ func (m *mux) serve(ctx context.Context, s *stream, service string, handle Handl
 		m.mu.Unlock()
 		s.Close()
 	}()
-	serve, err := handle(ctx, service)
+	var serve func(context.Context, Stream)
+	var err error
+	turn.do(func() { serve, err = handle(ctx, service) })
 	if err != nil {
 		return
 	}

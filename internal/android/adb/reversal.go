@@ -32,21 +32,23 @@ type reversal struct {
 	serve   func(Stream)
 	release func() // stops connections from arriving at the target
 	spec    string
+	asked   string // the spec before the device has resolved it
+	lines   Lines
 
 	ctx      context.Context // ends on Close
 	cancel   context.CancelFunc
 	unlisten sync.Once
 }
 
-func (all *reversals) prepare(open openFunc, target string, serve func(Stream), release func()) *reversal {
-	r := &reversal{all: all, open: open, target: target, serve: serve, release: release}
+func (all *reversals) prepare(open openFunc, spec, target string, serve func(Stream), release func()) *reversal {
+	r := &reversal{all: all, open: open, asked: spec, target: target, serve: serve, release: release}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	return r
 }
 
-func (r *reversal) listen(ctx context.Context, spec string) (Reversal, error) {
-	if err := r.install(ctx, spec); err != nil {
-		r.all.specs.CompareAndDelete(spec, r)
+func (r *reversal) listen(ctx context.Context) (Reversal, error) {
+	if err := r.install(ctx, r.asked); err != nil {
+		r.all.specs.CompareAndDelete(r.asked, r)
 		r.release()
 		r.cancel()
 		return nil, err
@@ -112,11 +114,14 @@ func (r *reversal) request(ctx context.Context, command string) (Stream, error) 
 	return bind(ctx, s), nil
 }
 
-// accept serves one connection that was made on the device.
-func (r *reversal) accept(s Stream) {
-	defer s.Close()
-	defer context.AfterFunc(r.ctx, func() { s.Close() })()
-	r.serve(s)
+// accept returns what serves the next connection that was made on the device.
+func (r *reversal) accept() func(context.Context, Stream) {
+	turn := r.lines.Take(r.asked)
+	return func(_ context.Context, s Stream) {
+		defer s.Close()
+		defer context.AfterFunc(r.ctx, func() { s.Close() })()
+		r.serve(turn.Mark(s))
+	}
 }
 
 func (r *reversal) Spec() string { return r.spec }

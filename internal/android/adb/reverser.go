@@ -140,7 +140,10 @@ func (r *Reverser) connect(route *route, fromDevice Stream) {
 	route.mu.Lock()
 	target := route.target
 	route.mu.Unlock()
-	toClient, err := r.host.Open(r.ctx, target)
+	fromDevice, turn := unmark(fromDevice)
+	var toClient Stream
+	var err error
+	turn.do(func() { toClient, err = r.host.Open(r.ctx, target) })
 	if err != nil {
 		return
 	}

@@ -137,7 +137,7 @@ func (c *serverConn) Reverse(ctx context.Context, spec string, serve func(Stream
 	}
 	stop := context.AfterFunc(c.ctx, func() { listener.Close() })
 	target := fmt.Sprintf("tcp:%d", listener.Addr().(*net.TCPAddr).Port)
-	r := c.reversals.prepare(c.open, target, serve, func() {
+	r := c.reversals.prepare(c.open, spec, target, serve, func() {
 		stop()
 		listener.Close()
 	})
@@ -151,10 +151,11 @@ func (c *serverConn) Reverse(ctx context.Context, spec string, serve func(Stream
 				continue
 			}
 			s := c.adopt(conn) // closes with the Conn, should start refuse
-			c.start(func() { r.accept(s) })
+			serve := r.accept()
+			c.start(func() { serve(c.ctx, s) })
 		}
 	})
-	return r.listen(ctx, spec)
+	return r.listen(ctx)
 }
 
 // start runs a task that Close waits for, unless the Conn has ended.
