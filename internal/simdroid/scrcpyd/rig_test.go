@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ const (
 
 // phone is a small Android that holds the jar, and a client that knows only bytes.
 type phone struct {
-	*testing.T
+	testing.TB
 	*simdroid.Android
 	ctx  context.Context // ends if the test hangs
 	conn adb.Conn
@@ -39,11 +40,11 @@ type phone struct {
 	ended                 chan string // the last server's output and exit code
 }
 
-func boot(t *testing.T, options ...func(*simdroid.Config)) *phone {
+func boot(t testing.TB, options ...func(*simdroid.Config)) *phone {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	p := &phone{T: t, ctx: ctx}
-	p.Android, p.conn = simtest.Boot(t, append(options, func(c *simdroid.Config) { c.Width, c.Height, c.DPI = 360, 640, 160 })...)
+	p := &phone{TB: t, ctx: ctx}
+	p.Android, p.conn = simtest.Boot(t, slices.Insert(options, 0, func(c *simdroid.Config) { c.Width, c.Height, c.DPI = 360, 640, 160 })...)
 	context.AfterFunc(ctx, func() { p.conn.Close() })
 	p.push(simdroid.ScrcpyServer())
 	return p

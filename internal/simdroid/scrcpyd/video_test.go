@@ -165,7 +165,7 @@ func TestNoEncoderIsLeftBehind(t *testing.T) {
 		want string
 	}{
 		"control closes": {func(p *phone) { p.control.Close() }, "Controller stopped"},
-		"video closes":   {func(p *phone) { p.video.Close(); p.send(11) }, "Screen streaming stopped"},
+		"video closes":   {func(p *phone) { p.video.Close(); p.sh("wm user-rotation lock 1") }, "Screen streaming stopped"},
 		"kill":           {func(p *phone) { p.sh("kill -9 $(pidof app_process)") }, "[137]"},
 		"fault":          {func(p *phone) { p.SetFaults(simdroid.Faults{ScrcpyDies: time.Millisecond}) }, "Killed \n[137]"},
 		"power off":      {func(p *phone) { p.Close() }, ""},
@@ -182,5 +182,33 @@ func TestNoEncoderIsLeftBehind(t *testing.T) {
 		if n := encoders(); n != 0 {
 			t.Fatalf("%s: %d encoders are left", how, n)
 		}
+	}
+}
+
+// BenchmarkChange measures from a key press to the last byte of the frame that shows it.
+func BenchmarkChange(b *testing.B) {
+	lab.Program(b, "ffmpeg")
+	for _, maxSize := range []string{"0", "480"} {
+		b.Run("max_size="+maxSize, func(b *testing.B) {
+			const keyPower = 26
+			p := boot(b, func(c *simdroid.Config) { c.Width, c.Height, c.DPI = 720, 1280, 320 })
+			p.start("video control", "max_size="+maxSize)
+			p.expect(p.video, "h264")
+			p.packet(p.video)
+			p.packet(p.video)
+			p.packet(p.video)
+			for b.Loop() {
+				b.StopTimer()
+				p.key(keyPower, 0)
+				p.packet(p.video)
+				time.Sleep(40 * time.Millisecond) // past the frame's interval, and short of its repeat
+				b.StartTimer()
+				p.key(keyPower, 0)
+				p.packet(p.video)
+				b.StopTimer()
+				time.Sleep(40 * time.Millisecond)
+				b.StartTimer()
+			}
+		})
 	}
 }
