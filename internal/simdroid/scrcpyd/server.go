@@ -199,7 +199,7 @@ func (s *server) connect(ctx context.Context, n int) ([]io.ReadWriteCloser, erro
 	return sockets, nil
 }
 
-var errBrokenPipe = errors.New("Broken pipe") //nolint:staticcheck // in the words of Android's C library
+var errBrokenPipe = errors.New("Broken pipe") // in the words of Android's C library
 
 // borrowSettings changes the settings that the options name, and returns what
 // the server's clean-up process does once the server is gone.

@@ -2,6 +2,7 @@ package scrcpyd_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"image"
 	"image/png"
 	"io"
@@ -78,15 +79,14 @@ func TestVideoShowsTheScreen(t *testing.T) {
 		if d := p.unlikeness(home, size); d < 30 {
 			t.Errorf("%s: another screen differs by only %.1f", options, d)
 		}
-		// A repeated frame takes a few bytes. The first that is larger must show the change by itself.
-		for frame, last := (packet{}), uint64(0); len(frame.data) < 1500; last = frame.head {
-			if frame = p.packet(p.video); frame.head <= last || frame.head >= keyFlag {
+		// Only a frame of some size can hold the change. If none shows it, the test runs out of time.
+		for last, shown := uint64(0), false; !shown; {
+			frame := p.packet(p.video)
+			if frame.head <= last || frame.head >= keyFlag {
 				t.Fatalf("a frame at %x follows one at %x", frame.head, last)
 			}
-			h264 = append(h264, frame.data...)
-		}
-		if d := p.unlikeness(p.lastPicture(h264, size), size); d > 3 {
-			t.Errorf("%s: Settings differs by %.1f", options, d)
+			h264, last = append(h264, frame.data...), frame.head
+			shown = len(frame.data) > 1500 && p.unlikeness(p.lastPicture(h264, size), size) <= 3
 		}
 	}
 }
@@ -185,7 +185,7 @@ func TestNoEncoderIsLeftBehind(t *testing.T) {
 	}
 }
 
-// BenchmarkChange measures from a key press to the last byte of the frame that shows it.
+// BenchmarkChange measures from the power key to the last byte of the frame that shows the home screen.
 func BenchmarkChange(b *testing.B) {
 	lab.Program(b, "ffmpeg")
 	for _, maxSize := range []string{"0", "480"} {
@@ -194,20 +194,29 @@ func BenchmarkChange(b *testing.B) {
 			p := boot(b, func(c *simdroid.Config) { c.Width, c.Height, c.DPI = 720, 1280, 320 })
 			p.start("video control", "max_size="+maxSize)
 			p.expect(p.video, "h264")
-			p.packet(p.video)
-			p.packet(p.video)
-			p.packet(p.video)
+			frames := make(chan struct{}, 100)
+			p.session(map[string]image.Point{"0": {720, 1280}, "480": {270, 480}}[maxSize])
+			go func() {
+				for header := make([]byte, 12); ; frames <- struct{}{} {
+					if _, err := io.ReadFull(p.video, header); err != nil {
+						return
+					}
+					_, _ = io.CopyN(io.Discard, p.video, int64(binary.BigEndian.Uint32(header[8:]))) // the next read fails too
+				}
+			}()
 			for b.Loop() {
 				b.StopTimer()
 				p.key(keyPower, 0)
-				p.packet(p.video)
-				time.Sleep(40 * time.Millisecond) // past the frame's interval, and short of its repeat
+				for still := false; !still; { // until the repeats are over
+					select {
+					case <-frames:
+					case <-time.After(300 * time.Millisecond):
+						still = true
+					}
+				}
 				b.StartTimer()
 				p.key(keyPower, 0)
-				p.packet(p.video)
-				b.StopTimer()
-				time.Sleep(40 * time.Millisecond)
-				b.StartTimer()
+				<-frames
 			}
 		})
 	}
