@@ -179,7 +179,7 @@ type DeviceInfo struct {
 // LogcatLine is one line of Android's log.
 type LogcatLine struct {
 	Time     string `json:"time" doc:"As the device prints it."`
-	Priority string `json:"priority"`
+	Priority string `json:"priority" doc:"V, D, I, W, E or F."`
 	Tag      string `json:"tag"`
 	PID      int    `json:"pid"`
 	TID      int    `json:"tid"`
@@ -189,6 +189,13 @@ type LogcatLine struct {
 // Logcat is the end of Android's log, oldest first.
 type Logcat struct {
 	Lines []LogcatLine `json:"lines"`
+}
+
+// LogLines is a message of the socket that follows Android's log.
+type LogLines struct {
+	Type    string       `json:"type" enum:"lines"`
+	Lines   []LogcatLine `json:"lines"`
+	Dropped int          `json:"dropped,omitempty" doc:"How many lines before these were lost, because the socket was read too slowly."`
 }
 
 // File is an entry of a folder on an Android.

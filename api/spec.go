@@ -70,3 +70,16 @@ type SimFault struct {
 type SimFaultList struct {
 	Faults []SimFault `json:"faults"`
 }
+
+// DeviceProfile is a value for device.profile, which gives a container the screen of a phone.
+type DeviceProfile struct {
+	Name   string `json:"name"`
+	Width  int    `json:"width"`
+	Height int    `json:"height"`
+	DPI    int    `json:"dpi"`
+}
+
+// DeviceProfileList is the profiles, sorted by name.
+type DeviceProfileList struct {
+	Profiles []DeviceProfile `json:"profiles"`
+}

@@ -11,9 +11,14 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
+// contentPolicy lets a page load only what the daemon serves, and pictures and
+// video that it made itself. No text can become markup or script in it.
+const contentPolicy = "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; " +
+	"form-action 'self'; object-src 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
 func (x *exchange) setHeaders() {
 	h := x.w.Header()
-	h.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'; object-src 'none'")
+	h.Set("Content-Security-Policy", contentPolicy)
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("X-Frame-Options", "DENY")

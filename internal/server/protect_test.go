@@ -32,8 +32,9 @@ func TestHeadersAreOnEveryAnswer(t *testing.T) {
 	for _, line := range []string{"GET /api/health", "GET /api/instances", "GET /nowhere", "PUT /api/health"} {
 		got := f.Raw(line, "")
 		for name, value := range map[string]string{
-			"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff",
-			"Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY", "Cache-Control": "no-store", "Content-Type": "application/json",
+			"Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; " +
+				"form-action 'self'; object-src 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+			"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY", "Cache-Control": "no-store", "Content-Type": "application/json",
 		} {
 			if !strings.HasPrefix(got.Header.Get(name), value) {
 				t.Errorf("%s: %s is %q", line, name, got.Header.Get(name))

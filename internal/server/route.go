@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -33,6 +34,8 @@ type route struct {
 	upload bool
 	// socket routes may authenticate after the upgrade.
 	socket bool
+	// messages has a value of each type of a socket's JSON messages.
+	messages []any
 	// secret routes answer with a credential, which must not be stored for a replay.
 	secret bool
 	// audited marks a read that is recorded as changes are.
@@ -110,6 +113,12 @@ func stream[I any](s *Server, r route, do func(*exchange, *I) error) {
 	op.Responses = map[string]*huma.Response{"default": errorResponse(s.api)}
 	if r.socket {
 		op.DefaultStatus = http.StatusSwitchingProtocols
+		// OpenAPI has no word for these, and huma drops a schema that nothing refers to.
+		var messages []*huma.Schema
+		for _, m := range r.messages {
+			messages = append(messages, s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(m), true, ""))
+		}
+		op.Extensions["x-messages"] = messages
 	} else {
 		op.Responses["200"] = &huma.Response{Description: "OK", Content: map[string]*huma.MediaType{r.produces: {}}}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/version"
 )
@@ -29,7 +30,17 @@ func (s *Server) addSystemRoutes() {
 			return system, err
 		})
 
-	document := sync.OnceValues(s.document)
+	handle(s, route{id: "usage", pattern: "GET /api/system/usage", scope: api.ScopeRead, summary: "See what the farm uses"},
+		func(context.Context, *auth.Caller, *none) (api.Usage, error) {
+			return api.Usage{}, api.Errorf(api.CodeRefused, "nothing is measured")
+		})
+
+	handle(s, route{id: "list-device-profiles", pattern: "GET /api/device-profiles", scope: api.ScopeRead, summary: "List the screens that device.profile can name"},
+		func(context.Context, *auth.Caller, *none) (api.DeviceProfileList, error) {
+			return api.DeviceProfileList{Profiles: redroid.Presets()}, nil
+		})
+
+	document := sync.OnceValues(s.Document)
 	stream(s, route{id: "openapi", pattern: "GET /api/openapi.json", scope: scopeAny, produces: "application/json", summary: "Describe this API"},
 		func(x *exchange, _ *none) error {
 			text, err := document()
@@ -50,9 +61,9 @@ func (s *Server) addSystemRoutes() {
 		})
 }
 
-// document returns the OpenAPI document. Huma closes every object to further
+// Document returns the OpenAPI document. Huma closes every object to further
 // fields, which is true of requests, but answers gain fields from release to release.
-func (s *Server) document() ([]byte, error) {
+func (s *Server) Document() ([]byte, error) {
 	var doc map[string]any
 	text, err := json.Marshal(s.api.OpenAPI())
 	if err == nil {

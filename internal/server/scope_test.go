@@ -45,7 +45,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):
 		return api.ScopeAdmin
-	case method != http.MethodGet, under("shell", "instances/{id}/files", "automation/values"):
+	case method != http.MethodGet, under("shell", "instances/{id}/files", "instances/{id}/terminal", "automation/values"):
 		return api.ScopeOperate
 	default:
 		return api.ScopeRead
@@ -167,7 +167,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	outsider, _ := f.As(api.ScopeOperate, "1,3")
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
-	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus")
+	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus", "GET /api/device-profiles")
 	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
 	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
 	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")

@@ -112,9 +112,6 @@ func New(opts Options) *Server {
 	return s
 }
 
-// OpenAPI describes the routes.
-func (s *Server) OpenAPI() *huma.OpenAPI { return s.api.OpenAPI() }
-
 // Wait returns when no request is being served. Unlike http.Server's Shutdown,
 // it counts sockets.
 func (s *Server) Wait() { s.serving.Wait() }
@@ -131,7 +128,7 @@ func humaConfig() huma.Config {
 	// Huma would mount these itself, without a scope, and add $schema to every answer.
 	cfg.OpenAPIPath, cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", "", nil
 	cfg.RejectUnknownQueryParameters = true
-	cfg.Info.Description = "Each operation's x-scope names the scope that it takes."
+	cfg.Info.Description = "Each operation's x-scope names the scope that it takes, and a WebSocket's x-messages the types of its JSON messages."
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		"token":   {Type: "http", Scheme: "bearer"},
 		"session": {Type: "apiKey", In: "cookie", Name: sessionCookie, Description: "Changes also need the header " + csrfHeader + "."},

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"reflect"
 	"strings"
 	"time"
 
@@ -57,8 +56,8 @@ type protocol struct {
 // the caller's grant, its session or the daemon.
 func mountSocket[I any](s *Server, r route, p protocol, serve func(context.Context, *socket, *I) error) {
 	r.socket = true
-	for _, m := range append(p.messages, api.StreamError{}) {
-		s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(m), true, "")
+	if r.messages = p.messages; !p.terse {
+		r.messages = append(r.messages, api.StreamError{})
 	}
 	stream(s, r, func(x *exchange, in *I) error {
 		if !isUpgrade(x.r) {

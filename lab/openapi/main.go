@@ -1,8 +1,7 @@
-// Openapi prints the API's description without a daemon, for the panel's types.
+// Openapi prints what a daemon serves as /api/openapi.json, for the panel's types.
 package main
 
 import (
-	"encoding/json"
 	"log"
 	"os"
 
@@ -10,7 +9,11 @@ import (
 )
 
 func main() {
-	if err := json.NewEncoder(os.Stdout).Encode(server.New(server.Options{Metrics: server.NewMetrics()}).OpenAPI()); err != nil {
+	text, err := server.New(server.Options{Metrics: server.NewMetrics()}).Document()
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
