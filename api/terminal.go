@@ -6,5 +6,5 @@ type TerminalMessage struct {
 	Type string `json:"type" enum:"resize,exit"`
 	Cols int    `json:"cols,omitempty"`
 	Rows int    `json:"rows,omitempty"`
-	Code int    `json:"code,omitempty"`
+	Code int    `json:"code,omitempty" doc:"The shell's exit code; 0 if left out."`
 }

@@ -6,7 +6,7 @@ import "time"
 type Usage struct {
 	IntervalSeconds float64        `json:"interval_seconds" doc:"Between two samples."`
 	Samples         []UsageSample  `json:"samples" doc:"Oldest first, of the last hour at most."`
-	Androids        []AndroidUsage `json:"androids" doc:"The booted ones whose runtime can measure them, sorted by id."`
+	Androids        []AndroidUsage `json:"androids" doc:"The running ones whose runtime can measure them, sorted by id."`
 }
 
 // UsageSample is the daemon's machine at one time.

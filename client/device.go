@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"iter"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -38,6 +39,12 @@ type LogcatOptions struct {
 // Logcat returns the end of Android's log.
 func (c *Client) Logcat(ctx context.Context, id int, o LogcatOptions) (api.Logcat, error) {
 	return get[api.Logcat](ctx, c, instancePath(id)+"/logcat", query{"lines": o.Lines, "priority": o.Priority, "package": o.Package, "filter": o.Filter})
+}
+
+// FollowLogcat yields the last tail entries of Android's log, 200 if that is 0, and
+// then its new lines. The last pair has the error that ended them, which may be that of ctx.
+func (c *Client) FollowLogcat(ctx context.Context, id, tail int) iter.Seq2[api.LogLines, error] {
+	return follow[api.LogLines](ctx, c, instancePath(id)+"/logcat/follow", query{"tail": tail})
 }
 
 // Shell runs a command on the selected Androids. The task's Output has what it printed.

@@ -26,3 +26,14 @@ func (c *Client) GPUs(ctx context.Context) (api.GPUList, error) {
 func (c *Client) HostMetrics(ctx context.Context) (api.HostMetrics, error) {
 	return get[api.HostMetrics](ctx, c, "/api/system/metrics", nil)
 }
+
+// Usage returns what the host and its Androids use, with the last samples of the
+// host, or all that are kept if last is 0.
+func (c *Client) Usage(ctx context.Context, last int) (api.Usage, error) {
+	return get[api.Usage](ctx, c, "/api/system/usage", query{"last": last})
+}
+
+// DeviceProfiles lists the screens that device.profile can name.
+func (c *Client) DeviceProfiles(ctx context.Context) (api.DeviceProfileList, error) {
+	return get[api.DeviceProfileList](ctx, c, "/api/device-profiles", nil)
+}

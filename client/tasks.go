@@ -3,13 +3,8 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
-	"net/http"
 	"time"
-
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -100,43 +95,5 @@ func passing(err error) bool {
 // everything. The last pair has the error that ended the stream, which may be
 // that of ctx.
 func (c *Client) Events(ctx context.Context) iter.Seq2[api.Event, error] {
-	return func(yield func(api.Event, error) bool) {
-		ctx, stop := c.watch(ctx)
-		defer stop()
-		conn, err := c.dialEvents(ctx)
-		if err != nil {
-			yield(api.Event{}, err)
-			return
-		}
-		defer conn.CloseNow() //nolint:errcheck // the stream is over either way
-		conn.SetReadLimit(maxAnswerBytes)
-		for {
-			var event api.Event
-			err := wsjson.Read(ctx, conn, &event)
-			switch {
-			case websocket.CloseStatus(err) == websocket.StatusPolicyViolation:
-				yield(api.Event{}, api.Errorf(api.CodeUnauthorized, "the daemon no longer accepts this token"))
-				return
-			case err != nil:
-				yield(api.Event{}, c.broken(ctx, err))
-				return
-			case !yield(event, nil):
-				return
-			}
-		}
-	}
-}
-
-func (c *Client) dialEvents(ctx context.Context) (*websocket.Conn, error) {
-	//nolint:bodyclose // websocket.Dial closes the body, or hands it to the connection
-	conn, resp, err := websocket.Dial(ctx, c.base+"/api/events", &websocket.DialOptions{HTTPClient: &c.http, HTTPHeader: c.header()})
-	switch {
-	case err == nil:
-		return conn, nil
-	case resp == nil:
-		return nil, c.broken(ctx, err)
-	case resp.StatusCode != http.StatusSwitchingProtocols:
-		return nil, c.refusal(resp)
-	}
-	return nil, fmt.Errorf("cannot open the event socket of %s: %w", c.base, err)
+	return follow[api.Event](ctx, c, "/api/events", nil)
 }

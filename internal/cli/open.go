@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,9 +13,38 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/browser"
+	"github.com/superfarm/superfarm/internal/platform/selector"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
 
-var panelPage = regexp.MustCompile(`^[\w/.-]{0,200}$`)
+var (
+	panelPages = []string{"dashboard", "androids", "android", "control", "automation", "network", "system", "settings"}
+	// pagePath has what a selector and a flow's name need, and nothing that means something to a URL or a launcher.
+	pagePath    = regexp.MustCompile(`^[\w/.:,!-]{0,200}$`)
+	androidPage = regexp.MustCompile(`^[1-9]\d{0,8}(/|$)`)
+)
+
+// panelPage returns what follows #/ in the address of the page that a user named.
+func panelPage(text string) (string, error) {
+	page := strings.TrimLeft(text, "#/")
+	if androidPage.MatchString(page) {
+		page = "android/" + page
+	}
+	first, rest, _ := strings.Cut(page, "/")
+	switch {
+	case !pagePath.MatchString(page):
+		return "", usagef("%.60q is not a page of the panel; give what follows #/ in its address, such as android/3/logs", text)
+	case page != "" && !slices.Contains(panelPages, first):
+		return "", usagef("the panel has no page %q%s", first, cmp.Or(suggest.Hint(first, panelPages), "; it has "+strings.Join(panelPages, ", ")))
+	case first == "android" && !androidPage.MatchString(rest):
+		return "", usagef("the page of an Android takes its number, as in android/3")
+	case first == "control" && rest != "":
+		if _, err := selector.Parse(rest); err != nil {
+			return "", usageError{err}
+		}
+	}
+	return page, nil
+}
 
 // panelLink leads to a page of the panel, and signs one browser in.
 type panelLink struct {
@@ -26,16 +57,20 @@ func (a *app) openCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "open [PAGE]",
 		Short: "Open the panel in a browser, signed in",
-		Long: `The link holds a code that signs one browser in, within two minutes, with the
+		Long: `PAGE is dashboard, androids, android/ID or just ID, android/ID/logs,
+control/SELECTOR, automation, automation/runs/TASK, network, system or settings.
+
+The link holds a code that signs one browser in, within two minutes, with the
 rights of your token. $BROWSER names the browser, if not the usual one. Where
 there is none, as over ssh, and with --json, the link is printed.`,
 		Example: `sf open
-sf open androids/3
+sf open 3
+sf open control/tag:qa
 sf open --print`,
 		RunE: offline(func(ctx context.Context, args []string) error {
-			page := strings.TrimLeft(strings.Join(args, ""), "#/")
-			if !panelPage.MatchString(page) {
-				return usagef("%.60q is not a page of the panel; give what follows #/ in its address, such as androids/3", page)
+			page, err := panelPage(optionalArg(args, 0, ""))
+			if err != nil {
+				return err
 			}
 			if err := a.connect(); err != nil {
 				return err

@@ -72,10 +72,10 @@ sf auto run examples/add-note tag:qa`,
 	}
 	section("Getting started", a.demoCommand(), a.serveCommand(), a.openCommand())
 	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
-		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(),
+		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(), a.topCommand(),
 		a.selftestCommand(), a.simCommand())
 	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(),
-		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand())
+		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand(), a.windowCommand())
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
@@ -180,8 +180,8 @@ func subcommands(cmd *cobra.Command) []string {
 }
 
 // pythonOnly lists the commands of the Python Super Farm that sf does not have.
-// They are no slips of the finger: to offer "stop" for "top" would do harm.
-const pythonOnly = "top apps gallery window camera listen backup mcp approvals ask ai"
+// They are no slips of the finger: a command that is spelled alike does something else.
+const pythonOnly = "apps gallery camera listen backup mcp approvals ask ai"
 
 func unknownCommand(parent *cobra.Command, word string) error {
 	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {

@@ -4,6 +4,7 @@ package control
 
 import (
 	"context"
+	"sync"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -20,6 +21,9 @@ type Service struct {
 	Config func() *config.Config
 	// SpoolDir holds an upload while several Androids read it.
 	SpoolDir string
+
+	mu   sync.Mutex
+	open map[held]int
 }
 
 // action is a task whose jobs each hold their Android for one use.

@@ -52,7 +52,7 @@ func (s *Service) Logcat(ctx context.Context, caller *auth.Caller, id int, opts 
 		lines, err := h.Device().Logcat(ctx, opts)
 		log := api.Logcat{Lines: make([]api.LogcatLine, len(lines))}
 		for i, l := range lines {
-			log.Lines[i] = api.LogcatLine{Time: l.Time, Priority: l.Priority, Tag: l.Tag, PID: l.PID, TID: l.TID, Message: l.Message}
+			log.Lines[i] = logcatLine(l)
 		}
 		return log, err
 	})

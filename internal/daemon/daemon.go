@@ -189,6 +189,8 @@ func (d *daemon) run(ctx context.Context) error {
 		DB:     db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
 	})
 	background.Go(func() { schedules.Run(ctx) })
+	usage := &hosting.Usage{Machine: host.This(), Home: d.Home, Farm: androids, Tasks: tasks, Events: events}
+	background.Go(func() { usage.Sample(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
@@ -196,7 +198,7 @@ func (d *daemon) run(ctx context.Context) error {
 			Events: events,
 			Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
 		}),
-		Live: views, Stills: frames, Desktop: desk,
+		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks, Events: events}),
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),

@@ -23,6 +23,18 @@ const cpuDir = "/sys/devices/system/cpu"
 // Threads counts the threads that are online, or returns 0.
 func (m Machine) Threads() int { return len(cpuList(m.Text(cpuDir + "/online"))) }
 
+// Ticks returns how long all threads together have worked since the boot, and how
+// long they have been there, in one unit. Both are 0 if the machine does not tell.
+func (m Machine) Ticks() (busy, all uint64) {
+	// Guests' time, which follows these, is part of user and nice already.
+	var user, nice, system, idle, iowait, irq, softirq, steal uint64
+	if _, err := fmt.Sscanf(m.Text("/proc/stat"), "cpu %d %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &iowait, &irq, &softirq, &steal); err != nil {
+		return 0, 0
+	}
+	busy = user + nice + system + irq + softirq + steal
+	return busy, busy + idle + iowait
+}
+
 // CPUs returns the threads that are online, by ID.
 func (m Machine) CPUs() ([]CPU, error) {
 	online := cpuList(m.Text(cpuDir + "/online"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -70,6 +71,19 @@ type Networker interface {
 	CheckAddress(context.Context, Plan) error
 	// Rotate moves it to another exit, and returns once that works or has failed.
 	Rotate(context.Context, Plan) error
+}
+
+// Meter is a Runtime that can tell what a running Android uses. Measure may be called at any time.
+type Meter interface {
+	Measure(context.Context, Plan) (Reading, error)
+}
+
+// Reading is what an Android has used. A part that is not known is 0.
+type Reading struct {
+	At time.Time
+	// CPU is the processor time since it started.
+	CPU    time.Duration
+	Memory int64
 }
 
 // Copier is a Runtime that can fill the volume of an Android that has never run.

@@ -1,45 +1,75 @@
 package server_test
 
 import (
+	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/lab"
 )
+
+// dial opens a socket, with headers given as "Name: value".
+func dial(t *testing.T, f *dt.Farm, path string, headers ...string) *websocket.Conn {
+	t.Helper()
+	options := &websocket.DialOptions{HTTPHeader: http.Header{}}
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		options.HTTPHeader.Set(name, value)
+	}
+	conn, _, err := websocket.Dial(t.Context(), f.URL()+path, options) //nolint:bodyclose // Dial owns the body
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn.SetReadLimit(-1)
+	t.Cleanup(func() { _ = conn.CloseNow() })
+	return conn
+}
 
 // socket opens the event socket and sends first as its first message.
 func socket(t *testing.T, f *dt.Farm, first any) *websocket.Conn {
 	t.Helper()
-	conn, _, err := websocket.Dial(t.Context(), f.URL()+"/api/events", nil) //nolint:bodyclose // Dial owns the body
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.CloseNow() })
+	conn := dial(t, f, "/api/events")
 	if first != nil {
-		if err := wsjson.Write(t.Context(), conn, first); err != nil {
-			t.Fatal(err)
-		}
+		lab.Check(t, wsjson.Write(t.Context(), conn, first))
 	}
 	return conn
 }
 
-func next(t *testing.T, conn *websocket.Conn) (e api.Event) {
-	t.Helper()
-	if err := wsjson.Read(t.Context(), conn, &e); err != nil {
-		t.Fatal(err)
-	}
-	return e
+// patiently bounds a test that is failing.
+func patiently(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
 }
 
+func read[T any](t *testing.T, conn *websocket.Conn) (message T) {
+	t.Helper()
+	lab.Check(t, wsjson.Read(patiently(t), conn, &message))
+	return message
+}
+
+func next(t *testing.T, conn *websocket.Conn) api.Event {
+	t.Helper()
+	return read[api.Event](t, conn)
+}
+
+// wantClosed passes over the messages that come first.
 func wantClosed(t *testing.T, conn *websocket.Conn, status websocket.StatusCode, words string) {
 	t.Helper()
-	if _, text, err := conn.Read(t.Context()); websocket.CloseStatus(err) != status || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %s, %v; want a close with %v and %q", text, err, status, words)
+	var err error
+	for ctx := patiently(t); err == nil; {
+		_, _, err = conn.Read(ctx)
+	}
+	if websocket.CloseStatus(err) != status || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %v; want a close with %v and %q", err, status, words)
 	}
 }
 

@@ -68,6 +68,8 @@ func (x *exchange) noteRequest(request any) {
 		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData})
 	case api.ShellRequest:
 		flags(map[string]bool{"root": request.Root || denylist.WantsRoot(request.Argv), "force": request.Force})
+	case terminalQuery:
+		flags(map[string]bool{"root": request.Root})
 	case api.BulkPatchRequest:
 		x.noteRequest(request.PatchRequest)
 	case api.PatchRequest:

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"sync"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -19,3 +20,8 @@ func MountedRoutes() map[string]api.Scope {
 func MountUndeclared() { guardedMux{bare()}.HandleFunc("GET /api/backdoor", http.NotFound) }
 
 func bare() *Server { return New(Options{Metrics: NewMetrics()}) }
+
+// IsSocket reports whether a pattern is that of a WebSocket.
+func IsSocket(pattern string) bool { return mounted().routes[pattern].socket }
+
+var mounted = sync.OnceValue(bare)

@@ -26,6 +26,13 @@ func (s *Server) addHostRoutes() {
 		func(_ context.Context, caller *auth.Caller, _ *none) (api.GPUList, error) {
 			return s.Hosting.GPUs(caller)
 		})
+	handle(s, route{id: "usage", pattern: "GET /api/system/usage", scope: api.ScopeRead, summary: "See what the host and its Androids use"},
+		func(ctx context.Context, caller *auth.Caller, in *struct {
+			Last int `query:"last" minimum:"0" doc:"Only this many of the newest samples."`
+		},
+		) (api.Usage, error) {
+			return s.Usage.Read(ctx, caller, in.Last)
+		})
 	handle(s, route{id: "host-metrics", pattern: "GET /api/system/metrics", scope: api.ScopeRead, summary: "Say how busy the host is"},
 		func(_ context.Context, caller *auth.Caller, _ *none) (api.HostMetrics, error) {
 			return s.Hosting.Metrics(caller)

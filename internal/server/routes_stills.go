@@ -59,13 +59,12 @@ func (s *Server) serveFrames(ctx context.Context, k *socket, _ *none) error {
 		return err
 	}
 	defer viewer.Close()
-	// The writes keep ctx: one that is cut short would lose the reason with the connection.
-	watching, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancelCause(ctx)
 	heard := make(chan struct{})
-	go func() { defer close(heard); stop(hearWatches(watching, k, viewer)) }()
+	go func() { defer close(heard); stop(hearWatches(ctx, k, viewer)) }()
 	defer func() { stop(nil); <-heard }()
 	for {
-		u, err := viewer.Next(watching)
+		u, err := viewer.Next(ctx)
 		if err == nil {
 			err = sendFrame(ctx, k, u)
 		}
@@ -81,17 +80,11 @@ func hearWatches(ctx context.Context, k *socket, viewer *stills.Viewer) error {
 		if err != nil {
 			return err
 		}
-		var watch struct {
-			api.FrameWatch
-			Auth string `json:"auth"` // which a client may send though it needs none
-		}
+		var watch api.FrameWatch
 		if json.Unmarshal(m.data, &watch) != nil {
 			return api.Errorf(api.CodeBadRequest, `a message to this socket is JSON such as {"ids": [1, 2], "width": 240, "fps": 1}`)
 		}
-		if watch.Auth != "" {
-			continue
-		}
-		if err := viewer.Watch(watch.FrameWatch); err != nil {
+		if err := viewer.Watch(watch); err != nil {
 			return err
 		}
 	}
@@ -102,9 +95,7 @@ func sendFrame(ctx context.Context, k *socket, u stills.Update) error {
 		why := failure.Describe(u.Err)
 		return k.send(ctx, api.StreamError{Type: "error", ID: u.ID, Code: why.Code, Message: why.Message})
 	}
-	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
-	defer cancel()
-	return k.conn.Write(ctx, websocket.MessageBinary, append(binary.BigEndian.AppendUint32(nil, uint32(u.ID)), u.JPEG...))
+	return k.write(ctx, websocket.MessageBinary, append(binary.BigEndian.AppendUint32(nil, uint32(u.ID)), u.JPEG...))
 }
 
 // serveMJPEG fails if there is no first picture, and ends when there is no next.

@@ -30,11 +30,6 @@ func (s *Server) addSystemRoutes() {
 			return system, err
 		})
 
-	handle(s, route{id: "usage", pattern: "GET /api/system/usage", scope: api.ScopeRead, summary: "See what the farm uses"},
-		func(context.Context, *auth.Caller, *none) (api.Usage, error) {
-			return api.Usage{}, api.Errorf(api.CodeRefused, "nothing is measured")
-		})
-
 	handle(s, route{id: "list-device-profiles", pattern: "GET /api/device-profiles", scope: api.ScopeRead, summary: "List the screens that device.profile can name"},
 		func(context.Context, *auth.Caller, *none) (api.DeviceProfileList, error) {
 			return api.DeviceProfileList{Profiles: redroid.Presets()}, nil

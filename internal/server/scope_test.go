@@ -167,17 +167,16 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	outsider, _ := f.As(api.ScopeOperate, "1,3")
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
-	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus", "GET /api/device-profiles")
+	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus", "GET /api/device-profiles", "GET /api/stream/capabilities")
 	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
 	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
 	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")
-	namesNone = append(namesNone, "GET /api/instances/{id}/audio") // refused after the upgrade, as the tests of desktop show
 	// What the whole farm shares. The tests of the packages catalog, schedule and teach hold a
 	// narrow token to its own values, schedules and recordings.
 	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",
 		"GET /api/automation/schedules", "PATCH /api/automation/schedules/{id}", "DELETE /api/automation/schedules/{id}")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
-	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
+	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 
 	routes := server.MountedRoutes()
 	const deletion = "DELETE /api/instances/{id}" // which comes last
@@ -206,6 +205,15 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 		case !strings.Contains(pattern, "{") && strings.HasPrefix(pattern, "POST"):
 			line, body = line+"?selector=2&filename=f", "an upload"
 		}
+		if server.IsSocket(pattern) { // which is refused after the upgrade
+			if code := socketRefusal(t, f, line, outsider.Token); code != api.CodeForbidden {
+				t.Errorf("%s: %q", line, code)
+			}
+			if code := socketRefusal(t, f, line, insider.Token); code == api.CodeForbidden {
+				t.Errorf("the control of %s is refused", line)
+			}
+			continue
+		}
 		got := f.Raw(line, body, dt.Bearer(outsider.Token))
 		if hidden := strings.Contains(got.Body, "there is no task"); got.Status != http.StatusForbidden && !hidden {
 			t.Errorf("%s: %d %s", line, got.Status, got.Body)
@@ -217,6 +225,14 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 			t.Errorf("the control of %s: %s", line, got.Body)
 		}
 	}
+}
+
+// socketRefusal returns the code in a socket's first message.
+func socketRefusal(t *testing.T, f *dt.Farm, line, token string) api.Code {
+	t.Helper()
+	conn := dial(t, f, strings.TrimPrefix(line, "GET "), dt.Bearer(token))
+	defer conn.CloseNow() //nolint:errcheck // it is over either way
+	return read[api.StreamError](t, conn).Code
 }
 
 func TestANarrowTokenListsOnlyItsOwn(t *testing.T) {

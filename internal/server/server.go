@@ -48,6 +48,7 @@ type Options struct {
 	Teach      *teach.Service
 	Farm       *farm.Farm
 	Hosting    *hosting.Service
+	Usage      *hosting.Usage
 	Images     *images.Service
 	Network    *network.Service
 	Live       *live.Service

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
+	"errors"
 	"math"
 	"net/http"
 	"net/url"
@@ -116,8 +117,11 @@ func (s *Server) addAuthRoutes() {
 	handle(s, route{id: "sign-in-state", pattern: "GET /api/auth/session", scope: scopePublic, summary: "Say whether this browser is signed in"},
 		func(ctx context.Context, _ *auth.Caller, _ *none) (state api.SignInState, _ error) {
 			x := exchangeOf(ctx)
-			if s.authenticate(x) == nil {
+			switch err := s.authenticate(x); {
+			case err == nil:
 				state.Grant = new(x.caller.Grant())
+			case !errors.Is(err, errNoToken):
+				return state, err // a wrong token is refused and counted as anywhere
 			}
 			if x.session != nil {
 				state.CSRF = x.session.csrf()

@@ -22,6 +22,8 @@ const (
 	socketAuthTimeout = 10 * time.Second
 	// socketCheck is how often a socket's right to stay open is looked at again.
 	socketCheck = 5 * time.Second
+	// closeGrace is how long a write that is under way may go on once the socket is to close.
+	closeGrace = time.Second
 	// maxCloseReason is what fits in a WebSocket close frame, with room for a cut character.
 	maxCloseReason = 120
 )
@@ -35,6 +37,9 @@ type socket struct {
 	caller *auth.Caller
 	// heard brings the client's messages, if the protocol listens.
 	heard chan message
+	// writable ends closeGrace after the socket's context. A write that is cut short
+	// drops the connection, before the client is told why.
+	writable context.Context
 }
 
 type message struct {
@@ -68,6 +73,7 @@ func mountSocket[I any](s *Server, r route, p protocol, serve func(context.Conte
 		if err != nil {
 			return nil //nolint:nilerr // Accept has answered
 		}
+		x.noteRequest(*in)
 		k := &socket{conn: conn}
 		s.closeSocket(x, k, p, s.holdSocket(x, k, p, func(ctx context.Context) error { return serve(ctx, k, in) }))
 		return nil
@@ -91,6 +97,10 @@ func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(conte
 	if x.session != nil {
 		defer context.AfterFunc(x.session.Life(), func() { cancel(api.Errorf(api.CodeUnauthorized, "the session has ended")) })()
 	}
+	writable, cut := context.WithCancel(context.Background())
+	defer cut()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, cut) })()
+	k.writable = writable
 	if p.listens > 0 {
 		k.conn.SetReadLimit(p.listens)
 		k.heard = make(chan message)
@@ -128,17 +138,24 @@ func (s *Server) authenticateSocket(x *exchange, conn *websocket.Conn) error {
 	// A read that times out would drop the connection without a reason.
 	late := time.AfterFunc(socketAuthTimeout, func() { _ = conn.Close(websocket.StatusPolicyViolation, missing.Message) })
 	defer late.Stop()
-	var first struct {
-		Auth string `json:"auth"`
-	}
 	_, text, err := conn.Read(x.r.Context())
-	if err != nil || json.Unmarshal(text, &first) != nil || first.Auth == "" {
+	token := tokenIn(text)
+	if err != nil || token == "" {
 		return missing
 	}
-	if x.caller, err = s.checkToken(x, first.Auth); err != nil {
+	if x.caller, err = s.checkToken(x, token); err != nil {
 		return err
 	}
 	return x.authorize()
+}
+
+// tokenIn returns the token of a message that authenticates, or "".
+func tokenIn(text []byte) string {
+	var m struct {
+		Auth string `json:"auth"`
+	}
+	_ = json.Unmarshal(text, &m) // then it has none
+	return m.Auth
 }
 
 func (s *Server) closeSocket(x *exchange, k *socket, p protocol, err error) {
@@ -149,12 +166,14 @@ func (s *Server) closeSocket(x *exchange, k *socket, p protocol, err error) {
 	why, status := failure.Describe(err), websocket.StatusGoingAway
 	if code := why.Code.Status(); code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusTooManyRequests {
 		status = websocket.StatusPolicyViolation
+		// A refusal gets a line of its own, after the one that says that the socket opened.
+		x.recorded = x.recorded && code != http.StatusForbidden
 		s.record(x, code)
 	}
 	if !p.terse {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
-		_ = k.send(ctx, api.StreamError{Type: "error", Code: why.Code, Message: why.Message})
+		_ = wsjson.Write(ctx, k.conn, api.StreamError{Type: "error", Code: why.Code, Message: why.Message})
 	}
 	_ = k.conn.Close(status, strings.ToValidUTF8(why.Message[:min(len(why.Message), maxCloseReason)], ""))
 }
@@ -162,10 +181,13 @@ func (s *Server) closeSocket(x *exchange, k *socket, p protocol, err error) {
 // listen reads until the connection ends, as pings and the client's close need.
 // The read has no context, which would cut that close short.
 func (k *socket) listen(ctx context.Context) {
-	for {
+	for first := true; ; first = false {
 		kind, data, err := k.conn.Read(context.Background())
 		if err != nil {
 			return
+		}
+		if first && kind == websocket.MessageText && tokenIn(data) != "" {
+			continue // from a client that cannot know that it was let in without one
 		}
 		if k.heard != nil {
 			select {
@@ -186,9 +208,21 @@ func (k *socket) receive(ctx context.Context) (message, error) {
 	}
 }
 
-// send writes a JSON message. A client that has stopped reading loses its socket.
+// send writes a JSON message.
 func (k *socket) send(ctx context.Context, v any) error {
-	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
+	text, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return k.write(ctx, websocket.MessageText, text)
+}
+
+// write writes a message, unless ctx has ended. A client that has stopped reading loses its socket.
+func (k *socket) write(ctx context.Context, kind websocket.MessageType, data []byte) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	limit, cancel := context.WithTimeout(k.writable, idleTimeout)
 	defer cancel()
-	return wsjson.Write(ctx, k.conn, v)
+	return k.conn.Write(limit, kind, data)
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/host"
 )
 
 // system is what no file of a host.Machine tells.
@@ -30,6 +31,11 @@ func thisSystem() system {
 		getenv: os.Getenv, findADB: adb.FindProgram, lookPath: exec.LookPath,
 		dial: dial, mayWrite: mayWrite, freeMB: freeMB, synced: synced,
 	}
+}
+
+func freeMB(path string) (mb int64, known bool) {
+	free, known := host.FreeBytes(path)
+	return free >> 20, known
 }
 
 func dial(ctx context.Context, socket string) error {

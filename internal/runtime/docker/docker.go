@@ -78,6 +78,7 @@ var (
 	_ runtime.Runtime   = (*Runtime)(nil)
 	_ runtime.Keeper    = (*Runtime)(nil)
 	_ runtime.Networker = (*Runtime)(nil)
+	_ runtime.Meter     = (*Runtime)(nil)
 	_ runtime.Copier    = (*Runtime)(nil)
 )
 
