@@ -96,9 +96,10 @@ func (d *Adbd) Start() {
 		return
 	}
 	program, libraries := backport(d.t, "adbd")
+	// As the script's background job, it and all its programs would ignore Ctrl-C.
 	cmd := d.Namespace.Command("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
 		"sh", "-ec", adbdScript, "sh", d.folder(), d.shell,
-		"env", "-i", "PATH="+d.stubs+":"+os.Getenv("PATH"), libraries, "ADBD_PORT="+strconv.Itoa(d.port), program)
+		"env", "-i", "--default-signal", "PATH="+d.stubs+":"+os.Getenv("PATH"), libraries, "ADBD_PORT="+strconv.Itoa(d.port), program)
 	d.running = start(d.t, cmd)
 	d.running.await(d.t, "adbd", func() bool { return answers(d.Namespace, d.Inner) })
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
@@ -89,6 +90,38 @@ func TestClientAgainstTheDaemon(t *testing.T) {
 	finish(farm.Stop(ctx, 1))
 	finish(farm.Delete(ctx, 1, client.DeleteOptions{KeepData: true}))
 	check("Delete", len(must(farm.Instances(ctx, ""))(t).Instances) == 0)
+}
+
+// TestFollow is not a script, which cannot read what a running command prints.
+func TestFollow(t *testing.T) {
+	farm := startFarm(t)
+	must(farm.WaitTask(t.Context(), must(farm.Start(t.Context(), 1))(t).ID, nil))(t)
+	for command, shows := range map[string]string{"logs 1 --follow": `t: a\x1b[31mb`, "top --interval 0.01": "busy with task"} {
+		ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+		r, w := io.Pipe()
+		exit := make(chan int, 1)
+		go func() {
+			defer w.Close()
+			exit <- cli.Main(ctx, strings.Fields(command), cli.IOStreams{Out: &term.Output{W: w}, Err: &term.Output{W: t.Output()}}, nil)
+		}()
+		var run api.Task
+		act := sync.OnceFunc(func() {
+			must(farm.Shell(ctx, api.ShellRequest{Selection: api.Selection{Selector: "1"}, Argv: []string{"log", "-t", "t", "a\x1b[31mb"}}))(t)
+			run = must(farm.StartRun(ctx, api.RunRequest{Selector: "1", Text: "steps: [{sleep: 600}]"}))(t)
+		})
+		shown := false
+		for lines := bufio.NewScanner(r); lines.Scan(); {
+			if act(); strings.Contains(lines.Text(), shows) {
+				shown = true
+				interrupt()
+			}
+		}
+		if code := <-exit; code != 130 || !shown {
+			t.Errorf("sf %s: exit code %d; it showed %q: %v", command, code, shows, shown)
+		}
+		interrupt()
+		must(farm.WaitTask(t.Context(), must(farm.CancelTask(t.Context(), run.ID))(t).ID, nil))(t)
+	}
 }
 
 // TestWatch is not a script, which cannot read what a running command prints.

@@ -110,6 +110,15 @@ func TestAHomeOf030OpensWhole(t *testing.T) {
 		t.Errorf("trained from the old recordings: %+v", p)
 	}
 
+	// Sessions are stored, in a table that this home gains.
+	login := f.Raw("POST /api/auth/login", `{"token":"`+f.Token+`"}`)
+	defer func() {
+		f.Restarted()
+		if got := f.Raw("GET /api/auth/me", "", "Cookie: "+login.Header.Values("Set-Cookie")[1]); got.Status != 200 {
+			t.Errorf("a session after a restart: %+v", got)
+		}
+	}()
+
 	var page strings.Builder
 	dt.Must(f.RunHTML(ctx, "t8", &page))(t)
 	if cases := dt.Must(f.RunReport(ctx, "t8"))(t).Cases; len(cases) != 2 || len(cases[1].Attempts) != 2 || !strings.Contains(page.String(), "data:image/") {

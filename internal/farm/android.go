@@ -114,7 +114,15 @@ func (a *android) update(change func()) {
 	close(a.changed)
 	a.changed = make(chan struct{})
 	a.mu.Unlock()
+	a.announce()
+}
+
+// announce tells subscribers of a change. Profiles and gateways list the Androids that use them.
+func (a *android) announce() {
 	a.farm.opts.Events.AndroidChanged(a.id)
+	if _, uses := a.runtime.(runtime.Networker); uses {
+		a.farm.opts.Events.Changed(api.TopicNetwork)
+	}
 }
 
 // await returns once done, which is called under a.mu, is true.

@@ -126,6 +126,6 @@ func (f *Farm) add(rec record, first *link) *android {
 	f.androids[a.id] = a
 	f.mu.Unlock()
 	a.launch(first)
-	f.opts.Events.AndroidChanged(a.id)
+	a.announce()
 	return a
 }

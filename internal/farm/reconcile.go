@@ -82,7 +82,7 @@ func (a *android) heard(news string) {
 	if news != "" {
 		a.note(slog.LevelInfo, "%s", news)
 	}
-	a.farm.opts.Events.AndroidChanged(a.id)
+	a.announce()
 	select {
 	case a.news <- struct{}{}:
 	default:
@@ -195,7 +195,7 @@ func (a *android) remove(ctx context.Context, c change) error {
 	if a.keeper != nil {
 		a.keeper.Forget(a.record().plan(f.opts.Config()))
 	}
-	f.opts.Events.AndroidChanged(a.id)
+	a.announce()
 	return nil
 }
 

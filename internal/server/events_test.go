@@ -73,14 +73,14 @@ func wantClosed(t *testing.T, conn *websocket.Conn, status websocket.StatusCode,
 	}
 }
 
-func auth(token string) any { return map[string]string{"auth": token} }
+func bearing(token string) any { return map[string]string{"auth": token} }
 
 func TestEventsTellOnlyOfTheCallersAndroids(t *testing.T) {
 	t.Parallel()
 	f := dt.Start(t)
 	f.Sims(2)
 	reader, _ := f.As(api.ScopeRead, "2")
-	conn := socket(t, f, auth(reader.Token))
+	conn := socket(t, f, bearing(reader.Token))
 	if hello := next(t, conn); hello.Type != api.EventHello || len(hello.Instances) != 1 {
 		t.Fatalf("got %+v", hello)
 	}
@@ -112,9 +112,9 @@ func TestSocketsCloseOnBadAuth(t *testing.T) {
 	f := dt.Start(t)
 	silent := socket(t, f, nil)
 	assistant, _ := f.As(api.ScopeAssistant, "")
-	wantClosed(t, socket(t, f, auth("wrong")), websocket.StatusPolicyViolation, "wrong")
+	wantClosed(t, socket(t, f, bearing("wrong")), websocket.StatusPolicyViolation, "wrong")
 	wantClosed(t, socket(t, f, "hello"), websocket.StatusPolicyViolation, "first message")
-	wantClosed(t, socket(t, f, auth(assistant.Token)), websocket.StatusPolicyViolation, "scope")
+	wantClosed(t, socket(t, f, bearing(assistant.Token)), websocket.StatusPolicyViolation, "scope")
 	want(t, f.Raw("GET /api/events?token="+f.Token, "", "Upgrade: websocket", "Connection: Upgrade"), 422, "query.token")
 	wantClosed(t, silent, websocket.StatusPolicyViolation, "within 10s")
 }
@@ -126,7 +126,7 @@ func TestSocketsEndWithTheirToken(t *testing.T) {
 	lasting, _ := f.As(api.ScopeRead, "")
 	conns := map[string]*websocket.Conn{}
 	for name, token := range map[string]string{"revoked": revoked.Token, "lasting": lasting.Token, "owner": f.Token} {
-		conns[name] = socket(t, f, auth(token))
+		conns[name] = socket(t, f, bearing(token))
 		next(t, conns[name])
 	}
 	dt.Must(f.RevokeToken(t.Context(), revoked.Name))(t)

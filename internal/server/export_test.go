@@ -25,3 +25,6 @@ func bare() *Server { return New(Options{Metrics: NewMetrics()}) }
 func IsSocket(pattern string) bool { return mounted().routes[pattern].socket }
 
 var mounted = sync.OnceValue(bare)
+
+// Hears reports whether a caller is told of a topic.
+var Hears = hears

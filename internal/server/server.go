@@ -28,6 +28,7 @@ import (
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/network"
+	"github.com/superfarm/superfarm/internal/panel"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -154,7 +155,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if _, pattern := s.mux.Handler(r); pattern == "" {
-		if !servePanel(x) {
+		// The panel's files hold nothing of the farm, and so need no token.
+		if !panel.Serve(x.w, x.r) {
 			x.fail(s.noRoute(x))
 		}
 		return
@@ -171,5 +173,5 @@ func (s *Server) noRoute(x *exchange) error {
 	if allowed := x.w.Header().Values("Allow"); len(allowed) > 0 {
 		return api.Errorf(api.CodeMethodNotAllowed, "this route takes %v, not %.20s", allowed, x.r.Method)
 	}
-	return api.Errorf(api.CodeNotFound, "this is the API of Super Farm, and it has no such route; /api/openapi.json lists them")
+	return api.Errorf(api.CodeNotFound, "this is the API of Super Farm, and it has no such route; /api/openapi.json lists them, and the panel is at /")
 }

@@ -29,7 +29,7 @@ func Open(ctx context.Context, link func() (string, error)) error {
 	if argv == nil {
 		return ErrNone
 	}
-	r, err := newRelay(link)
+	r, err := newRelay(os.Getuid(), link)
 	if err != nil {
 		address, err := link()
 		if err != nil {

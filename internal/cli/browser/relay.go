@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,11 +24,8 @@ type relay struct {
 	close   func()
 }
 
-// user is a variable for tests, which have only one.
-var user = os.Getuid
-
 // newRelay fails where the system does not say whose a connection is.
-func newRelay(link func() (string, error)) (*relay, error) {
+func newRelay(user int, link func() (string, error)) (*relay, error) {
 	l, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -40,24 +38,28 @@ func newRelay(link func() (string, error)) (*relay, error) {
 	// A web page may connect as this user too, but cannot know the path.
 	path := "/" + rand.Text()
 	r := &relay{address: "http://" + here.String() + path, passed: make(chan error, 1)}
-	var once sync.Once
+	var used atomic.Bool
 	server := &http.Server{ReadHeaderTimeout: 5 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		peer, _ := netip.ParseAddrPort(req.RemoteAddr)
-		if uid, known := owner(peer, here); !known || uid != user() || req.URL.Path != path {
+		if uid, known := owner(peer, here); !known || uid != user || req.URL.Path != path {
 			http.Error(w, "This is for the user who ran sf. `sf open --print` prints a link for any browser.", http.StatusForbidden)
 			return
 		}
-		once.Do(func() {
-			target, err := link()
-			w.Header().Set("Cache-Control", "no-store")
-			w.Header().Set("Content-Length", "0")
-			if err == nil {
-				w.Header().Set("Location", target)
-				w.WriteHeader(http.StatusSeeOther)
-			}
-			_ = http.NewResponseController(w).Flush() // before the server is closed
-			r.passed <- err
-		})
+		if used.Swap(true) {
+			http.Error(w, "This has signed a browser in already. `sf open` does it again.", http.StatusGone)
+			return
+		}
+		target, err := link()
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Content-Length", "0")
+		if err == nil {
+			w.Header().Set("Location", target)
+			w.WriteHeader(http.StatusSeeOther)
+		} else {
+			w.WriteHeader(http.StatusBadGateway) // sf says why
+		}
+		_ = http.NewResponseController(w).Flush() // before the server is closed
+		r.passed <- err
 	})}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(l) })

@@ -57,6 +57,9 @@ func TestContainersAreWhatWasAskedFor(t *testing.T) {
 	if got := f.Exit(1); got != f.WAN.Direct.String() {
 		t.Errorf("its calls come from %q", got)
 	}
+	if use := dt.Must(f.Usage(t.Context(), 1))(t).Androids; len(use) != 2 || use[0].CPU == nil || use[0].Memory == nil || *use[0].Memory < 1<<20 || *use[0].Memory > 2048<<20 {
+		t.Errorf("their usage: %+v", use)
+	}
 	f.refuses("set 1 resources.memory_swap_mb=300", "at least 2048")
 	f.refuses("set 1 extra_boot_args=ro.adb.secure=0", "ro.adb.secure")
 	f.refuses("create --data-volume /etc", "never a path")

@@ -1,0 +1,9 @@
+package desktop_test
+
+import (
+	"testing"
+
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+)
+
+func TestMain(m *testing.M) { dt.Main(m) }
