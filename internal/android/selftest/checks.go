@@ -27,6 +27,7 @@ func checks() []check {
 		{"shell", "The shell answers", nil, (*trial).shell, "Reconnect or restart the device."},
 		{"shell_v2", "adbd speaks shell protocol 2", needs("shell"), (*trial).shellV2, "Use Android 9 or later, and a current adb server."},
 		{"exit_code", "Exit codes and stderr come back", needs("shell_v2"), (*trial).exitCode, report},
+		{"terminal", "A shell runs on a terminal", needs("shell_v2"), (*trial).terminal, report},
 		{"quoting", "Any text passes through the shell intact", needs("shell"), (*trial).quoting, report},
 		{"parallel", "Commands run side by side", needs("shell"), (*trial).parallel, report},
 		{"jobs", "A script can wait for background jobs", needs("shell"), (*trial).jobs, report},
@@ -55,6 +56,7 @@ func checks() []check {
 		{"resolver", "Redroid asks its sidecar for names", needs("props"), (*trial).resolver, report},
 		{"shield", "Redroid's init leaves the host's settings alone", needs("props"), (*trial).shield, "Run `sf host apply` after each start of it, which puts them back."},
 		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},
+		{"follow", "The log can be followed", needs("logcat"), (*trial).follow, report},
 		{"install", "An APK reaches the package manager", needs("android"), (*trial).install, `In Developer options, turn on "Install via USB", if it is there.`},
 
 		{"wake", "The screen wakes and unlocks", needs("power"), (*trial).wake, "Unlock the device by hand. " + allowInput},
@@ -62,6 +64,7 @@ func checks() []check {
 		{"launch", "Settings opens", needs("foreground"), (*trial).launch, report},
 		{"launcher", "An app's icon leads to its activity", needs("launch"), (*trial).launcher, report},
 		{"screenshot", "A screenshot shows the whole screen", needs("wake", "display"), (*trial).screenshot, report},
+		{"frame", "Thumbnails show what a screenshot does", needs("screenshot"), (*trial).frame, "Try again on a screen that stands still. " + report},
 		{"dump", "The screen's elements can be read", needs("wake"), (*trial).dump, "Stop Appium, Maestro or any other tool that reads the screen."},
 		{"bounds", "Elements lie within the screen", needs("dump", "display"), (*trial).bounds, report},
 		{"swipe", "A swipe scrolls a list", needs("launch", "dump"), (*trial).swipe, allowInput},

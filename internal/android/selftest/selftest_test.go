@@ -130,6 +130,10 @@ func TestEachCheckCanFail(t *testing.T) {
 		"key":        {"input keyevent", "true"},
 		"restore":    {"input keyevent 4", "true"},
 
+		"terminal": {"pty:", "pty:true"},
+		"follow":   {"log -t", "true"},
+		"frame":    {"raw:screencap", `raw:f() { if [ $# = 0 ]; then printf '\1\0\0\0\1\0\0\0\1\0\0\0....RGBA'; else screencap "$@"; fi; }; f`},
+
 		"jobs":        {"$?", "0"},
 		"android_id":  {"android_id", "nothing"},
 		"build":       {"sha256sum", "md5sum"},
