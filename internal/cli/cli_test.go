@@ -120,7 +120,7 @@ func TestUsageErrors(t *testing.T) {
 		"-h stert":                         `did you mean "start"?`,
 		"auto flows frobnicate -h":         "flows has ls, show, validate",
 		"apps":                             `this version of sf has no command "apps"`,
-		"open andriods":                    `did you mean "androids"?`,
+		"open dashbord":                    `did you mean "dashboard"?`,
 		"open android/3?x=1":               "is not a page",
 		"open android/three":               "android/3",
 		"open control/1--2":                "1--2",

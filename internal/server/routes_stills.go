@@ -123,7 +123,7 @@ func (s *Server) serveMJPEG(x *exchange, in *mjpegQuery) error {
 			_, err = fmt.Fprintf(x.w, "%sContent-Length: %d\r\n\r\n%s\r\n%s", opening, len(u.JPEG), u.JPEG, mjpegPart)
 		}
 		if err != nil || http.NewResponseController(x.w).Flush() != nil {
-			return nil //nolint:nilerr // the answer has begun, and can only end
+			return nil // the answer has begun, and can only end
 		}
 	}
 }

@@ -37,11 +37,11 @@ func jar(answers ...dt.Answer) string {
 			kept[c.Name] = c.Value
 		}
 	}
-	header := "Cookie: "
+	var pairs []string
 	for name, value := range kept {
-		header += name + "=" + value + "; "
+		pairs = append(pairs, name+"="+value)
 	}
-	return header
+	return "Cookie: " + strings.Join(pairs, "; ")
 }
 
 func TestACodeSignsOneBrowserInAsItsAsker(t *testing.T) {

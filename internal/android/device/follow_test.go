@@ -21,10 +21,11 @@ func split(parts ...string) (lines []LogLine) {
 func TestAFollowedLogIsTheSameHoweverItIsCut(t *testing.T) {
 	const heading = "03-22 22:40:55.831  1234  1250 I Tag     : "
 	rapid.Check(t, func(t *rapid.T) {
-		var log string
+		var lines []string
 		for _, message := range rapid.SliceOf(rapid.StringMatching(`[ -~é]{0,30}`)).Draw(t, "messages") {
-			log += rapid.SampledFrom([]string{heading, "--------- beginning of "}).Draw(t, "start") + message + rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end")
+			lines = append(lines, rapid.SampledFrom([]string{heading, "--------- beginning of "}).Draw(t, "start")+message+rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end"))
 		}
+		log := strings.Join(lines, "")
 		var parts []string
 		for rest := log; rest != ""; {
 			n := rapid.IntRange(1, len(rest)).Draw(t, "cut")
