@@ -7,6 +7,7 @@ type StreamError struct {
 	ID      int    `json:"id,omitempty"`
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	Event   bool   `json:"event,omitempty" doc:"An input socket refused one event, and goes on."`
 }
 
 // StreamCapabilities says how screens can be watched.
@@ -65,10 +66,12 @@ type LiveInput struct {
 }
 
 // InputNotice is what an input socket says of one Android: ready when input
-// reaches it, and again if the way changes; clipboard after a copy.
+// reaches it, and again if the way changes; clipboard after a copy, and when
+// the Android's clipboard changes.
 type InputNotice struct {
-	Type string `json:"type" enum:"ready,clipboard"`
-	ID   int    `json:"id"`
-	Way  string `json:"way,omitempty" enum:"scrcpy,commands" doc:"With commands, a gesture is made once the finger lifts, and there is no pinch or clipboard."`
-	Text string `json:"text,omitempty"`
+	Type   string `json:"type" enum:"ready,clipboard"`
+	ID     int    `json:"id"`
+	Way    string `json:"way,omitempty" enum:"scrcpy,commands" doc:"With commands, a gesture is made once the finger lifts, and there is no pinch or clipboard."`
+	Reason string `json:"reason,omitempty" doc:"Why the way is not scrcpy, and the fix."`
+	Text   string `json:"text,omitempty"`
 }

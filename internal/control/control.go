@@ -67,9 +67,9 @@ func ask[T any](ctx context.Context, s *Service, caller *auth.Caller, id int, us
 	return answer, err
 }
 
-// rouse turns on a screen that went off by itself. A lock that takes a secret
+// Rouse turns on a screen that went off by itself. A lock that takes a secret
 // is left for the caller's own input, so a failure here is not the caller's.
-func rouse(ctx context.Context, h *farm.Handle) {
+func Rouse(ctx context.Context, h *farm.Handle) {
 	if h.Sleeps() && h.Probe().Android {
 		_ = h.Device().Wake(ctx)
 	}

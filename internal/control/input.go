@@ -53,7 +53,7 @@ func (s *Service) Text(ctx context.Context, caller *auth.Caller, req api.TextReq
 		return api.Results{}, err
 	}
 	return s.input(ctx, caller, req.InputTarget, func(ctx context.Context, h *farm.Handle) (string, error) {
-		rouse(ctx, h)
+		Rouse(ctx, h)
 		return "typed", h.Device().Type(ctx, req.Value)
 	})
 }
@@ -67,7 +67,7 @@ func (s *Service) Key(ctx context.Context, caller *auth.Caller, req api.KeyReque
 	return s.input(ctx, caller, req.InputTarget, func(ctx context.Context, h *farm.Handle) (string, error) {
 		// Woken first, a sleeping phone would be put back to sleep by POWER.
 		if key != device.KeySleep && key.String() != "POWER" {
-			rouse(ctx, h)
+			Rouse(ctx, h)
 		}
 		return "pressed " + key.String(), h.Device().Key(ctx, key)
 	})
@@ -99,7 +99,7 @@ func (s *Service) touch(ctx context.Context, caller *auth.Caller, target api.Inp
 		}
 	}
 	return s.input(ctx, caller, target, func(ctx context.Context, h *farm.Handle) (string, error) {
-		rouse(ctx, h)
+		Rouse(ctx, h)
 		screen, err := h.Device().Display(ctx)
 		if err != nil && !pixels {
 			return "", err

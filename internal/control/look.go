@@ -14,7 +14,7 @@ import (
 func (s *Service) Screenshot(ctx context.Context, caller *auth.Caller, id int) ([]byte, error) {
 	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) ([]byte, error) {
 		if caller.Has(api.ScopeOperate) {
-			rouse(ctx, h)
+			Rouse(ctx, h)
 		}
 		return h.Device().Screenshot(ctx)
 	})
@@ -29,7 +29,7 @@ func (s *Service) Screen(ctx context.Context, caller *auth.Caller, id int, find 
 	}
 	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.Screen, error) {
 		if caller.Has(api.ScopeOperate) {
-			rouse(ctx, h)
+			Rouse(ctx, h)
 		}
 		tree, err := h.Device().Dump(ctx)
 		if err != nil {

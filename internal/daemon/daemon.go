@@ -155,7 +155,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer androids.Close()
 	defer tasks.Close()
 	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
-	views := live.New(live.Options{Farm: androids, Control: actions, Config: d.settings.Current, Log: d.log})
+	views := live.New(live.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
 	defer views.Close()
 
 	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current, Log: d.log})

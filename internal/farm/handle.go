@@ -83,6 +83,28 @@ func (f *Farm) Acquire(ctx context.Context, caller *auth.Caller, id int, use Use
 	return h, nil
 }
 
+// AcquireChosen is Acquire for one of the Androids that a selector picked earlier.
+func (f *Farm) AcquireChosen(ctx context.Context, caller *auth.Caller, chosen Chosen, id int, use Use) (*Handle, error) {
+	h, err := f.Acquire(ctx, caller, id, use)
+	if err == nil && !chosen.has(h.android) {
+		h.Release()
+		return nil, deleted(id)
+	}
+	return h, err
+}
+
+// AwaitChosen returns once a chosen Android is connected and booted, be it stopped now.
+func (f *Farm) AwaitChosen(ctx context.Context, chosen Chosen, id int) error {
+	a := f.byID(id)
+	if !chosen.has(a) {
+		return deleted(id)
+	}
+	return a.await(ctx, func() bool {
+		s := a.session
+		return s != nil && s.life.Err() == nil && s.link != nil && s.link.conn.Err() == nil
+	})
+}
+
 // With calls do with a Handle and its context. If the handle was revoked under
 // do, the error says that instead of what broke as a result.
 func (f *Farm) With(ctx context.Context, caller *auth.Caller, id int, use Use, do func(context.Context, *Handle) error) error {

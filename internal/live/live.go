@@ -1,7 +1,7 @@
 // Package live carries an Android's video, sound and touch between scrcpy's
 // server on the device and any number of viewers.
 //
-// Video and input each have a server of their own. Input then needs no encoder,
+// Video, sound and input each have a server of their own. Input then needs no encoder,
 // and a key frame for one viewer does not break another's gesture.
 package live
 
@@ -9,9 +9,9 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -19,10 +19,9 @@ import (
 
 // Options is what a Service needs.
 type Options struct {
-	Farm    *farm.Farm
-	Control *control.Service
-	Config  func() *config.Config
-	Log     *slog.Logger
+	Farm   *farm.Farm
+	Config func() *config.Config
+	Log    *slog.Logger
 }
 
 // Service is the live views.
@@ -36,9 +35,13 @@ type Service struct {
 	starting chan struct{}
 
 	streams pool[*stream]
+	remotes pool[*remote]
+	sounds  pool[*sound]
+	// pointers numbers the fingers of all input sockets.
+	pointers atomic.Uint64
 
-	mu      sync.Mutex
-	viewers int
+	mu                         sync.Mutex
+	viewers, inputs, listeners int
 }
 
 // New returns a Service. Close it when done.

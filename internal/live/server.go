@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -93,3 +94,11 @@ func awaitReturn(h *farm.Handle) error {
 type serverError struct{ cause error }
 
 func (e *serverError) Error() string { return e.cause.Error() }
+
+// advice is a worker's error with its fix. The farm's own, such as that of a missing file, name theirs already.
+func advice(id int, err error) string {
+	if failed, ok := errors.AsType[*serverError](err); ok && api.CodeOf(failed.cause) == "" {
+		return fmt.Sprintf("%s; `sf selftest %d` shows what works on it", err, id)
+	}
+	return err.Error()
+}

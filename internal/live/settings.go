@@ -17,7 +17,7 @@ const (
 	maxBitRate = 200_000_000
 )
 
-var errOff = errors.New("the setting stream.h264 is off")
+var errOff = errors.New("the setting stream.h264 is off; `sf config set stream.h264 auto` turns video on")
 
 // videoOptions words the settings for a server. Its control socket only asks for key frames.
 func videoOptions(settings config.Stream) (scrcpy.Options, error) {

@@ -34,13 +34,9 @@ type Format struct {
 
 // Viewer is one subscription to an Android's video.
 type Viewer struct {
-	service *Service
-	id      int
-	handle  *farm.Handle
-	share   *share[*stream]
+	subscription[*stream]
 	seat    *seat
 	bitRate int
-	closers []func()
 }
 
 // Watch opens a live view, which counts towards stream.max_viewers. It lasts until
@@ -71,7 +67,7 @@ func (s *Service) Subscribe(h *farm.Handle) (*Viewer, error) {
 	id := h.Instance().ID
 	opts, err := videoOptions(s.opts.Config().Stream)
 	if err != nil {
-		return nil, noVideo(id, err)
+		return nil, noVideo(id, err.Error())
 	}
 	sh, leave, err := s.streams.join(s, id, fmt.Sprint(opts), newStream(s, opts))
 	if err != nil {
@@ -79,47 +75,26 @@ func (s *Service) Subscribe(h *farm.Handle) (*Viewer, error) {
 	}
 	sh.worker.configure(opts)
 	seat := sh.worker.fan.join()
-	return &Viewer{
-		service: s, id: id, handle: h, share: sh, seat: seat, bitRate: opts.BitRate,
-		closers: []func(){func() { sh.worker.fan.leave(seat) }, leave},
-	}, nil
+	closers := []func(){func() { sh.worker.fan.leave(seat) }, leave}
+	return &Viewer{subscription[*stream]{service: s, id: id, handle: h, share: sh, closers: closers}, seat, opts.BitRate}, nil
 }
 
-func noVideo(id int, why error) error {
+func noVideo(id int, why string) error {
 	return api.Errorf(api.CodeH264Unavailable, "Android %d has no video: %s", id, why)
 }
 
 // Next returns the next picture. The first is a key frame, which may be from
 // before the viewer came. One who falls behind misses those up to the next key frame.
-func (v *Viewer) Next(ctx context.Context) (*Picture, error) {
-	access := v.handle.Context()
-	for {
-		if err := context.Cause(access); err != nil {
-			return nil, v.service.screenError(v.id, err)
-		}
-		if p := v.share.worker.fan.take(v.seat); p != nil {
-			return p, nil
-		}
-		select {
-		case <-v.seat.ready:
-		case <-access.Done():
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-v.share.done:
-			if failed, ok := errors.AsType[*serverError](v.share.err); ok {
-				return nil, noVideo(v.id, failed)
-			}
-			return nil, v.service.screenError(v.id, v.share.err)
-		}
+func (v *Viewer) Next(ctx context.Context) (p *Picture, err error) {
+	err = v.await(ctx, v.seat.ready, func() bool {
+		p = v.share.worker.fan.take(v.seat)
+		return p != nil
+	})
+	if failed, ok := errors.AsType[*serverError](err); ok {
+		return nil, noVideo(v.id, advice(v.id, failed))
 	}
+	return p, err
 }
 
 // BitRate returns the bits a second that the video was asked to keep under.
 func (v *Viewer) BitRate() int { return v.bitRate }
-
-// Close leaves the video, which stops shortly after its last viewer.
-func (v *Viewer) Close() {
-	for _, closer := range v.closers {
-		closer()
-	}
-}

@@ -17,8 +17,10 @@ func (s *Server) addLiveRoutes() {
 		func(_ context.Context, caller *auth.Caller, _ *none) (api.StreamCapabilities, error) {
 			return s.Live.Capabilities(caller)
 		})
-	mountSocket(s, route{id: "video", pattern: "GET /api/instances/{id}/h264", scope: api.ScopeRead, summary: "Watch the screen as H.264 (WebSocket)"},
-		protocol{messages: []any{api.VideoInfo{}, api.LiveInput{}, api.InputNotice{}}}, s.serveVideo)
+	mountSocket(s, route{id: "video", pattern: "GET /api/instances/{id}/h264", scope: api.ScopeRead, audited: true, summary: "Watch the screen as H.264 (WebSocket)"},
+		protocol{messages: []any{api.VideoInfo{}}}, s.serveVideo)
+	mountSocket(s, route{id: "live-input", pattern: "GET /api/input/live", scope: api.ScopeOperate, summary: "Touch and type on Androids (WebSocket)"},
+		protocol{messages: []any{api.LiveInput{}, api.InputNotice{}}, listens: maxLiveInput}, s.serveInput)
 }
 
 func (s *Server) serveVideo(ctx context.Context, k *socket, in *OneAndroid) error {

@@ -45,7 +45,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):
 		return api.ScopeAdmin
-	case method != http.MethodGet, under("shell", "instances/{id}/files", "instances/{id}/terminal", "automation/values"):
+	case method != http.MethodGet, under("shell", "input/", "instances/{id}/files", "instances/{id}/terminal", "automation/values"):
 		return api.ScopeOperate
 	default:
 		return api.ScopeRead

@@ -13,6 +13,8 @@ import (
 type Options struct {
 	// Video is H.264, and Audio is s16le at AudioRate in AudioChannels.
 	Video, Audio, Control bool
+	// FollowClipboard has Control bring each change of the clipboard. GetClipboard then gets no answer.
+	FollowClipboard bool
 	// MaxSize is the video's longer side. A zero here leaves the server's default.
 	MaxSize, MaxFPS, BitRate int
 	// Extra is more of the server's options, each as key=value.
@@ -32,13 +34,13 @@ func (o Options) commandLine(scid uint32) string {
 		"app_process", "/", "com.genymobile.scrcpy.Server", Version,
 		fmt.Sprintf("scid=%08x", scid), "log_level=warn", "tunnel_forward=true",
 		// Cleaning up would delete the server's file, and takes a second process.
-		"cleanup=false", "power_on=false", "clipboard_autosync=false",
+		"cleanup=false", "power_on=false",
 	}
 	// Defaults are left out: some Samsung phones abort on a long command line.
 	for _, part := range []struct {
 		wanted bool
 		off    string
-	}{{o.Video, "video=false"}, {o.Audio, "audio=false"}, {o.Control, "control=false"}} {
+	}{{o.Video, "video=false"}, {o.Audio, "audio=false"}, {o.Control, "control=false"}, {o.FollowClipboard, "clipboard_autosync=false"}} {
 		if !part.wanted {
 			argv = append(argv, part.off)
 		}
