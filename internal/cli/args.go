@@ -80,6 +80,10 @@ func (p param) check(arg string) error {
 		if n, err := strconv.Atoi(arg); err != nil || n < 0 {
 			return usagef("ID is the number of one Android, as `sf ls` shows it, not %q", arg)
 		}
+	case "ID|off":
+		if n, err := strconv.Atoi(arg); arg != "off" && (err != nil || n < 0) {
+			return usagef("give the number of one Android, as `sf ls` shows it, or off, not %q", arg)
+		}
 	case "PORT":
 		if n, err := strconv.Atoi(arg); err != nil || n < 1 || n > math.MaxUint16 {
 			return usagef("PORT is a number from 1 to 65535, not %q", arg)

@@ -35,6 +35,8 @@ type Service struct {
 
 	mu      sync.Mutex
 	windows map[int]*window
+	// playback is the last one, which may have ended.
+	playback *playback
 }
 
 // New returns a Service. Close it when done.

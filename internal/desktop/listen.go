@@ -1,29 +1,193 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/tweak"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
-const noSound = "this version plays no sound"
+// playerStart is how long a player must last to be taken for playing. One that finds no speaker ends sooner.
+const playerStart = 300 * time.Millisecond
 
-// Listening says which Android is played.
-func (s *Service) Listening(caller *auth.Caller) (api.Listening, error) {
-	return api.Listening{Reason: noSound}, farm.Look.Permit(caller)
+var errStopped = errors.New("it was stopped")
+
+// playback is one Android on the speakers.
+type playback struct {
+	id     int
+	player string
+	stop   context.CancelCauseFunc
+	// done is closed when the player has ended, and err then says why.
+	done chan struct{}
+	err  error
 }
 
-// Listen plays an Android's sound in place of any other's.
-func (s *Service) Listen(_ context.Context, caller *auth.Caller, id int) (api.Listening, error) {
+// Listening says which Android is played, if the caller reaches it.
+func (s *Service) Listening(caller *auth.Caller) (api.Listening, error) {
+	if err := farm.Look.Permit(caller); err != nil {
+		return api.Listening{}, err
+	}
+	state := api.Listening{Available: true}
+	if _, err := findPlayer(api.AudioInfo{}); err != nil {
+		state = api.Listening{Reason: err.Error()}
+	}
+	switch p := s.played(); {
+	case p == nil || !caller.Reaches(p.id):
+	case !p.ended():
+		state.ID, state.Player = p.id, p.player
+	case !errors.Is(p.err, errStopped):
+		state.Ended = p.err.Error()
+	}
+	return state, nil
+}
+
+// Listen plays an Android's sound in place of any other's, until it is stopped or the caller's access ends.
+func (s *Service) Listen(ctx context.Context, caller *auth.Caller, id int) (api.Listening, error) {
 	if _, err := s.opts.Farm.Targets(caller, api.InputTarget{IDs: []int{id}}); err != nil {
 		return api.Listening{}, err
 	}
-	return api.Listening{}, api.Errorf(api.CodeRefused, noSound)
+	if _, err := findPlayer(api.AudioInfo{}); err != nil {
+		return api.Listening{}, api.Errorf(api.CodeRefused, "%w", err)
+	}
+	life, stop := context.WithCancelCause(s.life)
+	p := &playback{id: id, stop: stop, done: make(chan struct{})}
+	// The sound comes first, so that a failure leaves alone what is playing.
+	sound, err := s.opts.Live.Hear(life, caller, id)
+	if err != nil {
+		stop(nil)
+		return api.Listening{}, err
+	}
+	if _, err = sound.Next(ctx); err == nil {
+		err = s.takeSpeakers(life, caller, p, sound)
+	}
+	if err != nil {
+		sound.Close()
+		stop(nil)
+		return api.Listening{}, err
+	}
+	s.turnUp(ctx, caller, id)
+	select {
+	case <-p.done:
+		if !errors.Is(p.err, errStopped) {
+			return api.Listening{}, p.err
+		}
+	case <-time.After(playerStart):
+	}
+	return s.Listening(caller)
 }
 
-// StopListening ends what is played.
+// StopListening ends what is played, if the caller reaches that Android.
 func (s *Service) StopListening(caller *auth.Caller) (api.Listening, error) {
-	return api.Listening{Reason: noSound}, farm.Act.Permit(caller)
+	if err := farm.Act.Permit(caller); err != nil {
+		return api.Listening{}, err
+	}
+	if p := s.played(); p != nil && caller.Reaches(p.id) {
+		p.stop(errStopped)
+		<-p.done
+	}
+	return s.Listening(caller)
+}
+
+func (s *Service) played() *playback {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.playback
+}
+
+func (p *playback) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// takeSpeakers starts p once the playback before it has ended. Unless it fails, p closes the sound.
+func (s *Service) takeSpeakers(life context.Context, caller *auth.Caller, p *playback, sound *live.Listener) error {
+	player, err := findPlayer(sound.Info())
+	if err != nil {
+		return api.Errorf(api.CodeRefused, "%w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.playback
+	if before != nil && !before.ended() && !caller.Reaches(before.id) {
+		return api.Errorf(api.CodeBusy, "the daemon's machine plays an Android that this token does not reach; listen in the panel instead")
+	}
+	if err := context.Cause(s.life); err != nil {
+		return err
+	}
+	p.player, s.playback = player.name, p
+	s.running.Go(func() {
+		if before != nil {
+			before.stop(errStopped)
+			<-before.done
+		}
+		s.opts.Events.Changed(api.TopicListen)
+		p.err = player.play(life, sound)
+		sound.Close()
+		p.stop(nil)
+		close(p.done)
+		s.opts.Events.Changed(api.TopicListen)
+	})
+	return nil
+}
+
+// turnUp applies media.audio.listen_volume, but not to somebody's phone, which would stay that loud.
+func (s *Service) turnUp(ctx context.Context, caller *auth.Caller, id int) {
+	err := s.opts.Farm.With(ctx, caller, id, farm.Act, func(ctx context.Context, h *farm.Handle) error {
+		if h.Instance().Runtime == api.RuntimePhone {
+			return nil
+		}
+		return tweak.SetMediaVolume(ctx, h.Device(), s.opts.Config().Media.Audio.ListenVolume)
+	})
+	if err != nil {
+		s.opts.Log.Info("the volume stays as it was", "android", id, "why", err)
+	}
+}
+
+// play returns why the sound or the player ended.
+func (p player) play(ctx context.Context, sound *live.Listener) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	program := newProgram(ctx, p.path, p.args...)
+	stdin, err := program.StdinPipe()
+	if err == nil {
+		err = program.Start()
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), program.explain(err))
+	}
+	fed := make(chan struct{})
+	go func() {
+		defer close(fed)
+		defer stdin.Close()
+		if err := feed(ctx, stdin, p.header, sound); err != nil {
+			stop(err)
+		}
+	}()
+	err = program.explain(program.Wait())
+	// ffplay exits with 0 when it finds no speaker.
+	stop(cmp.Or[error](err, api.Errorf(api.CodeCommandFailed, "%s ended: %.300q", p.name, program.complaint())))
+	<-fed
+	return context.Cause(ctx)
+}
+
+// feed returns the sound's error, or nil if the player stopped reading.
+func feed(ctx context.Context, player io.Writer, samples []byte, sound *live.Listener) (err error) {
+	for err == nil {
+		if _, gone := player.Write(samples); gone != nil {
+			return nil //nolint:nilerr // its own words say more
+		}
+		samples, err = sound.Next(ctx)
+	}
+	return err
 }

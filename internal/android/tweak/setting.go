@@ -22,6 +22,12 @@ func Rotate(ctx context.Context, d *device.Device, turns int) error {
 	return err
 }
 
+// SetMediaVolume sets the volume of music and video, in the Android's own steps: 15 on most. It takes Android 11.
+func SetMediaVolume(ctx context.Context, d *device.Device, step int) error {
+	_, err := run(ctx, d, "set the volume", "cmd", "media_session", "volume", "--stream", "3", "--set", strconv.Itoa(step))
+	return err
+}
+
 // AirplaneMode reports whether airplane mode is on.
 func AirplaneMode(ctx context.Context, d *device.Device) (bool, error) {
 	said, err := run(ctx, d, "read airplane mode", "settings", "get", "global", "airplane_mode_on")

@@ -103,6 +103,6 @@ type Camera struct {
 
 // Audio is the group "media.audio".
 type Audio struct {
-	ListenBufferMS int `json:"listen_buffer_ms" default:"200" range:"0..10000" doc:"Milliseconds of sound to buffer."`
-	ListenVolume   int `json:"listen_volume" default:"15" range:"0..100" doc:"The media volume of the Android that is listened to."`
+	ListenBufferMS int `json:"listen_buffer_ms" default:"200" range:"0..10000" is:"active" doc:"Milliseconds of sound to buffer."`
+	ListenVolume   int `json:"listen_volume" default:"15" range:"0..100" is:"active" doc:"The media volume of the Android that sf listen plays, unless it is an attached phone."`
 }
