@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/program"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
@@ -30,6 +31,7 @@ type Service struct {
 	Home     home.Dir
 	DB       *sql.DB
 	Control  *control.Service
+	Live     *live.Service
 	Catalog  *catalog.Service
 	Programs *program.Store
 	Mend     *mend.Service

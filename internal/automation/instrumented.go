@@ -173,6 +173,13 @@ func (p testProcess) Began(test instrument.Test) {
 	}
 }
 
+// Failed films at once: by the end of the batch, the recording may no longer reach back so far.
+func (p testProcess) Failed(result instrument.Result) {
+	if trial := p.trials[result.Test]; trial != nil {
+		trial.film(result.Started)
+	}
+}
+
 func (p testProcess) Keep(test instrument.Test, name string, data []byte) (api.Artifact, error) {
 	return p.trials[test].keep(name, data)
 }

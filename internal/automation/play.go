@@ -53,7 +53,7 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 	t.begin()
 	person := &attendant{trial: t}
 	opts.Variables, opts.Secrets, opts.DryRun = p.flows.Variables(f, p.req.Variables), p.req.Secrets, p.req.DryRun
-	opts.Keep = t.keep
+	opts.Keep, opts.HadSecret = t.keep, func() { t.secret = true }
 	opts.OnStep = func(number, total int, summary string) {
 		step := api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()}
 		if f.Own != nil && number <= len(f.Own.Steps) {

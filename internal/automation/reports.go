@@ -3,6 +3,7 @@ package automation
 import (
 	"cmp"
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -68,7 +69,7 @@ func whyNotRun(c api.Case, t api.Task, androids []api.SuiteAndroid) string {
 }
 
 // Artifact opens one of a run's files.
-func (s *Service) Artifact(ctx context.Context, caller *auth.Caller, taskID, path string) (fs.File, error) {
+func (s *Service) Artifact(ctx context.Context, caller *auth.Caller, taskID, path string) (io.ReadSeekCloser, error) {
 	t, id, err := s.find(ctx, caller, taskID)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (s *Service) Artifact(ctx context.Context, caller *auth.Caller, taskID, pat
 	if err != nil {
 		return nil, api.Errorf(api.CodeNotFound, "run %s has no file %.200q; its report lists them", t.ID, path)
 	}
-	return f, nil
+	return f.(*os.File), nil
 }
 
 // find returns a run without its output, and its number.

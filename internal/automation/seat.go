@@ -8,6 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -28,6 +29,10 @@ type seat struct {
 	installed bool
 	broken    error // what an attempt blamed on the Android
 	complaint string
+
+	// recording is nil in a run without video. Once hurried, no case waits for it to begin.
+	recording *live.Recording
+	hurried   bool
 }
 
 // complain fails the run for something that belongs to no case. The report says it once, however many Androids do.
@@ -43,6 +48,7 @@ func (st *seat) say(message string) { st.job.Report(api.Progress{Message: messag
 func (st *seat) serve(ctx context.Context) error {
 	q, id := st.run.queue, st.job.Android
 	defer q.Leave(id)
+	defer st.cut()
 	if err := st.await(ctx); err != nil || !q.Needs(id) {
 		return err
 	}
@@ -172,6 +178,7 @@ func (st *seat) ready(ctx context.Context) (err error) {
 
 // try runs a batch, and sees that each attempt which began has an end.
 func (st *seat) try(ctx context.Context, batch []int) error {
+	st.roll()
 	trials := make([]*trial, len(batch))
 	for i, position := range batch {
 		c := st.run.ledger.caseAt(position)

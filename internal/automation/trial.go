@@ -21,6 +21,11 @@ type trial struct {
 	started time.Time
 	ended   bool
 	journal journal
+
+	// secret says that the screen may have shown one. noVideo is why video is nil, if it was wanted.
+	secret  bool
+	video   *api.Artifact
+	noVideo string
 }
 
 // begin stores that the case is under way. If the daemon dies from now on, the
@@ -83,6 +88,7 @@ func (t *trial) end(a api.Attempt) {
 	if a.State == api.CaseFailed {
 		st.blame(&a)
 	}
+	t.attachVideo(&a)
 	r.ledger.record(st.life, t, true, a)
 	t.journal.discard()
 	if r.single() {

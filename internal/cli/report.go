@@ -270,6 +270,9 @@ func evidence(out *term.Output, f *api.RunFailure, taskID string, android int, s
 	if f.Sought != "" {
 		lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, "Sought:"), f.Sought))
 	}
+	if f.Video != nil {
+		lines = append(lines, term.Sprintf("  %s %s, which `sf auto runs %s --report DIR` saves", out.Paint(term.Bold, "Video:"), f.Video.Path, taskID))
+	}
 	if len(f.Nearest) > 0 {
 		nearest := slices.Clone(f.Nearest)
 		for i := range nearest {

@@ -186,6 +186,9 @@ func artifactsOf(report api.SuiteReport) (all []api.Artifact) {
 	for _, c := range report.Cases {
 		for _, attempt := range c.Attempts {
 			all = append(all, attempt.Artifacts...)
+			if attempt.Video != nil {
+				all = append(all, *attempt.Video)
+			}
 			if attempt.Run == nil {
 				continue
 			}

@@ -40,6 +40,7 @@ func (f *suiteFlags) add(cmd *cobra.Command, noun string) {
 	cmd.Flags().Bool("shard", false, "run each "+noun+" once, on any of the Androids; with =false, on every one")
 	cmd.Flags().IntVar(&f.retries, "retries", 0, "try a "+noun+" that fails up to `N` more times")
 	cmd.Flags().BoolVar(&f.failOnFlaky, "fail-on-flaky", false, "fail if a "+noun+" passed only when tried again")
+	cmd.Flags().Bool("video", false, "keep a video of each "+noun+" that fails; the default is the setting automation.video")
 	cmd.Flags().Var(&f.waitFor, "wait-for", "how long to wait for Androids that are busy or booting; 0 refuses at once")
 }
 
@@ -47,6 +48,7 @@ func (f *suiteFlags) add(cmd *cobra.Command, noun string) {
 func (f *suiteFlags) options(a *app) (api.SuiteOptions, error) {
 	flags := f.cmd.Flags()
 	options := api.SuiteOptions{Shard: given(flags, "shard", flags.GetBool), Retries: f.retries, FailOnFlaky: f.failOnFlaky, WaitFor: float64(f.waitFor.seconds)}
+	options.Video = given(flags, "video", flags.GetBool)
 	switch {
 	case f.retries < 0 || f.retries > api.MaxRetries:
 		return options, usagef("--retries takes a number from 0 to %d, not %d", api.MaxRetries, f.retries)

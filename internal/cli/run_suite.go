@@ -176,7 +176,7 @@ func suiteFailures(out *term.Output, id string, cases []*alike) (lines []term.St
 				return append(lines, "", term.Sprintf("`sf auto runs %s --report DIR` has the other failures.", id))
 			}
 			attempt := telling(c.Case)
-			f := &api.RunFailure{Message: attempt.Message, Stack: attempt.Stack}
+			f := &api.RunFailure{Message: attempt.Message, Stack: attempt.Stack, Video: attempt.Video}
 			if attempt.Run != nil && attempt.Run.Failure != nil {
 				f = attempt.Run.Failure
 			}
@@ -185,6 +185,9 @@ func suiteFailures(out *term.Output, id string, cases []*alike) (lines []term.St
 				lines = append(lines, "", out.Paint(term.Yellow, "~ "+heading), "  "+hanging(f.Message, 2))
 			} else {
 				lines = append(append(lines, "", out.Paint(term.Red, "✗ "+heading)), evidence(out, f, id, attempt.Android, &screens)...)
+				if attempt.NoVideo != "" && attempt.Run == nil { // a flow's is among its warnings
+					lines = append(lines, term.Sprintf("  %s %s", out.Paint(term.Bold, "No video:"), attempt.NoVideo))
+				}
 			}
 		}
 	}

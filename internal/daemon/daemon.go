@@ -168,7 +168,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer desk.Close()
 
 	runs := &automation.Service{
-		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Log: d.log,
+		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Live: views, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Events: events, Config: d.settings.Current, Log: d.log}),

@@ -51,10 +51,13 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (f *fan) join() *seat {
+func (f *fan) join(catchUp bool) *seat {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := &seat{ready: make(chan struct{}, 1), queue: slices.Clone(f.group), synced: f.group != nil, since: time.Now()}
+	s := &seat{ready: make(chan struct{}, 1), since: time.Now()}
+	if catchUp {
+		s.queue, s.synced = slices.Clone(f.group), f.group != nil
+	}
 	for _, p := range s.queue {
 		s.bytes += len(p.Data)
 	}

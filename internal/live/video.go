@@ -51,7 +51,7 @@ func (s *Service) Watch(ctx context.Context, caller *auth.Caller, id int) (*View
 		h.Release()
 		return nil, err
 	}
-	v, err := s.Subscribe(h)
+	v, err := s.subscribe(h, true)
 	if err != nil {
 		leave()
 		h.Release()
@@ -61,9 +61,9 @@ func (s *Service) Watch(ctx context.Context, caller *auth.Caller, id int) (*View
 	return v, nil
 }
 
-// Subscribe joins the video of h's Android for the daemon's own use, such as a
-// recording, which is not counted. It does not wait for the video to start.
-func (s *Service) Subscribe(h *farm.Handle) (*Viewer, error) {
+// subscribe joins the video of h's Android, and does not wait for it to start.
+// With catchUp it begins at the last key frame, and otherwise at a new one.
+func (s *Service) subscribe(h *farm.Handle, catchUp bool) (*Viewer, error) {
 	id := h.Instance().ID
 	opts, err := videoOptions(s.opts.Config().Stream)
 	if err != nil {
@@ -74,7 +74,7 @@ func (s *Service) Subscribe(h *farm.Handle) (*Viewer, error) {
 		return nil, err
 	}
 	sh.worker.configure(opts)
-	seat := sh.worker.fan.join()
+	seat := sh.worker.fan.join(catchUp)
 	closers := []func(){func() { sh.worker.fan.leave(seat) }, leave}
 	return &Viewer{subscription[*stream]{service: s, id: id, handle: h, share: sh, closers: closers}, seat, opts.BitRate}, nil
 }

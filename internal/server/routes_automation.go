@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation"
@@ -19,7 +20,7 @@ import (
 
 // inert is the policy for what a run made of text from flows and devices: a
 // browser shows it, runs nothing from it, and gives it no origin.
-const inert = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+const inert = "sandbox; default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 
 type resolveInput struct {
 	Task string `path:"task"`
@@ -113,7 +114,13 @@ func (s *Server) addReportRoutes() {
 	}
 	stream(s, reading("run-junit", "junit.xml", "application/xml", "Read a run as JUnit XML"),
 		rendered(func(w io.Writer, r api.SuiteReport, _ fs.FS) error { return report.JUnit(w, r) }))
-	stream(s, reading("run-html", "report.html", "text/html; charset=utf-8", "Read a run as a page"), rendered(report.HTML))
+	stream(s, reading("run-html", "report.html", "text/html; charset=utf-8", "Read a run as a page"),
+		func(x *exchange, in *byTask) error {
+			if x.session != nil { // a browser shows it here, while a client saves it with the run's files
+				return rendered(report.HTMLAlone)(x, in)
+			}
+			return rendered(report.HTML)(x, in)
+		})
 	stream(s, reading("run-artifact", "artifacts/{file...}", "application/octet-stream", "Read a file that a run kept"),
 		func(x *exchange, in *artifactPath) error {
 			f, err := s.Automation.Artifact(x.r.Context(), x.caller, in.Task, in.File)
@@ -127,8 +134,7 @@ func (s *Server) addReportRoutes() {
 			if !strings.HasPrefix(kind, "image/") {
 				h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.File)}))
 			}
-			x.w.WriteHeader(http.StatusOK)
-			_, err = io.Copy(x.w, f)
-			return err
+			http.ServeContent(x.w, x.r, "", time.Time{}, f) // with ranges, by which a player seeks
+			return nil
 		})
 }

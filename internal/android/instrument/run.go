@@ -27,6 +27,8 @@ const (
 type Observer interface {
 	// Began must not block, and may hear of tests that were not asked for.
 	Began(Test)
+	// Failed hears of a test as soon as the runner says so. Its final result may differ.
+	Failed(Result)
 	// Keep stores a file of a test's. The name is the Android's, and not to be trusted.
 	Keep(t Test, name string, data []byte) (api.Artifact, error)
 	// Complain hears of a failure that is no test's.
@@ -70,7 +72,12 @@ func (r *Runner) Run(ctx context.Context, d *device.Device, tests []Test, o Obse
 	p, err := r.exec(ctx, d, args, func(result Result, done bool) {
 		if !done {
 			o.Began(result.Test)
-		} else if len(ended) < cap(ended) {
+			return
+		}
+		if result.State == api.CaseFailed {
+			o.Failed(result)
+		}
+		if len(ended) < cap(ended) {
 			ended <- result
 		}
 	})

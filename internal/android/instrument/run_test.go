@@ -98,8 +98,9 @@ func (r *rig) list(f api.TestFilter) []instrument.Test {
 	return tests
 }
 
-func (r *rig) Began(instrument.Test)   {}
-func (r *rig) Complain(message string) { r.Error(message) }
+func (r *rig) Began(instrument.Test)    {}
+func (r *rig) Failed(instrument.Result) {}
+func (r *rig) Complain(message string)  { r.Error(message) }
 
 func (r *rig) Keep(t instrument.Test, name string, data []byte) (api.Artifact, error) {
 	if r.kept == nil {

@@ -95,6 +95,8 @@ type Options struct {
 	OnStep func(number, total int, summary string)
 	// Keep stores a file with the run. The name is a plain file name, new in the run.
 	Keep func(name string, data []byte) (api.Artifact, error)
+	// HadSecret is called at the end of a run that had one, which the screen may have shown.
+	HadSecret func()
 	// Attend asks a person about a step that has failed. The run's time stands
 	// still meanwhile. With an error the step's failure stands.
 	Attend func(context.Context, api.RunFailure) (api.Resolution, error)
@@ -143,6 +145,11 @@ func Play(ctx context.Context, dev Device, script Script, opts Options) (api.Run
 	}
 	d.clock = startClock(ctx, outline.RunTimeout)
 	defer d.clock.stop()
+	defer func() {
+		if opts.HadSecret != nil && d.veil.active() {
+			opts.HadSecret()
+		}
+	}()
 
 	err := d.conclude(script.Play(d.clock.run, d))
 	if err == nil {

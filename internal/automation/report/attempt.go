@@ -37,6 +37,8 @@ type attemptView struct {
 	Output          string
 	Pictures        []picture
 	Files           []string
+	Film            *film
+	NoFilm          string
 }
 
 type failureView struct {
@@ -83,6 +85,9 @@ func (p *page) attempts(c api.Case) []attemptView {
 		if a.State == api.CaseFailed {
 			f := evidence(a)
 			v.Failure = p.failure(c, f)
+			if v.NoFilm = shorten(a.NoVideo, maxMessage); a.Video != nil {
+				v.Film = p.film(*a.Video)
+			}
 			v.Open = !opened && (ofTheApp(f.Kind) || i == len(c.Attempts)-1)
 			opened = opened || v.Open
 		}

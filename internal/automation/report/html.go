@@ -43,8 +43,17 @@ var (
 // HTML writes a run as one page, which has no script and loads nothing. files
 // holds the artifacts by Artifact.Path, and may be nil.
 func HTML(w io.Writer, r api.SuiteReport, files fs.FS) error {
+	return newPage(r, files, false).write(w)
+}
+
+// HTMLAlone is HTML for a page that will not have the run's files beside it, and so links to none.
+func HTMLAlone(w io.Writer, r api.SuiteReport, files fs.FS) error {
+	return newPage(r, files, true).write(w)
+}
+
+func (p *page) write(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	if err := pageTemplate().Execute(out, newPage(r, files)); err != nil {
+	if err := pageTemplate().Execute(out, p); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -69,7 +78,9 @@ type page struct {
 	Abridged bool
 
 	album *album
-	room  int // what is left of maxDetail
+	room  int   // what is left of maxDetail
+	films int64 // what is spent of maxFilms
+	alone bool
 }
 
 type tally struct {
@@ -108,10 +119,10 @@ type warning struct {
 	Androids   []int
 }
 
-func newPage(r api.SuiteReport, files fs.FS) *page {
+func newPage(r api.SuiteReport, files fs.FS, alone bool) *page {
 	p := &page{
 		Name: shorten(cmp.Or(r.Name, "Run"), maxLine), Task: r.Task, Millis: r.Millis, DryRun: r.DryRun,
-		Androids: len(r.Androids), Faults: faults(r), album: newAlbum(files), room: maxDetail,
+		Androids: len(r.Androids), Faults: faults(r), album: newAlbum(files), room: maxDetail, alone: alone,
 	}
 	if !r.Started.IsZero() {
 		p.Started = r.Started.UTC().Format("2 Jan 2006, 15:04 MST")

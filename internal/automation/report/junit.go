@@ -279,6 +279,11 @@ func notes(c api.Case, a api.Attempt) string {
 			lines = append(lines, fmt.Sprintf("%s: went on with %s in place of %s", place(c, fix.File, fix.Line), fix.New, fix.Old))
 		}
 	}
+	if a.Video != nil {
+		lines = append(lines, "Video: "+a.Video.Path)
+	} else if a.NoVideo != "" && a.Run == nil { // a flow's is among its warnings
+		lines = append(lines, "Warning: no video: "+a.NoVideo)
+	}
 	for _, file := range a.Artifacts {
 		lines = append(lines, "File: "+file.Path)
 	}

@@ -41,7 +41,7 @@ type Config struct {
 	Resources   Resources   `json:"resources" is:"active" doc:"The limits of each container."`
 	GPU         GPU         `json:"gpu" is:"active" doc:"Rendering."`
 	Device      Device      `json:"device" is:"active" doc:"An Android's identity and region."`
-	Stream      Stream      `json:"stream" doc:"Live pictures of screens."`
+	Stream      Stream      `json:"stream" is:"active" doc:"Live pictures of screens."`
 	Media       Media       `json:"media" doc:"Camera and sound."`
 	Backup      Backup      `json:"backup" doc:"Backups."`
 	AI          AI          `json:"ai" doc:"Language models, and what they may do."`
@@ -136,6 +136,7 @@ type Automation struct {
 	SettleSeconds       Seconds  `json:"settle_seconds" default:"0" range:"0..60" is:"active" doc:"A fixed pause after each action. Steps wait on the screen, so few flows need one."`
 	HierarchyReader     string   `json:"hierarchy_reader" default:"auto" choices:"auto|uiautomator|u2" is:"active" doc:"What reads the screen: auto and u2 take the UiAutomator2 server, and uiautomator's dump whenever that fails, of which u2 warns; uiautomator takes only the dump."`
 	FetchHelpers        bool     `json:"fetch_helpers" default:"true" is:"active" doc:"Download a pinned helper from its makers when an Android first needs it."`
+	Video               bool     `json:"video" default:"false" is:"active" doc:"Record the screen during runs, and keep the video of each attempt that fails."`
 	MatchThreshold      float64  `json:"match_threshold" default:"3" range:"0..100" is:"active" doc:"The least score at which a recorded element is taken as found."`
 	HumanJitter         bool     `json:"human_jitter" default:"true" note:"is unused and disguises nothing: input is never made to look like a person's" doc:"Accepted, and disguises nothing: input is never made to look like a person's."`
 	LearnFixes          bool     `json:"learn_fixes" default:"true" is:"active" doc:"Remember how a stuck step was repaired."`
