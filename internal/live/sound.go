@@ -17,8 +17,6 @@ const (
 	sampleBytes = 2 * scrcpy.AudioChannels
 	// A listener with more than half a second waiting loses the oldest of it.
 	maxWaitingSound = scrcpy.AudioRate * sampleBytes / 2
-	// Android can give its sound from this API level, and at just that one the server opens a window for a moment to be allowed to.
-	firstSoundSDK = 30
 )
 
 // sound is one Android's sound.
@@ -114,9 +112,9 @@ func (s *Service) Hear(ctx context.Context, caller *auth.Caller, id int) (_ *Lis
 func (l *Listener) join() error {
 	s := l.service
 	switch probe := l.handle.Probe(); {
-	case probe.SDK < firstSoundSDK:
+	case probe.SDK < scrcpy.FirstAudioSDK:
 		return noSound(l.id, "that takes Android 11 or later")
-	case probe.SDK == firstSoundSDK && l.handle.Passive():
+	case probe.SDK == scrcpy.FirstAudioSDK && l.handle.Passive():
 		return api.Errorf(api.CodeForbidden, "hearing Android 11 opens a window on it for a moment, which takes the scope operate")
 	}
 	uncount, err := s.admit(&s.listeners, "sounds")

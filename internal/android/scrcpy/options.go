@@ -29,6 +29,10 @@ const (
 	AudioChannels = 2
 )
 
+// FirstAudioSDK is the API level from which there is sound. At just this one, the
+// server opens a window for a moment, to be allowed to capture it.
+const FirstAudioSDK = 30
+
 func (o Options) commandLine(scid uint32) string {
 	argv := []string{
 		"app_process", "/", "com.genymobile.scrcpy.Server", Version,

@@ -13,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/scrcpy"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
@@ -32,6 +33,8 @@ const (
 type Options struct {
 	// Reverse is the connection's adb.Conn.Reverse.
 	Reverse func(ctx context.Context, spec string, serve func(adb.Stream)) (adb.Reversal, error)
+	// Scrcpy is the server that the live view would run.
+	Scrcpy *scrcpy.Jar
 	// Progress is called before each check with its title, and at the end with none.
 	Progress func(done, total int, title string)
 }
@@ -57,7 +60,7 @@ type trial struct {
 	screen  *uitree.Tree    // the latest dump
 	hint    string          // what the search field shows when empty
 
-	hasServer bool
+	hasServer, hasScrcpy bool
 }
 
 // Run tests dev. It returns within two minutes whatever the device does. When
@@ -67,6 +70,9 @@ func Run(ctx context.Context, dev *device.Device, opts Options) api.SelftestRepo
 	start := time.Now()
 	t := &trial{dev: dev.WithReader(uitree.ReaderDump), served: dev, opts: opts, nonce: rand.Text(), kind: map[string]string{}}
 	all := checks()
+	if opts.Scrcpy != nil {
+		all = append(all, liveChecks()...)
+	}
 	progress := func(title string) {
 		if opts.Progress != nil {
 			opts.Progress(len(t.results), len(all)+1, title)
