@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -174,9 +175,8 @@ func (p player) play(ctx context.Context, sound *live.Listener) error {
 			stop(err)
 		}
 	}()
-	err = program.explain(program.Wait())
-	// ffplay exits with 0 when it finds no speaker.
-	stop(cmp.Or[error](err, api.Errorf(api.CodeCommandFailed, "%s ended: %.300q", p.name, program.complaint())))
+	_ = program.Wait() // its status says little: ffplay exits with 0 when it finds no speaker
+	stop(api.Errorf(api.CodeCommandFailed, "%s ended: %.300q", p.name, bytes.TrimSpace(program.said)))
 	<-fed
 	return context.Cause(ctx)
 }

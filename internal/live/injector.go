@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"image"
 	"math"
@@ -22,25 +21,23 @@ type injector struct {
 	keys    map[device.Keycode]int
 }
 
-func (j *injector) do(ctx context.Context, e event, screen image.Point) (err error) {
+func (j *injector) do(ctx context.Context, e event, screen image.Point) error {
 	at := scrcpy.Position{At: e.on(screen), Screen: screen}
 	switch e.Type {
 	case "touch":
-		err = j.send(j.touch(e, at))
+		return j.send(j.touch(e, at))
 	case "scroll":
-		err = j.send(wheel(e, at))
+		return j.send(wheel(e, at))
 	case "key":
-		err = j.send(j.key(e))
+		return j.send(j.key(e))
 	case "text":
-		err = j.typeText(ctx, e.Text)
+		return j.typeText(ctx, e.Text)
 	case "paste":
-		err = j.link.paste(ctx, e.Text)
+		return j.link.paste(ctx, e.Text)
 	case "copy":
-		err = j.link.copy(ctx)
-	case "rotate":
-		err = j.link.send(scrcpy.Rotate{})
+		return j.link.copy(ctx)
 	}
-	return cmp.Or(err, j.link.refusal())
+	return j.link.send(scrcpy.Rotate{})
 }
 
 func (j *injector) send(messages []scrcpy.Message) error {

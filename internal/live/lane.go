@@ -173,7 +173,13 @@ func (v *visit) join() error {
 		return err
 	}
 	v.leave()
-	unfollow := sh.worker.follow(func(text string) { v.input.tell(api.InputNotice{Type: "clipboard", ID: v.id, Text: text}) })
+	unfollow := sh.worker.follow(func(clipboard string, refusal error) {
+		if refusal != nil {
+			v.input.fail(v.id, refusal)
+		} else {
+			v.input.tell(api.InputNotice{Type: "clipboard", ID: v.id, Text: clipboard})
+		}
+	})
 	v.share, v.leave = sh, func() { unfollow(); leave() }
 	return nil
 }

@@ -114,7 +114,7 @@ func (s *Service) screenError(id int, err error) error {
 		return err
 	}
 	code := api.CodeScreenOffline
-	if android, gone := s.opts.Farm.Get(auth.Daemon(), id); gone == nil && android.State.Up() {
+	if android, _ := s.opts.Farm.Get(auth.Daemon(), id); android.State == api.StateStarting || android.State == api.StateRunning {
 		code = api.CodeScreenBooting
 	}
 	return api.Errorf(code, "%s", err)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,11 +32,11 @@ type remote struct {
 	mu        sync.Mutex
 	link      *link // nil while no server runs
 	changed   chan struct{}
-	followers map[*func(string)]struct{}
+	followers map[*follower]struct{}
 }
 
 func newRemote(s *Service) *remote {
-	return &remote{service: s, changed: make(chan struct{}), followers: map[*func(string)]struct{}{}}
+	return &remote{service: s, changed: make(chan struct{}), followers: map[*follower]struct{}{}}
 }
 
 // present returns the link, or nil, and a channel that is closed when that is no longer so.
@@ -55,24 +53,32 @@ func (r *remote) offer(l *link) {
 	r.link, r.changed = l, make(chan struct{})
 }
 
-// follow has hear called with each new clipboard. It must not block.
-func (r *remote) follow(hear func(text string)) (stop func()) {
+// follower is told of a new clipboard, or of the Android's refusal of input. It must not block.
+type follower func(clipboard string, refusal error)
+
+func (r *remote) follow(f follower) (stop func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.followers[&hear] = struct{}{}
+	r.followers[&f] = struct{}{}
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.followers, &hear)
+		delete(r.followers, &f)
 	}
 }
 
-func (r *remote) announce(text string) {
+func (r *remote) announce(clipboard string, refusal error) {
 	r.mu.Lock()
-	followers := slices.Collect(maps.Keys(r.followers))
-	r.mu.Unlock()
-	for _, hear := range followers {
-		(*hear)(text)
+	defer r.mu.Unlock()
+	for f := range r.followers {
+		(*f)(clipboard, refusal)
+	}
+}
+
+// noteError looks for Android's refusal of input, which the server only prints.
+func (r *remote) noteError(line string) {
+	if strings.Contains(line, "INJECT_EVENTS") {
+		r.announce("", api.Errorf(api.CodeRefused, `this Android does not let adb send input; in Developer options turn on "USB debugging (Security settings)", and reboot`))
 	}
 }
 
@@ -84,7 +90,7 @@ func (r *remote) serve(ctx context.Context, h *farm.Handle) (worked bool, err er
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	l := &link{remote: r, handle: h, life: ctx, end: end, acks: make(chan uint64, 1), copied: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
-	session, err := r.service.launch(ctx, h, scrcpy.Options{Control: true, FollowClipboard: true, OnError: l.noteError})
+	session, err := r.service.launch(ctx, h, scrcpy.Options{Control: true, FollowClipboard: true, OnError: r.noteError})
 	if err != nil {
 		return false, err
 	}
@@ -118,26 +124,7 @@ type link struct {
 
 	mu sync.Mutex
 	// own is what was last put on the clipboard from here. The server's guard against telling it back is a race.
-	own    *string
-	denied bool
-}
-
-// noteError looks for Android's refusal of input, which the server only prints.
-func (l *link) noteError(line string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.denied = l.denied || strings.Contains(line, "INJECT_EVENTS")
-}
-
-// refusal returns once for each time that the server has complained of that.
-func (l *link) refusal() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.denied {
-		return nil
-	}
-	l.denied = false
-	return api.Errorf(api.CodeRefused, `this Android does not let adb send input; in Developer options turn on "USB debugging (Security settings)", and reboot`)
+	own *string
 }
 
 func (l *link) hear(reply scrcpy.Reply) {
@@ -156,7 +143,7 @@ func (l *link) hear(reply scrcpy.Reply) {
 	}
 	l.mu.Unlock()
 	if !echo {
-		l.remote.announce(reply.Clipboard)
+		l.remote.announce(reply.Clipboard, nil)
 		signal(l.copied)
 	}
 }
@@ -268,6 +255,6 @@ func (l *link) readClipboard(ctx context.Context) error {
 	if err != nil {
 		return api.Errorf(api.CodeNotFound, "nothing is selected, and the clipboard holds no text")
 	}
-	l.remote.announce(reply.Clipboard)
+	l.remote.announce(reply.Clipboard, nil)
 	return nil
 }

@@ -67,7 +67,7 @@ func (s *Service) subscribe(h *farm.Handle, catchUp bool) (*Viewer, error) {
 	id := h.Instance().ID
 	opts, err := videoOptions(s.opts.Config().Stream)
 	if err != nil {
-		return nil, noVideo(id, err.Error())
+		return nil, noVideo(err.Error())
 	}
 	sh, leave, err := s.streams.join(s, id, fmt.Sprint(opts), newStream(s, opts))
 	if err != nil {
@@ -79,9 +79,7 @@ func (s *Service) subscribe(h *farm.Handle, catchUp bool) (*Viewer, error) {
 	return &Viewer{subscription[*stream]{service: s, id: id, handle: h, share: sh, closers: closers}, seat, opts.BitRate}, nil
 }
 
-func noVideo(id int, why string) error {
-	return api.Errorf(api.CodeH264Unavailable, "Android %d has no video: %s", id, why)
-}
+func noVideo(why string) error { return api.Errorf(api.CodeH264Unavailable, "%s", why) }
 
 // Next returns the next picture. The first is a key frame, which may be from
 // before the viewer came. One who falls behind misses those up to the next key frame.
@@ -91,7 +89,7 @@ func (v *Viewer) Next(ctx context.Context) (p *Picture, err error) {
 		return p != nil
 	})
 	if failed, ok := errors.AsType[*serverError](err); ok {
-		return nil, noVideo(v.id, advice(v.id, failed))
+		return nil, noVideo(advice(v.id, failed))
 	}
 	return p, err
 }

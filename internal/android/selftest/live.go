@@ -136,8 +136,10 @@ func (t *trial) liveInput(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	search := t.first(isSearch)
-	if !t.inSettings() || search == nil {
+	if !t.inSettings() {
 		return finding{}, errLeftSettings
+	} else if search == nil {
+		return skip("the search bar is not back on the screen"), nil
 	}
 	touch := scrcpy.Touch{Position: scrcpy.Position{At: search.Center(), Screen: t.screen.Size()}}
 	lift := touch

@@ -213,6 +213,10 @@ func selftest(t *testing.T, rig Rig) {
 	f := rig.Farm
 	report := f.Done(f.Selftest(t.Context(), 1)).Output[1].Selftest
 	for _, check := range report.Checks {
+		// Only the simulator's runtime brings a server of scrcpy's, and no test downloads one.
+		if report.Runtime != api.RuntimeSim && (check.ID == "scrcpy" && check.Status == api.CheckWarn || check.Detail == "scrcpy's server does not run") {
+			continue
+		}
 		if check.Status != api.CheckOK {
 			t.Errorf("%+v", check)
 		}
