@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"iter"
 
 	"github.com/coder/websocket"
@@ -11,9 +9,6 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 )
-
-// maxLiveMessage is more than the largest picture that the daemon passes on.
-const maxLiveMessage = 32 << 20
 
 // StreamCapabilities says how screens can be watched.
 func (c *Client) StreamCapabilities(ctx context.Context) (api.StreamCapabilities, error) {
@@ -39,52 +34,28 @@ func (c *Client) Audio(ctx context.Context, id int) iter.Seq2[Chunk[api.AudioInf
 
 func chunks[Info any](ctx context.Context, c *Client, path string) iter.Seq2[Chunk[Info], error] {
 	return func(yield func(Chunk[Info], error) bool) {
-		ctx, stop := c.watch(ctx)
-		defer stop()
-		conn, err := c.dial(ctx, path)
+		k, err := c.openSocket(ctx, path, nil)
 		if err != nil {
 			yield(Chunk[Info]{}, err)
 			return
 		}
-		defer conn.CloseNow() //nolint:errcheck // the stream is over either way
-		conn.SetReadLimit(maxLiveMessage)
+		defer k.close()
 		var info Info
 		for {
-			kind, data, err := conn.Read(ctx)
-			switch {
-			case err != nil:
-				err = c.broken(ctx, err)
-			case kind == websocket.MessageText:
-				_, err = c.decodeNotice(data, &info)
-			case !yield(Chunk[Info]{info, data}, nil):
-				return
-			}
+			data, err := k.next(&info)
 			if err != nil {
 				yield(Chunk[Info]{}, err)
+				return
+			}
+			if data != nil && !yield(Chunk[Info]{info, data}, nil) {
 				return
 			}
 		}
 	}
 }
 
-// decodeNotice reads a socket's JSON message into v, or returns the error that it is.
-func (c *Client) decodeNotice(data []byte, v any) (failed api.StreamError, err error) {
-	if err = json.Unmarshal(data, &failed); err == nil && failed.Type == "error" {
-		return failed, &api.Error{Code: failed.Code, Message: failed.Message}
-	} else if err == nil {
-		err = json.Unmarshal(data, v)
-	}
-	if err != nil {
-		return api.StreamError{}, fmt.Errorf("%s does not answer like a Super Farm daemon; check the address (%w)", c.base, err)
-	}
-	return api.StreamError{}, nil
-}
-
 // Input is an open input socket. One goroutine may call Next while others call Send.
-type Input struct {
-	client *Client
-	conn   *websocket.Conn
-}
+type Input struct{ socket *socket }
 
 // InputNews is a notice of an input socket or, with Failed, what went wrong while
 // it stays open: on the Android with that ID or, if the ID is 0, with one event.
@@ -93,38 +64,46 @@ type InputNews struct {
 	Failed error
 }
 
-// OpenInput connects to the Androids that a selector picks. A refusal of the selector is the first error of Next.
+// OpenInput connects to the Androids that a selector picks, until Close or the end
+// of ctx. A refusal of the selector is the first error of Next.
 func (c *Client) OpenInput(ctx context.Context, selector string) (*Input, error) {
-	conn, err := c.dial(ctx, "/api/input/live"+query{"selector": selector}.encode())
+	k, err := c.openSocket(ctx, "/api/input/live", query{"selector": selector})
 	if err != nil {
 		return nil, err
 	}
-	conn.SetReadLimit(maxLiveMessage)
-	return &Input{client: c, conn: conn}, nil
+	return &Input{k}, nil
 }
 
 // Send sends events to every Android, and does not wait for them to land.
-func (in *Input) Send(ctx context.Context, events ...api.LiveInput) error {
+func (in *Input) Send(events ...api.LiveInput) error {
+	k := in.socket
 	for _, event := range events {
-		if err := wsjson.Write(ctx, in.conn, event); err != nil {
-			return in.client.broken(ctx, err)
+		if err := wsjson.Write(k.ctx, k.Conn, event); err != nil {
+			return k.client.broken(k.ctx, err)
 		}
 	}
 	return nil
 }
 
-// Next waits for news. An error is final, as is the end of ctx.
-func (in *Input) Next(ctx context.Context) (news InputNews, err error) {
-	_, data, err := in.conn.Read(ctx)
-	if err != nil {
-		return news, in.client.broken(ctx, err)
+// Next waits for news. An error is final.
+func (in *Input) Next() (InputNews, error) {
+	var message struct {
+		api.InputNotice
+		Code    api.Code `json:"code"`
+		Message string   `json:"message"`
 	}
-	failed, err := in.client.decodeNotice(data, &news.InputNotice)
-	if err != nil && (failed.ID != 0 || failed.Event) {
-		return InputNews{InputNotice: api.InputNotice{Type: "error", ID: failed.ID}, Failed: err}, nil
+	if _, err := in.socket.next(&message); err != nil {
+		return InputNews{}, err
 	}
-	return news, err
+	news := InputNews{InputNotice: message.InputNotice}
+	if news.Type == "error" {
+		news.Failed = api.Errorf(message.Code, "%s", message.Message)
+	}
+	return news, nil
 }
 
 // Close ends the socket. What was sent still arrives, and every finger and key is then let go.
-func (in *Input) Close() error { return in.conn.Close(websocket.StatusNormalClosure, "") }
+func (in *Input) Close() error {
+	defer in.socket.close()
+	return in.socket.Close(websocket.StatusNormalClosure, "")
+}

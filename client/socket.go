@@ -59,7 +59,7 @@ func (k *socket) next(v any) (binary []byte, _ error) {
 		return data, nil
 	}
 	var why api.StreamError
-	if json.Unmarshal(data, &why) == nil && why.Type == "error" && why.ID == 0 {
+	if json.Unmarshal(data, &why) == nil && why.Type == "error" && why.ID == 0 && !why.Event {
 		return nil, api.Errorf(why.Code, "%s", why.Message)
 	}
 	if err := json.Unmarshal(data, v); err != nil {

@@ -166,8 +166,8 @@ func TestInputIsGuarded(t *testing.T) {
 	_, reader := r.As(api.ScopeRead, "")
 	dt.Refused(reader.OpenInput(r.ctx, "1"))(t, api.CodeForbidden, "operate")
 	token, narrow := r.As(api.ScopeOperate, "1")
-	dt.Refused(r.hand(narrow, "2").Next(r.ctx))(t, api.CodeForbidden, "matches none")
-	dt.Refused(r.hand(narrow, "1,,").Next(r.ctx))(t, api.CodeValidation, "selector")
+	dt.Refused(r.hand(narrow, "2").Next())(t, api.CodeForbidden, "matches none")
+	dt.Refused(r.hand(narrow, "1,,").Next())(t, api.CodeValidation, "selector")
 
 	h := r.hand(narrow, "all").ready(1)
 	for words, bad := range map[string]api.LiveInput{
@@ -192,9 +192,9 @@ func TestInputIsGuarded(t *testing.T) {
 	denied := r.hand(r.Client, "2").ready(2)
 	denied.send(api.LiveInput{Type: "key", Key: "A"})
 	denied.fails(2, api.CodeRefused, "Security settings")
-	dt.Refused(r.hand(r.Client, "1").Next(r.ctx))(t, api.CodeViewerLimit, "stream.max_viewers")
+	dt.Refused(r.hand(r.Client, "1").Next())(t, api.CodeViewerLimit, "stream.max_viewers")
 
 	dt.Must(r.RevokeToken(r.ctx, token.Name))(t)
-	dt.Refused(h.Next(r.ctx))(t, api.CodeUnauthorized, "revoked")
+	dt.Refused(h.Next())(t, api.CodeUnauthorized, "revoked")
 	r.hand(r.Client, "1").ready(1)
 }

@@ -86,7 +86,7 @@ func (r rig) hand(c *client.Client, selector string) *hand {
 
 func (h *hand) send(events ...api.LiveInput) {
 	h.t.Helper()
-	dt.Must(0, h.Send(h.ctx, events...))(h.t)
+	dt.Must(0, h.Send(events...))(h.t)
 }
 
 func (h *hand) await(id int, is func(client.InputNews) bool) client.InputNews {
@@ -97,7 +97,7 @@ func (h *hand) await(id int, is func(client.InputNews) bool) client.InputNews {
 			h.news = slices.Delete(h.news, i, i+1)
 			return found
 		}
-		news, err := h.Next(h.ctx)
+		news, err := h.Next()
 		if err != nil {
 			h.t.Fatalf("%v, after %+v", err, h.news)
 		}

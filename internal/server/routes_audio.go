@@ -25,7 +25,7 @@ func (s *Server) serveAudio(ctx context.Context, k *socket, in *OneAndroid) erro
 	if err == nil {
 		err = k.send(ctx, listener.Info())
 	}
-	out := pacedWriter{conn: k.conn, serving: s.serving.Go, window: audioWindow}
+	out := pacedWriter{socket: k, serving: s.serving.Go, window: audioWindow}
 	for err == nil {
 		if err = out.write(ctx, samples); err == nil {
 			samples, err = listener.Next(ctx)

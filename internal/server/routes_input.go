@@ -27,7 +27,6 @@ func (s *Server) serveInput(ctx context.Context, k *socket, in *inputQuery) erro
 	x.audit.Androids = input.IDs()
 	s.record(x, http.StatusSwitchingProtocols)
 
-	// The writes keep ctx: one that is cut short would lose the reason with the connection.
 	hearing, stop := context.WithCancelCause(ctx)
 	heard := make(chan struct{})
 	go func() { defer close(heard); stop(hearInput(hearing, k, input)) }()
@@ -49,16 +48,11 @@ func hearInput(ctx context.Context, k *socket, input *live.Input) error {
 		if err != nil {
 			return err
 		}
-		var event struct {
-			api.LiveInput
-			Auth string `json:"auth"` // which a client may send though it needs none
-		}
+		var event api.LiveInput
 		// The decoder's own error could quote what was typed.
 		if json.Unmarshal(m.data, &event) != nil {
 			return api.Errorf(api.CodeBadRequest, `a message to this socket is JSON such as {"type": "touch", "action": "down", "x": 0.5, "y": 0.5}`)
 		}
-		if event.Auth == "" {
-			input.Send(event.LiveInput)
-		}
+		input.Send(event)
 	}
 }

@@ -29,7 +29,7 @@ func (s *Server) serveVideo(ctx context.Context, k *socket, in *OneAndroid) erro
 		return err
 	}
 	defer viewer.Close()
-	out := pacedWriter{conn: k.conn, serving: s.serving.Go, window: max(minVideoWindow, viewer.BitRate()/8/2)}
+	out := pacedWriter{socket: k, serving: s.serving.Go, window: max(minVideoWindow, viewer.BitRate()/8/2)}
 	var told api.VideoInfo
 	for {
 		picture, err := viewer.Next(ctx)
@@ -52,7 +52,7 @@ func (s *Server) serveVideo(ctx context.Context, k *socket, in *OneAndroid) erro
 // it learns by pings. The kernel alone would buffer many seconds of video for a
 // slow one, out of reach of the rule that drops pictures.
 type pacedWriter struct {
-	conn    *websocket.Conn
+	socket  *socket
 	serving func(func())
 	window  int
 	sent    int        // since the last ping
@@ -60,10 +60,7 @@ type pacedWriter struct {
 }
 
 func (w *pacedWriter) write(ctx context.Context, data []byte) error {
-	// Without ctx, whose end would drop the connection before the client is told why.
-	limit, cancel := context.WithTimeout(context.Background(), idleTimeout)
-	defer cancel()
-	if err := w.conn.Write(limit, websocket.MessageBinary, data); err != nil {
+	if err := w.socket.write(ctx, websocket.MessageBinary, data); err != nil {
 		return err
 	}
 	if w.sent += len(data); w.sent < w.window {
@@ -82,9 +79,9 @@ func (w *pacedWriter) write(ctx context.Context, data []byte) error {
 	pong := make(chan error, 1)
 	w.sent, w.pong = 0, pong
 	w.serving(func() {
-		limit, cancel := context.WithTimeout(context.Background(), idleTimeout)
+		limit, cancel := context.WithTimeout(w.socket.writable, idleTimeout)
 		defer cancel()
-		pong <- w.conn.Ping(limit)
+		pong <- w.socket.conn.Ping(limit)
 	})
 	return nil
 }

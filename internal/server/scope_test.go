@@ -200,6 +200,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 			body = `{"id":2,"action":"skip"}`
 		case pattern == "GET /api/automation/screen/{id}/element":
 			line += "?x=0&y=0"
+		case pattern == "GET /api/input/live":
+			line += "?selector=2"
 		case pattern == "POST /api/instances":
 			body = `{"runtime":"sim"}`
 		case !strings.Contains(pattern, "{") && strings.HasPrefix(pattern, "POST"):
