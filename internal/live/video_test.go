@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/client"
 	"github.com/superfarm/superfarm/internal/android/scrcpy"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -181,4 +182,23 @@ func TestSoundOnOlderAndroids(t *testing.T) {
 	open(t, r.Audio(r.ctx, 1)).ends(api.CodeRefused, "Android 11 or later")
 	open(t, reader.Audio(r.ctx, 2)).ends(api.CodeForbidden, "opens a window")
 	open(t, r.Audio(r.ctx, 2)).next()
+}
+
+func TestAPhoneWithoutTheServersFile(t *testing.T) {
+	r := start(t, 0)
+	android, _ := simtest.Boot(t)
+	dt.Must(r.Attach(r.ctx, api.AttachRequest{Targets: []string{simtest.Listen(t, android)}}))(t)
+	r.AwaitState(1, api.StateBooted)
+	open(t, r.Video(r.ctx, 1)).ends(api.CodeH264Unavailable, "`sf helpers fetch scrcpy`")
+	open(t, r.Audio(r.ctx, 1)).ends(api.CodeRefused, "`sf helpers fetch scrcpy`")
+
+	r.openNotes(1)
+	x, y := r.place(1, "new_note")
+	r.Sh(1, "input keyevent SLEEP")
+	h := r.hand(r.Client, "1")
+	h.await(1, func(n client.InputNews) bool {
+		return n.Way == "commands" && strings.Contains(n.Reason, "`sf helpers fetch scrcpy`")
+	})
+	h.send(touch("down", 0, x, y), touch("up", 0, x, y))
+	dt.Eventually(t, "it is woken and tapped", func() bool { return strings.Contains(r.Sh(1, "dumpsys activity activities"), "EditorActivity") })
 }
