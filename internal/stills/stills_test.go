@@ -33,6 +33,12 @@ func patiently(t *testing.T) context.Context {
 	return ctx
 }
 
+// start returns a farm whose screens are small, and so quick to draw.
+func start(t *testing.T) *dt.Farm {
+	t.Helper()
+	return dt.Start(t, "android.width=240", "android.height=400", "android.dpi=120", "stream.thumbnail_width=100")
+}
+
 type viewer struct {
 	t     *testing.T
 	next  func() (client.Frame, error, bool)
@@ -84,7 +90,7 @@ func difference(a, b image.Image) (mean float64) {
 
 func TestAFrameShowsWhatAScreenshotDoes(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
+	f := start(t)
 	f.Boot(1)
 	var before image.Image
 	for _, faults := range [][]string{nil, {"screencap-warning"}} {
@@ -98,7 +104,7 @@ func TestAFrameShowsWhatAScreenshotDoes(t *testing.T) {
 		f.Sh(1, "am start -W -a android.settings.SETTINGS")
 	}
 	screen := f.Android(1).Screen
-	if got := picture(t, dt.Must(f.Thumbnail(t.Context(), 1, 0))(t)).Bounds().Size(); got.X != 240 || got.Y != (240*screen.Height+screen.Width/2)/screen.Width {
+	if got := picture(t, dt.Must(f.Thumbnail(t.Context(), 1, 0))(t)).Bounds().Size(); got.X != 100 || got.Y != (100*screen.Height+screen.Width/2)/screen.Width {
 		t.Errorf("a thumbnail of %+v is %v", screen, got)
 	}
 	dt.Refused(f.Thumbnail(t.Context(), 1, 15))(t, api.CodeValidation, "from 16")
@@ -110,7 +116,7 @@ func TestAFrameShowsWhatAScreenshotDoes(t *testing.T) {
 
 func TestAViewFollowsAnAndroidThroughItsLife(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
+	f := start(t)
 	f.Sims(1, "never-boots")
 	v := view(t, f.Client, api.FrameWatch{IDs: []int{1}, FPS: 8})
 	v.until(api.CodeScreenOffline)
@@ -132,7 +138,7 @@ func TestAViewFollowsAnAndroidThroughItsLife(t *testing.T) {
 
 func TestAWallIsWholeThoughOneHangs(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t, "android.width=240", "android.height=400", "android.dpi=120")
+	f := start(t)
 	f.Boot(51)
 	f.Faults(1, "hang")
 	watch, missing := api.FrameWatch{Width: 64}, map[int]bool{}
@@ -200,7 +206,7 @@ while [ -e gate ]; do : >waiting; sleep 0.02; done; cat screen.png`)), dt.Start(
 
 func TestWhoMayWatchAndHowMuch(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
+	f := start(t)
 	f.Boot(2)
 	for words, watch := range map[string]api.FrameWatch{
 		"up to 256": {IDs: make([]int, 257)}, "begin at 1": {IDs: []int{0}}, "not 3841": {Width: 3841}, "fps is from": {FPS: -1},
@@ -225,7 +231,7 @@ func TestWhoMayWatchAndHowMuch(t *testing.T) {
 
 func TestAWatchReplacesTheOneBefore(t *testing.T) {
 	t.Parallel()
-	f, ctx := dt.Start(t), patiently(t)
+	f, ctx := start(t), patiently(t)
 	f.Boot(2)
 	conn, _, err := websocket.Dial(ctx, f.URL()+"/api/frames", &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + f.Token}}}) //nolint:bodyclose // Dial owns the body
 	lab.Check(t, err)
@@ -247,7 +253,7 @@ func TestAWatchReplacesTheOneBefore(t *testing.T) {
 
 func TestMotionJPEG(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
+	f := start(t)
 	f.Sims(1)
 	const path = "/api/instances/1/stream.mjpg?width=100"
 	if got := f.Raw("GET "+path, "", dt.Bearer(f.Token)); got.Status != http.StatusConflict || got.Header.Get("Content-Type") != "application/json" {
