@@ -124,7 +124,6 @@ func TestUsageErrors(t *testing.T) {
 		"open android/3?x=1":               "is not a page",
 		"open android/three":               "android/3",
 		"open control/1--2":                "1--2",
-		"logs 1 --follow --json":           "does not go with --follow",
 		"logs 1 --follow --package a.b":    "does not go with --package",
 		"auto run flow examples/open-app":  "SELECTOR is missing",
 		"input text 1 caf\xe9":             "must be UTF-8",

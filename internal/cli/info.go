@@ -187,10 +187,10 @@ sf logs 1 --logcat --package dev.superfarm.notes --priority E
 sf logs 1 --follow`,
 		PreRunE: func(*cobra.Command, []string) error {
 			switch {
-			case follow && a.json:
-				return usagef("--json prints one value, so it does not go with --follow; for a stream, use the API's socket")
 			case follow && options != (client.LogcatOptions{Lines: options.Lines}):
 				return usagef("--follow shows every line, so it does not go with --package, --priority or --filter; pipe it to grep")
+			case follow && a.json:
+				return usagef("--json prints one value, so it does not go with --follow; for a stream, use the API's socket")
 			}
 			return nil
 		},
