@@ -17,6 +17,7 @@ go test -c -o "$work/bench" ./bench
 go test ./bench/flows -count=1 -v -run='^$' -bench=Tap -benchtime=15x
 go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x
 go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m
+go test ./bench/live -count=1 -run='^$' -bench=Frames -benchtime=1x
 # Under emulation a round takes most of a minute.
 SF_GUEST_CPUS=${SF_GUEST_CPUS:-2} lab/guest.sh \
 	"$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench=RealAdbd -test.benchtime=5x "$@"

@@ -24,7 +24,9 @@ func TestInputReachesEveryAndroidPastAHungOne(t *testing.T) {
 	h.tap(1, "body")
 	long := strings.Repeat("0123456789", 31)
 	h.send(typing("hunter2 "), typing("é"), api.LiveInput{Type: "key", Key: "ENTER"}, typing("東京😀\n"+long+"x"), api.LiveInput{Type: "key", Key: "backspace"})
+	h.send(api.LiveInput{Type: "key", Key: "A", Meta: 4096}, api.LiveInput{Type: "copy"})
 	for _, id := range []int{1, 3} {
+		h.clipboard(id) // so it has typed all
 		r.find(id, "body", "hunter2 é\n東京😀\n"+long)
 	}
 
@@ -115,15 +117,15 @@ func TestInputGoesByCommandsWithoutTheServer(t *testing.T) {
 	h.tap(1, "new_note")
 	h.tap(1, "title")
 	h.send(typing("a'b"), api.LiveInput{Type: "paste", Text: "çx"}, api.LiveInput{Type: "key", Key: "DEL", Action: "down"}, api.LiveInput{Type: "key", Key: "DEL", Action: "up"})
+	h.send(api.LiveInput{Type: "copy"})
+	h.fails(1, api.CodeRefused, "copying needs")
 	r.find(1, "title", "a'bç")
 	h.tap(1, "save")
 	x, y := r.place(1, "note")
 	h.send(touch("down", 0, x, y), touch("down", 1, x, y), touch("up", 1, x, y), touch("up", 0, x, y))
 	h.fails(1, api.CodeRefused, "a second finger needs scrcpy's server")
-	h.send(api.LiveInput{Type: "copy"})
-	h.fails(1, api.CodeRefused, "copying needs")
-	r.find(1, "new_note", "*") // the pinch was no tap on the note
 
+	// Had the pinch been a tap on the note, the list would be gone.
 	h.send(api.LiveInput{Type: "rotate"})
 	dt.Eventually(t, "it is on its side", func() bool { _, s := r.find(1, "new_note", "*"); return s.Width > s.Height })
 	h.scrolls()

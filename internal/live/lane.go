@@ -45,7 +45,7 @@ func (l *lane) run() {
 	in, androids := l.input, l.input.service.opts.Farm
 	for {
 		_, err := failure.Contain(func() (any, error) { return nil, l.visit() })
-		if in.open.Err() != nil {
+		if in.open.Err() != nil || in.caller.Err() != nil {
 			return
 		}
 		l.backlog.setShut(true)
