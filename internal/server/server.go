@@ -130,6 +130,7 @@ func humaConfig() huma.Config {
 	// Huma would mount these itself, without a scope, and add $schema to every answer.
 	cfg.OpenAPIPath, cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", "", nil
 	cfg.RejectUnknownQueryParameters = true
+	cfg.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
 	cfg.Info.Description = "Each operation's x-scope names the scope that it takes, and a WebSocket's x-messages the types of its JSON messages."
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		"token":   {Type: "http", Scheme: "bearer"},

@@ -210,7 +210,7 @@ func (k *socket) receive(ctx context.Context) (message, error) {
 
 // send writes a JSON message.
 func (k *socket) send(ctx context.Context, v any) error {
-	text, err := json.Marshal(v)
+	text, err := encode(v)
 	if err != nil {
 		return err
 	}

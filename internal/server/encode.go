@@ -1,0 +1,29 @@
+package server
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/danielgtaylor/huma/v2"
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// encoding is encoding/json's, except that a nil slice or map is written as an
+// empty one. The OpenAPI document promises that, and generated clients rely on it.
+var encoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(),
+	jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
+
+func encode(v any) ([]byte, error) { return jsonv2.Marshal(v, encoding) }
+
+var jsonFormat = huma.Format{
+	Marshal: func(w io.Writer, v any) error {
+		text, err := encode(v)
+		if err == nil {
+			_, err = w.Write(append(text, '\n'))
+		}
+		return err
+	},
+	Unmarshal: json.Unmarshal,
+}
