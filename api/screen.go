@@ -21,6 +21,7 @@ type Element struct {
 	Enabled       bool   `json:"enabled"`
 	Focused       bool   `json:"focused"`
 	Selected      bool   `json:"selected"`
+	Selector      string `json:"selector,omitempty" doc:"What a flow writes to mean this element alone, if selectors were asked for."`
 }
 
 // Screen lists what an Android shows.

@@ -21,11 +21,13 @@ func (c *Client) Screenshot(ctx context.Context, id int) ([]byte, error) {
 type ScreenOptions struct {
 	Find string // list only what matches this element, such as "id:title"
 	All  bool   // list every node, not only what a person could read or act on
+	// Selectors adds to each element what a flow writes to mean it alone.
+	Selectors bool
 }
 
 // Screen lists what an Android shows.
 func (c *Client) Screen(ctx context.Context, id int, o ScreenOptions) (api.Screen, error) {
-	return get[api.Screen](ctx, c, instancePath(id)+"/screen", query{"find": o.Find, "all": o.All})
+	return get[api.Screen](ctx, c, instancePath(id)+"/screen", query{"find": o.Find, "all": o.All, "selectors": o.Selectors})
 }
 
 // LogcatOptions narrows Logcat.

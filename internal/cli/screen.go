@@ -84,6 +84,7 @@ sf screen --file new.xml --like old.xml:12`,
 	cmd.Flags().StringVar(&like.arg, "like", "", "list only what the matcher takes for element N of a dump, given as `DUMP:N`")
 	cmd.Flags().Float64Var(&like.threshold, "threshold", match.DefaultThreshold, "the least `SCORE` that --like takes, as automation.match_threshold")
 	cmd.Flags().BoolVar(&options.All, "all", false, "list every node, those for layout too")
+	cmd.Flags().BoolVar(&options.Selectors, "selectors", false, "add what a flow writes to mean each element alone")
 	cmd.Flags().StringVar(&file, "file", "", "read this `DUMP`, or stdin for -")
 	return cmd
 }
@@ -102,7 +103,7 @@ func (a *app) savedScreen(ctx context.Context, file string, options client.Scree
 	if err != nil {
 		return api.Screen{}, err
 	}
-	view, err := element.NewView(options.Find, options.All)
+	view, err := element.NewView(options.Find, options.All, options.Selectors)
 	if err != nil {
 		return api.Screen{}, err
 	}
@@ -146,6 +147,7 @@ func elementLines(out *term.Output, elements []api.Element, margin string) []ter
 		add(term.Plain, `hint:"%s"`, e.Hint)
 		add(term.Yellow, "(%s)", strings.Join(abilities(e), ", "))
 		add(term.Dim, "%s", fmt.Sprintf("[%d,%d][%d,%d]", e.Bounds[0], e.Bounds[1], e.Bounds[2], e.Bounds[3]))
+		add(term.Bold, "→ %s", e.Selector)
 		lines[i] = line
 	}
 	return lines

@@ -22,8 +22,8 @@ func (s *Service) Screenshot(ctx context.Context, caller *auth.Caller, id int) (
 
 // Screen lists what an Android shows: what a person could read or act on, every
 // node with all, or only what matches find.
-func (s *Service) Screen(ctx context.Context, caller *auth.Caller, id int, find string, all bool) (api.Screen, error) {
-	view, err := element.NewView(find, all)
+func (s *Service) Screen(ctx context.Context, caller *auth.Caller, id int, find string, all, selectors bool) (api.Screen, error) {
+	view, err := element.NewView(find, all, selectors)
 	if err != nil {
 		return api.Screen{}, err
 	}

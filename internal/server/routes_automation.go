@@ -85,7 +85,7 @@ func (s *Server) addAutomationRoutes() {
 
 	handle(s, route{id: "automation-screen", pattern: "GET /api/automation/screen/{id}", scope: api.ScopeRead, summary: "List what is on the screen"},
 		func(ctx context.Context, caller *auth.Caller, in *screenQuery) (api.Screen, error) {
-			return s.Control.Screen(ctx, caller, in.ID, in.Find, in.All)
+			return s.Control.Screen(ctx, caller, in.ID, in.Find, in.All, in.Selectors)
 		})
 	handle(s, route{id: "element-at", pattern: "GET /api/automation/screen/{id}/element", scope: api.ScopeRead, summary: "Name the element at a point"},
 		func(ctx context.Context, caller *auth.Caller, in *pointQuery) (api.ElementAt, error) {

@@ -10,8 +10,9 @@ import (
 
 type screenQuery struct {
 	OneAndroid
-	Find string `query:"find" doc:"Only what matches this element, in its string form."`
-	All  bool   `query:"all" doc:"Every node, layouts too."`
+	Find      string `query:"find" doc:"Only what matches this element, in its string form."`
+	All       bool   `query:"all" doc:"Every node, layouts too."`
+	Selectors bool   `query:"selectors" doc:"Give each of the first 500 elements its selector."`
 }
 
 type logcatQuery struct {
@@ -38,7 +39,7 @@ func (s *Server) addLookRoutes() {
 		})
 	handle(s, route{id: "screen", pattern: "GET /api/instances/{id}/screen", scope: api.ScopeRead, summary: "List what is on the screen"},
 		func(ctx context.Context, caller *auth.Caller, in *screenQuery) (api.Screen, error) {
-			return s.Control.Screen(ctx, caller, in.ID, in.Find, in.All)
+			return s.Control.Screen(ctx, caller, in.ID, in.Find, in.All, in.Selectors)
 		})
 	handle(s, route{id: "logcat", pattern: "GET /api/instances/{id}/logcat", scope: api.ScopeRead, summary: "Read Android's log"},
 		func(ctx context.Context, caller *auth.Caller, in *logcatQuery) (api.Logcat, error) {
