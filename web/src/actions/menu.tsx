@@ -1,0 +1,149 @@
+import { CirclePlay, Copy, Globe, Hammer, Link, Package, RotateCcw, Shuffle, Stethoscope, Tags, Terminal, Trash2 } from "lucide-preact";
+import { api, at } from "../api/client";
+import type { Instance } from "../api/schema";
+import { selectorOf } from "../lib/selector";
+import { openTasks } from "../tasks/Drawer";
+import { track } from "../tasks/track";
+import { called, Named, selecting } from "../ui/Android";
+import { ask } from "../ui/Dialog";
+import { Check, type Entries, Field } from "../ui/Form";
+import type { Action } from "../ui/Menu";
+import { done, failed } from "../ui/toast";
+import { sendFiles } from "./files";
+import { NetworkFields, networkOf } from "./network";
+import { power } from "./power";
+import { openRun } from "./run";
+
+/** What can be done to some Androids, besides starting and stopping them. */
+export function actionsFor(androids: Instance[]): (Action | false)[] {
+  const selector = selecting(androids);
+  const [only] = androids.length === 1 ? androids : [];
+  const routed = androids.every(({ net }) => net);
+  const actions: (Action | false)[] = [
+    { label: "Run a flow…", icon: CirclePlay, run: () => openRun({ selector }) },
+    { label: "Run a command…", icon: Terminal, run: () => askCommand(androids) },
+    { label: "Send a file or an APK…", icon: Package, run: () => askFile(androids) },
+    { label: "Open a link…", icon: Link, run: () => askLink(androids) },
+    { label: "Change tags…", icon: Tags, run: () => askTags(androids) },
+    routed && { label: "Change the network…", icon: Globe, needs: "admin", run: () => askNetwork(androids) },
+    androids.every(({ net }) => net?.mode === "vpn") && {
+      label: "Move to another VPN exit…",
+      icon: Shuffle,
+      run: () => askRotate(androids),
+    },
+    !!only && { label: "Run the selftest", icon: Stethoscope, run: () => selftest(only) },
+    !!only && only.runtime !== "phone" && { label: "Clone…", icon: Copy, needs: "farm", run: () => askClone(only) },
+    { label: "Restart…", icon: RotateCcw, run: () => power("restart", androids) },
+    { label: "Recreate…", icon: Hammer, run: () => power("recreate", androids) },
+    { label: "Delete…", icon: Trash2, danger: true, run: () => power("delete", androids) },
+  ];
+  return actions.map((action) => action && { needs: "operate", ...action });
+}
+
+function askCommand(androids: Instance[]): void {
+  async function run(entries: Entries): Promise<void> {
+    const answer = await api.post("/api/shell", { body: { selector: selecting(androids), argv: ["sh", "-c", entries.raw("command")] } });
+    void track(answer);
+    openTasks(answer.task.id);
+  }
+  ask(
+    { title: `Run a command on ${called(androids)}`, submit: "Run", onSubmit: run },
+    <>
+      <Field name="command" label="Command" mono required placeholder="getprop ro.build.version.release" />
+      <Named androids={androids} />
+    </>,
+  );
+}
+
+function askFile(androids: Instance[]): void {
+  function send(entries: Entries): void {
+    const file = entries.file("file");
+    sendFiles(selecting(androids), file ? [file] : []).catch(failed);
+  }
+  ask(
+    { title: `Send a file to ${called(androids)}`, submit: "Send", onSubmit: send },
+    <Field name="file" label="File" type="file" required hint="An APK is installed. Any other file goes to Download." />,
+  );
+}
+
+function askLink(androids: Instance[]): void {
+  const open = async (entries: Entries): Promise<void> =>
+    void track(await api.post("/api/device/open-url", { body: { selector: selecting(androids), url: entries.text("url") } }));
+  ask(
+    { title: `Open a link on ${called(androids)}`, submit: "Open", onSubmit: open },
+    <Field name="url" label="Link" required placeholder="shop://cart" />,
+  );
+}
+
+function askTags(androids: Instance[]): void {
+  async function change(entries: Entries): Promise<void> {
+    const [add, remove] = ["add", "remove"].map((name) => entries.words(name).map((tag) => tag.toLowerCase())) as [string[], string[]];
+    // A patch replaces the whole list, so those that end with the same tags are changed together.
+    const groups = new Map<string, number[]>();
+    for (const { id, tags } of androids) {
+      const next = [...new Set([...tags, ...add])].filter((tag) => !remove.includes(tag)).join();
+      groups.set(next, [...(groups.get(next) ?? []), id]);
+    }
+    for (const [tags, ids] of groups)
+      await api.patch("/api/instances", { body: { selector: selectorOf(ids), patch: { tags: tags ? tags.split(",") : null } } });
+    done(`Changed the tags of ${called(androids)}.`);
+  }
+  ask(
+    { title: `Change the tags of ${called(androids)}`, submit: "Change", onSubmit: change },
+    <>
+      <Field name="add" label="Add" placeholder="qa, checkout" />
+      <Field name="remove" label="Remove" />
+    </>,
+  );
+}
+
+/** Stores the way out that a form with NetworkFields chose. What it leaves empty follows the farm's settings again. */
+export async function saveNetwork(androids: Instance[], entries: Entries): Promise<void> {
+  const network = Object.fromEntries(Object.entries(networkOf(entries)).map(([name, value]) => [name, value ?? null]));
+  await api.patch("/api/instances", { body: { selector: selecting(androids), patch: { network } } });
+  done(`Saved. Restart ${called(androids)} for it to apply.`);
+}
+
+function askNetwork(androids: Instance[]): void {
+  ask(
+    { title: `Change the network of ${called(androids)}`, submit: "Save", onSubmit: (entries) => saveNetwork(androids, entries) },
+    <>
+      <NetworkFields />
+      <Named androids={androids} />
+    </>,
+  );
+}
+
+export function askRotate(androids: Instance[]): void {
+  const rotate = async (): Promise<void> => void track(await api.post("/api/net/rotate", { body: { selector: selecting(androids) } }));
+  ask(
+    { title: `Move ${called(androids)} to another VPN exit?`, submit: "Move", onSubmit: rotate },
+    <>
+      <p>Open connections are cut. Nothing leaves while the tunnel is down.</p>
+      <Named androids={androids} />
+    </>,
+  );
+}
+
+async function selftest({ id }: Instance): Promise<void> {
+  const answer = await api.post("/api/instances/{id}/selftest", at({ id }));
+  void track(answer);
+  openTasks(answer.task.id);
+}
+
+function askClone({ id, name }: Instance): void {
+  const clone = async (entries: Entries): Promise<void> =>
+    void track(
+      await api.post("/api/instances/{id}/clone", {
+        ...at({ id }),
+        body: { name: entries.optional("name"), with_data: entries.has("data") },
+      }),
+    );
+  ask(
+    { title: `Clone ${name}`, submit: "Clone", onSubmit: clone },
+    <>
+      <Field name="name" label="Name of the clone" />
+      <Check name="data" label="Copy its apps and their data" hint="It has to be stopped for that." />
+    </>,
+  );
+}

@@ -1,0 +1,55 @@
+import { CircleStop, Play } from "lucide-preact";
+import { api } from "../api/client";
+import { androidsById } from "../api/farm";
+import type { BulkRequest, Instance } from "../api/schema";
+import { isUp } from "../api/select";
+import { track } from "../tasks/track";
+import { called, Named, selecting } from "../ui/Android";
+import { ask } from "../ui/Dialog";
+import { Check } from "../ui/Form";
+import type { Action } from "../ui/Menu";
+
+type Verb = BulkRequest["action"];
+
+const warnings: Record<Exclude<Verb, "start">, [string, string]> = {
+  stop: ["Stop", "Apps are closed, and a run there fails. Data is kept."],
+  restart: ["Restart", "Apps are closed, and a run there fails. Data is kept."],
+  recreate: ["Recreate", "Everything but the data is built anew."],
+  delete: ["Delete", "Apps and data are deleted too. This cannot be undone. An attached phone is only detached."],
+};
+
+async function send(action: Verb, androids: Instance[], options?: Partial<BulkRequest>): Promise<void> {
+  // An id is given out again, so the one that was named may by now be another's.
+  const gone = androids.find(({ id, uid }) => androidsById.peek().get(id)?.uid !== uid);
+  if (gone) throw new Error(`${gone.name} has been deleted meanwhile, so nothing was done. Choose the Androids again.`);
+  void track(await api.post("/api/instances/bulk", { body: { action, selector: selecting(androids), ...options } }));
+}
+
+/** Starts Androids at once. Whatever else it does to them, it first names them and asks. */
+export async function power(action: Verb, androids: Instance[]): Promise<void> {
+  if (action === "start") return send(action, androids);
+  const [verb, warning] = warnings[action];
+  ask(
+    {
+      title: `${verb} ${called(androids)}?`,
+      submit: verb,
+      danger: true,
+      onSubmit: (entries) => send(action, androids, { keep_data: entries.has("keep") }),
+    },
+    <>
+      <p>{warning}</p>
+      <Named androids={androids} />
+      {action === "delete" && <Check name="keep" label="Keep the data, for another Android to adopt" />}
+    </>,
+  );
+}
+
+/** Start and stop, each where it would change something. */
+export function powerActions(androids: Instance[]): Action[] {
+  const down = androids.filter((android) => !isUp(android));
+  const up = androids.filter((android) => isUp(android) || android.state === "error");
+  return [
+    ...(down.length > 0 ? [{ label: "Start", icon: Play, needs: "operate", run: () => power("start", down) } as const] : []),
+    ...(up.length > 0 ? [{ label: "Stop", icon: CircleStop, needs: "operate", run: () => power("stop", up) } as const] : []),
+  ];
+}

@@ -1,0 +1,27 @@
+import { api, messageOf } from "./client";
+import type { LoginRequest } from "./schema";
+import { session } from "./session";
+
+/** Asks the daemon who this browser is. While it does not answer, a session is kept. */
+export async function checkSession(problem?: string): Promise<void> {
+  try {
+    const { grant, csrf } = await api.get("/api/auth/session");
+    const was = session.peek();
+    if (!grant) session.value = { state: "out", problem: was.state === "in" ? "Your session has ended." : problem };
+    else if (grant.scope === "assistant")
+      session.value = { state: "out", problem: "That token is for AI agents, and cannot look at the farm." };
+    else if (JSON.stringify(was) !== JSON.stringify({ state: "in", grant, csrf })) session.value = { state: "in", grant, csrf };
+  } catch (error) {
+    if (session.peek().state === "unknown") session.value = { state: "unknown", problem: messageOf(error) };
+  }
+}
+
+export async function signIn(body: LoginRequest): Promise<void> {
+  await api.post("/api/auth/login", { body });
+  await checkSession("The browser did not keep the session. Allow cookies for this address.");
+}
+
+export async function signOut(): Promise<void> {
+  await api.post("/api/auth/logout");
+  session.value = { state: "out" };
+}

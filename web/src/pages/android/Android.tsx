@@ -1,0 +1,108 @@
+import { Play, PowerOff } from "lucide-preact";
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import { ActionButtons } from "../../actions/Buttons";
+import { sendFiles } from "../../actions/files";
+import { power } from "../../actions/power";
+import { androidsById, tasksById } from "../../api/farm";
+import type { Instance } from "../../api/schema";
+import { isUp } from "../../api/select";
+import { href } from "../../lib/router";
+import { ScreenButtons } from "../../live/Buttons";
+import { Inspector } from "../../live/Inspector";
+import { useInput } from "../../live/input";
+import { useInspection } from "../../live/inspect";
+import { Screen } from "../../live/Screen";
+import { openTasks } from "../../tasks/Drawer";
+import { AndroidStatus, kindOf } from "../../ui/Android";
+import { Tag } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { Lazy } from "../../ui/Lazy";
+import { Missing, Page, Tabs } from "../../ui/Page";
+import { Empty, Notice } from "../../ui/State";
+import { Files } from "./Files";
+import { Logcat } from "./Logcat";
+import { AndroidNetwork } from "./Network";
+import { Overview } from "./Overview";
+import { AndroidSettings } from "./Settings";
+
+export function AndroidPage({ parts: [id, tab] }: { parts: string[] }): JSX.Element {
+  const android = androidsById.value.get(Number(id));
+  return android ? <One key={android.uid} android={android} tab={tab} /> : <Missing what="Android" />;
+}
+
+const loadTerminal = async () => (await import("./Terminal")).Terminal;
+
+function One({ android, tab = "screen" }: { android: Instance; tab?: string }): JSX.Element {
+  const { id, state, busy } = android;
+  const { sink, reach } = useInput(state === "booted" ? String(id) : "", id);
+  const inspection = useInspection(android);
+  const inspecting = tab === "screen";
+  useEffect(() => inspection.setReading(false), [inspecting]);
+
+  const ifBooted = (view: ComponentChildren) => () => (state === "booted" ? view : <NotBooted android={android} />);
+  const status = (
+    <>
+      <AndroidStatus android={android} />
+      <Tag>{kindOf(android)}</Tag>
+    </>
+  );
+  return (
+    <Page
+      title={android.name}
+      parent={{ label: "Androids", href: href("androids") }}
+      status={status}
+      actions={<ActionButtons androids={[android]} />}
+    >
+      <div class={inspecting ? "stage tabbed" : "stage tabbed aside"}>
+        <div class="stage-screen">
+          <Screen
+            android={android}
+            sink={sink}
+            reach={reach[id]}
+            inspection={inspecting ? inspection : undefined}
+            readsOnHover={!busy}
+            onDrop={sink && ((files) => sendFiles(String(id), files))}
+          >
+            <ScreenButtons android={android} sink={sink} />
+          </Screen>
+        </div>
+        <div class="stack">
+          {busy && state === "booted" && (
+            <Notice tone="info" text={`Busy with "${tasksById.value.get(busy)?.title ?? busy}", which a touch may disturb.`}>
+              <Button label="Details" onClick={() => openTasks(busy)} />
+            </Notice>
+          )}
+          <Tabs
+            base={["android", id]}
+            current={tab}
+            tabs={[
+              { id: "screen", label: "Screen", view: ifBooted(<Inspector inspection={inspection} sink={sink} />) },
+              { id: "overview", label: "Overview", view: () => <Overview android={android} /> },
+              { id: "logs", label: "Logcat", view: ifBooted(<Logcat id={id} />) },
+              { id: "shell", label: "Terminal", needs: "operate", view: ifBooted(<Lazy load={loadTerminal} props={{ id }} />) },
+              { id: "files", label: "Files", needs: "operate", view: ifBooted(<Files id={id} />) },
+              { id: "network", label: "Network", view: () => <AndroidNetwork android={android} /> },
+              { id: "settings", label: "Settings", needs: "operate", view: () => <AndroidSettings android={android} /> },
+            ]}
+          />
+        </div>
+      </div>
+    </Page>
+  );
+}
+
+function NotBooted({ android }: { android: Instance }): JSX.Element {
+  if (android.state === "error") return <Notice tone="bad" text={android.last_error} />;
+  return (
+    <div class="card">
+      {isUp(android) ? (
+        <Empty title="It is booting" next="This shows as soon as it has." />
+      ) : (
+        <Empty icon={PowerOff} title="It is not running" next="This shows once the Android is started.">
+          <Button needs="operate" icon={Play} label={`Start ${android.name}`} onClick={() => power("start", [android])} />
+        </Empty>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import { Gauge, LayoutDashboard, LayoutGrid, type LucideIcon, Network, Settings, Smartphone, Workflow } from "lucide-preact";
+import type { JSX } from "preact";
+import { can, type Need } from "../api/session";
+import type { Tab } from "../ui/Page";
+import { AndroidPage } from "./android/Android";
+import { AndroidsPage } from "./androids/Androids";
+import { AutomationPage, automationTabs } from "./automation/Automation";
+import { DashboardPage } from "./dashboard/Dashboard";
+import { NetworkPage, networkTabs } from "./network/Network";
+import { SettingsPage, settingsTabs } from "./settings/Settings";
+import { SystemPage, systemTabs } from "./system/System";
+import { WallPage } from "./wall/Wall";
+
+export interface PageEntry {
+  /** The first part of its address. */
+  id: string;
+  label: string;
+  icon: LucideIcon;
+  /** It is given the rest of the address. */
+  view: (props: { parts: string[] }) => JSX.Element;
+  /** The letter that follows g. A page without one is not in the sidebar. */
+  key?: string;
+  /** For such a page, the one that the sidebar marks. */
+  under?: string;
+  /** How many parts of the address say what it shows. When one of those changes it begins afresh. */
+  depth?: number;
+  needs?: Need;
+  /** For the palette. */
+  tabs?: Tab[];
+}
+
+/** A new page takes a line here, which puts it in the sidebar, the palette and the shortcuts. */
+const pages: PageEntry[] = [
+  { id: "dashboard", label: "Dashboard", icon: LayoutDashboard, key: "d", view: DashboardPage },
+  { id: "androids", label: "Androids", icon: Smartphone, key: "a", view: AndroidsPage },
+  { id: "android", label: "Android", icon: Smartphone, under: "androids", depth: 1, view: AndroidPage },
+  { id: "control", label: "Control wall", icon: LayoutGrid, key: "c", view: WallPage },
+  { id: "automation", label: "Automation", icon: Workflow, key: "u", view: AutomationPage, tabs: automationTabs },
+  { id: "network", label: "Network", icon: Network, key: "n", view: NetworkPage, tabs: networkTabs },
+  { id: "system", label: "System", icon: Gauge, key: "s", needs: "host", view: SystemPage, tabs: systemTabs },
+  { id: "settings", label: "Settings", icon: Settings, key: "t", needs: "admin", view: SettingsPage, tabs: settingsTabs },
+];
+
+export const pageOf = (id = "dashboard"): PageEntry | undefined => pages.find((page) => page.id === id && can(page.needs));
+
+export const listedPages = (): PageEntry[] => pages.filter((page) => page.key && can(page.needs));

@@ -1,0 +1,41 @@
+import { effect } from "@preact/signals";
+import { messageOf } from "../api/client";
+import { follow } from "../api/farm";
+import { session } from "../api/session";
+import { checkSession, signIn } from "../api/signin";
+import { theme } from "../lib/preference";
+import { leaving, route, setQuery } from "../lib/router";
+import { closeDialog } from "../ui/Dialog";
+import { dismissAll } from "../ui/toast";
+
+/** Trades the link's code for a session. The code leaves the address at once, and so the history. */
+async function enter(): Promise<void> {
+  const code = route.peek().query.get("code");
+  if (!code) return checkSession();
+  setQuery("code", "");
+  // A used link is no reason to turn away a browser that is signed in.
+  await signIn({ code }).catch((error) => checkSession(messageOf(error)));
+}
+
+/** Sets going all that lives as long as the page. */
+export function begin(): void {
+  effect(() => {
+    document.documentElement.dataset.theme = theme.value;
+  });
+  effect(() => {
+    if (session.value.state === "in") return follow(() => void checkSession());
+    closeDialog();
+    return dismissAll();
+  });
+  route.subscribe(closeDialog);
+  addEventListener("hashchange", () => route.peek().query.has("code") && enter());
+  addEventListener("beforeunload", (event) => leaving.guard && event.preventDefault());
+  // A file that misses the screen would otherwise replace the panel.
+  for (const name of ["dragover", "drop"] as const) {
+    addEventListener(
+      name,
+      (event) => event.dataTransfer?.types.includes("Files") && !(event.target instanceof HTMLInputElement) && event.preventDefault(),
+    );
+  }
+  void enter();
+}

@@ -1,0 +1,62 @@
+import { signal } from "@preact/signals";
+import type { ComponentChildren, JSX } from "preact";
+import { relative } from "../lib/format";
+
+export type Tone = "ok" | "warn" | "bad" | "busy" | "idle";
+
+/** The words that the daemon has for states, of whatever kind, with their colour and, if it differs, their label. */
+const states: Record<string, [Tone, string?]> = {
+  booted: ["ok"],
+  done: ["ok"],
+  ok: ["ok", "OK"],
+  passed: ["ok"],
+  ready: ["ok"],
+  up: ["ok"],
+  valid: ["ok"],
+  active: ["ok"],
+  starting: ["busy"],
+  booting: ["busy"],
+  running: ["busy"],
+  connecting: ["busy"],
+  recording: ["busy"],
+  needs_attention: ["warn", "Needs you"],
+  flaky: ["warn"],
+  warn: ["warn", "Warning"],
+  changed: ["warn"],
+  foreign: ["warn"],
+  interrupted: ["warn"],
+  expired: ["warn"],
+  error: ["bad"],
+  failed: ["bad"],
+  fail: ["bad", "Failed"],
+  down: ["bad"],
+  damaged: ["bad"],
+  invalid: ["bad"],
+  refused: ["bad"],
+  missing: ["idle", "Not started"],
+  skip: ["idle", "Skipped"],
+};
+
+/** A state, as a word and a colour. */
+export function Status({ state }: { state: string }): JSX.Element {
+  const [tone, label] = states[state] ?? ["idle"];
+  return <span class={`status ${tone}`}>{label ?? state.charAt(0).toUpperCase() + state.slice(1).replaceAll("_", " ")}</span>;
+}
+
+export const Tag = ({ children }: { children: ComponentChildren }): JSX.Element => <span class="tag">{children}</span>;
+
+const now = signal(Date.now());
+setInterval(() => {
+  now.value = Date.now();
+}, 20_000);
+
+/** A time as its distance from now, with the exact one as its tooltip. */
+export function When({ time }: { time?: string }): JSX.Element | null {
+  if (!time) return null;
+  const date = new Date(time);
+  return (
+    <time dateTime={time} title={date.toLocaleString()}>
+      {relative(date.getTime(), Math.max(now.value, Date.now()))}
+    </time>
+  );
+}
