@@ -16,6 +16,8 @@ go test -c -o "$work/bench" ./bench
 "$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Flow|Simulated' -test.benchtime=21x "$@"
 go test ./bench/flows -count=1 -v -run='^$' -bench=Tap -benchtime=15x
 go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x
+go test ./bench/live -count=1 -v -run='^$' -bench=Frames -benchtime=1x
+(cd web && npm ci && SF_BUILT=$work npm run bench && SF_BUILT=$work npm run e2e -- --grep 'first load')
 go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m
 go test ./bench/live -count=1 -run='^$' -bench=Frames -benchtime=1x
 # Under emulation a round takes most of a minute.

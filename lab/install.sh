@@ -7,7 +7,7 @@
 # that no service starts and apt's sources stay as they are:
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
-#   linters Biome and TypeScript's compiler, for the JavaScript and the style sheet
+#   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
 #   adb34   adbd and adb 34, from bookworm-backports
 #   guest   a kernel for guest.sh, from trixie-backports; only on an x86-64
 #           machine whose own kernel cannot confine adbd
@@ -17,6 +17,7 @@ lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
 packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
+packages="$packages chromium ffmpeg fonts-dejavu-core"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"

@@ -4,6 +4,7 @@
 #
 #	SF_CORPUS   the folder of real captures
 #	SF_LAB      where test tools are kept; ~/.cache/superfarm-lab if unset
+#	SF_CHROMIUM the browser for the panel's tests; /usr/bin/chromium if unset
 #	CI          if set, whatever would be skipped fails
 #	RAPID_SEED  the seed of the property tests; 0 draws a new one, as `go test` does
 set -eu
@@ -87,6 +88,29 @@ demo() {
 	env -i HOME="$work/user" "$SF_BUILT/sf" demo --once --port 0 --home "$work/farm"
 }
 
+in_web() { (cd web && "$@"); }
+
+# web_packages installs what web/ needs. Debian 12's own Node is too old for it, so conda-forge's is taken where that can be.
+web_packages() {
+	if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 20 || (a == 20 && b >= 19) ? 0 : 1)'; then
+		[ -d "$lab/node" ] || micromamba create -y -q -p "$lab/node" -c conda-forge nodejs=22 || {
+			echo "The panel needs Node 20.19 or later; install that, or micromamba."
+			return 1
+		}
+		PATH=$lab/node/bin:$PATH
+	fi
+	in_web npm ci --loglevel error
+}
+
+# The binary embeds the panel as it was committed, so that building sf takes only Go.
+panel_is_fresh() {
+	in_web npm run --silent build -- --logLevel warn --outDir "$work/panel" || return
+	diff -rq "$work/panel" internal/panel/dist || {
+		echo "internal/panel/dist is not what web/ builds; run \`npm run build\` in web/ and commit that."
+		return 1
+	}
+}
+
 installed() {
 	wait "$installer"
 	code=$?
@@ -109,15 +133,25 @@ else
 	lacking=shellcheck
 fi
 if [ -n "${CI:-}" ] || [ -d "$lab/linters" ]; then
+	step "the panel's packages" web_packages
+	step "the panel's types" in_web npm run --silent types
 	step "Biome" "$lab/linters/node_modules/.bin/biome" ci --error-on-warnings --colors=off
 	step "tsc" "$lab/linters/node_modules/.bin/tsc"
+	step "tsc on the panel" "$lab/linters/node_modules/.bin/tsc" -p web
+	step "the panel's build" panel_is_fresh
+	step "the panel's unit tests" in_web npm test --silent
 else
-	lacking="$lacking Biome tsc"
+	lacking="$lacking Biome tsc web"
 fi
 step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
 step "sf demo" demo
+if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/chromium}" ] && command -v ffmpeg >/dev/null; }; then
+	step "the panel in Chromium" in_web npm run --silent e2e
+else
+	lacking="$lacking web/e2e"
+fi
 # It prints the figures and judges no speed: only a start or a transfer that breaks fails it.
 if [ -n "${CI:-}" ] || [ "$(id -u)" = 0 ]; then
 	step "benchmarks on Docker" go test ./bench/pairs -count=1 -vet=off -v -run='^$' -bench=. -benchtime=3x -timeout=8m

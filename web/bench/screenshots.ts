@@ -1,0 +1,93 @@
+// Pictures of every page, light and dark, wide and narrow, in the folder that SF_SHOTS names.
+import { button, expect, field, screen, test } from "../e2e/fixtures";
+import { furnish, notes, startRun } from "../e2e/furnished";
+
+const folder = process.env.SF_SHOTS ?? "test-results/shots";
+const only = new RegExp(process.env.SF_PAGES ?? "");
+
+test("screenshots", async ({ page, farm, faults }) => {
+  test.setTimeout(20 * 60_000);
+  faults.allow(/api\/images/);
+
+  async function shoot(name: string, prepare?: () => Promise<unknown>): Promise<void> {
+    if (!only.test(name)) return;
+    for (const [width, height] of [
+      [1440, 900],
+      [390, 844],
+    ] as const) {
+      await page.setViewportSize({ width, height });
+      await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
+      await page.waitForTimeout(900);
+      await prepare?.();
+      for (const colorScheme of ["light", "dark"] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: `${folder}/${name}-${width}-${colorScheme}.png` });
+      }
+    }
+    await page.setViewportSize({ width: 1440, height: 900 });
+  }
+  const open = (address: string): Promise<unknown> => page.goto(`${farm.url}/#/${address}`);
+
+  await page.goto(farm.url);
+  await shoot("sign-in");
+  await page.goto(await farm.link());
+  await shoot("empty");
+  await farm.boot(8, "--name", "pixel", "--tag", "qa");
+  await farm.boot(2, "--name", "nightly", "--tag", "nightly", "--android", "14");
+  await farm.sf("create", "-n", "2", "--runtime", "sim", "--name", "tablet", "--width", "1280", "--height", "800");
+  await farm.sf("start", "11");
+  const pages = await furnish(farm);
+  await farm.sf("app", "launch", "4-5,11", "com.android.settings");
+  await farm.sf("device", "dark-mode", "5,7", "on");
+
+  for (const [name, address] of Object.entries(pages)) {
+    if (!only.test(name)) continue;
+    await open(address);
+    const prepare = {
+      async "android-screen"() {
+        const box = await screen(page).boundingBox();
+        await screen(page).hover({ position: { x: (box?.width ?? 0) * 0.9, y: (box?.height ?? 0) * 0.92 } });
+        await expect(page.locator(".outline-name")).toBeVisible();
+      },
+      async "android-shell"() {
+        await page.keyboard.type("ls /sdcard/Download; getprop ro.product.model\n");
+        await page.waitForTimeout(300);
+      },
+    }[name];
+    if (name === "control") await button(page, "Broadcast").click();
+    await shoot(name, prepare);
+  }
+
+  await open("androids");
+  await button(page, "Table").click();
+  for (const name of ["pixel-2", "pixel-3"]) await field(page, `Choose ${name}`).check();
+  await shoot("table");
+  await button(page, "Actions").click();
+  await shoot("menu");
+  await page.getByRole("menuitem", { name: "Delete…" }).click();
+  await shoot("delete");
+  for (const [name, key] of Object.entries({ create: "n", palette: "Control+k", tasks: "t", shortcuts: "?" })) {
+    await page.keyboard.press("Escape");
+    await expect(page.getByRole("dialog")).toBeHidden();
+    await page.keyboard.press(key);
+    await shoot(name);
+  }
+
+  await open("automation/record/add-note");
+  await button(page, "Start recording").click();
+  await button(page, "Launch").click();
+  for (const label of ["New note", "Title"]) await page.getByRole("option", { name: label }).first().dblclick();
+  await shoot("recorder");
+
+  await open(`automation/runs/${await startRun(farm, { name: "checkout", selector: "2", attend: true })}`);
+  await expect(button(page, "Resume")).toBeVisible();
+  await shoot("attention");
+
+  await open("automation/flows/checkout");
+  await page
+    .locator(".cm-content")
+    .fill(
+      `package: ${notes}\nsteps:\n  - launch: {fresh: true}\n  - tpa: "desc:New note"\n  - type: {text: Milk, in: "id:title"}\n  - tap: Save\n`,
+    );
+  await shoot("mistakes");
+});

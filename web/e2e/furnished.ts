@@ -1,0 +1,84 @@
+import { randomBytes } from "node:crypto";
+import { expect } from "@playwright/test";
+import type { Task } from "../src/api/schema";
+import type { Farm } from "./farm";
+
+export const notes = "dev.superfarm.notes";
+
+export const wireguard = (): string => `[Interface]
+PrivateKey = ${randomBytes(32).toString("base64")}
+Address = 10.8.0.2/32
+[Peer]
+PublicKey = ${randomBytes(32).toString("base64")}
+Endpoint = 192.0.2.10:51820
+AllowedIPs = 0.0.0.0/0
+`;
+
+export const typo = `description: Write a note, with a slip in its second step.
+package: ${notes}
+timeouts: {step: 1}
+steps:
+  - launch: {fresh: true}
+  - tap: New nite
+  - type: {text: Milk, into: "id:title"}
+  - tap: Save
+`;
+
+/** Starts a run and gives its id, whether or not it will pass. */
+export async function startRun(farm: Farm, body: object): Promise<string> {
+  const headers = { Authorization: `Bearer ${await farm.token()}`, "Content-Type": "application/json" };
+  const answer = await (await fetch(`${farm.url}/api/automation/runs`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  expect(answer.error).toBeUndefined();
+  return (answer.task as Task).id;
+}
+
+/** Gives a farm whose first three Androids are booted one of everything, and returns the address of every page. */
+export async function furnish(farm: Farm): Promise<Record<string, string>> {
+  const auto = (...args: string[]): Promise<string> => farm.sf("auto", ...args);
+  await auto("datasets", "add", "Add note", "--package", notes, "--description", "Write a note and see it listed");
+  for (const title of ["Milk", "Eggs", "Rice"]) {
+    await auto("record", "start", "add-note", "1");
+    for (const [action = "", ...args] of [
+      ["launch"],
+      ["tap", "desc:New note"],
+      ["text", title, "--into", "id:title"],
+      ["tap", "Save"],
+      ["assert-visible", title],
+      ["stop"],
+    ]) {
+      await auto("record", action, "1", ...args);
+    }
+  }
+  await auto("train", "add-note");
+  await auto("run", "program", "add-note", "1-3", "--var", "title=Bread");
+  await auto("flows", "save", "checkout", await farm.file("checkout.yaml", typo));
+  const failed = await startRun(farm, { name: "checkout", selector: "2-3", video: true });
+  await farm.sf("tasks", failed, "--wait").catch(() => {});
+  await auto("values", "set", "city", "Berlin");
+  await auto(
+    "profiles",
+    "save",
+    await farm.file("notes.yaml", `package: ${notes}\nroles:\n  new: "desc:New note"\nnever_tap:\n  - Delete all\n`),
+  );
+  await auto("schedule", "add", "Nightly smoke test", "flow", "examples/add-note", "running", "--cron", "0 3 1 1 *");
+  await farm.sf("vpn", "import", await farm.file("berlin.conf", wireguard()));
+  await farm.sf("gateway", "add", "office", "--profile", "berlin");
+  await farm.sf("token", "create", "ci", "--scope", "operate");
+  await farm.sf("push", "1", await farm.file("receipt.txt", "Milk 1.19\n"));
+
+  const under = (page: string, tabs: string): [string, string][] =>
+    tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
+  return Object.fromEntries([
+    ...["dashboard", "androids", "control"].map((page) => [page, page]),
+    ...under("android/1", "screen overview logs shell files network settings"),
+    ...under("automation", "runs record programs flows values schedules apps"),
+    ["run", `automation/runs/${failed}`],
+    ["dataset", "automation/record/add-note"],
+    ["program", "automation/programs/add-note"],
+    ["flow", "automation/flows/checkout"],
+    ["profile", `automation/apps/${notes}`],
+    ...under("network", "tunnels profiles gateways logins"),
+    ...under("system", "usage doctor images"),
+    ...under("settings", "farm tokens audit"),
+  ]);
+}
