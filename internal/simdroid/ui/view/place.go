@@ -106,7 +106,7 @@ func (p Placement) outOfSight(container *View) int {
 func (p Placement) derive(v *View) {
 	v.Flags |= (Clickable | Focusable).If(v.OnClick != nil) | LongClickable.If(v.OnLongClick != nil)
 	if f := v.Field; f != nil {
-		v.Text = f.Display()
+		v.Text, v.showsHint = f.Display(), f.Len() == 0 && f.Hint != ""
 		v.Flags = v.Flags&^Focused | Clickable | LongClickable | Focusable | Password.If(f.Password) | Focused.If(f == p.Focus)
 	}
 }

@@ -119,7 +119,7 @@ func (s *sourcer) state(v *View, index, depth int) {
 	s.flag("a11y-important", depth == 1 || v.Text != "" || v.Desc != "" || v.Is(Clickable|Focusable|Scrollable))
 	s.raw(` screen-reader-focusable="false"`)
 	s.number("drawing-order", min(depth-1, 1)*(index+1))
-	s.flag("showing-hint", v.Field != nil && v.Field.Len() == 0 && v.Field.Hint != "")
+	s.flag("showing-hint", v.showsHint)
 	if s.sdk >= 29 {
 		s.raw(` text-entry-key="false"`)
 	}

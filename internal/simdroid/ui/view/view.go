@@ -68,6 +68,7 @@ type View struct {
 	Style   Style
 
 	Field       *Field  // makes the view editable
+	showsHint   bool    // as the field was when the view was placed: a source is written while typing goes on
 	Scroll      *Scroll // makes its children scroll vertically
 	OnClick     func()
 	OnLongClick func()
