@@ -298,7 +298,7 @@ func TestADueTimeIsNotServedAgainAfterACrash(t *testing.T) {
 				r.halt()
 				r.onRun = nil
 				if undo { // the control: as if the next due time had not been stored first
-					_ = save(t.Context(), r.db, &sc)
+					_ = r.save(t.Context(), &sc)
 				}
 				r.serve()
 				r.until(100 * time.Second)
@@ -334,12 +334,12 @@ func TestAClockThatIsSet(t *testing.T) {
 		about string
 		every float64
 		cron  string
-		by    time.Duration // at 14m50s, which is noticed at 15m
+		by    time.Duration // at 14m50s, which is noticed at 15m1s: naps of 15 s follow the look at the first run's outcome
 		want  string
 	}{
-		{"an interval, forward", 600, "", year, "10m0s 15m0s 25m0s 35m0s"},
-		{"an interval, back", 600, "", -year, "10m0s 25m0s 35m0s"},
-		{"cron, forward", 0, "*/10 * * * *", year, "10m0s 15m0s 20m0s 30m0s 40m0s"},
+		{"an interval, forward", 600, "", year, "10m0s 15m1s 25m1s 35m1s"},
+		{"an interval, back", 600, "", -year, "10m0s 25m1s 35m1s"},
+		{"cron, forward", 0, "*/10 * * * *", year, "10m0s 15m1s 20m0s 30m0s 40m0s"},
 		{"cron, a little back", 0, "*/10 * * * *", -12 * time.Minute, "10m0s 32m0s"},
 		{"cron, far back", 0, "*/10 * * * *", -year, "10m0s 20m0s 30m0s 40m0s"},
 	} {
