@@ -125,3 +125,14 @@ func TestAHomeOf030OpensWhole(t *testing.T) {
 		t.Errorf("an old run: %+v", cases)
 	}
 }
+
+func TestAHomeOf040OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.4.0"), t.Context()
+	// Its session was given a late end by hand, so that it outlasts this test's use.
+	cookie := strings.TrimSpace(string(dt.Must(os.ReadFile(f.Home.Path("cookie")))(t)))
+	video := dt.Must(f.RunReport(ctx, "t2"))(t).Cases[0].Attempts[0].Video
+	got := f.Raw("GET /api/automation/runs/t2/artifacts/"+video.Path, "", "Cookie: "+cookie)
+	if got.Header.Get("Content-Type") != "video/mp4" || int64(len(got.Body)) != video.Size {
+		t.Errorf("an old run's video, asked for by an old session: %d %v", got.Status, got.Header)
+	}
+}
