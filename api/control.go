@@ -191,6 +191,9 @@ type Logcat struct {
 	Lines []LogcatLine `json:"lines"`
 }
 
+// MaxLogTail is the most earlier entries that a followed log begins with.
+const MaxLogTail = 5000
+
 // LogLines is a message of the socket that follows Android's log.
 type LogLines struct {
 	Type    string       `json:"type" enum:"lines"`

@@ -35,13 +35,15 @@ func run(ctx context.Context, args []string) (status int) {
 	case len(args) == 2 && args[0] == docker.ToolCommand:
 		err = docker.Tool(ctx, args[1])
 	default:
-		return cli.Main(ctx, args, cli.System(), func(ctx context.Context, options cli.ServeOptions) error {
-			return daemon.Run(ctx, daemon.Options(options))
-		})
+		return cli.Main(ctx, args, cli.System(), serve)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
+}
+
+func serve(ctx context.Context, options cli.ServeOptions) error {
+	return daemon.Run(ctx, daemon.Options(options))
 }

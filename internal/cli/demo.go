@@ -46,10 +46,10 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Boot simulated Androids and run a flow on them",
-		Long: `It runs a daemon of its own, opens the panel in your browser, and keeps serving
-until Ctrl-C so that you can try other commands. It never touches a real farm: it
-uses a temporary folder, unless --home or $SUPERFARM_HOME names one that has no
-farm yet or that a demo made.`,
+		Long: `It runs a daemon of its own, and keeps it serving until Ctrl-C so that you can try
+other commands. At a terminal, it opens the panel in your browser. It never touches
+a real farm: it uses a temporary folder, unless --home or $SUPERFARM_HOME names one
+that has no farm yet or that a demo made.`,
 		Example: `sf demo
 sf demo --count 50 --once`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -108,7 +108,8 @@ func (a *app) demo(ctx context.Context, options demoOptions) (err error) {
 		return nil
 	}
 	a.suggestCommands(dir, ids)
-	if !options.noOpen && !a.json && !a.browse(ctx, "") && a.chatty() {
+	// A script wants no window, and its log no code.
+	if a.Out.Terminal && !options.noOpen && !a.json && !a.browse(ctx, "") && a.chatty() {
 		if link, err := a.panelLink(ctx, ""); err == nil { // else `sf open` says why
 			a.Out.Linef("\nThis link signs one browser in to the panel, within two minutes:\n\n  %s", link.URL)
 		}

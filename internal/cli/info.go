@@ -189,6 +189,8 @@ sf logs 1 --follow`,
 			switch {
 			case follow && options != (client.LogcatOptions{Lines: options.Lines}):
 				return usagef("--follow shows every line, so it does not go with --package, --priority or --filter; pipe it to grep")
+			case follow && options.Lines > api.MaxLogTail:
+				return usagef("with --follow, --lines takes up to %d, not %d", api.MaxLogTail, options.Lines)
 			case follow && a.json:
 				return usagef("--json prints one value, so it does not go with --follow; for a stream, use the API's socket")
 			}

@@ -33,6 +33,8 @@ sf serve --port 0 --home ./farm`,
 				_ = a.answer(home.DaemonInfo{URL: url, PID: os.Getpid()}, func() {
 					if !a.quiet {
 						a.Out.Linef("Super Farm is serving %s at %s", options.Home, url)
+					}
+					if !a.quiet && a.Out.Terminal { // a script may take the address from the last word
 						a.Out.Linef("The panel is at that address, and `sf open` signs a browser in.")
 					}
 				})

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	maxTail = 5000
 	// maxBacklog is how many bytes of lines wait for a reader, each counted as its text and lineCost.
 	maxBacklog = 2 << 20
 	lineCost   = 100
@@ -25,8 +24,8 @@ const (
 // until that fails or ctx ends. While send is slow, the oldest lines are dropped:
 // left unread, logcat would be cut off by Android.
 func (s *Service) FollowLog(ctx context.Context, caller *auth.Caller, id, tail int, send func(api.LogLines) error) error {
-	if tail < 1 || tail > maxTail {
-		return api.Errorf(api.CodeValidation, "tail: give 1 to %d, not %d", maxTail, tail)
+	if tail < 1 || tail > api.MaxLogTail {
+		return api.Errorf(api.CodeValidation, "tail: give 1 to %d, not %d", api.MaxLogTail, tail)
 	}
 	return s.Farm.With(ctx, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) error {
 		leave, err := s.hold(id, "logs")
