@@ -100,11 +100,8 @@ func sendFrame(ctx context.Context, k *socket, u stills.Update) error {
 
 // serveMJPEG fails if there is no first picture, and ends when there is no next.
 func (s *Server) serveMJPEG(x *exchange, in *mjpegQuery) error {
-	ctx, cancel := context.WithCancel(x.r.Context())
-	defer cancel()
-	if x.session != nil {
-		defer context.AfterFunc(x.session.Life(), cancel)()
-	}
+	ctx, cancel := s.tenure(x)
+	defer cancel(nil)
 	viewer, err := s.Stills.View(ctx, x.caller)
 	if err != nil {
 		return err

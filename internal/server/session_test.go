@@ -3,6 +3,7 @@ package server_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -166,4 +167,23 @@ func TestThePanelNeedsNoToken(t *testing.T) {
 	}
 	want(t, f.Raw("GET /", "", "Host: other.test"), 403, "other.test")
 	want(t, f.Raw("GET /assets/gone.js", ""), 404, "not_found")
+}
+
+func TestStreamsWithoutATokenEndOnceOneIsAskedFor(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t, "server.auth_required=false")
+	f.Boot(1)
+	events := dial(t, f, "/api/events")
+	next(t, events)
+	req := dt.Must(http.NewRequestWithContext(patiently(t), http.MethodGet, f.URL()+"/api/instances/1/stream.mjpg?fps=1", nil))(t)
+	req.Close = true
+	pictures, err := new(http.Transport).RoundTrip(req)
+	lab.Check(t, err)
+	defer pictures.Body.Close()
+
+	f.Set("server.auth_required=true")
+	wantClosed(t, events, websocket.StatusPolicyViolation, "send a token")
+	if seen, err := io.ReadAll(pictures.Body); err != nil || !strings.Contains(string(seen), "image/jpeg") {
+		t.Errorf("the pictures ended with %v, after %.80q", err, seen)
+	}
 }

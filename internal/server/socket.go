@@ -20,8 +20,6 @@ import (
 const (
 	// socketAuthTimeout is how soon the first message must bring a token.
 	socketAuthTimeout = 10 * time.Second
-	// socketCheck is how often a socket's right to stay open is looked at again.
-	socketCheck = 5 * time.Second
 	// closeGrace is how long a write that is under way may go on once the socket is to close.
 	closeGrace = time.Second
 	// maxCloseReason is what fits in a WebSocket close frame, with room for a cut character.
@@ -82,7 +80,6 @@ func mountSocket[I any](s *Server, r route, p protocol, serve func(context.Conte
 
 // holdSocket serves a socket while its caller may have it, and returns why it is to be closed.
 func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(context.Context) error) error {
-	anonymous := x.caller != nil && x.session == nil && x.r.Header.Get("Authorization") == ""
 	if x.caller == nil {
 		if err := s.authenticateSocket(x, k.conn); err != nil {
 			return err
@@ -92,11 +89,8 @@ func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(conte
 	if x.route.audited {
 		s.record(x, http.StatusSwitchingProtocols)
 	}
-	ctx, cancel := x.caller.Bind(x.r.Context())
+	ctx, cancel := s.tenure(x)
 	defer cancel(nil)
-	if x.session != nil {
-		defer context.AfterFunc(x.session.Life(), func() { cancel(api.Errorf(api.CodeUnauthorized, "the session has ended")) })()
-	}
 	writable, cut := context.WithCancel(context.Background())
 	defer cut()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, cut) })()
@@ -106,31 +100,11 @@ func (s *Server) holdSocket(x *exchange, k *socket, p protocol, serve func(conte
 		k.heard = make(chan message)
 	}
 	s.serving.Go(func() { k.listen(ctx); cancel(errHungUp) })
-	s.serving.Go(func() { cancel(s.recheck(ctx, k.caller, anonymous)) })
 
 	if err := serve(ctx); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return nil
-}
-
-// recheck returns when a caller's right to a socket has lapsed without notice, or ctx ends.
-func (s *Server) recheck(ctx context.Context, caller *auth.Caller, anonymous bool) error {
-	check := time.NewTicker(socketCheck)
-	defer check.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-check.C:
-		}
-		if anonymous && s.Admin.AuthRequired() {
-			return errNoToken
-		}
-		if err := caller.Err(); err != nil {
-			return err
-		}
-	}
 }
 
 func (s *Server) authenticateSocket(x *exchange, conn *websocket.Conn) error {
