@@ -105,6 +105,18 @@ func (f *Farm) AwaitChosen(ctx context.Context, chosen Chosen, id int) error {
 	})
 }
 
+// ScreenError turns device_unavailable into the code that a viewer shows: screen_booting or screen_offline.
+func (f *Farm) ScreenError(id int, err error) error {
+	if api.CodeOf(err) != api.CodeDeviceUnavailable {
+		return err
+	}
+	code := api.CodeScreenOffline
+	if android, _ := f.Get(auth.Daemon(), id); android.State == api.StateStarting || android.State == api.StateRunning {
+		code = api.CodeScreenBooting
+	}
+	return api.Errorf(code, "%w", err)
+}
+
 // With calls do with a Handle and its context. If the handle was revoked under
 // do, the error says that instead of what broke as a result.
 func (f *Farm) With(ctx context.Context, caller *auth.Caller, id int, use Use, do func(context.Context, *Handle) error) error {
@@ -113,8 +125,8 @@ func (f *Farm) With(ctx context.Context, caller *auth.Caller, id int, use Use, d
 		return err
 	}
 	defer h.Release()
-	if err = do(h.life, h); err != nil && h.err() != nil {
-		return h.err()
+	if err = do(h.life, h); err != nil && h.Err() != nil {
+		return h.Err()
 	}
 	return err
 }
@@ -251,9 +263,9 @@ func (h *Handle) AwaitBoot(ctx context.Context) error {
 	return h.android.await(ctx, func() bool { return h.session.link != nil && h.session.link.conn.Err() == nil })
 }
 
-// err says why the access has ended. It looks at the sources, because the
+// Err says why the access has ended. It looks at the sources, because the
 // handle's own context follows them a moment later.
-func (h *Handle) err() error {
+func (h *Handle) Err() error {
 	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.life)} {
 		if err != nil {
 			return err
@@ -277,7 +289,7 @@ func (h *Handle) link(ctx context.Context) (*link, error) {
 		}
 		return !s.reconnecting || s.life.Err() != nil
 	})
-	switch err := h.err(); {
+	switch err := h.Err(); {
 	case err != nil:
 		return nil, err
 	case waited != nil && ctx.Err() != nil:

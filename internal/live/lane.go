@@ -49,7 +49,7 @@ func (l *lane) run() {
 			return
 		}
 		l.backlog.setShut(true)
-		in.fail(l.id, in.service.screenError(l.id, err))
+		in.fail(l.id, in.service.opts.Farm.ScreenError(l.id, err))
 		if pause.For(in.open, restartPause) != nil {
 			return
 		}

@@ -105,17 +105,5 @@ func (s *Service) admit(open *int, what string) (leave func(), err error) {
 // acquire is Farm.Acquire, whose refusal says whether the screen is on its way.
 func (s *Service) acquire(ctx context.Context, caller *auth.Caller, id int, use farm.Use) (*farm.Handle, error) {
 	h, err := s.opts.Farm.Acquire(ctx, caller, id, use)
-	return h, s.screenError(id, err)
-}
-
-// screenError turns device_unavailable into screen_booting or screen_offline.
-func (s *Service) screenError(id int, err error) error {
-	if err == nil || api.CodeOf(err) != api.CodeDeviceUnavailable {
-		return err
-	}
-	code := api.CodeScreenOffline
-	if android, _ := s.opts.Farm.Get(auth.Daemon(), id); android.State == api.StateStarting || android.State == api.StateRunning {
-		code = api.CodeScreenBooting
-	}
-	return api.Errorf(code, "%s", err)
+	return h, s.opts.Farm.ScreenError(id, err)
 }

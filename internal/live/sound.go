@@ -116,6 +116,8 @@ func (l *Listener) join() error {
 		return noSound(l.id, "that takes Android 11 or later")
 	case probe.SDK == scrcpy.FirstAudioSDK && l.handle.Passive():
 		return api.Errorf(api.CodeForbidden, "hearing Android 11 opens a window on it for a moment, which takes the scope operate")
+	case l.handle.Instance().Runtime == api.RuntimePhone && l.handle.Passive():
+		return api.Errorf(api.CodeForbidden, "hearing an attached device silences its speaker, which takes the scope operate")
 	}
 	uncount, err := s.admit(&s.listeners, "sounds")
 	if err != nil {

@@ -20,7 +20,7 @@ func (s *subscription[W]) await(ctx context.Context, ready <-chan struct{}, take
 	access := s.handle.Context()
 	for {
 		if err := context.Cause(access); err != nil {
-			return s.service.screenError(s.id, err)
+			return s.service.opts.Farm.ScreenError(s.id, err)
 		}
 		if take() {
 			return nil
@@ -31,7 +31,7 @@ func (s *subscription[W]) await(ctx context.Context, ready <-chan struct{}, take
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-s.share.done:
-			return s.service.screenError(s.id, s.share.err)
+			return s.service.opts.Farm.ScreenError(s.id, s.share.err)
 		}
 	}
 }

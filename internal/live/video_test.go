@@ -191,6 +191,8 @@ func TestAPhoneWithoutTheServersFile(t *testing.T) {
 	r.AwaitState(1, api.StateBooted)
 	open(t, r.Video(r.ctx, 1)).ends(api.CodeH264Unavailable, "`sf helpers fetch scrcpy`")
 	open(t, r.Audio(r.ctx, 1)).ends(api.CodeRefused, "`sf helpers fetch scrcpy`")
+	_, reader := r.As(api.ScopeRead, "")
+	open(t, reader.Audio(r.ctx, 1)).ends(api.CodeForbidden, "silences its speaker")
 
 	r.openNotes(1)
 	x, y := r.place(1, "new_note")

@@ -113,25 +113,13 @@ func (s *Service) wish(req api.FrameWatch) (wish, error) {
 func (s *Service) watch(ctx context.Context, caller *auth.Caller, id int, want wish, tell func(Update)) error {
 	h, err := s.opts.Farm.Acquire(ctx, caller, id, farm.Look)
 	if err != nil {
-		return s.explain(caller, id, err)
+		return s.opts.Farm.ScreenError(id, err)
 	}
 	defer h.Release()
 	leave := s.join(h.Instance().UID, &watcher{wish: want, handle: h, tell: func(jpeg []byte, err error) {
-		tell(Update{ID: id, JPEG: jpeg, Err: s.explain(caller, id, err)})
+		tell(Update{ID: id, JPEG: jpeg, Err: s.opts.Farm.ScreenError(id, err)})
 	}})
 	defer leave()
 	<-h.Context().Done()
-	return s.explain(caller, id, context.Cause(h.Context()))
-}
-
-// explain gives an Android that cannot be reached the code that a viewer shows.
-func (s *Service) explain(caller *auth.Caller, id int, err error) error {
-	if api.CodeOf(err) != api.CodeDeviceUnavailable {
-		return err
-	}
-	code := api.CodeScreenOffline
-	if android, gone := s.opts.Farm.Get(caller, id); gone == nil && (android.State == api.StateStarting || android.State == api.StateRunning) {
-		code = api.CodeScreenBooting
-	}
-	return api.Errorf(code, "%w", err)
+	return s.opts.Farm.ScreenError(id, context.Cause(h.Context()))
 }
