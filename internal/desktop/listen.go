@@ -1,11 +1,9 @@
 package desktop
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"io"
+	"sync"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -15,8 +13,8 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
-// playerStart is how long a player must last to be taken for playing. One that finds no speaker ends sooner.
-const playerStart = 300 * time.Millisecond
+// playerPatience is how long Listen waits for a player to play or fail.
+const playerPatience = 10 * time.Second
 
 var errStopped = errors.New("it was stopped")
 
@@ -25,6 +23,8 @@ type playback struct {
 	id     int
 	player string
 	stop   context.CancelCauseFunc
+	// playing is closed when the player has shown that it plays.
+	playing chan struct{}
 	// done is closed when the player has ended, and err then says why.
 	done chan struct{}
 	err  error
@@ -58,7 +58,7 @@ func (s *Service) Listen(ctx context.Context, caller *auth.Caller, id int) (api.
 		return api.Listening{}, api.Errorf(api.CodeRefused, "%w", err)
 	}
 	life, stop := context.WithCancelCause(s.life)
-	p := &playback{id: id, stop: stop, done: make(chan struct{})}
+	p := &playback{id: id, stop: stop, playing: make(chan struct{}), done: make(chan struct{})}
 	// The sound comes first, so that a failure leaves alone what is playing.
 	sound, err := s.opts.Live.Hear(life, caller, id)
 	if err != nil {
@@ -79,7 +79,9 @@ func (s *Service) Listen(ctx context.Context, caller *auth.Caller, id int) (api.
 		if !errors.Is(p.err, errStopped) {
 			return api.Listening{}, p.err
 		}
-	case <-time.After(playerStart):
+	case <-p.playing:
+	case <-time.After(playerPatience):
+	case <-ctx.Done():
 	}
 	return s.Listening(caller)
 }
@@ -133,7 +135,7 @@ func (s *Service) takeSpeakers(life context.Context, caller *auth.Caller, p *pla
 			<-before.done
 		}
 		s.opts.Events.Changed(api.TopicListen)
-		p.err = player.play(life, sound)
+		p.err = player.play(life, sound, sync.OnceFunc(func() { close(p.playing) }))
 		sound.Close()
 		p.stop(nil)
 		close(p.done)
@@ -153,41 +155,4 @@ func (s *Service) turnUp(ctx context.Context, caller *auth.Caller, id int) {
 	if err != nil {
 		s.opts.Log.Info("the volume stays as it was", "android", id, "why", err)
 	}
-}
-
-// play returns why the sound or the player ended.
-func (p player) play(ctx context.Context, sound *live.Listener) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	program := newProgram(ctx, p.path, p.args...)
-	stdin, err := program.StdinPipe()
-	if err == nil {
-		err = program.Start()
-	}
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), program.explain(err))
-	}
-	fed := make(chan struct{})
-	go func() {
-		defer close(fed)
-		defer stdin.Close()
-		if err := feed(ctx, stdin, p.header, sound); err != nil {
-			stop(err)
-		}
-	}()
-	_ = program.Wait() // its status says little: ffplay exits with 0 when it finds no speaker
-	stop(api.Errorf(api.CodeCommandFailed, "%s ended: %.300q", p.name, bytes.TrimSpace(program.said)))
-	<-fed
-	return context.Cause(ctx)
-}
-
-// feed returns the sound's error, or nil if the player stopped reading.
-func feed(ctx context.Context, player io.Writer, samples []byte, sound *live.Listener) (err error) {
-	for err == nil {
-		if _, gone := player.Write(samples); gone != nil {
-			return nil //nolint:nilerr // its own words say more
-		}
-		samples, err = sound.Next(ctx)
-	}
-	return err
 }

@@ -76,10 +76,15 @@ func TestListenSaysWhyNothingPlays(t *testing.T) {
 	t.Setenv("SDL_AUDIODRIVER", "none")
 	f, ctx := dt.Start(t), t.Context()
 	f.Boot(1)
-	_, _ = f.Listen(ctx, 1) // it has the error too, unless ffplay is slow to start
-	dt.Eventually(t, "ffplay's complaint is passed on", func() bool {
-		return strings.Contains(dt.Must(f.Listening(ctx))(t).Ended, "SDL")
-	})
+	dt.Refused(f.Listen(ctx, 1))(t, api.CodeCommandFailed, "SDL")
+	if got := dt.Must(f.Listening(ctx))(t); !strings.Contains(got.Ended, "SDL") {
+		t.Errorf("afterwards: %+v", got)
+	}
+
+	bin := t.TempDir()
+	lab.Check(t, os.WriteFile(filepath.Join(bin, "aplay"), []byte("#!/bin/sh\n/bin/sleep 0.6; echo no card; echo so no sound; exit 1\n"), 0o700))
+	t.Setenv("PATH", bin)
+	dt.Refused(f.Listen(ctx, 1))(t, api.CodeCommandFailed, `aplay ended: "no card"`)
 
 	t.Setenv("PATH", t.TempDir())
 	dt.Refused(f.Listen(ctx, 1))(t, api.CodeRefused, "apt install ffmpeg")

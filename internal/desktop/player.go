@@ -1,14 +1,22 @@
 package desktop
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math"
 	"os/exec"
 	"strconv"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/live"
 )
+
+// playerProof is more bytes than a pipe and a player's first read hold. One that has taken them has found a speaker.
+const playerProof = 128 << 10
 
 var errNoPlayer = errors.New("the daemon's machine has none of pacat, ffplay and aplay; install one, such as with `apt install ffmpeg`, or listen in the panel")
 
@@ -50,4 +58,46 @@ func wavHeader(sound api.AudioInfo) []byte {
 	b = le.AppendUint32(le.AppendUint32(b, rate), rate*2*uint32(channels))
 	b = le.AppendUint16(le.AppendUint16(b, 2*channels), 16)
 	return le.AppendUint32(append(b, "data"...), math.MaxUint32)
+}
+
+// play returns why the sound or the player ended. It calls playing once the player has taken playerProof.
+func (p player) play(ctx context.Context, sound *live.Listener, playing func()) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	program := newProgram(ctx, p.path, p.args...)
+	stdin, err := program.StdinPipe()
+	if err == nil {
+		err = program.Start()
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), program.explain(err))
+	}
+	fed := make(chan struct{})
+	go func() {
+		defer close(fed)
+		defer stdin.Close()
+		if err := feed(ctx, stdin, p.header, sound, playing); err != nil {
+			stop(err)
+		}
+	}()
+	_ = program.Wait() // its status says little: ffplay exits with 0 when it finds no speaker
+	// The first line has the cause, and the rest follow from it.
+	cause, _, _ := strings.Cut(strings.TrimSpace(string(program.said)), "\n")
+	stop(api.Errorf(api.CodeCommandFailed, "%s ended: %.300q", p.name, cause))
+	<-fed
+	return context.Cause(ctx)
+}
+
+// feed returns the sound's error, or nil if the player stopped reading.
+func feed(ctx context.Context, player io.Writer, samples []byte, sound *live.Listener, playing func()) (err error) {
+	for taken := 0; err == nil; {
+		if _, gone := player.Write(samples); gone != nil {
+			return nil //nolint:nilerr // its own words say more
+		}
+		if taken = min(taken+len(samples), playerProof); taken == playerProof {
+			playing()
+		}
+		samples, err = sound.Next(ctx)
+	}
+	return err
 }

@@ -32,6 +32,11 @@ type window struct {
 	err  error
 }
 
+func (w *window) close() {
+	w.handle.Release()
+	<-w.done
+}
+
 // Windows lists the open windows of the caller's Androids.
 func (s *Service) Windows(caller *auth.Caller) (api.WindowList, error) {
 	if err := farm.Look.Permit(caller); err != nil {
@@ -55,6 +60,13 @@ func (s *Service) reached(caller *auth.Caller) map[int]*window {
 	s.mu.Unlock()
 	maps.DeleteFunc(open, func(id int, _ *window) bool { return !caller.Reaches(id) })
 	return open
+}
+
+// window returns an Android's, or nil.
+func (s *Service) window(id int) *window {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.windows[id]
 }
 
 // OpenWindows opens a window for each Android that has none.
@@ -109,6 +121,9 @@ func (s *Service) open(ctx context.Context, caller *auth.Caller, n native, id in
 	h, err := s.opts.Farm.Acquire(s.life, caller, id, farm.Act)
 	if err != nil {
 		return "", err
+	}
+	if old := s.window(id); old != nil && old.handle.Err() != nil {
+		old.close() // which is under way; it may be that of an earlier Android with this id
 	}
 	detail := "opened"
 	w, err := s.start(n, h, place)
@@ -196,12 +211,9 @@ func (s *Service) closeEach(ids []int) api.Results {
 
 // close ends an Android's window and waits for that. It reports whether there was one.
 func (s *Service) close(id int) bool {
-	s.mu.Lock()
-	w := s.windows[id]
-	s.mu.Unlock()
+	w := s.window(id)
 	if w != nil {
-		w.handle.Release()
-		<-w.done
+		w.close()
 	}
 	return w != nil
 }

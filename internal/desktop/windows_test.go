@@ -37,7 +37,7 @@ for arg; do
 	[ -z "$most" ] || [ "$value" -le $most ] || fail "could not parse $arg"
 done
 greeting=$("$ADB" -s "$serial" shell echo "'[server] INFO: Device:'") || fail "no device"
-trap 'rm "$window"; exit' TERM
+trap 'sleep "${SLOW:-0}"; rm "$window"; exit' TERM
 printf '%s\n' $$ "$@" >"$window"
 echo "$greeting"
 while [ -e "$window" ]; do sleep 0.02; done
@@ -152,11 +152,16 @@ func TestAWindowEndsWithItsTokenItsAndroidOrTheDaemon(t *testing.T) {
 		t.Errorf("a narrow token sees %v", got)
 	}
 	r.are(2, 3)
+	t.Setenv("SLOW", "0.3")
 	r.succeeds(narrow.OpenWindows(ctx, windowsOf("1")))
+	t.Setenv("SLOW", "")
 	dt.Must(r.RevokeToken(ctx, made.Name))(t)
-	r.are(2, 3)
+	if got := r.succeeds(r.OpenWindows(ctx, windowsOf("1"))).Results[1]; got.Detail != "opened" {
+		t.Errorf("in place of one that is closing: %+v", got)
+	}
+	r.are(1, 2, 3)
 	r.Do(api.ActionStop, "2")
-	r.are(3)
+	r.are(1, 3)
 	if got := dt.Must(r.OpenWindows(ctx, windowsOf("2")))(t).Results[2]; got.Code != api.CodeDeviceUnavailable {
 		t.Errorf("of a stopped Android: %+v", got)
 	}
