@@ -2,10 +2,12 @@ package scrcpy
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/lab"
@@ -37,4 +39,35 @@ func TestStartOnTheRealAdbd(t *testing.T) {
 		t.Fatal(err)
 	}
 	start(2)
+}
+
+// Until its sockets are open, only a signal ends a server. adbd signals the shell, and mksh passes that on.
+func TestAServerThatIsGivenUpWhileItStartsIsHungUpOn(t *testing.T) {
+	adbd := lab.ADBD(t, lab.Mksh, lab.Stub("app_process", `cd /sdcard; trap 'rm runs; exit' HUP; : >runs; while :; do sleep 0.02; done`))
+	conn, err := adb.Dial(t.Context(), adbd.Address, adb.Options{})
+	lab.Check(t, err)
+	defer conn.Close()
+	await := func(runs bool) {
+		t.Helper()
+		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+			if _, err := os.Stat(adbd.Path("/sdcard/runs")); (err == nil) == runs {
+				return
+			} else if time.Now().After(deadline) {
+				t.Fatalf("that the server runs is still not %t", runs)
+			}
+		}
+	}
+
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	failed := make(chan error, 1)
+	go func() {
+		_, err := Start(ctx, conn, JarOf([]byte("pinned")), Options{Control: true})
+		failed <- err
+	}()
+	await(true)
+	if giveUp(); !errors.Is(<-failed, context.Canceled) {
+		t.Error("Start did not end with its context")
+	}
+	await(false)
 }
