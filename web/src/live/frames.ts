@@ -10,6 +10,8 @@ export interface FrameHandlers {
 
 /** How long changes of what is in view are gathered, so that scrolling does not start a capture for every row that passes. */
 const gatherMs = 80;
+/** The daemon refuses a socket that asks for more. */
+const mostScreens = 256;
 
 /** One socket of JPEG frames, for every screen that is shown at one size and rate. */
 class Feed {
@@ -23,6 +25,9 @@ class Feed {
   constructor(terms: Omit<FrameWatch, "ids">) {
     this.#terms = terms;
   }
+
+  shows = (id: number): boolean => this.#watchers.has(id);
+  hasRoom = (): boolean => this.#watchers.size < mostScreens;
 
   watch(id: number, on: FrameHandlers): () => void {
     const watchers = this.#watchers.get(id) ?? new Set();
@@ -92,12 +97,13 @@ class Feed {
   }
 }
 
-const feeds = new Map<string, Feed>();
+const feeds = new Map<string, Feed[]>();
 
 /** Shows an Android's JPEG frames until the returned function is called. What is left out follows the settings for thumbnails. */
 export function watchFrames(id: number, terms: Omit<FrameWatch, "ids">, on: FrameHandlers): () => void {
   const key = `${terms.width} ${terms.fps}`;
-  const feed = feeds.get(key) ?? new Feed(terms);
-  feeds.set(key, feed);
+  const alike = feeds.get(key) ?? [];
+  const feed = alike.find((one) => one.shows(id)) ?? alike.find((one) => one.hasRoom()) ?? new Feed(terms);
+  if (!alike.includes(feed)) feeds.set(key, [...alike, feed]);
   return feed.watch(id, on);
 }

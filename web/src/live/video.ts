@@ -12,8 +12,12 @@ export interface VideoHandlers {
   refused: (why: string) => void;
 }
 
-/** A decoder this many pictures behind starts afresh, since a late picture is of no use to a finger. */
+/**
+ * A decoder that stays so many pictures behind for so long starts afresh, since a late picture is of
+ * no use to a finger. It is given time, as a connection begins with all since the last key frame.
+ */
 const mostBehind = 45;
+const catchUpMs = 4000;
 const mostFailures = 3;
 
 /** Why this browser cannot decode video, if it cannot. */
@@ -29,6 +33,7 @@ export function watchVideo(id: number, on: VideoHandlers): () => void {
   let decoder: VideoDecoder | undefined;
   let keyed = false;
   let timestamp = 0;
+  let behindSince: number | undefined;
   /** Since the last picture that was shown. */
   let failures = 0;
 
@@ -58,9 +63,11 @@ export function watchVideo(id: number, on: VideoHandlers): () => void {
       message({ codec }) {
         closeDecoder();
         keyed = false;
+        behindSince = undefined;
         decoder = new VideoDecoder({
           output(frame) {
             failures = 0;
+            if ((decoder?.decodeQueueSize ?? 0) <= mostBehind) behindSince = undefined;
             on.frame(frame);
             frame.close();
           },
@@ -70,7 +77,8 @@ export function watchVideo(id: number, on: VideoHandlers): () => void {
       },
       binary(data) {
         if (decoder?.state !== "configured") return;
-        if (decoder.decodeQueueSize > mostBehind) return socket.drop();
+        behindSince = decoder.decodeQueueSize > mostBehind ? (behindSince ?? Date.now()) : undefined;
+        if (behindSince !== undefined && Date.now() - behindSince > catchUpMs) return socket.drop();
         const key = isKeyFrame(new Uint8Array(data));
         keyed ||= key;
         try {
