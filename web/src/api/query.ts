@@ -3,6 +3,7 @@ import { ApiError, messageOf } from "./client";
 import { epoch, revision, type Topic } from "./farm";
 
 export interface Query<T> {
+  /** It outlasts a later read that fails, and so does a form that shows it. */
   data?: T;
   error?: string;
   /** The daemon's code for the error, such as not_found. */
@@ -17,13 +18,15 @@ export interface QueryOptions {
   topics?: Topic[];
   /** Likewise, when this changes. */
   version?: string | number | boolean;
+  /** The least milliseconds between two reads, so that a busy farm is not asked at every event. */
+  gap?: number;
 }
 
-/** The least time between two reads of one query, so that a busy farm is not asked at every event. */
-const gap = 200;
-
 /** Reads from the daemon, and again after a change or a restart. Without a function it reads nothing. */
-export function useQuery<T>(read: (() => Promise<T>) | false | undefined, { key, topics = [], version }: QueryOptions = {}): Query<T> {
+export function useQuery<T>(
+  read: (() => Promise<T>) | false | undefined,
+  { key, topics = [], version, gap = 200 }: QueryOptions = {},
+): Query<T> {
   const [, repaint] = useState(0);
   const latest = useRef(read);
   latest.current = read;
@@ -40,8 +43,9 @@ export function useQuery<T>(read: (() => Promise<T>) | false | undefined, { key,
           own.answer = { data: await latest.current() };
         } catch (error) {
           const code = error instanceof ApiError ? error.code : undefined;
-          // While the daemon is away the shell says so, and the page keeps what it has.
-          if (code !== "unreachable" || own.answer.data === undefined) own.answer = { error: messageOf(error), code };
+          // While the daemon is away the shell says so, and the page need not.
+          const data = code === "not_found" || code === "forbidden" ? undefined : own.answer.data;
+          own.answer = code === "unreachable" && data !== undefined ? { data } : { data, error: messageOf(error), code };
         }
         repaint((n) => n + 1);
         await new Promise((resume) => setTimeout(resume, gap));

@@ -24,9 +24,9 @@ export function useFilter(filter: string): { shown?: Instance[]; error?: string 
   );
   const all = androids.value;
   const shown = useMemo(() => {
-    if (asks) return data && all.filter((android) => data.has(android.id));
+    if (asks) return error ? undefined : data && all.filter((android) => data.has(android.id));
     if (text === "" || text === "all") return all;
     return all.filter((android) => [android.name, android.model, ...android.tags].some((word) => word?.toLowerCase().includes(text)));
-  }, [all, data, text, asks]);
+  }, [all, data, error, text, asks]);
   return { shown, error };
 }

@@ -16,12 +16,21 @@ export async function checkSession(problem?: string): Promise<void> {
   }
 }
 
+/** A browser's tabs share one cookie, so signing in or out in one changes the session of all. */
+const tabs = new BroadcastChannel("session");
+
+export function followOtherTabs(): void {
+  tabs.onmessage = () => checkSession();
+}
+
 export async function signIn(body: LoginRequest): Promise<void> {
   await api.post("/api/auth/login", { body });
+  tabs.postMessage("in");
   await checkSession("The browser did not keep the session. Allow cookies for this address.");
 }
 
 export async function signOut(): Promise<void> {
   await api.post("/api/auth/logout");
+  tabs.postMessage("out");
   session.value = { state: "out" };
 }

@@ -15,7 +15,7 @@ export function Gate(): JSX.Element {
   useEffect(() => {
     document.title = now.state === "out" ? "Sign in · Super Farm" : "Super Farm";
     const stop = new AbortController();
-    // `sf open` signs in another tab, whose cookie this one shares.
+    // A tab that slept may have missed that another has signed in.
     addEventListener("focus", () => checkSession(problem), { signal: stop.signal });
     const timer = now.state === "unknown" && problem ? setTimeout(checkSession, askAgain) : undefined;
     return () => [stop.abort(), clearTimeout(timer)];

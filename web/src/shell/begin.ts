@@ -1,8 +1,8 @@
-import { effect } from "@preact/signals";
+import { computed, effect } from "@preact/signals";
 import { messageOf } from "../api/client";
 import { follow } from "../api/farm";
 import { session } from "../api/session";
-import { checkSession, signIn } from "../api/signin";
+import { checkSession, followOtherTabs, signIn } from "../api/signin";
 import { theme } from "../lib/preference";
 import { leaving, route, setQuery } from "../lib/router";
 import { closeDialog } from "../ui/Dialog";
@@ -17,13 +17,16 @@ async function enter(): Promise<void> {
   await signIn({ code }).catch((error) => checkSession(messageOf(error)));
 }
 
+/** Only another caller begins the page afresh. A new session of the same one leaves what they are typing. */
+const caller = computed(() => session.value.state === "in" && `${session.value.grant.scope} ${session.value.grant.name}`);
+
 /** Sets going all that lives as long as the page. */
 export function begin(): void {
   effect(() => {
     document.documentElement.dataset.theme = theme.value;
   });
   effect(() => {
-    if (session.value.state === "in") return follow(() => void checkSession());
+    if (caller.value) return follow(() => void checkSession());
     closeDialog();
     return dismissAll();
   });
@@ -37,5 +40,6 @@ export function begin(): void {
       (event) => event.dataTransfer?.types.includes("Files") && !(event.target instanceof HTMLInputElement) && event.preventDefault(),
     );
   }
+  followOtherTabs();
   void enter();
 }

@@ -54,14 +54,17 @@ export function Loading(): JSX.Element {
   );
 }
 
-/** Shows a query's answer, or else that it is loading or why it failed. */
+/** Shows a query's answer or that it is loading, and why its last read failed. */
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ComponentChildren }): ComponentChildren {
-  if (query.error) {
-    return (
-      <Notice tone="bad" text={query.error}>
-        <Button icon={RefreshCw} label="Try again" onClick={query.reload} />
-      </Notice>
-    );
-  }
-  return query.data === undefined ? <Loading /> : children(query.data);
+  const { data, error, reload } = query;
+  return (
+    <>
+      {error && (
+        <Notice tone="bad" text={error}>
+          <Button icon={RefreshCw} label="Try again" onClick={reload} />
+        </Notice>
+      )}
+      {data === undefined ? !error && <Loading /> : children(data)}
+    </>
+  );
 }
