@@ -36,7 +36,11 @@ export function Dialog({
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
-    element?.querySelector<HTMLElement>(".dialog-body :is(input, select, textarea, .form-buttons button)")?.focus();
+    const first = element?.querySelector<HTMLElement>(".dialog-body :is(input, select, textarea, .form-buttons button):not([readonly])");
+    first?.focus();
+    // Typing goes on after what a field holds, not before it. Fields without a caret have no selection.
+    if ((first instanceof HTMLInputElement || first instanceof HTMLTextAreaElement) && first.selectionStart !== null)
+      first.setSelectionRange(first.value.length, first.value.length);
     return () => element?.close();
   }, []);
   return (
@@ -58,15 +62,15 @@ export function Dialog({
   );
 }
 
-type FormDialogProps = FormProps & { title: string; wide?: boolean };
+type FormDialogProps = FormProps & { title: string; wide?: boolean; cancel?: string };
 
 /** A dialog that closes when its form has been taken, unless that opened another. */
-export function FormDialog({ title, wide, onSubmit, ...form }: FormDialogProps): JSX.Element {
+export function FormDialog({ title, wide, cancel = "Cancel", onSubmit, ...form }: FormDialogProps): JSX.Element {
   return (
     <Dialog title={title} kind={wide ? "wide" : undefined}>
       <Form
         {...form}
-        buttons={<Button label="Cancel" onClick={closeDialog} />}
+        buttons={<Button label={cancel} onClick={closeDialog} />}
         onSubmit={async (entries, element) => {
           const mine = opened;
           await onSubmit(entries, element);

@@ -1,8 +1,10 @@
+import { LoaderCircle } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useState } from "preact/hooks";
 import { messageOf } from "../api/client";
 import { Prose } from "./Prose";
 import { Notice } from "./State";
+import { failed } from "./toast";
 
 /** What was entered in a form, by the names of its fields. */
 export class Entries {
@@ -48,7 +50,8 @@ export function Form({ submit, danger, onSubmit, buttons, inline, children }: Fo
       await onSubmit(new Entries(form), form);
       setState({});
     } catch (error) {
-      setState({ error: messageOf(error) });
+      if (form.isConnected) setState({ error: messageOf(error) });
+      else failed(error);
     }
   }
   return (
@@ -58,6 +61,7 @@ export function Form({ submit, danger, onSubmit, buttons, inline, children }: Fo
       <div class="form-buttons">
         {buttons}
         <button type="submit" class={`button ${danger ? "danger solid" : inline ? "" : "primary"}`} aria-disabled={state.busy || undefined}>
+          {state.busy && <LoaderCircle />}
           {submit}
         </button>
       </div>

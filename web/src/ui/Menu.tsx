@@ -37,6 +37,10 @@ export function Menu({ label, bare, actions }: { label: string; bare?: boolean; 
     style.left = `${Math.max(margin, Math.min(from.right, innerWidth - margin) - width)}px`;
     style.top = `${below + height < innerHeight - margin ? below : Math.max(margin, from.top - 4 - height)}px`;
     list.current.querySelector("button")?.focus();
+    // It would stay behind, and seem to belong to another row.
+    const leave = (): unknown => button.current?.getBoundingClientRect().top !== from.top && list.current?.hidePopover();
+    addEventListener("scroll", leave);
+    return () => removeEventListener("scroll", leave);
   }, [open]);
 
   const allowed = actions.filter((action): action is Action => action && can(action.needs));
@@ -85,7 +89,7 @@ export function Menu({ label, bare, actions }: { label: string; bare?: boolean; 
               onClick={() => [list.current?.hidePopover(), perform(action)]}
             >
               {action.icon && <action.icon />}
-              {action.label}
+              <span class="clipped">{action.label}</span>
             </button>
           ))}
       </div>
