@@ -4,7 +4,7 @@ import type { Instance } from "../api/schema";
 import { selectorOf } from "../lib/selector";
 import { openTasks } from "../tasks/Drawer";
 import { track } from "../tasks/track";
-import { called, Named, selecting } from "../ui/Android";
+import { called, Named, selecting, stillSelecting, withIds } from "../ui/Android";
 import { ask } from "../ui/Dialog";
 import { Check, type Entries, Field } from "../ui/Form";
 import type { Action } from "../ui/Menu";
@@ -42,7 +42,9 @@ export function actionsFor(androids: Instance[]): (Action | false)[] {
 
 function askCommand(androids: Instance[]): void {
   async function run(entries: Entries): Promise<void> {
-    const answer = await api.post("/api/shell", { body: { selector: selecting(androids), argv: ["sh", "-c", entries.raw("command")] } });
+    const answer = await api.post("/api/shell", {
+      body: { selector: stillSelecting(androids), argv: ["sh", "-c", entries.raw("command")] },
+    });
     void track(answer);
     openTasks(answer.task.id);
   }
@@ -58,17 +60,20 @@ function askCommand(androids: Instance[]): void {
 function askFile(androids: Instance[]): void {
   function send(entries: Entries): void {
     const file = entries.file("file");
-    sendFiles(selecting(androids), file ? [file] : []).catch(failed);
+    sendFiles(stillSelecting(androids), file ? [file] : []).catch(failed);
   }
   ask(
     { title: `Send a file to ${called(androids)}`, submit: "Send", onSubmit: send },
-    <Field name="file" label="File" type="file" required hint="An APK is installed. Any other file goes to Download." />,
+    <>
+      <Field name="file" label="File" type="file" required hint="An APK is installed. Any other file goes to Download." />
+      <Named androids={androids} />
+    </>,
   );
 }
 
 function askLink(androids: Instance[]): void {
   const open = async (entries: Entries): Promise<void> =>
-    void track(await api.post("/api/device/open-url", { body: { selector: selecting(androids), url: entries.text("url") } }));
+    void track(await api.post("/api/device/open-url", { body: { selector: stillSelecting(androids), url: entries.text("url") } }));
   ask(
     { title: `Open a link on ${called(androids)}`, submit: "Open", onSubmit: open },
     <Field name="url" label="Link" required placeholder="shop://cart" />,
@@ -76,11 +81,13 @@ function askLink(androids: Instance[]): void {
 }
 
 function askTags(androids: Instance[]): void {
+  const held = [...new Set(androids.flatMap(({ tags }) => tags))].sort();
   async function change(entries: Entries): Promise<void> {
     const [add, remove] = ["add", "remove"].map((name) => entries.words(name).map((tag) => tag.toLowerCase())) as [string[], string[]];
     // A patch replaces the whole list, so those that end with the same tags are changed together.
     const groups = new Map<string, number[]>();
-    for (const { id, tags } of androids) {
+    stillSelecting(androids);
+    for (const { id, tags } of withIds(androids.map((android) => android.id))) {
       const next = [...new Set([...tags, ...add])].filter((tag) => !remove.includes(tag)).join();
       groups.set(next, [...(groups.get(next) ?? []), id]);
     }
@@ -92,7 +99,7 @@ function askTags(androids: Instance[]): void {
     { title: `Change the tags of ${called(androids)}`, submit: "Change", onSubmit: change },
     <>
       <Field name="add" label="Add" placeholder="qa, checkout" />
-      <Field name="remove" label="Remove" />
+      <Field name="remove" label="Remove" hint={held.length > 0 ? `Now: ${held.join(", ")}.` : undefined} />
     </>,
   );
 }
@@ -100,22 +107,26 @@ function askTags(androids: Instance[]): void {
 /** Stores the way out that a form with NetworkFields chose. What it leaves empty follows the farm's settings again. */
 export async function saveNetwork(androids: Instance[], entries: Entries): Promise<void> {
   const network = Object.fromEntries(Object.entries(networkOf(entries)).map(([name, value]) => [name, value ?? null]));
-  await api.patch("/api/instances", { body: { selector: selecting(androids), patch: { network } } });
+  await api.patch("/api/instances", { body: { selector: stillSelecting(androids), patch: { network } } });
   done(`Saved. Restart ${called(androids)} for it to apply.`);
 }
 
-function askNetwork(androids: Instance[]): void {
+async function askNetwork(androids: Instance[]): Promise<void> {
+  // Begun at the default, a form that is saved as it stands would take an Android out of its tunnel.
+  const [first] = androids;
+  const now = first && (await api.get("/api/instances/{id}", at({ id: first.id }))).spec?.network;
   ask(
     { title: `Change the network of ${called(androids)}`, submit: "Save", onSubmit: (entries) => saveNetwork(androids, entries) },
     <>
-      <NetworkFields />
+      {androids.length > 1 && <p>This begins as the network of {first?.name}, and replaces that of each.</p>}
+      <NetworkFields value={now} />
       <Named androids={androids} />
     </>,
   );
 }
 
 export function askRotate(androids: Instance[]): void {
-  const rotate = async (): Promise<void> => void track(await api.post("/api/net/rotate", { body: { selector: selecting(androids) } }));
+  const rotate = async (): Promise<void> => void track(await api.post("/api/net/rotate", { body: { selector: stillSelecting(androids) } }));
   ask(
     { title: `Move ${called(androids)} to another VPN exit?`, submit: "Move", onSubmit: rotate },
     <>

@@ -1,10 +1,9 @@
 import { CircleStop, Play } from "lucide-preact";
 import { api } from "../api/client";
-import { androidsById } from "../api/farm";
 import type { BulkRequest, Instance } from "../api/schema";
 import { isUp } from "../api/select";
 import { track } from "../tasks/track";
-import { called, Named, selecting } from "../ui/Android";
+import { called, Named, stillSelecting } from "../ui/Android";
 import { ask } from "../ui/Dialog";
 import { Check } from "../ui/Form";
 import type { Action } from "../ui/Menu";
@@ -19,10 +18,7 @@ const warnings: Record<Exclude<Verb, "start">, [string, string]> = {
 };
 
 async function send(action: Verb, androids: Instance[], options?: Partial<BulkRequest>): Promise<void> {
-  // An id is given out again, so the one that was named may by now be another's.
-  const gone = androids.find(({ id, uid }) => androidsById.peek().get(id)?.uid !== uid);
-  if (gone) throw new Error(`${gone.name} has been deleted meanwhile, so nothing was done. Choose the Androids again.`);
-  void track(await api.post("/api/instances/bulk", { body: { action, selector: selecting(androids), ...options } }));
+  void track(await api.post("/api/instances/bulk", { body: { action, selector: stillSelecting(androids), ...options } }));
 }
 
 /** Starts Androids at once. Whatever else it does to them, it first names them and asks. */

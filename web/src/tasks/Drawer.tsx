@@ -15,6 +15,7 @@ import { Printed } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Empty } from "../ui/State";
 import { useMore } from "../ui/Table";
+import { askCancel } from "./cancel";
 import { isRun, stateOf } from "./state";
 
 /** Opens the drawer of tasks, with one of them unfolded. */
@@ -59,8 +60,10 @@ function Entry({ task, unfolded }: { task: Task; unfolded: boolean }): JSX.Eleme
 
 function Results({ task }: { task: Task }): JSX.Element {
   const { id } = task;
-  const output = useQuery(!isRun(task) && task.current > 0 && (() => api.get("/api/tasks/{id}", at({ id }))), { version: task.current })
-    .data?.task.output;
+  const output = useQuery(!isRun(task) && task.current > 0 && (() => api.get("/api/tasks/{id}", at({ id }))), {
+    version: task.current,
+    gap: 1000,
+  }).data?.task.output;
   const failures = new Set(task.failed);
   const [targets, more] = useMore([...task.failed, ...task.targets.filter((target) => !failures.has(target))], 30);
   return (
@@ -88,7 +91,7 @@ function Results({ task }: { task: Task }): JSX.Element {
       <div class="row">
         {isRun(task) && <Button label="Open the run" href={href("automation", "runs", id)} />}
         {!ended(task) && (
-          <Button kind="danger" needs="operate" label="Cancel the task" onClick={() => api.post("/api/tasks/{id}/cancel", at({ id }))} />
+          <Button kind="danger" needs="operate" label="Cancel the task" onClick={() => askCancel(task, () => openTasks(id))} />
         )}
       </div>
     </div>

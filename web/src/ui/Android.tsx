@@ -21,6 +21,16 @@ export const called = (androids: Instance[]): string =>
 
 export const selecting = (androids: Instance[]): string => selectorOf(androids.map(({ id }) => id));
 
+/** The selector of Androids that were chosen a while ago. An id is given out again, and may by now be another's. */
+export function stillSelecting(androids: Instance[]): string {
+  const gone = androids.find(({ id, uid }) => androidsById.peek().get(id)?.uid !== uid);
+  if (gone) throw new Error(`${gone.name} has been deleted meanwhile, so nothing was done. Choose the Androids again.`);
+  return selecting(androids);
+}
+
+/** The Androids that have these ids now. */
+export const withIds = (ids: number[]): Instance[] => ids.flatMap((id) => androidsById.peek().get(id) ?? []);
+
 const mostNamed = 24;
 
 /** Names the Androids that an action is about to change: each of a few, and all of many by their ids. */

@@ -11,6 +11,7 @@ import { ScreenButtons } from "../../live/Buttons";
 import { useInput } from "../../live/input";
 import { Screen } from "../../live/Screen";
 import { Thumbnail } from "../../live/Thumbnail";
+import { askCancel } from "../../tasks/cancel";
 import { elapsed, runName, stateOf, waiting } from "../../tasks/state";
 import { AndroidLink } from "../../ui/Android";
 import { Status, Tag, When } from "../../ui/Badge";
@@ -44,24 +45,13 @@ function Run({ task }: { task: Task }): JSX.Element {
   const report = useQuery(() => api.get("/api/automation/runs/{task}/report", at({ task: id })), {
     version: `${task.state} ${task.current} ${progress}`,
   });
-  const cancel = (): void =>
-    confirm(
-      `Cancel run ${id}?`,
-      `It stops on ${
-        Object.keys(task.progress ?? {})
-          .map((n) => androidsById.peek().get(Number(n))?.name ?? n)
-          .join(", ") || "every Android"
-      }. What has ended is kept.`,
-      "Cancel the run",
-      () => api.post("/api/automation/runs/{task}/cancel", at({ task: id })),
-    );
   const actions = over ? (
     <>
       <Button icon={FileText} label="Report" href={`/api/automation/runs/${id}/report.html`} download={`run-${id}.html`} />
       <Button icon={FileCode} label="JUnit" href={`/api/automation/runs/${id}/junit.xml`} download={`run-${id}.xml`} />
     </>
   ) : (
-    <Button kind="danger" needs="operate" icon={CircleStop} label="Cancel" onClick={cancel} />
+    <Button kind="danger" needs="operate" icon={CircleStop} label="Cancel" onClick={() => askCancel(task)} />
   );
   return (
     <Page title={runName(task)} parent={parent} status={<Status state={stateOf(task)} />} actions={actions}>

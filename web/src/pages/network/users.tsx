@@ -1,7 +1,6 @@
-import { androidsById } from "../../api/farm";
 import type { Users } from "../../api/schema";
 import { selectorOf } from "../../lib/selector";
-import { Named } from "../../ui/Android";
+import { Named, withIds } from "../../ui/Android";
 import { ask } from "../../ui/Dialog";
 
 export function usedBy({ androids = [], gateways = [], settings = [] }: Users): string {
@@ -12,7 +11,7 @@ export function usedBy({ androids = [], gateways = [], settings = [] }: Users): 
 /** Asks before taking away what Androids may depend on, and names them. Only then is it forced. */
 export function confirmLoss(verb: string, what: string, users: Users, act: (force: boolean) => Promise<unknown>): void {
   const used = usedBy(users);
-  const androids = (users.androids ?? []).flatMap((id) => androidsById.peek().get(id) ?? []);
+  const androids = withIds(users.androids ?? []);
   ask(
     { title: `${verb} ${what}?`, submit: used ? `${verb} anyway` : verb, danger: true, onSubmit: () => act(used !== "") },
     <>
