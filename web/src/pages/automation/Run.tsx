@@ -24,6 +24,8 @@ import { useMore } from "../../ui/Table";
 import { Evidence, Failure } from "./Evidence";
 
 const parent = { label: "Runs", href: href("automation", "runs") };
+/** Each has a live screen, and a step that is stuck on one Android is often stuck on all. */
+const mostAttended = 3;
 
 export function RunPage({ name: id }: { name: string }): JSX.Element {
   const known = tasksById.value.get(id);
@@ -44,7 +46,10 @@ function Run({ task }: { task: Task }): JSX.Element {
   const progress = Object.values(task.progress ?? {}).map((one) => one.case);
   const report = useQuery(() => api.get("/api/automation/runs/{task}/report", at({ task: id })), {
     version: `${task.state} ${task.current} ${progress}`,
+    // It holds every step on every Android.
+    gap: Math.min(200 + 40 * task.targets.length, 2000),
   });
+  const [stuck, moreStuck] = useMore(waiting(task), mostAttended);
   const actions = over ? (
     <>
       <Button icon={FileText} label="Report" href={`/api/automation/runs/${id}/report.html`} download={`run-${id}.html`} />
@@ -60,9 +65,10 @@ function Run({ task }: { task: Task }): JSX.Element {
         {task.finished && ` · took ${duration(elapsed(task) ?? 0)}`}
       </p>
       {task.error && <Notice tone="bad" text={task.error} />}
-      {waiting(task).map((android) => (
+      {stuck.map((android) => (
         <Attention key={android} task={task} id={android} />
       ))}
+      {moreStuck}
       {!over && <UnderWay task={task} />}
       {(over || report.data) && <Loaded query={report}>{(data) => <Cases report={data} over={over} />}</Loaded>}
     </Page>

@@ -2,8 +2,8 @@ import { CirclePlay, FlaskConical } from "lucide-preact";
 import type { JSX } from "preact";
 import { openRun, openTests } from "../../actions/run";
 import { api } from "../../api/client";
-import { tasks, tasksById } from "../../api/farm";
-import { useQuery } from "../../api/query";
+import { ended, tasks, tasksById } from "../../api/farm";
+import { type Query, useQuery } from "../../api/query";
 import type { Task } from "../../api/schema";
 import { duration } from "../../lib/format";
 import { href } from "../../lib/router";
@@ -14,11 +14,18 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/State";
 import { type Column, Table, Titled } from "../../ui/Table";
 
-export function Runs(): JSX.Element {
-  // The event socket has the newest tasks of every kind; the older runs are read.
-  const query = useQuery(() => api.get("/api/automation/runs", { params: { query: { limit: 200 } } }), {
-    version: tasks.value.find(isRun)?.id,
+/** The latest runs. The event socket keeps only the newest tasks of every kind, so they are read. */
+export function useRuns(limit: number): Query<Task[]> {
+  const known = tasks.value.filter(isRun);
+  const query = useQuery(async () => (await api.get("/api/automation/runs", { params: { query: { limit } } })).tasks, {
+    version: `${known[0]?.id} ${known.filter((run) => !ended(run)).length}`,
+    gap: 1000,
   });
+  return { ...query, data: query.data?.map((run) => tasksById.value.get(run.id) ?? run) };
+}
+
+export function Runs(): JSX.Element {
+  const query = useRuns(200);
   const actions = (
     <>
       <Button needs="operate" icon={FlaskConical} label="Run a test APK" onClick={openTests} />
@@ -27,7 +34,7 @@ export function Runs(): JSX.Element {
   );
   return (
     <Card title="Runs" actions={actions}>
-      <Loaded query={query}>{(list) => <RunTable runs={list.tasks.map((run) => tasksById.value.get(run.id) ?? run)} />}</Loaded>
+      <Loaded query={query}>{(runs) => <RunTable runs={runs} />}</Loaded>
     </Card>
   );
 }

@@ -8,25 +8,27 @@ import { can } from "../../api/session";
 import { count } from "../../lib/format";
 import { href } from "../../lib/router";
 import { Thumbnail } from "../../live/Thumbnail";
-import { isRun, stateOf, waiting } from "../../tasks/state";
+import { stateOf, waiting } from "../../tasks/state";
 import { selecting } from "../../ui/Android";
 import { Status } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Card, Page } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
-import { Empty } from "../../ui/State";
+import { Empty, Loaded } from "../../ui/State";
 import { useMore } from "../../ui/Table";
 import { NoAndroids } from "../androids/NoAndroids";
-import { RunTable } from "../automation/Runs";
+import { RunTable, useRuns } from "../automation/Runs";
 import { UsageCharts } from "../system/Usage";
 
 const mostScreens = 8;
 const mostRuns = 6;
+const judgedRuns = 20;
 
 const listing = (some: Instance[]): string => href("androids") + (some.length > 0 ? `?filter=${selecting(some)}` : "");
 
 export function DashboardPage(): JSX.Element {
   const all = androids.value;
+  const runs = useRuns(judgedRuns);
   if (all.length === 0) {
     return (
       <Page title="Dashboard">
@@ -36,8 +38,7 @@ export function DashboardPage(): JSX.Element {
   }
   const booted = all.filter(({ state }) => state === "booted");
   const busy = all.filter((android) => android.busy);
-  const runs = tasks.value.filter(isRun);
-  const judged = runs.filter((run) => ended(run) && run.state !== "cancelled");
+  const judged = (runs.data ?? []).filter((run) => ended(run) && run.state !== "cancelled");
   const active = tasks.value.filter((task) => !ended(task)).length;
   const simulated = all.filter((android) => android.simulated).length;
   const alerts = alertsOf(all);
@@ -61,7 +62,7 @@ export function DashboardPage(): JSX.Element {
         <Stat
           label="Runs passed"
           value={judged.filter((run) => stateOf(run) === "passed").length}
-          note={judged.length > 0 ? `of the last ${judged.length}` : "none has run"}
+          note={judged.length > 0 ? `of the last ${judged.length}` : runs.data ? "none has run" : ""}
           to={href("automation", "runs")}
         />
       </div>
@@ -83,7 +84,7 @@ export function DashboardPage(): JSX.Element {
       </Card>
       <div class="columns">
         <Card title="Latest runs" actions={<Button kind="quiet" label="All runs" href={href("automation", "runs")} />}>
-          <RunTable runs={runs.slice(0, mostRuns)} brief />
+          <Loaded query={runs}>{(list) => <RunTable runs={list.slice(0, mostRuns)} brief />}</Loaded>
         </Card>
         <Alerts alerts={alerts} />
       </div>
