@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import { ActionButtons } from "../../actions/Buttons";
 import { sendFiles } from "../../actions/files";
 import { power } from "../../actions/power";
-import { androidsById, tasksById } from "../../api/farm";
+import { androidsById } from "../../api/farm";
 import type { Instance } from "../../api/schema";
 import { isUp } from "../../api/select";
 import { href } from "../../lib/router";
@@ -13,7 +13,7 @@ import { Inspector } from "../../live/Inspector";
 import { useInput } from "../../live/input";
 import { useInspection } from "../../live/inspect";
 import { Screen } from "../../live/Screen";
-import { openTasks } from "../../tasks/Drawer";
+import { Busy } from "../../tasks/Busy";
 import { AndroidStatus, kindOf } from "../../ui/Android";
 import { Tag } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
@@ -68,18 +68,18 @@ function One({ android, tab = "screen" }: { android: Instance; tab?: string }): 
           </Screen>
         </div>
         <div class="stack">
-          {busy && state === "booted" && (
-            <Notice tone="info" text={`Busy with "${tasksById.value.get(busy)?.title ?? busy}", which a touch may disturb.`}>
-              <Button label="Details" onClick={() => openTasks(busy)} />
-            </Notice>
-          )}
+          <Busy android={android} />
           <Tabs
             base={["android", id]}
             current={tab}
             tabs={[
               { id: "screen", label: "Screen", view: ifBooted(<Inspector inspection={inspection} sink={sink} />) },
               { id: "overview", label: "Overview", view: () => <Overview android={android} /> },
-              { id: "logs", label: "Logcat", view: ifBooted(<Logcat id={id} />) },
+              {
+                id: "logs",
+                label: "Logcat",
+                view: () => <Logcat id={id} absent={state !== "booted" && <NotBooted android={android} />} />,
+              },
               { id: "shell", label: "Terminal", needs: "operate", view: ifBooted(<Lazy load={loadTerminal} props={{ id }} />) },
               { id: "files", label: "Files", needs: "operate", view: ifBooted(<Files id={id} />) },
               { id: "network", label: "Network", view: () => <AndroidNetwork android={android} /> },
@@ -100,7 +100,7 @@ function NotBooted({ android }: { android: Instance }): JSX.Element {
         <Empty title="It is booting" next="This shows as soon as it has." />
       ) : (
         <Empty icon={PowerOff} title="It is not running" next="This shows once the Android is started.">
-          <Button needs="operate" icon={Play} label={`Start ${android.name}`} onClick={() => power("start", [android])} />
+          <Button needs="operate" icon={Play} label="Start the Android" onClick={() => power("start", [android])} />
         </Empty>
       )}
     </div>

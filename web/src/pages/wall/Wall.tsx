@@ -16,6 +16,7 @@ import { type Reach, useInput } from "../../live/input";
 import { useInspection } from "../../live/inspect";
 import { Screen } from "../../live/Screen";
 import { Thumbnail } from "../../live/Thumbnail";
+import { Busy } from "../../tasks/Busy";
 import { selecting } from "../../ui/Android";
 import { Button, Segments } from "../../ui/Button";
 import { Search } from "../../ui/Form";
@@ -31,7 +32,11 @@ const mostVideos = 6;
 export function WallPage({ parts: [filter = ""] }: { parts: string[] }): JSX.Element {
   const { shown, error } = useFilter(useSettled(filter, 200));
   const [broadcast, setBroadcast] = useState(false);
+  // Kept here, as the wall itself goes while a selector is half typed or the daemon restarts.
+  const [left, setLeft] = useState<ReadonlySet<string>>(new Set());
+  const [leadUID, setLeadUID] = useState<string>();
   const booted = shown?.filter(({ state }) => state === "booted");
+  const lead = booted?.find(({ uid }) => uid === leadUID) ?? booted?.find(({ uid }) => !left.has(uid)) ?? booted?.[0];
   if (androids.value.length === 0) {
     return (
       <Page title="Control wall">
@@ -65,7 +70,7 @@ export function WallPage({ parts: [filter = ""] }: { parts: string[] }): JSX.Ele
         </div>
       </div>
       {error ? <Notice tone="warn" text={error} /> : !booted && <Loading />}
-      {booted?.[0] && <Wall booted={booted} first={booted[0]} broadcast={broadcast} />}
+      {booted && lead && <Wall booted={booted} lead={lead} broadcast={broadcast} left={left} setLeft={setLeft} setLeadUID={setLeadUID} />}
       {booted?.length === 0 && (
         <Empty
           icon={LayoutGrid}
@@ -79,11 +84,18 @@ export function WallPage({ parts: [filter = ""] }: { parts: string[] }): JSX.Ele
   );
 }
 
-function Wall({ booted, first, broadcast }: { booted: Instance[]; first: Instance; broadcast: boolean }): JSX.Element {
-  const [leadUID, setLeadUID] = useState<string>();
-  const [left, setLeft] = useState<ReadonlySet<string>>(new Set());
+interface WallProps {
+  booted: Instance[];
+  lead: Instance;
+  broadcast: boolean;
+  /** Those that are left out of a broadcast, by uid. */
+  left: ReadonlySet<string>;
+  setLeft: (left: ReadonlySet<string>) => void;
+  setLeadUID: (uid: string) => void;
+}
+
+function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps): JSX.Element {
   const [listing, setListing] = useState(false);
-  const lead = booted.find(({ uid }) => uid === leadUID) ?? first;
   const others = booted.filter((android) => android !== lead);
   // One that a run or a recording holds would fail by a stray touch, so it is left alone.
   const follows = (android: Instance): boolean => broadcast && !android.busy && !left.has(android.uid);
@@ -102,7 +114,9 @@ function Wall({ booted, first, broadcast }: { booted: Instance[]; first: Instanc
     <div class="stage">
       <div class={broadcast ? "stage-screen broadcasting" : "stage-screen"}>
         <div class="row spread">
-          <a href={href("android", lead.id)}>{lead.name}</a>
+          <a class="clipped" href={href("android", lead.id)}>
+            {lead.name}
+          </a>
           <Button
             kind="quiet"
             icon={ScanSearch}
@@ -123,6 +137,7 @@ function Wall({ booted, first, broadcast }: { booted: Instance[]; first: Instanc
         </Screen>
       </div>
       <div class="stack">
+        <Busy android={lead} />
         {listing && <Inspector inspection={inspection} sink={sink} brief />}
         <p class="hint" role="status">
           {broadcast && (
