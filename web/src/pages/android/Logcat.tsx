@@ -19,19 +19,26 @@ const mostDrawn = 600;
 
 const format = ({ time, pid, tid, priority, tag, message }: Line): string => `${time} ${pid} ${tid} ${priority} ${tag}: ${message}`;
 
-function useLog(id: number): { lines?: Line[]; dropped: number; problem?: string; clear: () => void } {
+function useLog(id: number, booted: boolean): { lines?: Line[]; dropped: number; problem?: string; clear: () => void } {
   const [log, setLog] = useState<{ lines?: Line[]; dropped: number; problem?: string }>({ dropped: 0 });
+  const n = useRef(0);
   useEffect(() => {
-    let n = 0;
+    if (!booted) return;
+    let fresh = false;
     const socket = new Socket<LogLines>(
       `/api/instances/${id}/logcat/follow`,
       { tail },
       {
         // Each connection begins with the tail again.
-        open: () => setLog({ lines: [], dropped: 0 }),
+        open() {
+          fresh = true;
+          setLog((was) => ({ ...was, lines: was.lines ?? [] }));
+        },
         message({ lines, dropped = 0 }) {
-          const numbered = lines.map((line) => ({ ...line, n: n++ }));
-          setLog((was) => ({ lines: [...(was.lines ?? []), ...numbered].slice(-mostKept), dropped: was.dropped + dropped }));
+          const numbered = lines.map((line) => ({ ...line, n: n.current++ }));
+          if (fresh) setLog({ lines: numbered, dropped });
+          else setLog((was) => ({ lines: [...(was.lines ?? []), ...numbered].slice(-mostKept), dropped: was.dropped + dropped }));
+          fresh = false;
         },
         closed(why) {
           setLog((was) => ({ ...was, problem: why?.message }));
@@ -40,7 +47,7 @@ function useLog(id: number): { lines?: Line[]; dropped: number; problem?: string
       },
     );
     return () => socket.close();
-  }, [id]);
+  }, [id, booted]);
   return { ...log, clear: () => setLog({ lines: [], dropped: 0 }) };
 }
 
@@ -53,8 +60,9 @@ function save(name: string, text: string): void {
   URL.revokeObjectURL(link.href);
 }
 
-export function Logcat({ id }: { id: number }): JSX.Element {
-  const log = useLog(id);
+/** `absent` is what shows while the Android is not booted. The lines that led up to that stay. */
+export function Logcat({ id, absent }: { id: number; absent: JSX.Element | false }): JSX.Element {
+  const log = useLog(id, !absent);
   const [paused, setPaused] = useState<Line[]>();
   const [filter, setFilter] = useState("");
   const [level, setLevel] = useState("V");
@@ -75,6 +83,7 @@ export function Logcat({ id }: { id: number }): JSX.Element {
     if (!paused && scrollHeight - scrollTop - clientHeight > 60) setPaused(lines);
   }
 
+  if (absent && !lines) return absent;
   return (
     <div class="card">
       <div class="toolbar">
@@ -97,7 +106,11 @@ export function Logcat({ id }: { id: number }): JSX.Element {
           />
         </div>
       </div>
-      {log.problem && <Notice tone="bad" text={log.problem} />}
+      {absent ? (
+        <Notice tone="warn" text="The Android is not booted. These lines stay until it is." />
+      ) : (
+        log.problem && <Notice tone="bad" text={log.problem} />
+      )}
       {log.dropped > 0 && (
         <Notice tone="warn" text={`${count(log.dropped, "line")} came faster than this page could read, and are missing.`} />
       )}

@@ -15,6 +15,11 @@ import { Notice } from "../../ui/State";
 /** A long paste goes in pieces of this size, as the socket takes no message of any length. */
 const piece = 16 << 10;
 
+/** The keys that the shell does not get. Tab completes, so Shift and Tab is the way out. */
+function isBrowsers({ key, shiftKey, ctrlKey, altKey }: KeyboardEvent, selected: boolean): boolean {
+  return key === "Tab" ? shiftKey : ctrlKey && !altKey && (key === "v" || (key === "c" && selected));
+}
+
 export function Terminal({ id }: { id: number }): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const [root, setRoot] = useState(false);
@@ -40,8 +45,9 @@ export function Terminal({ id }: { id: number }): JSX.Element {
     terminal.loadAddon(fit);
     terminal.open(host.current);
     fit.fit();
-    // Tab completes, so Shift and Tab is the way out.
-    terminal.attachCustomKeyEventHandler((event) => !(event.key === "Tab" && event.shiftKey));
+    terminal.attachCustomKeyEventHandler((event) => !isBrowsers(event, terminal.hasSelection()));
+    // The next Ctrl-C interrupts again.
+    terminal.element?.addEventListener("copy", () => terminal.clearSelection());
 
     let end = "The connection to the shell was lost.";
     const socket = new Socket<TerminalMessage, TerminalMessage>(
@@ -84,7 +90,8 @@ export function Terminal({ id }: { id: number }): JSX.Element {
       )}
       <div class="row spread">
         <p class="hint">
-          <kbd>Shift</kbd> <kbd>Tab</kbd> leaves the terminal. The shell ends when you leave this tab.
+          <kbd>Shift</kbd> <kbd>Tab</kbd> leaves the terminal, and <kbd>Ctrl</kbd> <kbd>C</kbd> copies what is selected. The shell ends when
+          you leave this tab.
         </p>
         {can("admin") && <Check label="As root" checked={root} onChange={setRoot} />}
       </div>
