@@ -18,7 +18,9 @@ export function can(need?: Need): boolean {
   return !need || { operate: operates, admin: scope === "admin", farm: operates && all, host: all }[need];
 }
 
+export const isMe = (name: string): boolean => session.value.state === "in" && session.value.grant.name === name;
+
 /** Says whether the caller may change what somebody made. */
 export function owns(owner: string): boolean {
-  return can("admin") || (can("operate") && session.value.state === "in" && session.value.grant.name === owner);
+  return can("admin") || (can("operate") && isMe(owner));
 }

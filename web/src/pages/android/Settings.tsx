@@ -13,7 +13,8 @@ import { done } from "../../ui/toast";
 
 export function AndroidSettings({ android }: { android: Instance }): JSX.Element {
   const { id } = android;
-  const read = useQuery(() => api.get("/api/instances/{id}", at({ id })));
+  // A field that has not been typed in follows what is read.
+  const read = useQuery(() => api.get("/api/instances/{id}", at({ id })), { version: JSON.stringify(android) });
   return (
     <>
       {android.state === "booted" && <Tweaks selector={String(id)} />}

@@ -1,11 +1,12 @@
 import { CircleDot, GraduationCap, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { selectorHint } from "../../actions/run";
 import { api, at } from "../../api/client";
 import { androids, androidsById } from "../../api/farm";
 import { useQuery } from "../../api/query";
 import type { Dataset, RecordingInfo } from "../../api/schema";
-import { can, owns } from "../../api/session";
+import { can, isMe, owns } from "../../api/session";
 import { count, parsePairs } from "../../lib/format";
 import { go, href, route } from "../../lib/router";
 import { track } from "../../tasks/track";
@@ -26,7 +27,7 @@ export function DatasetPage({ name: slug }: { name: string }): JSX.Element {
   const query = useQuery(() => api.get("/api/automation/datasets/{slug}", at({ slug })), { topics: ["datasets", "recordings"] });
   if (query.code === "not_found") return <Missing what="dataset" />;
   const dataset = query.data;
-  const mine = dataset?.recordings.find(({ state, owner }) => state === "recording" && owns(owner));
+  const mine = dataset?.recordings.find(({ state, owner }) => state === "recording" && can("operate") && isMe(owner));
   const android = mine && androidsById.value.get(mine.android);
   const kept = dataset?.recordings.filter(({ state }) => state === "done").length ?? 0;
   const remove = (): void =>
@@ -57,7 +58,11 @@ export function DatasetPage({ name: slug }: { name: string }): JSX.Element {
     <Page title={dataset?.name ?? slug} parent={parent} status={mine && <Status state="recording" />} actions={actions}>
       <Loaded query={query}>
         {(data) =>
-          mine && android ? <Recorder key={mine.id} dataset={data} android={android} /> : <Recordings dataset={data} kept={kept} />
+          mine && android ? (
+            <Recorder key={mine.id} dataset={data} rid={mine.id} android={android} />
+          ) : (
+            <Recordings dataset={data} kept={kept} />
+          )
         }
       </Loaded>
     </Page>
@@ -74,6 +79,7 @@ function askTraining({ slug, name }: Dataset): void {
       force: entries.has("force"),
       no_store: !stores,
     };
+    if (body.clear_data && !body.selector) throw new Error("Under Replay on, name the Android whose data may be deleted.");
     const here = route.peek();
     void track(await api.post("/api/automation/datasets/{slug}/train", { ...at({ slug }), body })).then(({ state, failed }) => {
       if (stores && state === "done" && failed.length === 0 && route.peek() === here) go(href("automation", "programs", slug));
@@ -86,7 +92,7 @@ function askTraining({ slug, name }: Dataset): void {
         The steps that the recordings share become a program, which is replayed once
         {stores ? " and stored if that passes." : ". Only an admin can store it."}
       </p>
-      <Field name="selector" label="Replay on" placeholder="An Android that recorded it" />
+      <Field name="selector" label="Replay on" placeholder="An Android that recorded it" hint={selectorHint} />
       <Field
         name="variables"
         label="Variables for the replay"
@@ -152,6 +158,13 @@ function Entry({ recording, title }: { recording: RecordingInfo; title: string }
     confirm(`Remove ${title.toLowerCase()}?`, "This cannot be undone.", "Remove", () =>
       api.delete("/api/automation/datasets/{slug}/recordings/{rid}", at({ slug, rid })),
     );
+  const discard = (): void =>
+    confirm(
+      `Discard the recording of ${owner} on Android ${android}?`,
+      "Its steps are deleted, and the Android is free again.",
+      "Discard",
+      () => api.post("/api/automation/record/{id}/cancel", at({ id: android })),
+    );
   return (
     <details class="task" onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
@@ -170,7 +183,9 @@ function Entry({ recording, title }: { recording: RecordingInfo; title: string }
             {({ steps }) => <RecordedSteps steps={steps} shots={`/api/automation/datasets/${slug}/recordings/${rid}/shots`} />}
           </Loaded>
           <div class="row">
-            {owns(owner) && state !== "recording" && <Button kind="danger" icon={Trash2} label="Remove this recording" onClick={remove} />}
+            {owns(owner) && (
+              <Button kind="danger" icon={Trash2} label="Remove this recording" onClick={state === "recording" ? discard : remove} />
+            )}
           </div>
         </div>
       )}

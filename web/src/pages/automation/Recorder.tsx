@@ -1,6 +1,6 @@
 import { Check as CheckIcon, Eye, Hourglass, MousePointerClick, Rocket, Trash2, Type, Undo2 } from "lucide-preact";
 import type { JSX } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api, at, messageOf } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Dataset, Instance, Recording } from "../../api/schema";
@@ -20,12 +20,17 @@ import { Empty, Loaded, Notice } from "../../ui/State";
 import { RecordedSteps } from "./RecordedSteps";
 
 /** Records by what is done to the screen. Each action goes to the daemon, which makes it and notes its element. */
-export function Recorder({ dataset, android }: { dataset: Dataset; android: Instance }): JSX.Element {
+export function Recorder({ dataset, rid, android }: { dataset: Dataset; rid: string; android: Instance }): JSX.Element {
   const { id } = android;
+  const { slug } = dataset;
   const here = at({ id });
   const [over, setOver] = useState(false);
-  const query = useQuery(!over && (() => api.get("/api/automation/record/{id}", here)));
   const [answer, setAnswer] = useState<Recording>();
+  // Steps also come from `sf auto record` and from other tabs.
+  const query = useQuery(!over && (() => api.get("/api/automation/datasets/{slug}/recordings/{rid}", at({ slug, rid }))), {
+    topics: ["recordings"],
+  });
+  useEffect(() => setAnswer(query.data), [query.data]);
   const [state, setState] = useState<{ busy?: boolean; problem?: string }>({});
   const [asserting, setAsserting] = useState(false);
   const inspection = useInspection(android, true);
@@ -170,7 +175,7 @@ export function Recorder({ dataset, android }: { dataset: Dataset; android: Inst
           {asserting && <Notice tone="info" text="Click what every run must see. It is not tapped." />}
           {state.problem && <Notice tone="bad" text={state.problem} />}
           <Loaded query={recording ? { data: recording, reload: query.reload } : query}>
-            {({ id: rid, steps }) =>
+            {({ steps }) =>
               steps.length === 0 ? (
                 <Empty
                   icon={MousePointerClick}
@@ -178,7 +183,7 @@ export function Recorder({ dataset, android }: { dataset: Dataset; android: Inst
                   next="Then click and drag on the screen as a user would. End with what must be visible."
                 />
               ) : (
-                <RecordedSteps steps={steps} shots={`/api/automation/datasets/${dataset.slug}/recordings/${rid}/shots`} />
+                <RecordedSteps steps={steps} shots={`/api/automation/datasets/${slug}/recordings/${rid}/shots`} />
               )
             }
           </Loaded>

@@ -14,25 +14,27 @@ import { confirm, FormDialog, openDialog } from "../../ui/Dialog";
 import { type Entries, Field, FieldRow } from "../../ui/Form";
 import { type Action, Menu } from "../../ui/Menu";
 import { Card } from "../../ui/Page";
-import { Empty, Loaded } from "../../ui/State";
+import { Empty, Loaded, Notice } from "../../ui/State";
 import { Table, Titled } from "../../ui/Table";
 import { failed } from "../../ui/toast";
 
 function Terms({ schedule }: { schedule?: Schedule }): JSX.Element {
   const [timing, setTiming] = useState(schedule?.cron ? "cron" : "every");
   const target = schedule && targetValue(schedule.kind, schedule.target);
-  const { choices = [] } = useTargets();
+  const { choices = [], error } = useTargets();
   const own: [string, string][] = schedule && target && !choices.some(([value]) => value === target) ? [[target, schedule.target]] : [];
 
   async function save(entries: Entries): Promise<void> {
     const { kind, name } = targetOf(entries.text("target"));
     const when = timing === "cron" ? { cron: entries.text("cron") } : { every: Math.round((entries.number("minutes") ?? 0) * 60) };
+    const variables = entries.raw("variables");
     const body = {
       name: entries.text("name"),
       kind,
       target: name,
       selector: entries.text("selector"),
-      variables: parsePairs(entries.raw("variables")),
+      // Left alone they are not sent, since NAME=VALUE cannot hold every value that sf can store.
+      variables: variables === formatPairs(schedule?.variables) ? undefined : parsePairs(variables),
       ...when,
     };
     const { warning } = await (schedule
@@ -43,6 +45,7 @@ function Terms({ schedule }: { schedule?: Schedule }): JSX.Element {
 
   return (
     <FormDialog title={schedule ? `Change ${schedule.name}` : "Add a schedule"} submit="Save" onSubmit={save}>
+      {error && <Notice tone="bad" text={error} />}
       <Field name="name" label="Name" required value={schedule?.name} placeholder="Nightly smoke test" />
       <FieldRow>
         <Field name="target" label="Flow or program" required value={target} choices={[...own, ...choices]} />
