@@ -59,7 +59,7 @@ export function DatasetPage({ name: slug }: { name: string }): JSX.Element {
       <Loaded query={query}>
         {(data) =>
           mine && android ? (
-            <Recorder key={mine.id} dataset={data} rid={mine.id} android={android} />
+            <Recorder key={mine.id} dataset={data} info={mine} android={android} />
           ) : (
             <Recordings dataset={data} kept={kept} />
           )

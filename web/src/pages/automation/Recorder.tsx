@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api, at, messageOf } from "../../api/client";
 import { useQuery } from "../../api/query";
-import type { Dataset, Instance, Recording } from "../../api/schema";
+import type { Dataset, Instance, Recording, RecordingInfo } from "../../api/schema";
 import { useLatest } from "../../lib/hooks";
 import { NavigationKeys } from "../../live/Buttons";
 import { Inspector } from "../../live/Inspector";
@@ -20,15 +20,15 @@ import { Empty, Loaded, Notice } from "../../ui/State";
 import { RecordedSteps } from "./RecordedSteps";
 
 /** Records by what is done to the screen. Each action goes to the daemon, which makes it and notes its element. */
-export function Recorder({ dataset, rid, android }: { dataset: Dataset; rid: string; android: Instance }): JSX.Element {
+export function Recorder({ dataset, info, android }: { dataset: Dataset; info: RecordingInfo; android: Instance }): JSX.Element {
   const { id } = android;
-  const { slug } = dataset;
+  const { dataset: slug, id: rid, step_count: stepCount } = info;
   const here = at({ id });
   const [over, setOver] = useState(false);
   const [answer, setAnswer] = useState<Recording>();
   // Steps also come from `sf auto record` and from other tabs.
   const query = useQuery(!over && (() => api.get("/api/automation/datasets/{slug}/recordings/{rid}", at({ slug, rid }))), {
-    topics: ["recordings"],
+    version: stepCount,
   });
   useEffect(() => setAnswer(query.data), [query.data]);
   const [state, setState] = useState<{ busy?: boolean; problem?: string }>({});
