@@ -47,6 +47,7 @@ function Create(): JSX.Element {
         <Field
           name="runtime"
           label="Runtime"
+          hint="Simulated ones need nothing installed."
           onChange={setRuntime}
           choices={[usual, ...runtimes.map((name) => [name, runtimeNames[name] ?? name] as const)]}
         />

@@ -15,6 +15,13 @@ export const AndroidStatus = ({ android: { state } }: { android: Instance }): JS
   <Status state={state === "running" ? "booting" : state} />
 );
 
+/** About as many letters as a tile shows of a name. */
+const shortName = 12;
+
+/** An Android's id, for a tile whose name does not end in it, or may be cut off before it. */
+export const IdHint = ({ android: { id, name } }: { android: Instance }): JSX.Element | null =>
+  name.endsWith(`-${id}`) && name.length <= shortName ? null : <span class="hint">#{id}</span>;
+
 /** One Android by its name, or several by their number. */
 export const called = (androids: Instance[]): string =>
   androids.length === 1 && androids[0] ? androids[0].name : count(androids.length, "Android");

@@ -85,7 +85,9 @@ export interface Tab {
 
 /** On a narrow screen the tabs scroll sideways. */
 function centre(tab: HTMLElement | null): void {
-  tab?.parentElement?.scrollTo({ left: tab.offsetLeft + tab.offsetWidth / 2 - innerWidth / 2 });
+  if (!tab?.parentElement) return;
+  const bar = tab.parentElement;
+  bar.scrollTo({ left: tab.offsetLeft - bar.offsetLeft - (bar.clientWidth - tab.offsetWidth) / 2 });
 }
 
 /** Parts of a page, each with its own address under `base`. The first that the token may see is the default. */

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "./Button";
+import { Coded } from "./Prose";
 
 export interface Column<Row> {
   title: string;
@@ -68,7 +69,7 @@ export function Titled({ children, note }: { children: ComponentChildren; note?:
   return (
     <div class="titled">
       <span>{children}</span>
-      {note && <span class="hint">{note}</span>}
+      {note && <span class="hint">{typeof note === "string" ? <Coded text={note} /> : note}</span>}
     </div>
   );
 }

@@ -6,7 +6,7 @@ import type { Instance } from "../../api/schema";
 import { useLatest } from "../../lib/hooks";
 import { href } from "../../lib/router";
 import { Thumbnail } from "../../live/Thumbnail";
-import { AndroidStatus, kindOf } from "../../ui/Android";
+import { AndroidStatus, IdHint, kindOf } from "../../ui/Android";
 import { Tag } from "../../ui/Badge";
 import { useVirtual } from "../../ui/virtual";
 import { Exit } from "../network/Exit";
@@ -59,10 +59,10 @@ function Tile({ android, marked, toggle }: ItemProps): JSX.Element {
       <li class={marked ? "tile marked" : "tile"}>
         <div class="tile-head">
           <Mark android={android} marked={marked} toggle={toggle} />
-          <a class="cover" href={href("android", android.id)}>
+          <a class="cover" title={android.name} href={href("android", android.id)}>
             {android.name}
           </a>
-          {!android.name.endsWith(`-${android.id}`) && <span class="hint">#{android.id}</span>}
+          <IdHint android={android} />
           <ActionMenu android={android} />
         </div>
         <Thumbnail android={android} />

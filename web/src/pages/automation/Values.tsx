@@ -52,7 +52,7 @@ function askValue(row?: Row): void {
         name="value"
         label="Value"
         value={row?.value}
-        rows={row?.value.includes("\n") ? 4 : undefined}
+        rows={row && /\n|.{60}/.test(row.value) ? 6 : undefined}
         hint="It is stored in the clear, so it cannot be a secret."
       />
     </>,
@@ -116,7 +116,7 @@ export function Values(): JSX.Element {
               }
               columns={[
                 { title: "Name", cell: ({ name }) => <code>{name}</code> },
-                { title: "Value", cell: ({ value }) => value },
+                { title: "Value", cell: ({ value }) => <span class="clamped">{value}</span> },
                 { title: "For", cell: ({ id }) => (id ? <AndroidLink id={id} /> : "Every Android") },
                 {
                   title: "Actions",

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { NetStatus } from "../../api/schema";
 import { Status } from "../../ui/Badge";
 
-/** An Android's way out, in a few words, with the state of its tunnel. */
+/** An Android's way out, in a few words, after the state of its tunnel, which a narrow column must not cut off. */
 export function Exit({ net }: { net?: NetStatus }): JSX.Element {
   if (!net) return <span class="hint">Not managed</span>;
   const name = {
@@ -14,7 +14,7 @@ export function Exit({ net }: { net?: NetStatus }): JSX.Element {
   }[net.mode];
   return (
     <>
-      {name} {net.tunnel && <Status state={net.tunnel.state} />}
+      {net.tunnel && <Status state={net.tunnel.state} />} {name}
     </>
   );
 }

@@ -17,7 +17,7 @@ import { useInspection } from "../../live/inspect";
 import { Screen } from "../../live/Screen";
 import { Thumbnail } from "../../live/Thumbnail";
 import { Busy } from "../../tasks/Busy";
-import { selecting } from "../../ui/Android";
+import { IdHint, selecting } from "../../ui/Android";
 import { Button, Segments } from "../../ui/Button";
 import { Search } from "../../ui/Form";
 import { Page } from "../../ui/Page";
@@ -164,9 +164,16 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
                     onChange={(event) => include(android, event.currentTarget.checked)}
                   />
                 )}
-                <button type="button" class="cover" aria-label={`Lead with ${android.name}`} onClick={() => setLeadUID(android.uid)}>
+                <button
+                  type="button"
+                  class="cover"
+                  title={android.name}
+                  aria-label={`Lead with ${android.name}`}
+                  onClick={() => setLeadUID(android.uid)}
+                >
                   {android.name}
                 </button>
+                <IdHint android={android} />
               </div>
               <Thumbnail android={android} quality={videos ? "live" : "wall"} />
               <Remark android={android} reach={reach[android.id]} />
