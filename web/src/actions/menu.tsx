@@ -108,7 +108,7 @@ function askTags(androids: Instance[]): void {
 export async function saveNetwork(androids: Instance[], entries: Entries): Promise<void> {
   const network = Object.fromEntries(Object.entries(networkOf(entries)).map(([name, value]) => [name, value ?? null]));
   await api.patch("/api/instances", { body: { selector: stillSelecting(androids), patch: { network } } });
-  done(`Saved. Restart ${called(androids)} for it to apply.`);
+  done(`Saved. It applies at the next start of ${called(androids)}.`);
 }
 
 async function askNetwork(androids: Instance[]): Promise<void> {

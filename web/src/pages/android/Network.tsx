@@ -95,7 +95,7 @@ function Reverses({ android: { id, reverses = [] } }: { android: Instance }): JS
       },
       <FieldRow>
         <Field name="port" label="Port on the Android" type="number" min={1} max={65535} required placeholder="8080" />
-        <Field name="to" label="Server" placeholder="127.0.0.1:8080" hint="As the farm's machine reaches it." />
+        <Field name="to" label="Server" required placeholder="127.0.0.1:8080" hint="As the farm's machine reaches it." />
       </FieldRow>,
     );
   return (
