@@ -49,7 +49,12 @@ function Run({ task }: { task: Task }): JSX.Element {
     // It holds every step on every Android.
     gap: Math.min(200 + 40 * task.targets.length, 2000),
   });
-  const [stuck, moreStuck] = useMore(waiting(task), mostAttended);
+  // The longest wait comes first, so that a newcomer does not push away the one in hand.
+  const deadline = (android: number): number => Date.parse(task.progress?.[android]?.until ?? "");
+  const [stuck, moreStuck] = useMore(
+    waiting(task).sort((a, b) => deadline(a) - deadline(b)),
+    mostAttended,
+  );
   const actions = over ? (
     <>
       <Button icon={FileText} label="Report" href={`/api/automation/runs/${id}/report.html`} download={`run-${id}.html`} />

@@ -1,6 +1,6 @@
 import { LayoutGrid, Radio, ScanSearch } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { sendFiles } from "../../actions/files";
 import { androids } from "../../api/farm";
 import type { Instance } from "../../api/schema";
@@ -84,6 +84,16 @@ export function WallPage({ parts: [filter = ""] }: { parts: string[] }): JSX.Ele
   );
 }
 
+/** The uids of those that are busy, or were a moment ago. They rejoin a broadcast together, as each change opens its socket anew. */
+function useHeld(some: Instance[]): ReadonlySet<string> {
+  const held = useMemo(() => new Set<string>(), []);
+  const busy = some.filter((android) => android.busy);
+  const now = selecting(busy);
+  if (useSettled(now, 1000) === now) held.clear();
+  for (const { uid } of busy) held.add(uid);
+  return held;
+}
+
 interface WallProps {
   booted: Instance[];
   lead: Instance;
@@ -97,8 +107,9 @@ interface WallProps {
 function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps): JSX.Element {
   const [listing, setListing] = useState(false);
   const others = booted.filter((android) => android !== lead);
+  const held = useHeld(others);
   // One that a run or a recording holds would fail by a stray touch, so it is left alone.
-  const follows = (android: Instance): boolean => broadcast && !android.busy && !left.has(android.uid);
+  const follows = (android: Instance): boolean => broadcast && !held.has(android.uid) && !left.has(android.uid);
   const targets = [lead, ...others.filter(follows)];
   const selector = selecting(targets);
   const { sink, reach } = useInput(selector, lead.id);
