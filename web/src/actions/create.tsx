@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../api/client";
-import { system } from "../api/farm";
+import { androids, system } from "../api/farm";
 import { useQuery } from "../api/query";
 import { can } from "../api/session";
 import { count } from "../lib/format";
@@ -18,7 +18,10 @@ export const openCreate = (): void => openDialog(<Create />);
 const runtimeNames: Record<string, string> = { docker: "Container (Docker)", kubernetes: "Kubernetes", sim: "Simulated" };
 
 function Create(): JSX.Element {
-  const [runtime, setRuntime] = useState("");
+  // A farm of simulated Androids, such as the demo, may have no Docker for the default.
+  const [runtime, setRuntime] = useState(
+    androids.peek().length > 0 && androids.peek().every((android) => android.runtime === "sim") ? "sim" : "",
+  );
   const profiles = useQuery(() => api.get("/api/device-profiles")).data?.profiles ?? [];
   const runtimes = (system.value?.runtimes ?? []).filter((name) => name !== "phone");
 
@@ -47,7 +50,8 @@ function Create(): JSX.Element {
         <Field
           name="runtime"
           label="Runtime"
-          hint="Simulated ones need nothing installed."
+          value={runtime}
+          hint="Simulated needs nothing installed."
           onChange={setRuntime}
           choices={[usual, ...runtimes.map((name) => [name, runtimeNames[name] ?? name] as const)]}
         />
