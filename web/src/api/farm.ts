@@ -25,6 +25,17 @@ export const tasks = computed(() => [...tasksById.value.values()].sort((a, b) =>
 const order = (task: Task): number => Number(task.id.slice(1));
 export const ended = (task: Task): boolean => task.state !== "queued" && task.state !== "running";
 
+/** The newest restart of each Android that has ended. A quick one fits between two events, and its state does not show it. */
+export const restarts = computed(
+  () =>
+    new Map(
+      tasks.value
+        .filter((task) => ended(task) && ["restart", "recreate", "start"].includes(task.kind))
+        .reverse()
+        .flatMap(({ id, targets }) => targets.map((target) => [target, id])),
+    ),
+);
+
 const revisions = new Map<Topic, Signal<number>>();
 
 /** A number that rises whenever what a topic is about has changed. */

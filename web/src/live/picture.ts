@@ -1,6 +1,6 @@
 import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { epoch, streams } from "../api/farm";
+import { epoch, restarts, streams } from "../api/farm";
 import type { Instance } from "../api/schema";
 import { useLatest, useOnScreen } from "../lib/hooks";
 import { watchFrames } from "./frames";
@@ -43,8 +43,9 @@ export function usePicture(
   const fps = { live: offer?.live_fps, wall: Math.max(wallFPS, offer?.thumbnail_fps ?? 0), thumbnail: offer?.thumbnail_fps }[quality];
   const width = quality === "live" ? liveWidth : offer?.thumbnail_width;
 
+  const restart = quality === "live" && restarts.value.get(android.id);
   // What refused video may be over after a boot, a restart of the daemon or a change of settings.
-  useEffect(() => setRefusal(undefined), [android.uid, booted, epoch.value, offer]);
+  useEffect(() => setRefusal(undefined), [android.uid, booted, restart, epoch.value, offer]);
   useEffect(() => setShown(({ ratio }) => ({ ratio })), [android.uid, booted]);
 
   useEffect(() => {
