@@ -66,6 +66,12 @@ export const link = (scope: Page | Locator, name: string): Locator => scope.getB
 export const field = (scope: Page | Locator, label: string): Locator => scope.getByLabel(label, { exact: true });
 export const notices = (page: Page): Locator => page.getByRole("region", { name: "Notices" });
 
+/** Replaces the editor's text. Playwright's fill selects behind the editor's back, and may type before that has noticed. */
+export async function rewrite(page: Page, text: string): Promise<void> {
+  await page.locator(".cm-content").press("Control+a");
+  await page.keyboard.insertText(text);
+}
+
 /** The large screen, once it shows a picture that came this way. */
 export const screen = (page: Page, way: "h264" | "jpeg" = "h264"): Locator => page.locator(`.screen .glass[data-way=${way}]`);
 

@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import type { Instance, Task } from "../src/api/schema";
-import { accessible, button, expect, field, link, notices, test } from "./fixtures";
+import { accessible, button, expect, field, link, notices, rewrite, test } from "./fixtures";
 import { notes, startRun, typo, wireguard } from "./furnished";
 
 async function choose(page: Page, menu: string, item: string): Promise<void> {
@@ -106,12 +106,12 @@ test("the editor marks mistakes as they are typed, and loses nothing", async ({ 
   await expect(page.getByText("Valid")).toBeVisible();
   await expect(page.getByText("Not saved")).toBeHidden();
   const editor = page.getByRole("textbox", { name: "checkout" });
-  await editor.fill("steps:\n  - home\n  - tpa: Save\n");
+  await rewrite(page, "steps:\n  - home\n  - tpa: Save\n");
   await expect(page.locator(".cm-wrong")).toHaveText("tpa");
   await expect(page.locator(".cm-problem")).toContainText('did you mean "tap"');
   await accessible(page);
 
-  await editor.fill("steps:\n  - ");
+  await rewrite(page, "steps:\n  - ");
   await page.keyboard.type("scro");
   await page.getByRole("option", { name: "scroll_to" }).click();
   await page.keyboard.type("Mine");
@@ -164,6 +164,17 @@ test("profiles and gateways, and what depends on them", async ({ page, farm }) =
   await link(page, "VPN profiles").click();
   await button(page, "Remove oslo").click();
   await expect(page.getByRole("dialog")).toContainText("It is used by gateway office");
+});
+
+test("the dialog for an Android's network begins at what is set", async ({ page, farm }) => {
+  await farm.sf("vpn", "import", await farm.file("oslo.conf", wireguard()));
+  await farm.sf("create");
+  await farm.sf("set", "1", "network.mode=vpn", "network.vpn_profile=oslo");
+  await page.goto(await farm.link("android/1"));
+  await choose(page, "Actions", "Change the network…");
+  await submit(page, "Save");
+  await expect(notices(page)).toContainText("Saved");
+  expect((await farm.json<Instance>("info", "1")).spec?.network).toEqual({ mode: "vpn", vpn_profile: "oslo" });
 });
 
 test("settings, tokens and the audit log", async ({ page, farm }) => {
