@@ -1,5 +1,5 @@
 // Pictures of every page, light and dark, wide and narrow, in the folder that SF_SHOTS names.
-import { button, expect, field, screen, test } from "../e2e/fixtures";
+import { button, expect, field, rewrite, screen, test } from "../e2e/fixtures";
 import { furnish, notes, startRun } from "../e2e/furnished";
 
 const folder = process.env.SF_SHOTS ?? "test-results/shots";
@@ -84,10 +84,9 @@ test("screenshots", async ({ page, farm, faults }) => {
   await shoot("attention");
 
   await open("automation/flows/checkout");
-  await page
-    .locator(".cm-content")
-    .fill(
-      `package: ${notes}\nsteps:\n  - launch: {fresh: true}\n  - tpa: "desc:New note"\n  - type: {text: Milk, in: "id:title"}\n  - tap: Save\n`,
-    );
+  await rewrite(
+    page,
+    `package: ${notes}\nsteps:\n  - launch: {fresh: true}\n  - tpa: "desc:New note"\n  - type: {text: Milk, in: "id:title"}\n  - tap: Save\n`,
+  );
   await shoot("mistakes");
 });

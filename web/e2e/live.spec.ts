@@ -171,7 +171,8 @@ test("without an encoder the page says that it shows JPEG frames, and why", asyn
   await farm.sf("set", "1", "sim.faults=no-encoder");
   await page.goto(await farm.link("android/1"));
   await page.getByText("JPEG frames").click();
-  await expect(page.locator(".way")).toContainText(/encoder/i);
+  await expect(page.locator(".way").getByText(/encoder/i)).toBeVisible();
+  await page.getByText("JPEG frames", { exact: true }).click();
   const canvas = screen(page, "jpeg").locator("canvas");
   const launcher = await colourOf(canvas);
   await expect(touchable(page)).toBeVisible();

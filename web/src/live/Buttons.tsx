@@ -59,6 +59,8 @@ export function ScreenButtons({ android, sink }: { android: Instance; sink?: Sin
   useEffect(() => (hearing ? listen(id, (why) => [setHearing(false), failed(why)]) : undefined), [hearing, id]);
   const windows = useQuery(can("operate") && (() => api.get("/api/windows")), { topics: ["windows"] }).data;
   const speakers = useQuery(can("operate") && (() => api.get("/api/listen")), { topics: ["listen"] }).data;
+  // Taking its sound silences a phone's speaker, and shows a window on Android 11.
+  const disturbs = android.runtime === "phone" || android.android_version === "11";
   const press = (key: string) => () => sink?.({ type: "key", key });
 
   async function openWindow(): Promise<void> {
@@ -71,7 +73,15 @@ export function ScreenButtons({ android, sink }: { android: Instance; sink?: Sin
       {sink && <NavigationKeys sink={sink} />}
       <span class="gap" />
       {sink && <Button bare kind="quiet" icon={RotateCw} label="Rotate" onClick={() => sink({ type: "rotate" })} />}
-      <Button bare kind="quiet" icon={hearing ? Volume2 : VolumeX} label="Listen" pressed={hearing} onClick={() => setHearing(!hearing)} />
+      <Button
+        bare
+        kind="quiet"
+        needs={disturbs ? "operate" : undefined}
+        icon={hearing ? Volume2 : VolumeX}
+        label="Listen"
+        pressed={hearing}
+        onClick={() => setHearing(!hearing)}
+      />
       <Button
         bare
         kind="quiet"

@@ -117,10 +117,12 @@ function Way({ picture: { way, noVideo, retryVideo }, reach }: { picture: Pictur
           <summary>
             <span class="status warn">JPEG frames</span>
           </summary>
-          <p>
-            <Prose text={noVideo ?? ""} />
-          </p>
-          <Button label="Try video again" onClick={retryVideo} />
+          <div>
+            <p>
+              <Prose text={noVideo ?? ""} />
+            </p>
+            <Button label="Try video again" onClick={retryVideo} />
+          </div>
         </details>
       )}
       {reach?.way === "commands" && <p>A touch is made when you let go. Pinch and the clipboard need scrcpy.</p>}
