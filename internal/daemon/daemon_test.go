@@ -101,7 +101,7 @@ func TestTLS(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer login.Body.Close()
-	if cookies := login.Cookies(); len(cookies) != 2 || !cookies[0].Secure || !cookies[1].Secure {
+	if cookies := login.Cookies(); len(cookies) != 3 || !cookies[0].Secure || !cookies[1].Secure || !cookies[2].Secure {
 		t.Errorf("cookies: %v", cookies)
 	}
 	plain := dt.Must(client.New(strings.Replace(f.URL(), "https", "http", 1), f.Token))(t)

@@ -114,7 +114,7 @@ func TestAHomeOf030OpensWhole(t *testing.T) {
 	login := f.Raw("POST /api/auth/login", `{"token":"`+f.Token+`"}`)
 	defer func() {
 		f.Restarted()
-		if got := f.Raw("GET /api/auth/me", "", "Cookie: "+login.Header.Values("Set-Cookie")[1]); got.Status != 200 {
+		if got := f.Raw("GET /api/auth/me", "", "Cookie: "+login.Header.Get("Set-Cookie")); got.Status != 200 {
 			t.Errorf("a session after a restart: %+v", got)
 		}
 	}()

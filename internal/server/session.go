@@ -78,9 +78,9 @@ func (s *Server) login(x *exchange, req api.LoginRequest) (_ api.Session, err er
 		return api.Session{}, err
 	}
 	maxAge := int(math.Ceil(time.Until(until).Minutes())) * 60
-	x.setCookie(x.portCookie(), begun.secret, maxAge)
 	x.setCookie(sessionCookie, begun.secret, maxAge)
 	x.setCookie(csrfCookie, begun.csrf(), maxAge)
+	x.setCookie(x.portCookie(), begun.secret, maxAge)
 	return api.Session{CSRF: begun.csrf(), Expires: begun.Expires}, nil
 }
 
