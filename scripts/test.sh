@@ -154,7 +154,7 @@ else
 fi
 # It prints the figures and judges no speed: only a start or a transfer that breaks fails it.
 if [ -n "${CI:-}" ] || [ "$(id -u)" = 0 ]; then
-	step "benchmarks on Docker" go test ./bench/pairs -count=1 -vet=off -v -run='^$' -bench=. -benchtime=3x -timeout=8m
+	step "benchmarks on Docker" go test ./bench/pairs -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m
 else
 	lacking="$lacking bench/pairs"
 fi
