@@ -100,15 +100,21 @@ export function Rows({ androids, marked, toggle }: ListProps): JSX.Element {
             </th>
           </tr>
         </thead>
-        <tbody ref={body} style={{ "--before": `${before}px`, "--after": `${after}px` }}>
+        <tbody ref={body}>
+          <Gap height={before} />
           {androids.slice(first, last).map((android, i) => (
             <Row key={android.uid} android={android} marked={marked.has(android.uid)} toggle={latest} index={first + i} />
           ))}
+          <Gap height={after} />
         </tbody>
       </table>
     </div>
   );
 }
+
+/** Stands in for the rows that are far from the window, and do not exist. */
+// biome-ignore lint/a11y/noAriaHiddenOnFocusable: a row takes no focus
+const Gap = ({ height }: { height: number }): JSX.Element => <tr aria-hidden="true" style={{ height: `${height}px` }} />;
 
 function Row({ android, marked, toggle, index }: ItemProps & { index: number }): JSX.Element {
   return useMemo(
