@@ -32,13 +32,14 @@ test("screenshots", async ({ page, farm, faults }) => {
   await shoot("sign-in");
   await page.goto(await farm.link());
   await shoot("empty");
-  await farm.boot(8, "--name", "pixel", "--tag", "qa");
+  await farm.sf("config", "set", "stream.scrcpy_max_size", "0");
+  await farm.boot(8, "--name", "qa", "--tag", "qa");
   await farm.boot(2, "--name", "nightly", "--tag", "nightly", "--android", "14");
   await farm.sf("create", "-n", "2", "--runtime", "sim", "--name", "tablet", "--width", "1280", "--height", "800");
   await farm.sf("start", "11");
   const pages = await furnish(farm);
   await farm.sf("app", "launch", "4-5,11", "com.android.settings");
-  await farm.sf("device", "dark-mode", "5,7", "on");
+  await farm.sf("device", "dark-mode", "7", "on");
 
   for (const [name, address] of Object.entries(pages)) {
     if (!only.test(name)) continue;
@@ -58,9 +59,15 @@ test("screenshots", async ({ page, farm, faults }) => {
     await shoot(name, prepare);
   }
 
+  await farm.sf("app", "launch", "running", "com.android.settings");
+  await farm.sf("device", "dark-mode", "1,4,6,9", "on");
+  await open("control/1-9");
+  await button(page, "Broadcast").click();
+  await shoot("wall");
+
   await open("androids");
   await button(page, "Table").click();
-  for (const name of ["pixel-2", "pixel-3"]) await field(page, `Choose ${name}`).check();
+  for (const name of ["qa-2", "qa-3"]) await field(page, `Choose ${name}`).check();
   await shoot("table");
   await button(page, "Actions").click();
   await shoot("menu");

@@ -117,7 +117,7 @@ export function DocumentPage({
   );
   const buttons = (
     <>
-      {!unsavable && stored !== undefined && remove && <Button icon={Trash2} label="Remove" onClick={askRemove} />}
+      {!unsavable && stored !== undefined && remove && <Button bare icon={Trash2} label="Remove" onClick={askRemove} />}
       {actions?.(text)}
       {!unsavable && <Button kind="primary" icon={Save} label="Save" onClick={store} />}
     </>

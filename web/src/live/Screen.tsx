@@ -7,7 +7,7 @@ import { isUp } from "../api/select";
 import { Button, copy } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { failed } from "../ui/toast";
-import { boxOf } from "./elements";
+import { besideOf, boxOf } from "./elements";
 import { hoverReads } from "./Inspector";
 import type { Reach, Sink } from "./input";
 import type { Inspection } from "./inspect";
@@ -81,11 +81,14 @@ export function Screen({ android, sink, reach, inspection, readsOnHover, onDrop,
 
 function Outline({ inspection: { screen, element } }: { inspection: Inspection }): JSX.Element | null {
   if (!screen.data || !element) return null;
-  const low = (element.bounds[1] ?? 0) > screen.data.height / 2;
   return (
     <>
       <div class="outline" style={boxOf(screen.data, element)} />
-      {element.selector && <code class={low ? "outline-name top" : "outline-name"}>{element.selector}</code>}
+      {element.selector && (
+        <div class="outline-name" style={besideOf(screen.data, element)}>
+          <code>{element.selector}</code>
+        </div>
+      )}
     </>
   );
 }

@@ -14,6 +14,16 @@ export function boxOf(screen: Size, element: Element): Record<string, string> {
   return { left: `${left * 100}%`, top: `${top * 100}%`, width: `${(right - left) * 100}%`, height: `${(bottom - top) * 100}%` };
 }
 
+/** The style that sets a label beside an element, on the side that has more room. */
+export function besideOf(screen: Size, element: Element): Record<string, string> {
+  const { left, top, right, bottom } = edges(screen, element);
+  const from = (part: number): string => `calc(${Math.min(Math.max(part, 0), 0.9) * 100}% + 4px)`;
+  return {
+    ...(left <= 1 - right ? { left: from(left), right: "4px" } : { right: from(1 - right), left: "4px", textAlign: "right" }),
+    ...(top <= 1 - bottom ? { top: from(bottom) } : { bottom: from(1 - top) }),
+  };
+}
+
 export function centreOf(screen: Size, element: Element): Point {
   const { left, top, right, bottom } = edges(screen, element);
   return { x: (Math.max(left, 0) + Math.min(right, 1)) / 2, y: (Math.max(top, 0) + Math.min(bottom, 1)) / 2 };

@@ -5,7 +5,9 @@ import { api, at } from "../api/client";
 import { ended, tasks } from "../api/farm";
 import { useQuery } from "../api/query";
 import type { Output, Task } from "../api/schema";
+import { count } from "../lib/format";
 import { href } from "../lib/router";
+import { selectorOf } from "../lib/selector";
 import { AndroidLink } from "../ui/Android";
 import { Status, When } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -36,6 +38,11 @@ function Drawer({ unfolded }: { unfolded?: string }): JSX.Element {
   );
 }
 
+function targetsOf({ targets }: Task): string {
+  const ids = selectorOf(targets);
+  return ids.length > 16 ? count(targets.length, "Android") : `Android${targets.length > 1 ? "s" : ""} ${ids}`;
+}
+
 function Entry({ task, unfolded }: { task: Task; unfolded: boolean }): JSX.Element {
   const [open, setOpen] = useState(unfolded);
   return (
@@ -46,7 +53,8 @@ function Entry({ task, unfolded }: { task: Task; unfolded: boolean }): JSX.Eleme
             <Prose text={task.title} />
           </span>
           <span class="hint">
-            {task.id} · {task.owner} · <When time={task.created} />
+            {task.id} · {task.targets.length > 0 && `${targetsOf(task)} · `}
+            {task.owner} · <When time={task.created} />
             {task.message && ` · ${task.message}`}
           </span>
           {!ended(task) && task.total > 1 && <progress max={task.total} value={task.current} aria-label="Androids done" />}

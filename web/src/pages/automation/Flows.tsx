@@ -126,7 +126,7 @@ export function FlowPage({ name }: { name: string }): JSX.Element {
       remove={() => api.delete("/api/automation/flows/{name}", at({ name }))}
       actions={(text) => (
         <>
-          {data.text !== undefined && <Button needs="admin" icon={Copy} label="Save a copy" onClick={() => askName(text)} />}
+          {data.text !== undefined && <Button bare needs="admin" icon={Copy} label="Save a copy" onClick={() => askName(text)} />}
           <Button needs="operate" icon={CirclePlay} label="Run" onClick={() => openRun(text === data.text ? { name } : { name, text })} />
         </>
       )}

@@ -14,8 +14,9 @@ import { Table, Titled } from "../../ui/Table";
 
 const limit = 500;
 
-/** A socket that only looks. One for input or a terminal is always listed. */
-const watches = ({ status, path }: AuditEntry): boolean => status === 101 && !/\/(input\/live|terminal)$/.test(path);
+/** An entry that changed nothing: the editor's check of a flow, or a socket other than for input or a terminal. */
+const watches = ({ status, path }: AuditEntry): boolean =>
+  (status === 200 && path.endsWith("/validate")) || (status === 101 && !/\/(input\/live|terminal)$/.test(path));
 
 const wordsOf = ({ actor, address, method, path, detail, task, status }: AuditEntry): string =>
   [actor, address, method, path, detail, task, status].join(" ").toLowerCase();
@@ -33,7 +34,7 @@ export function Audit(): JSX.Element {
     <div class="card">
       <div class="toolbar">
         <Search label={`Filter the last ${limit} entries`} value={filter} onChange={setFilter} />
-        <Check label="Who watched" checked={watchers} onChange={setWatchers} />
+        <Check label="Also who only looked" checked={watchers} onChange={setWatchers} />
         <Check label="Requests without a token" checked={anonymous} onChange={setAnonymous} />
         <div class="row end">
           <Button icon={ShieldCheck} label="Verify" onClick={async () => setVerdict(await api.get("/api/audit/verify"))} />
