@@ -147,7 +147,7 @@ step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
 step "sf demo" demo
-if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/chromium}" ] && command -v ffmpeg >/dev/null; }; then
+if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/chromium}" ] && command -v ffmpeg >/dev/null && command -v adb >/dev/null; }; then
 	step "the panel in Chromium" in_web npm run --silent e2e
 else
 	lacking="$lacking web/e2e"

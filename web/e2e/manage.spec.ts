@@ -1,5 +1,9 @@
+import { execFileSync } from "node:child_process";
+import { mkdir, readFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { Page } from "@playwright/test";
 import type { Instance, Task } from "../src/api/schema";
+import { Farm } from "./farm";
 import { accessible, button, expect, field, link, notices, rewrite, test } from "./fixtures";
 import { notes, startRun, typo, wireguard } from "./furnished";
 
@@ -219,4 +223,35 @@ test("the theme follows the system until one is chosen", async ({ page, farm }) 
   await button(page, "Light theme").click();
   await page.reload();
   await expect.poll(background).toBeGreaterThan(200);
+});
+
+test("a device is attached once it trusts our key, and gets a reverse port", async ({ page, farm }) => {
+  // Another farm's ADB port stands for the phone.
+  const other = await Farm.create();
+  try {
+    await other.boot(1);
+    const { serial } = await other.json<Instance>("info", "1");
+    const key = join(farm.home, ".android", "adbkey");
+    await mkdir(dirname(key));
+    execFileSync("adb", ["keygen", key], { env: { PATH: process.env.PATH, HOME: farm.home }, stdio: "ignore" });
+
+    const theirs = await page.context().newPage();
+    await theirs.goto(await other.link("settings/tokens"));
+    await button(theirs, "Trust a key").click();
+    await submit(theirs, "Trust", { "Public key": await readFile(`${key}.pub`, "utf8"), Name: "neighbour" });
+    await expect(button(theirs, "Remove neighbour")).toBeVisible();
+    await theirs.close();
+
+    await page.goto(await farm.link("androids"));
+    await button(page, "Attach phones").click();
+    await submit(page, "Attach", { Devices: serial });
+    await expect(page.locator(".tile .glass[data-way]")).toBeVisible();
+    await page.goto(`${farm.url}/#/android/1/network`);
+    await button(page, "Add a port").click();
+    await submit(page, "Add", { "Port on the Android": "8080", Server: new URL(farm.url).host });
+    await expect(page.getByRole("cell", { name: "127.0.0.1:8080" })).toBeVisible();
+    await page.goto("about:blank");
+  } finally {
+    await other.remove();
+  }
 });
