@@ -111,10 +111,11 @@ panel_is_fresh() {
 	}
 }
 
-installed() {
-	wait "$installer"
+# awaited waits for a process that ran beside other steps, and prints its log.
+awaited() {
+	wait "$1"
 	code=$?
-	cat "$work/install.log"
+	cat "$2"
 	return $code
 }
 
@@ -125,7 +126,7 @@ step "go mod tidy" go mod tidy -diff
 step "build" build
 step "go vet" go vet ./...
 step "golangci-lint" lint
-step "install" installed
+step "install" awaited "$installer" "$work/install.log"
 lacking=
 if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
 	step "shellcheck" shellcheck .ci/run ./*/*.sh
@@ -152,14 +153,16 @@ if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/
 else
 	lacking="$lacking web/e2e"
 fi
+# It fails if a replay does, and only prints what a tap costs. As no speed is judged, it runs beside the next.
+go test ./bench/flows -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m >"$work/flows.log" 2>&1 &
+flows=$!
 # It prints the figures and judges no speed: only a start or a transfer that breaks fails it.
 if [ -n "${CI:-}" ] || [ "$(id -u)" = 0 ]; then
 	step "benchmarks on Docker" go test ./bench/pairs -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m
 else
 	lacking="$lacking bench/pairs"
 fi
-# It fails if a replay does, and only prints what a tap costs.
-step "benchmarks of flows" go test ./bench/flows -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m
+step "benchmarks of flows" awaited "$flows" "$work/flows.log"
 # These mostly compute figures, which under the race detector takes ten times as long.
 # shellcheck disable=SC2046 # a list of words
 step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/teach" $(go list ./... | grep -Ev '/bench/(match|teach)$')
