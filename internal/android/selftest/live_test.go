@@ -53,7 +53,7 @@ func TestLiveChecks(t *testing.T) {
 				return reply
 			}
 			ask(scrcpy.SetClipboard{Sequence: 1, Text: "the owner's"})
-			before := p.state()
+			before := p.timelessState()
 			p.rewrite = func(check, service string) string {
 				return strings.Replace(service, c.broken[check][0], c.broken[check][1], 1)
 			}
@@ -76,7 +76,7 @@ func TestLiveChecks(t *testing.T) {
 					t.Errorf("docs/selftest.md lacks %s", check.id)
 				}
 			}
-			if diff := cmp.Diff(before, p.state()); diff != "" || result(report, "restore").Status != ok {
+			if diff := cmp.Diff(before, p.timelessState()); diff != "" || result(report, "restore").Status != ok {
 				t.Error(diff, result(report, "restore"))
 			}
 			if got := ask(scrcpy.GetClipboard{}).Clipboard; got != "the owner's" {

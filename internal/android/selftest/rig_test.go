@@ -119,9 +119,14 @@ func (p *phone) selftest(ctx context.Context) api.SelftestReport {
 
 // state is all that a selftest must leave as it was.
 func (p *phone) state() string {
+	return p.timelessState() + p.sh("screencap -p | md5sum")
+}
+
+// timelessState is state without the screen's picture, whose clock moves on in a test that runs in real time.
+func (p *phone) timelessState() string {
 	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop | grep -vF "[]"; pm list packages -e; for n in global system secure; do settings list $n; done
 		dumpsys power | grep mWakefulness=; dumpsys window policy | grep -i showing=; dumpsys input_method | grep mInputShown=
-		dumpsys activity activities | grep 'Hist '; dumpsys window | grep mFocusedApp=; screencap -p | md5sum`)
+		dumpsys activity activities | grep 'Hist '; dumpsys window | grep mFocusedApp=`)
 }
 
 func result(report api.SelftestReport, id string) api.Check {
