@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"sync"
 
@@ -54,8 +53,6 @@ func main() {
 
 func hostCommand(packages []string, race bool) *exec.Cmd {
 	args, env := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=15m"}, append(os.Environ(), lab.HandOverEnv+"=1")
-	// Many packages mostly wait, for Docker, a tunnel or a time limit, so one more runs than there are cores.
-	args = append(args, fmt.Sprint("-p=", runtime.NumCPU()+1))
 	if race {
 		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
 	}
