@@ -102,6 +102,8 @@ type Installation struct {
 type App struct {
 	Package     string `json:"package"`
 	VersionCode int64  `json:"version_code"`
+	System      bool   `json:"system,omitempty" doc:"It came with the Android."`
+	Disabled    bool   `json:"disabled,omitempty"`
 }
 
 // AppList lists an Android's packages.

@@ -104,7 +104,7 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
-	Changed   []Topic    `json:"changed,omitempty" enum:"datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,audit,usage,windows,listen" doc:"What else has changed, and is to be read again."`
+	Changed   []Topic    `json:"changed,omitempty" enum:"apps,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,audit,usage,windows,listen" doc:"What else has changed, and is to be read again."`
 }
 
 // Topic is a kind of thing that the farm keeps, besides Androids and tasks.
@@ -112,6 +112,7 @@ type Topic string
 
 // The topics.
 const (
+	TopicApps       Topic = "apps" // the library, and what is installed
 	TopicDatasets   Topic = "datasets"
 	TopicRecordings Topic = "recordings"
 	TopicPrograms   Topic = "programs"

@@ -57,7 +57,7 @@ type feed struct {
 // hears reports whether a caller may read what a topic is about.
 func hears(caller *auth.Caller, topic api.Topic) bool {
 	switch topic {
-	case api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
+	case api.TopicApps, api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
 		api.TopicSchedules, api.TopicNetwork, api.TopicHelpers, api.TopicWindows, api.TopicListen:
 		return caller.Has(api.ScopeRead)
 	case api.TopicFixes, api.TopicImages, api.TopicUsage:
