@@ -35,6 +35,7 @@ type Task struct {
 	Progress map[int]Progress `json:"progress,omitempty" doc:"The Androids that are being worked on now."`
 	States   map[int]RunState `json:"states,omitempty" doc:"Only for a run: queued, running, done, failed, needs_attention or cancelled, for each Android."`
 	Output   map[int]Output   `json:"output,omitempty" doc:"Only when one task is read."`
+	Outcome  *Output          `json:"outcome,omitempty" doc:"The output of a task without targets. Only when one task is read."`
 	Revision int64            `json:"revision" doc:"Differs after each change."`
 	Created  time.Time        `json:"created"`
 	Started  time.Time        `json:"started,omitzero"`
@@ -75,6 +76,7 @@ type Output struct {
 	Shell    *ShellOutput    `json:"shell,omitempty"`
 	Run      *RunReport      `json:"run,omitempty"`
 	Suite    *Tally          `json:"suite,omitempty" doc:"For a run that is sharded, retried or of many cases: those that ended on this Android. The run's report has the rest."`
+	Backup   *BackupOutput   `json:"backup,omitempty"`
 	Selftest *SelftestReport `json:"selftest,omitempty"`
 }
 
@@ -113,6 +115,7 @@ type Topic string
 // The topics.
 const (
 	TopicApps       Topic = "apps" // the library, and what is installed
+	TopicBackups    Topic = "backups"
 	TopicDatasets   Topic = "datasets"
 	TopicRecordings Topic = "recordings"
 	TopicPrograms   Topic = "programs"

@@ -136,6 +136,9 @@ func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, wi
 			t.Output[o.android] = *o.output
 		}
 	}
+	if outcome, ok := t.Output[Farm]; ok {
+		t.Outcome = &outcome
+	}
 	maps.DeleteFunc(t.Output, func(android int, _ api.Output) bool {
 		_, shown := t.Results[android]
 		return !shown
