@@ -21,6 +21,13 @@ export CGO_ENABLED=0
 # Compiling is half of a first run. Nothing here needs a debugger's tables, and
 # memory is cheaper than the collector's time.
 export GOFLAGS="${GOFLAGS:-} -gcflags=all=-dwarf=false" GOGC=400
+# The race detector slows these tenfold, and they only compute. None may use a
+# generic type of sync: the linker would give its unwatched copy to all the rest.
+for pattern in image/... compress/flate hash/adler32 golang.org/x/image/vector modernc.org/sqlite/lib; do
+	GOFLAGS="$GOFLAGS '-gcflags=$pattern=-race=false -d=checkptr=0 -dwarf=false'"
+done
+# It would also sleep for a second as each program ends.
+export GORACE=atexit_sleep_ms=0
 # The tests that run sf or the stand-in for Android take them from here.
 export SF_BUILT="$work/built"
 # A commit gets the same verdict every time.
@@ -36,17 +43,9 @@ step() {
 	"$@" || failed="$failed, $name"
 }
 
-# elsewhere runs a command for another system. That code is never run, so it is not optimised.
-elsewhere() {
-	target=$1
-	shift
-	GOOS=${target%/*} GOARCH=${target#*/} GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" "$@"
-}
-
 build() {
 	go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin &&
-		elsewhere darwin/arm64 go build ./... &&
-		elsewhere windows/amd64 go build ./...
+		go run ./lab/typecheck darwin/arm64 windows/amd64
 }
 
 build_racing() {
@@ -71,9 +70,9 @@ lint() {
 	# gone, its nolint comments cannot be read and old findings come back.
 	export GOLANGCI_LINT_CACHE="$work/lint"
 	"$linter" run --allow-serial-runners ./... || return
-	# Build tags hide some files from that run.
+	# Build tags hide some files from that run. What is compiled for it is never run, so it is not optimised.
 	# shellcheck disable=SC2046 # a list of words
-	elsewhere windows/amd64 "$linter" run --allow-serial-runners \
+	GOOS=windows GOARCH=amd64 GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" "$linter" run --allow-serial-runners \
 		$(go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
 }
 
