@@ -76,9 +76,10 @@ type CreateRequest struct {
 	Template Spec   `json:"template,omitzero"`
 }
 
-// CloneRequest makes an Android with the settings of another.
+// CloneRequest makes Androids with the settings of another.
 type CloneRequest struct {
-	Name     string `json:"name,omitempty"`
+	Count    int    `json:"count,omitempty" doc:"1 if left out."`
+	Name     string `json:"name,omitempty" doc:"With a count above 1, each name ends in its Android's id."`
 	WithData bool   `json:"with_data,omitempty" doc:"Copy its apps and their data too. It must be stopped."`
 }
 
