@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/daemon"
 	"github.com/superfarm/superfarm/internal/network/router"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
-	"github.com/superfarm/superfarm/internal/runtime/docker"
+	"github.com/superfarm/superfarm/internal/runtime/docker/tool"
 )
 
 func main() {
@@ -32,8 +32,8 @@ func run(ctx context.Context, args []string) (status int) {
 	switch {
 	case len(args) == 1 && args[0] == sidecar.Command:
 		err = router.Main(ctx)
-	case len(args) == 2 && args[0] == docker.ToolCommand:
-		err = docker.Tool(ctx, args[1])
+	case len(args) == 1 && args[0] == tool.Command:
+		err = tool.Main(ctx, os.Stdin, os.Stdout)
 	default:
 		return cli.Main(ctx, args, cli.System(), serve)
 	}

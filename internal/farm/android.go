@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/superfarm/superfarm/api"
@@ -46,6 +45,8 @@ type android struct {
 	log     []api.LogEvent
 	probe   device.Probe // from the last connection
 	session *session     // nil while it is not meant to run
+	holds   int          // how many keep it down for the sake of its data
+	hadRoom bool         // it was booted when the first of those came
 }
 
 // session lasts from a start to the next stop, across lost connections.
@@ -195,7 +196,7 @@ func (a *android) view(cfg *config.Config) api.Instance {
 	defer a.mu.Unlock()
 	rec, plan := a.rec, a.rec.plan(cfg)
 	v := api.Instance{
-		ID: a.id, UID: rec.uid, Name: cmp.Or(rec.spec.Name, "android-"+strconv.Itoa(a.id)), Tags: append([]string{}, rec.spec.Tags...),
+		ID: a.id, UID: rec.uid, Name: rec.name(), Tags: append([]string{}, rec.spec.Tags...),
 		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated || seen.Simulated, Busy: busy,
 		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: cmp.Or(seen.Image, rec.spec.Image), DataVolume: plan.Volume,
 		Containers: seen.Containers, Contents: seen.Contents, GPU: seen.GPU, Net: seen.Net,

@@ -1,38 +1,63 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/datadir"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-const maxPath = 4096
+const (
+	maxPath = 4096
+	// copiesAtOnce is how many Androids of one task have their data copied at a time.
+	copiesAtOnce = 4
+)
 
-// Clone starts a task that makes an Android with the settings of another, and an
-// identity of its own. The new one is the task's target.
+// Clone starts a task that makes Androids with the settings of another, and
+// identities of their own. The new ones are the task's targets.
 func (f *Farm) Clone(ctx context.Context, caller *auth.Caller, id int, req api.CloneRequest) (api.Task, error) {
 	a, err := f.find(caller, api.ScopeOperate, "clone an Android", id)
 	if err != nil {
 		return api.Task{}, err
 	}
-	rec, from := a.record(), runtime.Data{}
-	switch {
-	case a.info.Attached:
+	d, err := a.data(nil)
+	if err != nil {
 		return api.Task{}, api.Errorf(api.CodeRefused, "Android %d is %s, which cannot be cloned", id, a.info.Noun)
-	case req.WithData && rec.running:
-		return api.Task{}, api.Errorf(api.CodeConflict, "Android %d runs, and a copy of data that is being written may not boot; `sf stop %[1]d` first", id)
-	case req.WithData && (rec.started || rec.spec.DataVolume != ""):
-		from.Volume = rec.plan(f.opts.Config()).Volume
 	}
-	spec := rec.spec
-	spec.Name, spec.Autostart, spec.DataVolume, spec.Device.Serial, spec.Device.AndroidID = req.Name, false, "", "", ""
-	return f.createFrom(ctx, caller, api.CreateRequest{Runtime: rec.runtime, Template: spec}, from, "clone", fmt.Sprintf("a clone of Android %d", id))
+	info, what := d.Info(), fmt.Sprintf("a clone of Android %d", id)
+	create := api.CreateRequest{Count: req.Count, Name: req.Name, Runtime: info.Runtime, Template: withoutIdentity(info.Spec)}
+	switch {
+	case req.WithData && info.Running:
+		return api.Task{}, api.Errorf(api.CodeConflict, "Android %d runs, and a copy of data that is being written may not boot; `sf stop %[1]d` first", id)
+	case !req.WithData || !info.Exists:
+		return f.createFrom(ctx, caller, create, Filling{Kind: "clone", Fill: func(context.Context, *Data) (string, error) { return what, nil }}, false)
+	}
+	release, err := a.keepDown(ctx)
+	if err != nil {
+		return api.Task{}, err
+	}
+	info, unpin, err := d.pinned()
+	if err != nil {
+		release()
+		return api.Task{}, err
+	}
+	return f.CreateFrom(ctx, caller, create, Filling{
+		Kind: "clone", Origin: info.Origin, Fill: copyOf(info.Origin, runtime.Source{Volume: info.Volume}, what),
+		Cleanup: func() { unpin(); release() },
+	})
+}
+
+// withoutIdentity returns the part of a spec that another Android can share.
+func withoutIdentity(spec api.Spec) api.Spec {
+	spec.Name, spec.Autostart, spec.DataVolume, spec.Device.Serial, spec.Device.AndroidID = "", false, "", "", ""
+	return spec
 }
 
 // Import starts a task that makes an Android from a copy of a /data folder.
@@ -40,56 +65,108 @@ func (f *Farm) Import(ctx context.Context, caller *auth.Caller, req api.ImportRe
 	if err := caller.Require(api.ScopeAdmin, "read a folder of the host"); err != nil {
 		return api.Task{}, err
 	}
-	switch {
-	case !filepath.IsAbs(req.From) || len(req.From) > maxPath:
+	if !filepath.IsAbs(req.From) || len(req.From) > maxPath {
 		return api.Task{}, api.Errorf(api.CodeValidation, "from: %.100q will not do; give the absolute path of a folder on the daemon's machine (at most %d bytes)", req.From, maxPath)
-	case req.Template.DataVolume != "":
-		return api.Task{}, api.Errorf(api.CodeValidation, "data_volume: a folder is copied into a new volume, never into an adopted one; give one of the two")
 	}
-	create := api.CreateRequest{Name: req.Name, Runtime: req.Runtime, Template: req.Template}
-	return f.createFrom(ctx, caller, create, runtime.Data{Folder: filepath.Clean(req.From)}, "import", "made from a copy of the folder")
+	origin := Origin{Runtime: cmp.Or(req.Runtime, f.opts.Config().Android.Runtime)}
+	return f.CreateFrom(ctx, caller, api.CreateRequest{Name: req.Name, Template: req.Template}, Filling{
+		Kind: "import", Origin: origin, Fill: copyOf(origin, runtime.Source{Folder: filepath.Clean(req.From)}, "made from a copy of the folder"),
+	})
 }
 
-// createFrom creates one Android, and deletes it again unless it gets its data.
-func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.CreateRequest, from runtime.Data, kind, what string) (api.Task, error) {
-	made, err := f.create(ctx, caller, req, from != runtime.Data{})
+func copyOf(origin Origin, from runtime.Source, what string) func(context.Context, *Data) (string, error) {
+	return func(ctx context.Context, d *Data) (string, error) {
+		stats, err := d.replace(ctx, origin, from)
+		return what + howCopied(stats), err
+	}
+}
+
+func howCopied(stats datadir.Stats) string {
+	if stats.Reflinked {
+		return ", with reflinks"
+	}
+	return ""
+}
+
+// Filling says how new Androids get their data.
+type Filling struct {
+	// Kind and Title are the task's. Without a title it has its kind.
+	Kind, Title string
+	// Origin gives the runtime and the version, unless the request does.
+	Origin Origin
+	// Fill calls Replace, once, and says in a few words what the Android is.
+	Fill func(context.Context, *Data) (detail string, err error)
+	// Cleanup, if not nil, runs once the task is over or was refused.
+	Cleanup func()
+}
+
+// CreateFrom starts a task that creates Androids, stopped, and fills each. They
+// are its targets. One that does not get its data whole is deleted again, after a
+// crash by the next daemon, and cannot be started before that.
+func (f *Farm) CreateFrom(ctx context.Context, caller *auth.Caller, req api.CreateRequest, with Filling) (api.Task, error) {
+	req.Runtime = cmp.Or(req.Runtime, with.Origin.Runtime)
+	req.Template.AndroidVersion = cmp.Or(req.Template.AndroidVersion, with.Origin.Version)
+	return f.createFrom(ctx, caller, req, with, true)
+}
+
+func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.CreateRequest, with Filling, filling bool) (api.Task, error) {
+	var made []*android
+	cleanup := func() {
+		for _, a := range made {
+			if a.record().filling { // its job never began
+				_ = a.discard(ctx) // if it stays, it shows why
+			}
+		}
+		if with.Cleanup != nil {
+			with.Cleanup()
+		}
+	}
+	err := with.check(req, filling)
+	if err == nil {
+		made, err = f.create(ctx, caller, req, filling)
+	}
 	if err != nil {
+		cleanup()
 		return api.Task{}, err
 	}
-	a := f.byID(made[0].ID)
-	if a == nil {
-		return api.Task{}, deleted(made[0].ID)
+	byID := map[int]*android{}
+	spec := task.Spec{Kind: with.Kind, Title: cmp.Or(with.Title, with.Kind), Hold: task.HoldLife, Parallel: copiesAtOnce, Cleanup: cleanup}
+	for _, a := range made {
+		byID[a.id], spec.Targets = a, append(spec.Targets, a.id)
 	}
-	undo := func(ctx context.Context, cause error) error {
-		return errors.Join(cause, a.order(context.WithoutCancel(ctx), change{Action: api.ActionDelete, Force: true}))
-	}
-	spec := task.Spec{Kind: kind, Title: kind, Targets: []int{a.id}, Hold: task.HoldLife}
-	started, err := f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
-		if err := a.fill(ctx, from, job); err != nil {
-			return "", undo(ctx, err)
+	started, err := f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (detail string, err error) {
+		a := byID[job.Android]
+		d, err := a.data(reporter(job))
+		if err == nil {
+			detail, err = with.Fill(ctx, d)
 		}
-		return fmt.Sprintf("%s; `sf start %d` boots it", what, a.id), nil
+		if err == nil && a.record().filling {
+			err = errors.New("it was given no data")
+		}
+		if err != nil {
+			return "", errors.Join(err, a.discard(ctx))
+		}
+		return fmt.Sprintf("%s; `sf start %d` boots it", detail, a.id), nil
 	})
-	if err != nil {
-		return api.Task{}, undo(ctx, err)
+	if err != nil && !filling {
+		for _, a := range made {
+			err = errors.Join(err, a.discard(ctx))
+		}
 	}
-	return started, nil
+	return started, err
 }
 
-func (a *android) fill(ctx context.Context, from runtime.Data, job *task.Job) error {
-	if from == (runtime.Data{}) {
+func (with Filling) check(req api.CreateRequest, filling bool) error {
+	switch {
+	case !filling:
 		return nil
+	case req.Template.DataVolume != "":
+		return api.Errorf(api.CodeValidation, "data_volume: data is copied into a new volume, never into an adopted one; give one of the two")
 	}
-	copier, ok := a.runtime.(runtime.Copier)
-	if !ok {
-		return api.Errorf(api.CodeRefused, "data cannot be copied into %s", a.info.Noun)
-	}
-	if err := copier.CopyData(ctx, a.record().plan(a.farm.opts.Config()), from, reporter(job)); err != nil {
-		return err
-	}
-	if err := a.rewrite(ctx, func(r *record) { r.started, r.filling = true, false }); err != nil {
-		return err
-	}
-	a.update(func() { a.state = a.restingState() })
-	return nil
+	return with.Origin.fits(Origin{req.Runtime, req.Template.AndroidVersion})
+}
+
+// discard deletes an Android that was never of use.
+func (a *android) discard(ctx context.Context) error {
+	return a.order(context.WithoutCancel(ctx), change{Action: api.ActionDelete, Force: true})
 }

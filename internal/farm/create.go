@@ -3,8 +3,6 @@ package farm
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"fmt"
 
 	"github.com/superfarm/superfarm/api"
@@ -21,10 +19,18 @@ const (
 
 // Create makes Androids, stopped: all that were asked for, or none.
 func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRequest) ([]api.Instance, error) {
-	return f.create(ctx, caller, req, false)
+	made, err := f.create(ctx, caller, req, false)
+	if err != nil {
+		return nil, err
+	}
+	views := make([]api.Instance, len(made))
+	for i, a := range made {
+		views[i] = a.view(f.opts.Config())
+	}
+	return views, nil
 }
 
-func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRequest, filling bool) ([]api.Instance, error) {
+func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRequest, filling bool) ([]*android, error) {
 	if err := caller.Require(api.ScopeOperate, "create Androids"); err != nil {
 		return nil, err
 	}
@@ -76,10 +82,11 @@ func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 	if err := saveRecords(ctx, f.opts.DB, records...); err != nil {
 		return nil, err
 	}
-	for _, rec := range records {
-		f.add(rec, nil)
+	made := make([]*android, count)
+	for i, rec := range records {
+		made[i] = f.add(rec, nil)
 	}
-	return f.views(ids), nil
+	return made, nil
 }
 
 func (f *Farm) runtimeToCreate(name string) (runtime.Runtime, error) {
@@ -105,9 +112,7 @@ func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
 	for id := 1; id <= maxID && len(records) < count; id++ {
 		// An id that a task still holds is not free: the newcomer would be busy.
 		if f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" {
-			var uid [16]byte
-			rand.Read(uid[:])
-			records = append(records, record{id: id, runtime: runtime, uid: hex.EncodeToString(uid[:]), created: store.Now()})
+			records = append(records, record{id: id, runtime: runtime, uid: newUID(), created: store.Now()})
 		}
 	}
 	if len(records) < count {

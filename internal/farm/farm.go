@@ -62,6 +62,11 @@ type Farm struct {
 
 	// writing makes checking, storing and applying a change to records one step.
 	writing sync.Mutex
+	// It also guards these.
+	snapshots map[string]snapshot
+	pins      map[string]int // of volumes, by name
+
+	unswept chan struct{} // a loose volume would not go
 
 	mu       sync.RWMutex
 	androids map[int]*android
@@ -71,6 +76,7 @@ type Farm struct {
 func Open(ctx context.Context, opts Options) (*Farm, error) {
 	f := &Farm{
 		opts: opts, runtimes: map[string]runtime.Runtime{}, androids: map[int]*android{},
+		pins: map[string]int{}, unswept: make(chan struct{}, 1),
 		starts: semaphore.NewWeighted(int64(opts.Config().Performance.StartConcurrency)),
 		turns:  newTurnstile(opts.Config().Performance.StartConcurrency),
 	}
@@ -86,6 +92,9 @@ func Open(ctx context.Context, opts Options) (*Farm, error) {
 			return nil, fmt.Errorf("Android %d has the runtime %q, which a newer sf must have given it: upgrade sf", rec.id, rec.runtime)
 		}
 		f.androids[rec.id] = f.newAndroid(rec)
+	}
+	if f.snapshots, err = loadSnapshots(ctx, opts.DB); err != nil {
+		return nil, fmt.Errorf("reading the snapshots: %w", err)
 	}
 	f.life, f.stop = context.WithCancelCause(context.Background())
 	return f, nil
@@ -108,6 +117,7 @@ func (f *Farm) Start(ports Ports) {
 			f.wg.Go(func() { _ = a.order(f.life, change{Action: api.ActionDelete}) }) // if it stays, it shows why
 		}
 	}
+	f.wg.Go(f.keepSweeping)
 	if cfg.ADB.AutoAttach {
 		f.watchDevices()
 	}

@@ -71,9 +71,9 @@ const strayPause = 2 * time.Second
 // stop failed, or someone else started it.
 func (a *android) strays() bool {
 	a.mu.Lock()
-	rec, failed := a.rec, a.state == api.StateError
+	rec, failed, held := a.rec, a.state == api.StateError, a.holds > 0
 	a.mu.Unlock()
-	return a.keeper != nil && !rec.running && (failed || slices.ContainsFunc(a.keeper.Observe(rec.plan(a.farm.opts.Config())).Containers,
+	return a.keeper != nil && (!rec.running || held) && (failed || slices.ContainsFunc(a.keeper.Observe(rec.plan(a.farm.opts.Config())).Containers,
 		func(c api.Container) bool { return c.State == "running" }))
 }
 
@@ -109,7 +109,7 @@ func wantRunning(r *record) { r.running, r.started = true, true }
 func wantStopped(r *record) { r.running = false }
 
 func (a *android) obey(ctx context.Context, c change) error {
-	if a.record().filling && c.Action != api.ActionStop && c.Action != api.ActionDelete {
+	if a.record().filling && !slices.Contains([]api.Action{api.ActionStop, api.ActionDelete, actionHold, actionRelease}, c.Action) {
 		return api.Errorf(api.CodeRefused, "the data for Android %d has not been copied whole; `sf rm %[1]d`, and make it again", a.id)
 	}
 	switch c.Action {
@@ -130,13 +130,20 @@ func (a *android) obey(ctx context.Context, c change) error {
 		return a.start(ctx, c.Force)
 	case api.ActionDelete:
 		return a.remove(ctx, c)
+	case actionHold:
+		return a.beginHold(ctx)
+	case actionRelease:
+		a.endHold()
+		return nil
+	case actionDismantle:
+		return a.takeDown(ctx, "stopped", true, true)
 	default:
 		return fmt.Errorf("unknown action %q", c.Action)
 	}
 }
 
 func (a *android) start(ctx context.Context, force bool) error {
-	if err := a.rewrite(ctx, wantRunning); err != nil {
+	if err := a.rewrite(ctx, wantRunning); err != nil || a.held() {
 		return err
 	}
 	a.mu.Lock()
@@ -175,6 +182,9 @@ func (a *android) takeDown(ctx context.Context, why string, remove, keepData boo
 
 func (a *android) remove(ctx context.Context, c change) error {
 	f := a.farm
+	if a.held() {
+		return api.Errorf(api.CodeBusy, "the data of Android %d is being copied; wait for that, or cancel its task, which `sf tasks` shows", a.id)
+	}
 	if err := a.rewrite(ctx, wantStopped); err != nil {
 		return err
 	}

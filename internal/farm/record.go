@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type record struct {
 	filling  bool // data is still to be copied into it
 	created  time.Time
 }
+
+func (r record) name() string { return cmp.Or(r.spec.Name, "android-"+strconv.Itoa(r.id)) }
 
 // plan fills in what the spec leaves to the farm.
 func (r record) plan(cfg *config.Config) runtime.Plan {
@@ -74,19 +77,23 @@ func loadRecords(ctx context.Context, db *sql.DB) ([]record, error) {
 func saveRecords(ctx context.Context, db *sql.DB, records ...record) error {
 	return store.Tx(ctx, db, func(tx *sql.Tx) error {
 		for _, r := range records {
-			_, err := tx.Exec(`
-				INSERT INTO androids (id, runtime, source, uid, volume, spec, reverses, running, started, filling, created)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-				ON CONFLICT (id) DO UPDATE SET
-					spec = excluded.spec, reverses = excluded.reverses, running = excluded.running, started = excluded.started, filling = excluded.filling`,
-				r.id, r.runtime, r.source, r.uid, r.volume, store.JSON{V: r.spec}, store.JSON{V: r.reverses},
-				r.running, r.started, r.filling, store.Time{V: &r.created})
-			if err != nil {
+			if err := r.save(tx); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (r record) save(tx *sql.Tx) error {
+	_, err := tx.Exec(`
+		INSERT INTO androids (id, runtime, source, uid, volume, spec, reverses, running, started, filling, created)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET volume = excluded.volume,
+			spec = excluded.spec, reverses = excluded.reverses, running = excluded.running, started = excluded.started, filling = excluded.filling`,
+		r.id, r.runtime, r.source, r.uid, r.volume, store.JSON{V: r.spec}, store.JSON{V: r.reverses},
+		r.running, r.started, r.filling, store.Time{V: &r.created})
+	return err
 }
 
 func deleteRecord(ctx context.Context, db *sql.DB, id int) error {

@@ -67,6 +67,9 @@ func (f *Farm) check(rec *record) error {
 		return err
 	}
 	if volume := rec.spec.DataVolume; volume != "" {
+		if name := f.snapshotIn(volume); name != "" {
+			return api.Errorf(api.CodeConflict, "data_volume: %s holds the snapshot %s; `sf create --from %[2]s` makes an Android from that", volume, name)
+		}
 		for _, a := range f.all() {
 			a.mu.Lock()
 			owns := volume == a.rec.volume

@@ -85,15 +85,3 @@ type Reading struct {
 	CPU    time.Duration
 	Memory int64
 }
-
-// Copier is a Runtime that can fill the volume of an Android that has never run.
-type Copier interface {
-	// CopyData leaves a copy that fails for Remove to take away.
-	CopyData(ctx context.Context, to Plan, from Data, report func(step string)) error
-}
-
-// Data is an Android's /data: a volume, or a folder on the daemon's machine.
-type Data struct {
-	Volume string
-	Folder string
-}

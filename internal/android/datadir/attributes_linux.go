@@ -4,14 +4,16 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// maxAttribute is the kernel's limit on a value, and on the list of names.
-const maxAttribute = 64 << 10
+// openFlags keep a file that was swapped for a link or a pipe from being
+// followed or waited on, and spare Go the calls that would ask for the latter.
+const openFlags = unix.O_NOFOLLOW | unix.O_NONBLOCK
 
 func inodeOf(info fs.FileInfo) (id inode, severalNames bool) {
 	stat := info.Sys().(*syscall.Stat_t)
@@ -30,44 +32,85 @@ func nextData(f *os.File, offset, size int64) (start, end int64) {
 	if err != nil {
 		return offset, size
 	}
-	return start, end
+	return min(start, size), min(end, size)
 }
 
-// copyAttributes goes in this order because a change of owner clears the
-// set-id bits and a file's capabilities.
-func copyAttributes(to, from string, info fs.FileInfo) error {
+// reflink makes an empty file share the blocks of another, if the file system can.
+func reflink(to, from *os.File) bool {
+	return unix.IoctlFileClone(int(to.Fd()), int(from.Fd())) == nil
+}
+
+// syncFileSystem is one call for any number of files.
+func syncFileSystem(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return os.NewSyscallError("syncfs", unix.Syncfs(int(f.Fd())))
+}
+
+func readAttributes(path string, info fs.FileInfo) (attributes, error) {
 	stat := info.Sys().(*syscall.Stat_t)
-	if err := os.Lchown(to, int(stat.Uid), int(stat.Gid)); err != nil {
-		return err
+	extended, err := readExtended(path)
+	if err != nil {
+		return attributes{}, &fs.PathError{Op: "reading the extended attributes of", Path: path, Err: err}
 	}
-	if err := copyExtended(to, from); err != nil {
-		return &fs.PathError{Op: "copying the extended attributes of", Path: from, Err: err}
-	}
-	if info.Mode().Type() != fs.ModeSymlink {
-		if err := os.Chmod(to, info.Mode()); err != nil {
-			return err
-		}
-	}
-	return unix.UtimesNanoAt(unix.AT_FDCWD, to, []unix.Timespec{unix.Timespec(stat.Atim), unix.Timespec(stat.Mtim)}, unix.AT_SYMLINK_NOFOLLOW)
+	return attributes{mode: unixMode(info.Mode()), uid: int(stat.Uid), gid: int(stat.Gid), modified: info.ModTime(), extended: extended}, nil
 }
 
-func copyExtended(to, from string) error {
-	size, err := unix.Llistxattr(from, nil)
-	if size == 0 || errors.Is(err, unix.ENOTSUP) {
-		return nil
+func readExtended(path string) (all []xattr, err error) {
+	names, err := sized(func(b []byte) (int, error) { return unix.Llistxattr(path, b) })
+	if errors.Is(err, unix.ENOTSUP) {
+		return nil, nil
+	} else if names == "" {
+		return nil, err
 	}
-	buffer := make([]byte, maxAttribute)
-	if size, err = unix.Llistxattr(from, buffer); err != nil {
+	for _, name := range slices.Sorted(strings.SplitSeq(strings.TrimSuffix(names, "\x00"), "\x00")) {
+		value, err := sized(func(b []byte) (int, error) { return unix.Lgetxattr(path, name, b) })
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, xattr{name, value})
+	}
+	return all, nil
+}
+
+// sized makes a call that fills a buffer: first a small one, then the largest that the kernel fills.
+func sized(call func([]byte) (int, error)) (string, error) {
+	buffer := make([]byte, 256)
+	n, err := call(buffer)
+	if errors.Is(err, unix.ERANGE) {
+		buffer = make([]byte, 64<<10)
+		n, err = call(buffer)
+	}
+	if err != nil {
+		return "", err
+	}
+	return string(buffer[:n]), nil
+}
+
+// setAttributes goes in this order because a change of owner clears the
+// set-id bits and a file's capabilities.
+func setAttributes(path string, e *entry) error {
+	if err := os.Lchown(path, e.uid, e.gid); err != nil {
 		return err
 	}
-	for name := range strings.SplitSeq(strings.TrimSuffix(string(buffer[:size]), "\x00"), "\x00") {
-		if size, err = unix.Lgetxattr(from, name, buffer); err == nil {
-			err = unix.Lsetxattr(to, name, buffer[:size], 0)
-		}
+	for _, x := range e.extended {
 		// A host with SELinux gives labels by its own policy.
-		if err != nil && name != "security.selinux" {
-			return err
+		err := unix.Lsetxattr(path, x.name, []byte(x.value), 0)
+		if err != nil && (x.name != selinuxLabel || errors.Is(err, unix.ENOSPC)) {
+			return &fs.PathError{Op: "setting the attribute " + x.name + " of", Path: path, Err: err}
 		}
 	}
-	return nil
+	if e.kind != kindSymlink {
+		if err := unix.Chmod(path, uint32(e.mode)); err != nil {
+			return &fs.PathError{Op: "chmod", Path: path, Err: err}
+		}
+	}
+	at, err := unix.TimeToTimespec(e.modified)
+	if err == nil {
+		err = unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
+	}
+	return os.NewSyscallError("utimensat", err)
 }

@@ -34,7 +34,8 @@ func TestCopyKeepsWhatCpWould(t *testing.T) {
 	lab.Check(t, unix.Setxattr(filepath.Join(from, "system"), "user.serial", []byte("7"), 0))
 	sh(t, from, "cp -a . "+cps+"; mkfifo pipe")
 	t.Cleanup(func() { sh(t, "/", "chmod -R u+w "+from+" "+ours+" "+cps) })
-	lab.Check(t, Copy(t.Context(), ours, from))
+	_, err := Copy(t.Context(), ours, from, Exact)
+	lab.Check(t, err)
 
 	const describe = `find . -mindepth 1 -printf '%p %y %m %U:%G %n %T@ %l\n' | sort; find . -type f -exec cksum {} + | sort; du -m sparse`
 	if got, want := sh(t, ours, describe), sh(t, cps, describe); got != want {
@@ -47,7 +48,7 @@ func TestCopyKeepsWhatCpWould(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Copy(ended, t.TempDir(), from); !errors.Is(err, context.Canceled) {
+	if _, err := Copy(ended, t.TempDir(), from, Exact); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled copy: %v", err)
 	}
 }

@@ -32,12 +32,12 @@ const (
 
 // A role is what a container or a volume is for, and the middle of its name.
 const (
-	roleAndroid = "android"
-	roleNet     = "net"
-	roleGateway = "gateway"
-	roleData    = "data"
-	roleCopy    = "copy"
-	roleTool    = "tool"
+	roleAndroid  = "android"
+	roleNet      = "net"
+	roleGateway  = "gateway"
+	roleData     = "data"
+	roleSnapshot = "snapshot"
+	roleTool     = "tool"
 )
 
 const (

@@ -76,7 +76,7 @@ func TestACopyThatTheDaemonDidNotLiveToMakeLeavesNoAndroid(t *testing.T) {
 	t.Parallel()
 	engine, reached := dockerlab.Shared(t), make(chan struct{})
 	f := rig{farmlab.New(t, engine, "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
-		if strings.Contains(r.URL.RawQuery, "-copy-") {
+		if strings.Contains(r.URL.RawQuery, "-tool-") {
 			close(reached)
 			_, _ = io.Copy(io.Discard, r.Body) // until then the server does not notice a hang-up
 			<-r.Context().Done()

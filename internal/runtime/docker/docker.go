@@ -72,6 +72,7 @@ type Runtime struct {
 	mu       sync.Mutex
 	units    map[string]*unit // by uid
 	gateways map[string]*gateway
+	tools    map[string]bool // the names of those that this daemon is using
 }
 
 var (
@@ -79,7 +80,7 @@ var (
 	_ runtime.Keeper    = (*Runtime)(nil)
 	_ runtime.Networker = (*Runtime)(nil)
 	_ runtime.Meter     = (*Runtime)(nil)
-	_ runtime.Copier    = (*Runtime)(nil)
+	_ runtime.Storer    = (*Runtime)(nil)
 )
 
 // Prefix returns what Options.Prefix must be: the one that the farm's Androids
@@ -94,7 +95,7 @@ func New(opts Options) *Runtime {
 	r := &Runtime{
 		opts: opts, engine: opts.Engine, relays: gpu.NewRelays(opts.Home), cards: choice.NewBook(opts.DB, "gpu"),
 		volumes: choice.NewBook(opts.DB, "volume"), prefixes: choice.NewBook(opts.DB, "prefix"),
-		units: map[string]*unit{}, gateways: map[string]*gateway{},
+		units: map[string]*unit{}, gateways: map[string]*gateway{}, tools: map[string]bool{},
 	}
 	r.life, r.stop = context.WithCancel(context.Background())
 	return r

@@ -74,7 +74,7 @@ func (r *Runtime) Remove(ctx context.Context, plan runtime.Plan, keepData bool) 
 	if err := r.remove(ctx, slices.Collect(maps.Values(boxes))...); err != nil {
 		return err
 	}
-	return r.removeVolume(ctx, plan)
+	return r.Drop(ctx, runtime.Volume{Name: plan.OwnVolume, Owner: plan.UID})
 }
 
 // removeContainers removes an Android's pair.

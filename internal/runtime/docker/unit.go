@@ -140,6 +140,7 @@ func (r *Runtime) followEvents() {
 
 // catchUp looks at every unit, for what happened while no events were heard.
 func (r *Runtime) catchUp() {
+	_ = r.sweepTools(r.life) // it is done again before any volume is used
 	for _, u := range r.allUnits() {
 		if _, err := r.look(r.life, u); err != nil {
 			return

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/volume"
 	"github.com/moby/moby/client"
 
@@ -62,7 +63,7 @@ func (r *Runtime) checkAdopted(plan runtime.Plan) error {
 
 // checkVolume refuses a volume that an Android must not start on.
 func (r *Runtime) checkVolume(ctx context.Context, plan runtime.Plan) error {
-	if err := r.finishCopy(ctx, plan); err != nil {
+	if err := r.sweepTools(ctx); err != nil {
 		return err
 	}
 	switch v, err := r.volume(ctx, plan.Volume); {
@@ -83,9 +84,12 @@ func (r *Runtime) checkVolume(ctx context.Context, plan runtime.Plan) error {
 	return r.checkIdle(ctx, plan.Volume)
 }
 
-// checkIdle refuses a volume that a container is using.
+// checkIdle refuses a volume that a container is using, other than a tool: the farm orders those itself.
 func (r *Runtime) checkIdle(ctx context.Context, name string) error {
 	users, err := r.engine.ContainerList(ctx, client.ContainerListOptions{Filters: client.Filters{}.Add("volume", name)})
+	users.Items = slices.DeleteFunc(users.Items, func(c container.Summary) bool {
+		return c.Labels[labelRole] == roleTool && c.Labels[labelHome] == string(r.opts.Home)
+	})
 	if err != nil || len(users.Items) == 0 {
 		return r.explain(err)
 	}
@@ -104,14 +108,4 @@ func (r *Runtime) ensureVolume(ctx context.Context, plan runtime.Plan) error {
 		return r.explain(err)
 	}
 	return r.volumes.Set(ctx, plan.ID, plan.Volume)
-}
-
-// removeVolume removes the volume that was made for an Android, and no other.
-func (r *Runtime) removeVolume(ctx context.Context, plan runtime.Plan) error {
-	v, err := r.volume(ctx, plan.OwnVolume)
-	if v == nil || v.Labels[labelUID] != plan.UID {
-		return err
-	}
-	_, err = r.engine.VolumeRemove(ctx, v.Name, client.VolumeRemoveOptions{})
-	return r.unlessGone(err)
 }

@@ -14,13 +14,9 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
-	"github.com/superfarm/superfarm/internal/android/datadir"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/simdroid"
 )
-
-// copying ends the name of a volume that is still being filled.
-const copying = ".copying"
 
 // Runtime is the runtime "sim".
 type Runtime struct {
@@ -140,27 +136,10 @@ func (r *Runtime) Stop(_ context.Context, plan runtime.Plan) error {
 
 // Remove implements runtime.Runtime.
 func (r *Runtime) Remove(ctx context.Context, plan runtime.Plan, keepData bool) error {
-	if err := r.Stop(ctx, plan); err != nil || keepData || plan.OwnVolume == "" {
+	if err := r.Stop(ctx, plan); err != nil || keepData {
 		return err
 	}
-	data := filepath.Join(r.volumes, plan.OwnVolume)
-	return errors.Join(os.RemoveAll(data), os.RemoveAll(data+copying))
-}
-
-// CopyData implements runtime.Copier, for the volumes of other simulated Androids.
-func (r *Runtime) CopyData(ctx context.Context, to runtime.Plan, from runtime.Data, _ func(string)) error {
-	if from.Volume == "" {
-		return api.Errorf(api.CodeRefused, "a simulated Android cannot run on a real one's /data; leave out --runtime sim")
-	}
-	// Under another name first, so that nothing boots on half the data.
-	data := filepath.Join(r.volumes, to.Volume)
-	if err := os.Mkdir(data+copying, 0o700); err != nil {
-		return err
-	}
-	if err := datadir.Copy(ctx, data+copying, filepath.Join(r.volumes, from.Volume)); err != nil {
-		return err
-	}
-	return os.Rename(data+copying, data)
+	return r.Drop(ctx, runtime.Volume{Name: plan.OwnVolume, Owner: plan.UID})
 }
 
 // Close stops every simulated Android.
