@@ -26,6 +26,9 @@ type RunRequest struct {
 	Secrets   []string          `json:"secrets,omitempty" maxItems:"200" doc:"The names of the variables that are never shown or stored."`
 	DryRun    bool              `json:"dry_run,omitempty" doc:"List the steps, and take none."`
 	Attend    *bool             `json:"attend,omitempty" doc:"Whether a step that is stuck waits for a person. If left out, it does for one flow with on_unknown: stop, and for a program under automation.stop_on_unknown_screen."`
+
+	From  string `json:"from,omitempty" maxLength:"64" doc:"A snapshot that replaces all data of an Android before each attempt at a flow."`
+	Force bool   `json:"force,omitempty" doc:"With from, go on even if the safety backup fails."`
 	SuiteOptions
 }
 

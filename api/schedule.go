@@ -12,6 +12,7 @@ type ScheduleTerms struct {
 	Cron      string            `json:"cron,omitempty" maxLength:"256" example:"30 3 * * *" doc:"Five fields, in the daemon's local time."`
 	Variables map[string]string `json:"variables,omitempty" doc:"Shown from the scope operate up."`
 	DryRun    bool              `json:"dry_run" required:"false"`
+	From      string            `json:"from,omitempty" maxLength:"64" doc:"A snapshot that replaces all data of the Androids before each run."`
 }
 
 // ScheduleRequest adds a schedule.

@@ -6,7 +6,7 @@ import "time"
 //
 //	GET    /api/snapshots                 → SnapshotList
 //	POST   /api/snapshots                 SnapshotSaveRequest → TaskAnswer
-//	DELETE /api/snapshots/{name}
+//	DELETE /api/snapshots/{name}          → Snapshot
 //	POST   /api/snapshots/{name}/restore  SnapshotRestoreRequest → TaskAnswer
 //	POST   /api/snapshots/{name}/create   CreateRequest → TaskAnswer, whose targets are the new Androids
 

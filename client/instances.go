@@ -42,7 +42,7 @@ func (c *Client) Bulk(ctx context.Context, r api.BulkRequest) (api.Task, error) 
 	return task(post[api.TaskAnswer](ctx, c, "/api/instances/bulk", r))
 }
 
-// Clone makes an Android with the settings of another. The new one is the task's target.
+// Clone makes Androids with the settings of another. The new ones are the task's targets.
 func (c *Client) Clone(ctx context.Context, id int, r api.CloneRequest) (api.Task, error) {
 	return task(post[api.TaskAnswer](ctx, c, instancePath(id)+"/clone", r))
 }

@@ -17,6 +17,7 @@ lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
 packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
+packages="$packages zstd xfsprogs acl attr"
 packages="$packages chromium ffmpeg fonts-dejavu-core"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"

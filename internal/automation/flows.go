@@ -62,7 +62,7 @@ func (s *Service) check(ctx context.Context, caller *auth.Caller, flows *bundle.
 
 // planFlows reads the flows of a request. The plan's close is never nil.
 func (s *Service) planFlows(caller *auth.Caller, req api.RunRequest) (*plan, *bundle.Bundle, error) {
-	p := &plan{SuiteOptions: req.SuiteOptions, dryRun: req.DryRun, close: func() {}}
+	p := &plan{SuiteOptions: req.SuiteOptions, dryRun: req.DryRun, from: req.From, force: req.Force, close: func() {}}
 	var archive *upload
 	if req.Bundle != "" {
 		var err error

@@ -1,6 +1,7 @@
 package automation
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -25,6 +26,10 @@ type plan struct {
 	moreApps []string
 	// dryRun neither holds nor prepares an Android, and installs nothing.
 	dryRun bool
+	// from is the snapshot that each batch starts from, if any. With force, a
+	// safety backup that fails does not stop that.
+	from  string
+	force bool
 	// passed is set for one flow by itself: the result's detail if it passes.
 	passed string
 	// stopSequence leaves the rest of the cases that are inOrder unrun after one fails.
@@ -90,7 +95,7 @@ func (r *run) prepare(ctx context.Context) ([]byte, error) {
 	if r.Retries < 0 || r.Retries > api.MaxRetries {
 		return nil, api.Errorf(api.CodeValidation, "retries is from 0 to %d, not %d", api.MaxRetries, r.Retries)
 	}
-	if err := r.openApps(); err != nil {
+	if err := cmp.Or(r.openApps(), r.openSnapshot()); err != nil {
 		return nil, err
 	}
 	for _, id := range r.chosen.IDs() {

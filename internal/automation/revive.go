@@ -1,6 +1,7 @@
 package automation
 
 import (
+	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -187,7 +188,11 @@ func (s *Service) resume(ctx context.Context, owner *auth.Caller, left api.Task,
 		l.android(id).SetAside = "" // it may be well again
 	}
 	r.line(pending(left))
-	if err = r.openApps(); err == nil && len(l.cases) > 0 {
+	r.triedBefore = map[int]bool{}
+	for _, e := range entries {
+		r.triedBefore[e.attempt.Android] = true
+	}
+	if err = cmp.Or(r.openApps(), r.openSnapshot()); err == nil && len(l.cases) > 0 {
 		cases := p.cases
 		if p.list != nil {
 			for _, c := range l.cases {

@@ -25,6 +25,9 @@ type run struct {
 	ledger *ledger
 	begun  atomic.Bool // some job has
 
+	restorer    *farm.Restorer // nil without plan.from
+	triedBefore map[int]bool   // the Androids that an earlier daemon ran its cases on
+
 	// listing is a lock, held by the Android that is being asked for the cases.
 	// It guards listed and listErr.
 	listing chan struct{}
@@ -134,6 +137,9 @@ func (r *run) finish() {
 func (r *run) release() {
 	for _, a := range r.apps {
 		a.Close()
+	}
+	if r.restorer != nil {
+		r.restorer.Close()
 	}
 	if r.close != nil {
 		r.close()

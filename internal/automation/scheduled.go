@@ -6,11 +6,19 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
 // CheckScheduled refuses a run of a stored flow or a program that could not start
 // on some Androids, or that is given a secret, which a schedule would have to keep.
-func (s *Service) CheckScheduled(ctx context.Context, chosen farm.Chosen, req api.RunRequest) error {
+func (s *Service) CheckScheduled(ctx context.Context, caller *auth.Caller, chosen farm.Chosen, req api.RunRequest) error {
+	if req.From != "" {
+		restorer, err := s.Farm.OpenSnapshot(caller, req.From, chosen)
+		if err != nil {
+			return err
+		}
+		restorer.Close()
+	}
 	flows, err := s.load(req, nil)
 	if err != nil {
 		return err

@@ -27,6 +27,7 @@ type seat struct {
 	job       *task.Job
 	life      context.Context // the job's, which outlasts a Handle's
 	installed bool
+	restored  bool
 	broken    error // what an attempt blamed on the Android
 	complaint string
 
@@ -59,6 +60,9 @@ func (st *seat) serve(ctx context.Context) error {
 		batch := q.Next(ctx, id, st.job.Wanted())
 		if len(batch) == 0 {
 			break
+		}
+		if err := st.reset(ctx); err != nil {
+			return err
 		}
 		if err := st.use(ctx, func(ctx context.Context) error { return st.try(ctx, batch) }); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,8 @@ type runFlags struct {
 	suiteFlags
 	app                                          string
 	variables, secrets, includeTags, excludeTags []string
-	dryRun                                       bool
+	from                                         string
+	dryRun, yes, force                           bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -64,10 +66,14 @@ among them; --shard and --shard=false change that. The flows and their files are
 sent to the daemon, so it may be on another machine.
 
 --secret gives a variable its value without putting it on the command line: from
-the environment variable of that name, or else typed unseen.`,
+the environment variable of that name, or else typed unseen.
+
+--from replaces all data of each Android with a snapshot's, before each flow and
+each retry. It asks first, and without a terminal to ask on it needs --yes.`,
 		Example: `sf auto run examples/add-note running
 sf auto run login.yaml tag:qa --var user=ada --secret password
 sf auto run flows tag:ci --app app.apk --retries 1 --junit junit.xml --report out
+sf auto run flows tag:ci --from signed-in --yes
 sf auto run flow examples/open-app 1 --var package=com.android.settings`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			_, args = runArgs(args)
@@ -83,6 +89,10 @@ sf auto run flow examples/open-app 1 --var package=com.android.settings`,
 	flags.StringSliceVar(&f.includeTags, "include-tags", nil, "run only the flows with one of these `TAGS`, joined by commas")
 	flags.StringSliceVar(&f.excludeTags, "exclude-tags", nil, "run no flow with one of these `TAGS`")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "list the steps, and take none")
+	flags.StringVar(&f.from, "from", "", "start each flow from this `SNAPSHOT`")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "with --from, do not ask")
+	flags.BoolVar(&f.force, "force", false, "with --from, go on even if the safety backup fails")
+	completeFlag(cmd, "from", a.liveWords(a.snapshotWords))
 	flags.Bool("attend", false, "have a step that is stuck wait for \"sf auto resolve\"; with =false, never")
 	return cmd
 }
@@ -91,7 +101,7 @@ sf auto run flow examples/open-app 1 --var package=com.android.settings`,
 func (f *runFlags) request(a *app) (request api.RunRequest, err error) {
 	request = api.RunRequest{
 		IncludeTags: tagList(f.includeTags), ExcludeTags: tagList(f.excludeTags), Secrets: f.secrets, DryRun: f.dryRun,
-		Attend: given(f.cmd.Flags(), "attend", f.cmd.Flags().GetBool),
+		From: f.from, Force: f.force, Attend: given(f.cmd.Flags(), "attend", f.cmd.Flags().GetBool),
 	}
 	if request.Attend == nil && f.junit != "" {
 		request.Attend = new(false) // nobody watches a CI job
@@ -102,12 +112,15 @@ func (f *runFlags) request(a *app) (request api.RunRequest, err error) {
 	if request.Variables, err = parseVariables(f.variables, f.secrets); err != nil {
 		return request, err
 	}
-	if err := notEmpty(f.cmd, "app"); err != nil {
+	if err := cmp.Or(notEmpty(f.cmd, "app", "from"), a.canConfirmRestore(!f.asks())); err != nil {
 		return request, err
 	}
 	request.SuiteOptions, err = f.options(a)
 	return request, err
 }
+
+// asks reports whether the run replaces data that nobody has yet agreed to lose.
+func (f *runFlags) asks() bool { return f.from != "" && !f.yes && !f.dryRun }
 
 func tagList(typed []string) (tags []string) {
 	for _, tag := range typed {
@@ -140,6 +153,11 @@ func (a *app) run(ctx context.Context, f *runFlags, args []string) error {
 	}
 	if a.farm == nil {
 		if err := a.connect(); err != nil {
+			return err
+		}
+	}
+	if f.asks() {
+		if request.Selector, err = a.confirmRestore(ctx, request.Selector, f.from, ", before each flow"); err != nil {
 			return err
 		}
 	}

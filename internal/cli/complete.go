@@ -82,6 +82,8 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]s
 		complete = a.completeSelector
 	case "ID":
 		complete = a.liveWords(func(ctx context.Context) []string { return idWords(a.allInstances(ctx)) })
+	case "SNAPSHOT":
+		complete = a.liveWords(a.snapshotWords)
 	case "TASK":
 		complete = a.liveWords(a.taskWords)
 	case "PACKAGE":

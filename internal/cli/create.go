@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -17,14 +18,15 @@ const maxAndroids = 10000
 func (a *app) createCommand() *cobra.Command {
 	request := api.CreateRequest{Count: 1}
 	spec := &request.Template
-	var dataFrom string
+	var dataFrom, snapshot string
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Create Androids",
-		Long:  "They are made stopped. What you leave out follows the farm's settings.",
+		Long:  "They are made stopped. What you leave out follows the farm's settings or, with\n--from, those that the snapshot's Android had.",
 		Example: `sf create -n 8 --tag qa --android 14
 sf create --name tablet --width 1280 --height 800 --vpn de-berlin
 sf create --android 12 --data-from ~/redroid/data
+sf create -n 10 --from signed-in
 sf create --runtime sim`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			flags := cmd.Flags()
@@ -34,13 +36,19 @@ sf create --runtime sim`,
 			if dataFrom != "" && request.Count > 1 {
 				return usagef("--data-from makes one Android; `sf clone --with-data` makes more of it")
 			}
-			return implyNetworkMode(&spec.Network)
+			if dataFrom != "" && snapshot != "" {
+				return usagef("--from and --data-from each give the data; give one")
+			}
+			return cmp.Or(notEmpty(cmd, "from"), implyNetworkMode(&spec.Network))
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if dataFrom == "" {
+			if dataFrom == "" && snapshot == "" {
 				return a.online(func(ctx context.Context, _ []string) error { return a.create(ctx, request) })(cmd, args)
 			}
 			return a.task(func(ctx context.Context, _ []string) (api.Task, error) {
+				if snapshot != "" {
+					return a.farm.CreateFromSnapshot(ctx, snapshot, request)
+				}
 				from, err := filepath.Abs(dataFrom)
 				if err != nil {
 					return api.Task{}, err
@@ -52,6 +60,7 @@ sf create --runtime sim`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.VarP(upTo(&request.Count, maxAndroids), "count", "n", "how many")
+	flags.StringVar(&snapshot, "from", "", "a `SNAPSHOT` whose apps, data and logins each of them gets")
 	flags.StringVar(&request.Runtime, "runtime", "", "the `RUNTIME` that runs them, in place of the setting android.runtime; sim is the simulator")
 	flags.StringVar(&request.Name, "name", "", "a `NAME`; with several, each ends in its id")
 	flags.StringSliceVar(&spec.Tags, "tag", nil, "a `TAG` for selectors; repeat it for more")
@@ -72,6 +81,7 @@ sf create --runtime sim`,
 	flags.StringVar(&dataFrom, "data-from", "", "for a container, an existing /data `FOLDER` on the daemon's machine, to copy in")
 	flags.StringVar(&spec.DataVolume, "data-volume", "", "for a container, an existing `VOLUME` to adopt")
 	flags.StringVar(&spec.Image, "image", "", "for a container, the `IMAGE` to run")
+	completeFlag(cmd, "from", a.liveWords(a.snapshotWords))
 	completeFlag(cmd, "runtime", a.liveWords(a.runtimeWords))
 	completeFlag(cmd, "net", fixedWords("direct", "vpn", "gateway", "proxy", "none"))
 	return cmd
@@ -105,19 +115,23 @@ func implyNetworkMode(network *api.NetworkSpec) error {
 }
 
 func (a *app) cloneCommand() *cobra.Command {
-	var request api.CloneRequest
+	request := api.CloneRequest{Count: 1}
 	cmd := &cobra.Command{
 		Use:   "clone ID",
-		Short: "Create an Android like another",
-		Long:  "It gets the other's settings, and a serial and an Android id of its own. It is made stopped.",
+		Short: "Create Androids like another",
+		Long:  "Each gets the other's settings, and a serial and an Android id of its own. They are made stopped.",
 		Example: `sf clone 1
 sf stop 1
-sf clone 1 --with-data --name signed-in`,
+sf clone 1 -n 10 --with-data --name signed-in`,
 		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			if request.Count == 1 {
+				request.Count = 0 // which a daemon that has no count takes too
+			}
 			return a.farm.Clone(ctx, atoi(args[0]), request)
 		}),
 	}
-	cmd.Flags().StringVar(&request.Name, "name", "", "the new one's `NAME`")
+	cmd.Flags().VarP(upTo(&request.Count, maxAndroids), "count", "n", "how many")
+	cmd.Flags().StringVar(&request.Name, "name", "", "the new one's `NAME`; with several, each ends in its id")
 	cmd.Flags().BoolVar(&request.WithData, "with-data", false, "copy its apps and their data too; it must be stopped")
 	return cmd
 }

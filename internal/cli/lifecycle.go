@@ -81,25 +81,33 @@ sf rm tag:scratch --yes`,
 // confirmDelete returns a selector of exactly the Androids that the person saw
 // and agreed to: the one they typed may choose others by the time they answer.
 func (a *app) confirmDelete(ctx context.Context, request api.BulkRequest) (string, error) {
-	instances, err := a.selected(ctx, request.Selector)
+	ids, err := a.showSelected(ctx, request.Selector)
 	if err != nil {
 		return "", err
+	}
+	data := "and all data"
+	if request.KeepData {
+		data = "but keep the data"
+	}
+	agreed, err := a.Confirm(fmt.Sprintf("Delete %s %s?", androids(ids), data))
+	if err == nil && !agreed {
+		err = errors.New("nothing was deleted")
+	}
+	return idList(ids), err
+}
+
+// showSelected lists the Androids that a question is about, and returns their ids.
+func (a *app) showSelected(ctx context.Context, expression string) ([]int, error) {
+	instances, err := a.selected(ctx, expression)
+	if err != nil {
+		return nil, err
 	}
 	table := a.Err.Table("ID", "NAME", "STATE", "RUNTIME")
 	for _, in := range instances {
 		table.Row(in.ID, orDash(in.Name), stateLabel(a.Err, in.State), runtimeLabel(in))
 	}
 	a.Err.Print(table.Lines()...)
-	data := "and all data"
-	if request.KeepData {
-		data = "but keep the data"
-	}
-	ids := idsOf(instances)
-	agreed, err := a.Confirm(fmt.Sprintf("Delete %s %s?", androids(ids), data))
-	if err == nil && !agreed {
-		err = errors.New("nothing was deleted")
-	}
-	return idList(ids), err
+	return idsOf(instances), nil
 }
 
 // selected returns the Androids that expression chooses, and fails if there are none.

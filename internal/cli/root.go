@@ -71,7 +71,7 @@ sf auto run examples/add-note tag:qa`,
 		}
 	}
 	section("Getting started", a.demoCommand(), a.serveCommand(), a.openCommand())
-	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
+	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.snapshotCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
 		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(), a.topCommand(),
 		a.selftestCommand(), a.simCommand())
 	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(),

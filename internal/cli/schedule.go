@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -83,23 +84,33 @@ func (a *app) answerSchedule(done string, sc api.Schedule) error {
 func (a *app) scheduleAddCommand() *cobra.Command {
 	var terms api.ScheduleTerms
 	var variables []string
+	var yes bool
 	cmd := &cobra.Command{
 		Use:   "add NAME flow|program TARGET SELECTOR",
 		Short: "Run a stored flow or a program again and again",
 		Long: `NAME is a label. TARGET is a name that "sf auto flows" or "sf auto programs" lists.
 The runs have the rights of your token, and stop when that ends. A run is left
-out while the last one goes on. After the daemon was down, one run catches up.`,
+out while the last one goes on. After the daemon was down, one run catches up.
+
+--from replaces all data of whichever Androids SELECTOR picks when a run is due.
+It asks first, and without a terminal to ask on it needs --yes.`,
 		Example: `sf auto schedule add nightly flow login tag:qa --cron "30 3 * * *"
 sf auto schedule add smoke flow examples/add-note running --every 10m --var title=Hi`,
-		PreRunE: func(*cobra.Command, []string) (err error) {
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if (terms.Every == 0) == (terms.Cron == "") {
 				return usagef("give either --every or --cron")
 			}
 			terms.Variables, err = parseVariables(variables, nil)
-			return err
+			yes = yes || terms.From == ""
+			return cmp.Or(err, notEmpty(cmd, "from"), a.canConfirmRestore(yes))
 		},
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			terms.Name, terms.Kind, terms.Target, terms.Selector = args[0], strings.ToLower(args[1]), args[2], args[3]
+			if !yes {
+				if _, err := a.confirmRestore(ctx, terms.Selector, terms.From, " at each run, and of any other that "+terms.Selector+" picks by then"); err != nil {
+					return err
+				}
+			}
 			sc, err := a.farm.AddSchedule(ctx, api.ScheduleRequest{ScheduleTerms: terms})
 			if api.CodeOf(err) == api.CodeNotFound && terms.Kind == api.RunFlow && isFlowFile(terms.Target) {
 				return api.Errorf(api.CodeNotFound, "a schedule runs a stored flow, not a file; first run `sf auto flows save NAME %s`", terms.Target)
@@ -117,6 +128,9 @@ sf auto schedule add smoke flow examples/add-note running --every 10m --var titl
 	cmd.Flags().StringVar(&terms.Cron, "cron", "", "when to run, as a cron `LINE` of five fields in the daemon's local time")
 	cmd.Flags().StringArrayVar(&variables, "var", nil, "set a variable, as `NAME=VALUE`; repeat it for more")
 	cmd.Flags().BoolVar(&terms.DryRun, "dry-run", false, "make each run a dry run")
+	cmd.Flags().StringVar(&terms.From, "from", "", "start each run from this `SNAPSHOT`")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "with --from, do not ask")
+	completeFlag(cmd, "from", a.liveWords(a.snapshotWords))
 	return cmd
 }
 
@@ -144,6 +158,9 @@ func (a *app) listSchedules(ctx context.Context, _ []string) error {
 
 func (a *app) scheduleRow(sc api.Schedule) []any {
 	runs, timing := sc.Kind+" "+sc.Target, sc.Cron
+	if sc.From != "" {
+		runs += " from " + sc.From
+	}
 	if sc.DryRun {
 		runs += " (dry)"
 	}

@@ -24,7 +24,7 @@ const (
 // identities of their own. The new ones are the task's targets.
 func (f *Farm) Clone(ctx context.Context, caller *auth.Caller, id int, req api.CloneRequest) (api.Task, error) {
 	a, err := f.find(caller, api.ScopeOperate, "clone an Android", id)
-	if err != nil {
+	if err = cmp.Or(err, mayCreate(caller)); err != nil {
 		return api.Task{}, err
 	}
 	d, err := a.data(nil)
@@ -163,7 +163,7 @@ func (with Filling) check(req api.CreateRequest, filling bool) error {
 	case req.Template.DataVolume != "":
 		return api.Errorf(api.CodeValidation, "data_volume: data is copied into a new volume, never into an adopted one; give one of the two")
 	}
-	return with.Origin.fits(Origin{req.Runtime, req.Template.AndroidVersion})
+	return with.Origin.fits(Origin{Runtime: req.Runtime, Version: req.Template.AndroidVersion})
 }
 
 // discard deletes an Android that was never of use.

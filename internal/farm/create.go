@@ -30,12 +30,19 @@ func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 	return views, nil
 }
 
-func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRequest, filling bool) ([]*android, error) {
+func mayCreate(caller *auth.Caller) error {
 	if err := caller.Require(api.ScopeOperate, "create Androids"); err != nil {
-		return nil, err
+		return err
 	}
 	if !caller.ReachesAll() {
-		return nil, api.Errorf(api.CodeForbidden, "this token is held to some Androids, so it cannot create others")
+		return api.Errorf(api.CodeForbidden, "this token is held to some Androids, so it cannot create others")
+	}
+	return nil
+}
+
+func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRequest, filling bool) ([]*android, error) {
+	if err := mayCreate(caller); err != nil {
+		return nil, err
 	}
 	cfg, count, spec := f.opts.Config(), cmp.Or(req.Count, 1), req.Template
 	if count < 1 || count > maxCreate {

@@ -55,6 +55,9 @@ func (a *android) data(report func(string)) (*Data, error) {
 type Origin struct {
 	Runtime string
 	Version string
+	// Writer is the uid of the very Android, if that is known. Another that
+	// gets the data is then given its own Android id, whatever the settings say.
+	Writer string
 }
 
 // Fidelity is how archives of this origin are unpacked, and so how datadir.Verify is to check them.
@@ -110,7 +113,7 @@ func (d *Data) Info() DataInfo {
 	rec := d.a.record()
 	plan, adopted := rec.plan(d.a.farm.opts.Config()), rec.spec.DataVolume != ""
 	return DataInfo{
-		Origin: Origin{rec.runtime, plan.Version}, ID: rec.id, UID: rec.uid, Name: rec.name(), Spec: rec.spec,
+		Origin: Origin{rec.runtime, plan.Version, rec.uid}, ID: rec.id, UID: rec.uid, Name: rec.name(), Spec: rec.spec,
 		Serial: plan.Serial, AndroidID: plan.AndroidID, Volume: plan.Volume,
 		Adopted: adopted, Exists: !rec.filling && (rec.started || adopted), Running: rec.running,
 	}
@@ -242,7 +245,8 @@ func (d *Data) swap(ctx context.Context, origin Origin, next volume) error {
 	if err != nil {
 		return err
 	}
-	if err := d.store.Assign(ctx, a.record().plan(f.opts.Config())); err != nil {
+	plan := a.record().plan(f.opts.Config())
+	if err := d.store.Assign(ctx, plan, origin.Writer != "" && origin.Writer != plan.UID); err != nil {
 		a.note(slog.LevelWarn, "cannot note that it has a volume: %v", failure.Describe(err))
 	}
 	if old != next {

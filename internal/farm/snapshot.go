@@ -30,7 +30,7 @@ type snapshot struct {
 	spec api.Spec
 }
 
-func (s snapshot) origin() Origin { return Origin{s.Runtime, s.AndroidVersion} }
+func (s snapshot) origin() Origin { return Origin{s.Runtime, s.AndroidVersion, s.SourceUID} }
 
 func (s snapshot) volume() volume {
 	return volume{s.Runtime, runtime.Volume{Name: s.Volume, Owner: s.uid}}
@@ -145,7 +145,7 @@ func (f *Farm) SaveSnapshot(ctx context.Context, caller *auth.Caller, req api.Sn
 			if s.Reflinked {
 				how = "with reflinks"
 			}
-			detail = fmt.Sprintf("saved as %s: %s, %s", s.Name, humanize.Bytes(uint64(s.Bytes)), how)
+			detail = fmt.Sprintf("saved as %s: %s, %s", s.Name, humanize.IBytes(uint64(s.Bytes)), how)
 			return err
 		})
 		return detail, err
@@ -178,14 +178,15 @@ func (f *Farm) save(ctx context.Context, caller *auth.Caller, d *Data, info Data
 }
 
 // RemoveSnapshot removes one. Work that has begun with it still has its data.
-func (f *Farm) RemoveSnapshot(ctx context.Context, caller *auth.Caller, name string) error {
-	return f.putSnapshot(ctx, name, nil, func() error {
-		s, err := f.findSnapshot(caller, name)
-		if err != nil {
+func (f *Farm) RemoveSnapshot(ctx context.Context, caller *auth.Caller, name string) (api.Snapshot, error) {
+	var s snapshot
+	err := f.putSnapshot(ctx, name, nil, func() (err error) {
+		if s, err = f.findSnapshot(caller, name); err != nil {
 			return err
 		}
 		return f.mayChange(caller, s)
 	})
+	return s.Snapshot, err
 }
 
 // putSnapshot gives a name to a snapshot, or to none, if check allows. It then

@@ -22,8 +22,9 @@ type Storer interface {
 	// Fill makes a volume, and returns once its data is on the disk. After a
 	// failure or a crash, a part may be left for Drop or Remove.
 	Fill(ctx context.Context, to Volume, from Source, report func(step string)) (datadir.Stats, error)
-	// Assign says that an Android's own volume has been filled.
-	Assign(context.Context, Plan) error
+	// Assign says that an Android's own volume has been filled: if borrowed, with
+	// another's data, whose Android id it must not keep.
+	Assign(ctx context.Context, plan Plan, borrowed bool) error
 	// Drop removes a volume if it exists and was made for its Owner.
 	Drop(context.Context, Volume) error
 }

@@ -68,6 +68,10 @@ func (x *exchange) noteRequest(request any) {
 		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData})
 	case api.ShellRequest:
 		flags(map[string]bool{"root": request.Root || denylist.WantsRoot(request.Argv), "force": request.Force})
+	case api.SnapshotRestoreRequest:
+		flags(map[string]bool{"force": request.Force})
+	case api.RunRequest:
+		flags(map[string]bool{"from": request.From != "", "force": request.Force})
 	case terminalQuery:
 		flags(map[string]bool{"root": request.Root})
 	case api.BulkPatchRequest:

@@ -129,34 +129,36 @@ func TestOpenAPIHasEveryRouteWithItsScope(t *testing.T) {
 
 // bodies holds a valid body for each route that names Androids in one.
 var bodies = map[string]string{
-	"PATCH /api/instances":        `"patch":{}`,
-	"POST /api/instances/bulk":    `"action":"start"`,
-	"POST /api/shell":             `"argv":["true"]`,
-	"POST /api/input/tap":         `"x":0,"y":0`,
-	"POST /api/input/long-press":  `"x":0,"y":0,"ms":1`,
-	"POST /api/input/swipe":       `"x1":0,"y1":0,"x2":0,"y2":0,"ms":1`,
-	"POST /api/input/text":        `"value":"x"`,
-	"POST /api/input/key":         `"name":"HOME"`,
-	"POST /api/apps/launch":       `"package":"a.b"`,
-	"POST /api/apps/stop":         `"package":"a.b"`,
-	"POST /api/apps/clear":        `"package":"a.b"`,
-	"POST /api/apps/uninstall":    `"package":"a.b"`,
-	"POST /api/device/locale":     `"locale":"de-DE"`,
-	"POST /api/device/timezone":   `"timezone":"UTC"`,
-	"POST /api/device/geo":        `"lat":1,"lon":1`,
-	"POST /api/device/proxy":      `"proxy":""`,
-	"POST /api/device/animations": `"enabled":true`,
-	"POST /api/device/dark-mode":  `"enabled":true`,
-	"POST /api/device/font-scale": `"scale":1`,
-	"POST /api/device/open-url":   `"url":"notes://new"`,
-	"POST /api/device/reboot":     `"mode":"soft"`,
-	"POST /api/automation/tests":  `"test_apk":"` + strings.Repeat("0", 64) + `"`,
-	"POST /api/device/wake":       ``,
-	"POST /api/net/rotate":        ``,
-	"POST /api/windows/open":      ``,
-	"POST /api/windows/grid":      ``,
-	"POST /api/windows/close":     ``,
-	"POST /api/automation/runs":   `"name":"examples/add-note"`,
+	"PATCH /api/instances":               `"patch":{}`,
+	"POST /api/instances/bulk":           `"action":"start"`,
+	"POST /api/snapshots":                `"name":"x"`,
+	"POST /api/snapshots/{name}/restore": ``,
+	"POST /api/shell":                    `"argv":["true"]`,
+	"POST /api/input/tap":                `"x":0,"y":0`,
+	"POST /api/input/long-press":         `"x":0,"y":0,"ms":1`,
+	"POST /api/input/swipe":              `"x1":0,"y1":0,"x2":0,"y2":0,"ms":1`,
+	"POST /api/input/text":               `"value":"x"`,
+	"POST /api/input/key":                `"name":"HOME"`,
+	"POST /api/apps/launch":              `"package":"a.b"`,
+	"POST /api/apps/stop":                `"package":"a.b"`,
+	"POST /api/apps/clear":               `"package":"a.b"`,
+	"POST /api/apps/uninstall":           `"package":"a.b"`,
+	"POST /api/device/locale":            `"locale":"de-DE"`,
+	"POST /api/device/timezone":          `"timezone":"UTC"`,
+	"POST /api/device/geo":               `"lat":1,"lon":1`,
+	"POST /api/device/proxy":             `"proxy":""`,
+	"POST /api/device/animations":        `"enabled":true`,
+	"POST /api/device/dark-mode":         `"enabled":true`,
+	"POST /api/device/font-scale":        `"scale":1`,
+	"POST /api/device/open-url":          `"url":"notes://new"`,
+	"POST /api/device/reboot":            `"mode":"soft"`,
+	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
+	"POST /api/device/wake":              ``,
+	"POST /api/net/rotate":               ``,
+	"POST /api/windows/open":             ``,
+	"POST /api/windows/grid":             ``,
+	"POST /api/windows/close":            ``,
+	"POST /api/automation/runs":          `"name":"examples/add-note"`,
 }
 
 func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
@@ -175,8 +177,10 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	// narrow token to its own values, schedules and recordings.
 	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",
 		"GET /api/automation/schedules", "PATCH /api/automation/schedules/{id}", "DELETE /api/automation/schedules/{id}")
+	// The tests of the package farm hold a narrow token to the snapshots of its own Androids.
+	namesNone = append(namesNone, "GET /api/snapshots", "DELETE /api/snapshots/{name}")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
-	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
+	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 
 	routes := server.MountedRoutes()
 	const deletion = "DELETE /api/instances/{id}" // which comes last
@@ -202,7 +206,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 			line += "?x=0&y=0"
 		case pattern == "GET /api/input/live":
 			line += "?selector=2"
-		case pattern == "POST /api/instances":
+		case pattern == "POST /api/instances", pattern == "POST /api/snapshots/{name}/create":
 			body = `{"runtime":"sim"}`
 		case !strings.Contains(pattern, "{") && strings.HasPrefix(pattern, "POST"):
 			line, body = line+"?selector=2&filename=f", "an upload"

@@ -93,6 +93,7 @@ func New(opts Options) *Server {
 	s.addTaskRoutes()
 	s.addEventRoutes()
 	s.addInstanceRoutes()
+	s.addSnapshotRoutes()
 	s.addLookRoutes()
 	s.addControlRoutes()
 	s.addFileRoutes()

@@ -11,7 +11,10 @@ import (
 	"github.com/superfarm/superfarm/internal/simdroid/ui"
 )
 
-const maxSetting = 32 << 10
+const (
+	maxSetting       = 32 << 10
+	androidIDSetting = "secure/android_id"
+)
 
 var defaultSettings = map[string]string{
 	"global/adb_enabled":                  "1",
@@ -43,7 +46,7 @@ func (s *system) setting(name string) (string, bool) {
 		return *value, true
 	case changed:
 		return "", false
-	case name == "secure/android_id":
+	case name == androidIDSetting:
 		return s.config.AndroidID, true
 	}
 	value, ok := defaultSettings[name]
@@ -121,7 +124,7 @@ func (s *system) settingsService(_ context.Context, r *request) error {
 }
 
 func (s *system) listSettings(r *request, prefix string) {
-	names := slices.AppendSeq([]string{"secure/android_id"}, maps.Keys(defaultSettings))
+	names := slices.AppendSeq([]string{androidIDSetting}, maps.Keys(defaultSettings))
 	names = slices.AppendSeq(names, maps.Keys(s.store.get().Settings))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {

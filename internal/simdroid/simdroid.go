@@ -39,7 +39,9 @@ type Config struct {
 	// DataDir is the device's /data: all that lasts from one Boot to the next.
 	DataDir string
 	// Storage is the size of /data in bytes.
-	Storage           int64
+	Storage int64
+	// Serial and AndroidID are its own, whoever wrote the data: an AndroidID that
+	// is given takes the place of a stored one, as the farm sees to on redroid.
 	Serial, AndroidID string
 	// Version is the release whose output is copied, from "9" to "16".
 	Version string
@@ -143,6 +145,7 @@ func (a *Android) count(field *int) {
 
 // Boot starts an Android from what its DataDir holds.
 func Boot(config Config) (*Android, error) {
+	givenID := config.AndroidID != ""
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
@@ -150,6 +153,11 @@ func Boot(config Config) (*Android, error) {
 	var err error
 	if a.store, err = openStore(config.DataDir); err != nil {
 		return nil, err
+	}
+	if _, stored := a.store.get().Settings[androidIDSetting]; stored && givenID {
+		if err := a.store.update(func(st *state) { delete(st.Settings, androidIDSetting) }); err != nil {
+			return nil, fmt.Errorf("cannot give the simulated Android its id: %w", err)
+		}
 	}
 	if a.fs, err = vfs.New(config.DataDir, config.Storage, systemImage(), a.ownTree()); err != nil {
 		return nil, fmt.Errorf("cannot open the simulated Android's data: %w", err)

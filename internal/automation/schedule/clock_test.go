@@ -145,9 +145,11 @@ func (r *rig) token(name string, ttl time.Duration) *auth.Caller {
 
 type fakes struct{ r *rig }
 
-func (fakes) CheckScheduled(context.Context, farm.Chosen, api.RunRequest) error { return nil }
-func (fakes) CheckNotSecret(string) error                                       { return nil }
-func (fakes) Select(*auth.Caller, string) (farm.Chosen, error)                  { return farm.Chosen{1: "a"}, nil }
+func (fakes) CheckScheduled(context.Context, *auth.Caller, farm.Chosen, api.RunRequest) error {
+	return nil
+}
+func (fakes) CheckNotSecret(string) error                      { return nil }
+func (fakes) Select(*auth.Caller, string) (farm.Chosen, error) { return farm.Chosen{1: "a"}, nil }
 
 func (f fakes) Auditing() bool { return f.r.opts.Config().Server.AuditLog }
 

@@ -35,7 +35,7 @@ const (
 type Options struct {
 	DB   *sql.DB
 	Runs interface {
-		CheckScheduled(context.Context, farm.Chosen, api.RunRequest) error
+		CheckScheduled(context.Context, *auth.Caller, farm.Chosen, api.RunRequest) error
 		Run(context.Context, *auth.Caller, api.RunRequest) (api.Task, error)
 	}
 	Catalog interface{ CheckNotSecret(name string) error }
@@ -204,7 +204,7 @@ func (s *Service) settle(ctx context.Context, maker *auth.Caller, sc *api.Schedu
 	} else if err != nil {
 		return err
 	}
-	if err := s.opts.Runs.CheckScheduled(ctx, chosen, request(*sc)); err != nil {
+	if err := s.opts.Runs.CheckScheduled(ctx, maker, chosen, request(*sc)); err != nil {
 		return err
 	}
 	if now := s.now(); sc.Enabled && sc.Next.IsZero() {
@@ -234,7 +234,7 @@ func (s *Service) checkTerms(terms api.ScheduleTerms) error {
 }
 
 func request(sc api.Schedule) api.RunRequest {
-	return api.RunRequest{Kind: sc.Kind, Name: sc.Target, Selector: sc.Selector, Variables: sc.Variables, DryRun: sc.DryRun}
+	return api.RunRequest{Kind: sc.Kind, Name: sc.Target, Selector: sc.Selector, Variables: sc.Variables, DryRun: sc.DryRun, From: sc.From}
 }
 
 func apply(sc *api.Schedule, patch api.SchedulePatchRequest) {

@@ -81,6 +81,11 @@ func (r *Runtime) Prepare(ctx context.Context, plan runtime.Plan, d *device.Devi
 	}
 	cfg := r.opts.Config()
 	w, tuning := wishFor(plan, cfg), cfg.Performance
+	if borrowed, err := r.borrowers.Get(ctx, plan.ID); err != nil {
+		return err
+	} else if borrowed != "" {
+		w.AndroidID = plan.AndroidID
+	}
 	warnings, err := redroid.Prepare(ctx, d, redroid.Setup{
 		Trim: tuning.TrimPackages, TrimExtra: tuning.TrimExtra, TrimKeep: tuning.TrimKeep, DisableAnimations: tuning.DisableAnimations,
 		AndroidID: w.AndroidID, Locale: w.Locale, Timezone: cmp.Or(w.Timezone, hostTimezone()), Geo: w.Geo, Props: w.Props,

@@ -87,8 +87,13 @@ func (r *Runtime) makeVolume(ctx context.Context, v runtime.Volume) error {
 	return r.explain(err)
 }
 
-// Assign implements runtime.Storer, so that the loss of the volume is noticed.
-func (r *Runtime) Assign(ctx context.Context, plan runtime.Plan) error {
+// Assign implements runtime.Storer.
+func (r *Runtime) Assign(ctx context.Context, plan runtime.Plan, borrowed bool) error {
+	if borrowed {
+		if err := r.borrowers.Set(ctx, plan.ID, "true"); err != nil {
+			return err
+		}
+	}
 	return r.volumes.Set(ctx, plan.ID, plan.OwnVolume)
 }
 

@@ -60,6 +60,8 @@ type Runtime struct {
 	// volumes has the own volume of each Android, once that was made, and prefixes
 	// the Prefix of each that has had a sidecar.
 	volumes, prefixes *choice.Book
+	// borrowers has those that were ever given another's data, and with it its Android id.
+	borrowers *choice.Book
 
 	life      context.Context
 	stop      context.CancelFunc
@@ -94,7 +96,7 @@ func Prefix(ctx context.Context, db *sql.DB, setting string) (string, error) {
 func New(opts Options) *Runtime {
 	r := &Runtime{
 		opts: opts, engine: opts.Engine, relays: gpu.NewRelays(opts.Home), cards: choice.NewBook(opts.DB, "gpu"),
-		volumes: choice.NewBook(opts.DB, "volume"), prefixes: choice.NewBook(opts.DB, "prefix"),
+		volumes: choice.NewBook(opts.DB, "volume"), prefixes: choice.NewBook(opts.DB, "prefix"), borrowers: choice.NewBook(opts.DB, "borrowed"),
 		units: map[string]*unit{}, gateways: map[string]*gateway{}, tools: map[string]bool{},
 	}
 	r.life, r.stop = context.WithCancel(context.Background())

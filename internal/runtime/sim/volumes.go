@@ -63,7 +63,7 @@ func (r *Runtime) Fill(ctx context.Context, to runtime.Volume, from runtime.Sour
 }
 
 // Assign implements runtime.Storer. The plan says all that a simulated Android needs.
-func (*Runtime) Assign(context.Context, runtime.Plan) error { return nil }
+func (*Runtime) Assign(context.Context, runtime.Plan, bool) error { return nil }
 
 // Drop implements runtime.Storer. A name is never used again, so it tells the owner.
 func (r *Runtime) Drop(_ context.Context, v runtime.Volume) error {
