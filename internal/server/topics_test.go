@@ -80,6 +80,8 @@ func TestEveryChangeAnnouncesItsTopic(t *testing.T) {
 		{"PATCH config", `{"patch":{"farm_name":"Other"}}`, "config"},
 		{"POST tokens", `{"name":"t","scope":"read"}`, "tokens"},
 		{"DELETE tokens/t", "", "tokens"},
+		{"POST snapshots", `{"selector":"1","name":"s"}`, "snapshots"},
+		{"DELETE snapshots/s", "", "snapshots"},
 		{"edit config.yaml", "farm_name=Edited", "config"},
 	} {
 		t.Log(c.line)
@@ -102,7 +104,8 @@ func TestEveryChangeAnnouncesItsTopic(t *testing.T) {
 func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 	t.Parallel()
 	routes := map[api.Topic]string{
-		"datasets": "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
+		"snapshots": "snapshots",
+		"datasets":  "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
 		"profiles": "automation/profiles", "values": "automation/values", "schedules": "automation/schedules", "fixes": "automation/fixes",
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
 		"usage": "system/usage", "windows": "windows", "listen": "listen",

@@ -22,10 +22,8 @@ const (
 
 const (
 	// window is how far back zstd looks for a match, and the size of its jobs.
-	window = 4 << 20
-	// maxWorkers bounds the memory of compressing, as each has several windows.
-	maxWorkers = 4
-	// maxWindow bounds that of decompressing. The program zstd passes it only with --long or --ultra.
+	window = 2 << 20
+	// maxWindow bounds the memory of decompressing. The program zstd passes it only with --long or --ultra.
 	maxWindow = 32 << 20
 )
 
@@ -36,11 +34,15 @@ type Compression struct {
 	Level int
 }
 
-func (c Compression) writer(w io.Writer) (io.WriteCloser, error) {
+// maxWorkers bounds the memory of compressing, as each has several windows. A
+// Plain tree is packed inside the daemon, and an Exact one by a process of its own.
+var maxWorkers = map[Fidelity]int{Plain: 2, Exact: 16}
+
+func (c Compression) writer(w io.Writer, fidelity Fidelity) (io.WriteCloser, error) {
 	switch level := cmp.Or(c.Level, 3); c.Method {
 	case Zstd:
 		return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithWindowSize(window),
-			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxWorkers)), zstd.WithConcurrentBlocks(true))
+			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxWorkers[fidelity])), zstd.WithConcurrentBlocks(true))
 	case Gzip:
 		return gzip.NewWriterLevel(w, min(level, gzip.BestCompression))
 	case None:

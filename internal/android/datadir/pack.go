@@ -17,7 +17,7 @@ const bufferSize = 256 << 10
 // Pack writes a folder to w as a compressed tar archive, from which GNU tar makes
 // the same tree. After an error, what was written is no whole archive.
 func Pack(ctx context.Context, w io.Writer, dir string, fidelity Fidelity, c Compression) (Stats, error) {
-	compressor, err := c.writer(w)
+	compressor, err := c.writer(w, fidelity)
 	if err != nil {
 		return Stats{}, err
 	}
