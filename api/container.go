@@ -20,4 +20,5 @@ type ImageContents struct {
 	PlayServices   bool     `json:"play_services"`
 	ARMTranslator  string   `json:"arm_translator,omitempty" doc:"The native bridge's library, if there is one."`
 	CACertificates []string `json:"ca_certificates,omitempty" doc:"The subjects of the certificates that were added."`
+	CameraHAL      bool     `json:"camera_hal,omitempty" doc:"The farm has added a camera HAL to it."`
 }

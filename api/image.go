@@ -62,6 +62,9 @@ func (c ImageContents) Extras() []string {
 	if c.ARMTranslator != "" {
 		extras = append(extras, "ARM translation by "+c.ARMTranslator)
 	}
+	if c.CameraHAL {
+		extras = append(extras, "a camera HAL")
+	}
 	switch n := len(c.CACertificates); {
 	case n == 1:
 		extras = append(extras, "1 CA certificate")

@@ -61,7 +61,7 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]s
 	p, _ := paramAt(params(cmd), len(args))
 	complete := fixedWords()
 	switch p.name {
-	case "FILE", "PATH":
+	case "FILE", "FILE|rtmp", "PATH":
 		return nil, cobra.ShellCompDirectiveDefault
 	case "FLOW":
 		// A shell offers files only when there is nothing else, so the built-in

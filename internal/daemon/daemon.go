@@ -26,6 +26,7 @@ import (
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/live"
+	"github.com/superfarm/superfarm/internal/media"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -167,6 +168,10 @@ func (d *daemon) run(ctx context.Context) error {
 	})
 	defer desk.Close()
 
+	builds := images.New(images.Options{Store: containers.images, Tasks: tasks, Events: events})
+	cameras := media.New(media.Options{Farm: androids, Home: d.Home, DB: db, Events: events, Config: d.settings.Current, Log: d.log, Build: builds.BuildCameras})
+	defer cameras.Close()
+
 	runs := &automation.Service{
 		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Live: views, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
@@ -200,7 +205,7 @@ func (d *daemon) run(ctx context.Context) error {
 		}),
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
-		Images:  images.New(images.Options{Store: containers.images, Tasks: tasks, Events: events}),
+		Images: builds, Media: cameras,
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:    door.host, Bound: door.bound,

@@ -2,6 +2,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -72,6 +73,38 @@ func (s *Service) Build(ctx context.Context, caller *auth.Caller, version string
 	}
 	return s.start(ctx, caller, "build", version, func(ctx context.Context, report image.Report) (image.Image, error) {
 		return s.opts.Store.Build(ctx, version, report)
+	})
+}
+
+// BuildCameras is Build for some versions, each of which must have a camera overlay.
+func (s *Service) BuildCameras(ctx context.Context, caller *auth.Caller, versions []string) (api.Task, error) {
+	for _, version := range versions {
+		if err := s.check(caller, version); err != nil {
+			return api.Task{}, err
+		}
+		dir := s.opts.Store.CameraOverlay(version)
+		names, err := dir.Names()
+		if err == nil && len(names) == 0 {
+			err = api.Errorf(api.CodeValidation, "there is no camera HAL for Android %s, and sf brings none; put the vendor folder of your own build, or an archive of it, in %s", version, dir)
+		}
+		if err := cmp.Or(err, s.opts.Store.CheckBuild(ctx, version)); err != nil {
+			return api.Task{}, err
+		}
+	}
+	spec := task.Spec{Kind: "image-build", Title: "build Android " + strings.Join(versions, ", ") + " with a camera HAL", Targets: []int{task.Farm}}
+	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
+		defer s.opts.Events.Changed(api.TopicImages)
+		for _, version := range versions {
+			img, err := s.opts.Store.Build(ctx, version, func(text string) { job.Report(api.Progress{Message: text}) })
+			if err != nil {
+				return "", err
+			}
+			if !img.Contents.CameraHAL {
+				return "", api.Errorf(api.CodeValidation, "%s was built, but %s holds no camera HAL: no vendor/bin/hw/*camera.provider* and no vendor/lib64/hw/camera.*",
+					img.Ref, s.opts.Store.CameraOverlay(version))
+			}
+		}
+		return "the image of Android " + strings.Join(versions, ", ") + " has the camera HAL; `sf restart` gives it to those that run", nil
 	})
 }
 

@@ -39,7 +39,7 @@ func leastScope(pattern string) api.Scope {
 		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
-	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import"):
+	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
 		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
@@ -155,6 +155,10 @@ var bodies = map[string]string{
 	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
 	"POST /api/device/wake":              ``,
 	"POST /api/net/rotate":               ``,
+	"POST /api/camera/play":              `"source":"x"`,
+	"POST /api/camera/stop":              ``,
+	"POST /api/camera/mic":               `"mode":"mute"`,
+	"POST /api/camera/attach":            ``,
 	"POST /api/windows/open":             ``,
 	"POST /api/windows/grid":             ``,
 	"POST /api/windows/close":            ``,
@@ -173,6 +177,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
 	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
 	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")
+	namesNone = append(namesNone, "GET /api/camera", "GET /api/camera/sources", "POST /api/media") // as the tests of media show
 	// What the whole farm shares. The tests of the packages catalog, schedule and teach hold a
 	// narrow token to its own values, schedules and recordings.
 	namesNone = append(namesNone, "GET /api/helpers", "GET /api/automation/llm", "GET /api/automation/record", "GET /api/automation/values",
@@ -181,6 +186,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	namesNone = append(namesNone, "GET /api/snapshots", "DELETE /api/snapshots/{name}")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
+	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}")
 
 	routes := server.MountedRoutes()
 	const deletion = "DELETE /api/instances/{id}" // which comes last

@@ -27,6 +27,7 @@ import (
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/live"
+	"github.com/superfarm/superfarm/internal/media"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/panel"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -44,6 +45,7 @@ type Options struct {
 	Catalog    *catalog.Service
 	Control    *control.Service
 	Helpers    *helpers.Service
+	Media      *media.Service
 	Mend       *mend.Service
 	Schedules  *schedule.Service
 	Teach      *teach.Service
@@ -111,6 +113,7 @@ func New(opts Options) *Server {
 	s.addStillRoutes()
 	s.addAudioRoutes()
 	s.addDesktopRoutes()
+	s.addCameraRoutes()
 	s.addTerminalRoutes()
 	return s
 }

@@ -55,6 +55,7 @@ func checks() []check {
 		{"adb_key", "Redroid's adbd asks apps for a key", needs("props"), (*trial).adbKey, "Run no app that you do not trust, or use an image that follows ro.adb.secure=1."},
 		{"resolver", "Redroid asks its sidecar for names", needs("props"), (*trial).resolver, report},
 		{"shield", "Redroid's init leaves the host's settings alone", needs("props"), (*trial).shield, "Run `sf host apply` after each start of it, which puts them back."},
+		{"camera", "Cameras can be counted", needs("android"), (*trial).cameras, report},
 		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},
 		{"follow", "The log can be followed", needs("logcat"), (*trial).follow, report},
 		{"install", "An APK reaches the package manager", needs("android"), (*trial).install, `In Developer options, turn on "Install via USB", if it is there.`},

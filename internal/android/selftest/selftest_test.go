@@ -105,6 +105,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"display":    {"DisplayInfo=", "nothing"},
 		"power":      {"dumpsys power", "true"},
 		"battery":    {"dumpsys battery", "true"},
+		"camera":     {"dumpsys media.camera", "true"},
 		"storage":    {"df -k", "true"},
 		"sdcard":     {"mv -f", "rm -f"},
 		"packages":   {"--show-versioncode", ""},

@@ -73,6 +73,14 @@ func (t *trial) battery(ctx context.Context) (finding, error) {
 	return ok("%d%%", b.Level), err
 }
 
+func (t *trial) cameras(ctx context.Context) (finding, error) {
+	count, err := t.dev.Cameras(ctx)
+	if count == 0 {
+		return ok("it lists none, so no app sees what `sf camera play` feeds"), err
+	}
+	return ok("it lists %d", count), err
+}
+
 func (t *trial) storage(ctx context.Context) (finding, error) {
 	s, err := t.dev.Storage(ctx)
 	if err != nil || s.Free > s.Total {

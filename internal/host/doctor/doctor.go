@@ -152,7 +152,7 @@ func run(ctx context.Context, m host.Machine, sys system, dir home.Dir, cfg *con
 	}
 	report := api.DoctorReport{Checked: began.UTC()}
 	var failed []api.Need
-	for _, g := range groups() {
+	for _, g := range append(groups(), e.cameraChecks()) {
 		for _, c := range g.checks {
 			start, v := time.Now(), skip("only on Linux")
 			if e.os == "linux" || c.needed != api.NeedContainers || c.id == "kernel" {

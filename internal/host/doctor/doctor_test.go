@@ -46,6 +46,11 @@ func faults() []fault {
 	noBinder := files(ht.Files{"/proc/filesystems": "nodev\tproc\n", "/proc/modules": ""})
 	blank := files(sysctl("kernel.modprobe", ""))
 	camera := set("media.camera.enabled=true")
+	loopbacks := func(r *rig) {
+		for _, digit := range "12345678" {
+			r.write(ht.Files{"/sys/class/video4linux/video10" + string(digit) + "/max_openers": "10"})
+		}
+	}
 	return []fault{
 		f("cpu_arch fail", "riscv64", func(r *rig) { r.arch = "riscv64" }),
 		f("cpu_arch fail", "kernel=kernel8.img", func(r *rig) { r.arch, r.pageSize = "arm64", 16384 }, file("/boot/firmware/kernel8.img", "")),
@@ -131,6 +136,21 @@ func faults() []fault {
 		f("secure_boot ok", "on", noBinder, file(modulesDir+"/modules.dep", "kernel/drivers/android/binder_linux.ko:\n")),
 		f("secure_boot ok", "off", noBinder, file(modulesDir+"/modules.dep", "updates/dkms/binder_linux.ko:\n"), file(secureBoot, "\x06\x00\x00\x00\x00")),
 		f("camera_module warn", "v4l2loopback-dkms", file("/proc/modules", ""), camera),
+		f("camera_devices warn", "32 of the 32 slots have no video device, the first being /dev/video101 => sf host apply", camera),
+		f("camera_devices warn", "Androids from 9 on have no video device", camera, loopbacks),
+		f("camera_devices warn", "/dev/video102 is a real camera", camera, file("/sys/class/video4linux/video102/name", "Webcam")),
+		f("camera_devices warn", "only 5 of the 32", camera, set("media.camera.device_base=250")),
+		f("camera_devices ok", "/dev/video101 to /dev/video108", camera, loopbacks, set("media.camera.slots=8")),
+		f("camera_access ok", "", camera, loopbacks),
+		f("camera_access warn", "/dev/video103 => sf host apply", camera, loopbacks, readOnly("video103")),
+		f("camera_overlay warn", "stock redroid has no camera HAL", camera),
+		f("camera_overlay ok", "overlay for Android 13", camera, func(r *rig) {
+			r.write(ht.Files{"/hal/vendor/x": ""})
+			r.set("media.camera.hal_overlay=" + r.machine.Path("/hal"))
+		}),
+		f("rtmp_exposure ok", "", camera),
+		f("rtmp_exposure warn", "unencrypted", set("media.camera.rtmp_allow_remote=true", "media.camera.rtmp_bind=0.0.0.0")),
+		f("ffmpeg warn", "no ffprobe", camera),
 		f("camera_module skip", "", file("/proc/modules", "")),
 
 		f("gpus warn", "none, so", gone("/sys/class/drm"), gone("/sys/bus")),

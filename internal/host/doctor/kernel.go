@@ -277,19 +277,6 @@ func (e *exam) secureBoot() verdict {
 	return warn("sudo mokutil --import "+key, "on, so %s, built on this machine, may not load until the fix and a reboot have enrolled the signing key", list(unloaded))
 }
 
-func (e *exam) cameraModule() verdict {
-	switch presence := e.kernel.Module("v4l2loopback", ""); {
-	case presence == host.Present:
-		return ok("v4l2loopback is loaded")
-	case !e.cfg.Media.Camera.Enabled || e.os != "linux":
-		return skip("no virtual camera is asked for")
-	case presence == host.Loadable:
-		return warn("sudo modprobe v4l2loopback", "media.camera.enabled is on, and v4l2loopback is not loaded")
-	}
-	return warn(e.Install("v4l2loopback-dkms", names{host.Fedora: "akmod-v4l2loopback", host.SUSE: "v4l2loopback-kmp-default"}),
-		"media.camera.enabled is on, and v4l2loopback is not installed")
-}
-
 func (e *exam) securityModules() verdict {
 	switch apparmor := e.Text("/sys/module/apparmor/parameters/enabled") == "Y"; {
 	case e.Text("/sys/fs/selinux/enforce") == "1":

@@ -47,7 +47,11 @@ func (e *exam) scrcpy() verdict {
 }
 
 func (e *exam) ffmpeg() verdict {
-	if program, err := e.lookPath("ffmpeg"); err == nil {
+	program, err := e.lookPath("ffmpeg")
+	if _, unprobed := e.lookPath("ffprobe"); err == nil && unprobed != nil && e.cfg.Media.Camera.Enabled {
+		return warn(e.install("ffmpeg", names{host.Fedora: "ffmpeg-free"}, "ffmpeg", "Gyan.FFmpeg"), "%s has no ffprobe beside it, which reads media files", program)
+	}
+	if err == nil {
 		return ok("%s", program)
 	}
 	if !e.cfg.Media.Camera.Enabled {

@@ -88,6 +88,7 @@ func Plan(m host.Machine, settings Settings, program string) Report {
 	add(p.Swappiness >= 0, "swappiness", "Swappiness", p.swappiness)
 	add(p.ZRAM.Enabled, "zram", "Compressed swap", p.zram)
 	add(p.wantsRelay(), "relay", "The folder of the NVIDIA relay's sockets", p.relay)
+	add(p.Cameras.Slots > 0, "camera", "Video devices for cameras", p.camera)
 	add(program != "", "boot", "The same at each boot", func(s *Step) { p.boot(s, program) })
 	return r
 }

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -55,6 +56,7 @@ type Settings struct {
 	Swappiness int         `json:"swappiness"`
 	ZRAM       config.ZRAM `json:"zram"`
 	SocketDir  string      `json:"socket_dir"`
+	Cameras    Cameras     `json:"cameras,omitzero"`
 	// Owner is the user id of the farm's daemon.
 	Owner int `json:"owner"`
 }
@@ -62,7 +64,11 @@ type Settings struct {
 // Wanted returns what a farm's settings ask of the host.
 func Wanted(cfg *config.Config, owner int) Settings {
 	p := cfg.Performance
-	return Settings{KSM: p.KSM, Swappiness: p.Swappiness, ZRAM: p.ZRAM, SocketDir: cfg.GPU.NVIDIA.SocketDir, Owner: owner}
+	s := Settings{KSM: p.KSM, Swappiness: p.Swappiness, ZRAM: p.ZRAM, SocketDir: cfg.GPU.NVIDIA.SocketDir, Owner: owner}
+	if camera := cfg.Media.Camera; camera.Enabled {
+		s.Cameras = Cameras{Slots: camera.Slots, Base: camera.DeviceBase}
+	}
+	return s
 }
 
 // String returns the text that ParseSettings reads.
@@ -83,6 +89,8 @@ func ParseSettings(text string) (Settings, error) {
 		"performance.swappiness":        strconv.Itoa(s.Swappiness),
 		"performance.zram.size_percent": strconv.Itoa(s.ZRAM.SizePercent),
 		"performance.zram.algorithm":    s.ZRAM.Algorithm,
+		"media.camera.slots":            strconv.Itoa(cmp.Or(s.Cameras.Slots, 1)),
+		"media.camera.device_base":      strconv.Itoa(s.Cameras.Base),
 	} {
 		if err := config.Check(key, value); err != nil {
 			return Settings{}, api.Errorf(api.CodeValidation, "%s: %w", key, err)

@@ -81,14 +81,14 @@ type Stream struct {
 
 // Media is the group "media".
 type Media struct {
-	Camera Camera `json:"camera" doc:"Virtual cameras."`
+	Camera Camera `json:"camera" is:"active" doc:"Virtual cameras."`
 	Audio  Audio  `json:"audio" doc:"Listening to an Android."`
 }
 
 // Camera is the group "media.camera".
 type Camera struct {
-	Enabled         bool   `json:"enabled" default:"false" doc:"Give Androids a virtual camera."`
-	Slots           int    `json:"slots" default:"32" range:"1..256" doc:"How many video devices the host makes."`
+	Enabled         bool   `json:"enabled" default:"false" doc:"Give Androids in containers a camera and a microphone, from their next start."`
+	Slots           int    `json:"slots" default:"32" range:"1..256" doc:"How many video devices the host makes, for the Androids from 1 on."`
 	DeviceBase      int    `json:"device_base" default:"100" range:"0..255" doc:"Android N gets the video device of this number plus N."`
 	Width           int    `json:"width" default:"640" range:"16..7680" doc:"The picture's width in pixels."`
 	Height          int    `json:"height" default:"360" range:"16..7680" doc:"The picture's height in pixels."`
@@ -96,9 +96,9 @@ type Camera struct {
 	Quality         int    `json:"quality" default:"5" range:"1..31" doc:"The picture's compression; lower is better."`
 	Mirror          bool   `json:"mirror" default:"true" doc:"Flip the picture, as a front camera does."`
 	RTMPBind        string `json:"rtmp_bind" default:"127.0.0.1" check:"host" doc:"The address that takes an RTMP feed."`
-	RTMPAllowRemote bool   `json:"rtmp_allow_remote" default:"false" doc:"Allow an rtmp_bind that is not loopback. RTMP has no authentication."`
-	RTMPPort        int    `json:"rtmp_port" default:"1935" range:"1..65535" doc:"The port that takes an RTMP feed."`
-	HALOverlay      string `json:"hal_overlay" doc:"The folder of the camera driver for Android."`
+	RTMPAllowRemote bool   `json:"rtmp_allow_remote" default:"false" doc:"Allow an rtmp_bind that is not loopback. RTMP asks for the stream key, but is not encrypted."`
+	RTMPPort        int    `json:"rtmp_port" default:"1935" range:"0..65535" doc:"The port that takes an RTMP feed; 0 picks a free one."`
+	HALOverlay      string `json:"hal_overlay" doc:"The folder of the camera HAL for the default version, in place of overlays/camera/VERSION. It may instead hold a folder for each version."`
 }
 
 // Audio is the group "media.audio".

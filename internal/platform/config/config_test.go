@@ -109,7 +109,7 @@ func TestSettingsSayWhatIsReadAndWhen(t *testing.T) {
 	if diff := cmp.Diff([]any{
 		strings.Fields("server.host server.port server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep docker.host docker.name_prefix"),
 		strings.Fields("adb.binary docker.binary docker.host gpu.nvidia.relay_dir gpu.nvidia.icd"),
-		map[string]int{"version": 1, "farm_name": 1, "server": 11, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 16, "device": 6, "docker": 8, "gpu": 15, "resources": 9, "automation": 21, "control": 7, "logging": 3, "stream": 10, "media": 2},
+		map[string]int{"version": 1, "farm_name": 1, "server": 11, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 16, "device": 6, "docker": 8, "gpu": 15, "resources": 9, "automation": 21, "control": 7, "logging": 3, "stream": 10, "media": 14},
 	}, []any{restart, immutable, active}); diff != "" {
 		t.Error(diff)
 	}
@@ -174,7 +174,7 @@ func TestMistakesNameThePlaceAndTheFix(t *testing.T) {
 		"ai: {ask_for: [change]}":                            "must contain destructive",
 		"ai: {ask_for: []}":                                  "must contain destructive",
 		"ai: {models: {a: {model: b}}}":                      "ai.models.a.provider: this is required",
-		"media: {Camera: {rtmp_bind: 0.0.0.0}}":              ":1:29: media.camera.rtmp_bind: RTMP has no authentication",
+		"media: {Camera: {rtmp_bind: 0.0.0.0}}":              ":1:29: media.camera.rtmp_bind: RTMP is not encrypted",
 		"version: 2\nnew_thing: 1":                           ":1:10: version: format 2 is for a newer Super Farm, and this one reads format 1; upgrade sf",
 		"server:\n\tport: 1":                                 ":2:1: this line is indented with a tab",
 		"- a":                                                ":1:1: this is a list",
@@ -286,9 +286,9 @@ func TestValuesAndGet(t *testing.T) {
 }
 
 func TestNotesAndRemarks(t *testing.T) {
-	f := fileWith(t, "server: {port: 1}\nautomation: {human_jitter: true}\ndevice: {profile: Samsung-S23}\nmedia: {camera: {fps: 4, slots: 32}}")
+	f := fileWith(t, "server: {port: 1}\nautomation: {human_jitter: true}\ndevice: {profile: Samsung-S23}\nai: {policy: allow}")
 	notes := f.Notes()
-	if len(notes) != 3 || !strings.Contains(notes[0], "disguises nothing") || !strings.Contains(notes[1], "disguises nothing") || notes[2] != "media.camera.fps has no effect in this version" {
+	if len(notes) != 3 || !strings.Contains(notes[0], "disguises nothing") || !strings.Contains(notes[1], "disguises nothing") || notes[2] != "ai.policy has no effect in this version" {
 		t.Errorf("notes = %q", notes)
 	}
 	if Remark("tasks.keep") != "" || !strings.Contains(Remark("server.port"), "next starts") {

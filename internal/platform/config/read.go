@@ -100,7 +100,7 @@ func readFile(data []byte) *reading {
 		for _, name := range at {
 			n = n.Fields[slices.IndexFunc(n.Fields, func(f yamldoc.Field) bool { return sameKey(f.Key.Value, name) })].Value
 		}
-		r.fail(at, n, errors.New("RTMP has no authentication, and this address is not loopback; set media.camera.rtmp_allow_remote first"))
+		r.fail(at, n, errors.New("RTMP is not encrypted, and this address is not loopback; set media.camera.rtmp_allow_remote first"))
 	}
 	return r
 }

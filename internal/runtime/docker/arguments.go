@@ -109,9 +109,10 @@ func (r *Runtime) androidArguments(b *build, sidecarID string) client.ContainerC
 			MemorySwap:        max(int64(want.MemorySwapMB)*mebibyte, -1),
 			MemoryReservation: int64(want.MemoryReservationMB) * mebibyte,
 			PidsLimit:         new(int64(want.PIDsLimit)),
-			Devices:           devices(b.graphics.Devices...),
+			Devices:           devices(slices.Concat(b.graphics.Devices, b.video)...),
 		},
 	}
+	limits.Mounts = append(limits.Mounts, r.microphoneMounts(b)...)
 	if !limits.Privileged {
 		limits.CapAdd = []string{"ALL"}
 		// Since Docker 23, ALL is those that the engine has, and it refuses to drop another.

@@ -115,7 +115,7 @@ func (*Runtime) Info() runtime.Info {
 		Name: api.RuntimeDocker,
 		Noun: "an Android in a container",
 		Honours: []string{
-			"android_version", "width", "height", "dpi", "fps", "image", "data_volume", "gpu_mode", "gpu_node", "extra_boot_args", "extra_props",
+			"android_version", "width", "height", "dpi", "fps", "image", "data_volume", "gpu_mode", "gpu_node", "camera", "extra_boot_args", "extra_props",
 			"resources.cpus", "resources.memory_mb", "resources.memory_swap_mb", "resources.cpuset",
 			"network.vpn_profile", "network.gateway", "network.proxy", "network.proxy_credentials", "network.killswitch",
 			"device.profile", "device.android_id", "device.serial", "device.props", "device.locale", "device.timezone", "device.geo",

@@ -39,6 +39,7 @@ type build struct {
 	config           sidecar.Config
 	shared           subnet // its gateway's network, if it has one
 	graphics         gpu.Attachment
+	video            []string // its camera's device, if the host has that
 	facts            facts
 	warnings         []string
 	reused           bool // the pair of the last start
@@ -165,7 +166,7 @@ func (r *Runtime) settle(ctx context.Context, b *build, binder host.Binder, brid
 	b.facts.Parts = digestOf([]any{
 		b.android.ID, b.android.Props, b.sidecar.ID, bridge.id, b.shared.id, authority.Fingerprint(), b.graphics, b.facts.placement,
 	})
-	return nil
+	return r.gatherCamera(b)
 }
 
 func (r *Runtime) sidecarImage(ctx context.Context, config sidecar.Config, report func(string)) (image.Image, error) {
@@ -254,6 +255,9 @@ func (r *Runtime) startAndroid(ctx context.Context, b *build, sidecarID, id stri
 	keys := client.CopyToContainerOptions{DestinationPath: "/", Content: bytes.NewReader(redroid.KeyArchive(key.Public()))}
 	if _, err := r.engine.CopyToContainer(ctx, id, keys); err != nil {
 		return r.explain(err)
+	}
+	if err := r.fenceCamera(ctx, b, id); err != nil {
+		return err
 	}
 	if !b.facts.Simulated {
 		shielded, err := setup.Shield(ctx, r.engine, id)

@@ -41,6 +41,7 @@ type wish struct {
 	Privileged bool             `json:"privileged"`
 	Log        logLimit         `json:"log"`
 	Net        exit.Want        `json:"net"`
+	Camera     cameraWish       `json:"camera,omitzero"`
 }
 
 type logLimit struct {
@@ -66,6 +67,7 @@ func wishFor(plan runtime.Plan, cfg *config.Config) wish {
 		Resources: resourcesFor(spec.Resources, cfg.Resources), CPUSet: spec.Resources.CPUSet,
 		GPUMode: cmp.Or(spec.GPUMode, cfg.GPU.Mode), GPUNode: spec.GPUNode,
 		Privileged: cfg.Docker.Privileged, Log: logLimitOf(cfg), Net: exit.Wanted(spec.Network, cfg.Network),
+		Camera: cameraFor(plan, cfg.Media.Camera),
 	}
 	if cfg.Device.RandomizeAndroidID {
 		w.AndroidID = plan.AndroidID

@@ -32,6 +32,16 @@ func (s *Store) Overlay(version string) overlay.Dir {
 	return overlay.Dir(s.Home.Path("overlays", "android", version))
 }
 
+// CameraOverlay returns the folder of a version's camera HAL.
+func (s *Store) CameraOverlay(version string) overlay.Dir {
+	return overlay.Dir(s.Config().CameraOverlay(string(s.Home), version))
+}
+
+// layers returns all that is layered on a version.
+func (s *Store) layers(version string) overlay.Stack {
+	return overlay.Stack{s.Overlay(version), s.CameraOverlay(version)}
+}
+
 // CheckBuild refuses a build that has nothing to do.
 func (s *Store) CheckBuild(ctx context.Context, version string) error {
 	c, err := s.choose(ctx, version, "")
@@ -41,7 +51,7 @@ func (s *Store) CheckBuild(ctx context.Context, version string) error {
 	if c.ready {
 		return api.Errorf(api.CodeConflict, "Android %s runs %s as it is; to build on that, name it in android.images.%[1]s.base and unset android.images.%[1]s.tag", version, c.source)
 	}
-	names, err := s.Overlay(version).Names()
+	names, err := s.layers(version).Names()
 	if err == nil && len(names) == 0 && c.built == "" {
 		return api.Errorf(api.CodeValidation, "there is nothing to add to Android %s; give an archive or a certificate with `sf image build %[1]s --add FILE`, or put it in %s",
 			version, s.Overlay(version))
@@ -62,7 +72,7 @@ func (s *Store) Build(ctx context.Context, version string, report Report) (Image
 		if err != nil {
 			return Image{}, err
 		}
-		if stamp, err := s.Overlay(version).Stamp(); mine.Load() || err == nil && stamp == img.Labels[labelOverlay] {
+		if stamp, err := s.layers(version).Stamp(); mine.Load() || err == nil && stamp == img.Labels[labelOverlay] {
 			return s.describe(ctx, img, version)
 		}
 	}
@@ -73,16 +83,16 @@ func (s *Store) build(ctx context.Context, version string, report Report) (Image
 	if err != nil {
 		return Image{}, err
 	}
-	dir, name, kind := s.Overlay(version), builtName(version), "android-"+version
-	stamp, err := dir.Stamp()
+	layers, name, kind := s.layers(version), builtName(version), "android-"+version
+	stamp, err := layers.Stamp()
 	if err != nil {
 		return Image{}, err
 	}
 	if img, err := s.local(ctx, c); err == nil && c.built != "" && stamp != "" && img.Labels[labelOverlay] == stamp {
 		return img, nil
 	}
-	report("reading " + string(dir))
-	plan, err := dir.Read(ctx)
+	report("reading " + string(s.Overlay(version)))
+	plan, err := layers.Read(ctx)
 	if err != nil {
 		return Image{}, err
 	}

@@ -21,6 +21,7 @@ import (
 type facts struct {
 	PlayServices bool     `json:"play_services"`
 	Certificates []string `json:"certificates"`
+	CameraHAL    bool     `json:"camera_hal"`
 	// Bridge is the library that Android is to load as its native bridge, and
 	// Translator the one that this is a link to, or the same.
 	Bridge     string `json:"bridge"`
@@ -49,7 +50,7 @@ func (s *Store) describe(ctx context.Context, img Image, version string) (Image,
 	}
 	set, hasSettings := s.Config().Android.Images[version]
 	img.Props = f.props(set.ARMTranslation || !hasSettings)
-	img.Contents = api.ImageContents{Digest: img.ID, PlayServices: f.PlayServices, ARMTranslator: f.Translator, CACertificates: f.Certificates}
+	img.Contents = api.ImageContents{Digest: img.ID, PlayServices: f.PlayServices, ARMTranslator: f.Translator, CACertificates: f.Certificates, CameraHAL: f.CameraHAL}
 	return img, nil
 }
 
@@ -100,7 +101,7 @@ func (b *bench) read(ctx context.Context, img Image) facts {
 	}
 	var added overlay.Summary
 	_ = json.Unmarshal([]byte(img.Labels[labelAdded]), &added) // only our own builds have it
-	f := facts{Certificates: added.Certificates}
+	f := facts{Certificates: added.Certificates, CameraHAL: added.CameraHAL}
 	f.PlayServices = added.PlayServices || b.find(ctx,
 		[]string{"/system/product/priv-app", "/system/priv-app"},
 		"GmsCore", "PrebuiltGmsCore", "PrebuiltGmsCorePi", "Phonesky") != ""

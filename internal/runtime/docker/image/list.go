@@ -60,7 +60,7 @@ func (s *Store) listVersion(ctx context.Context, version string) (api.Image, err
 		return entry, err
 	}
 	// An overlay that cannot be read is not what was built; the build says why.
-	stamp, unreadable := s.Overlay(version).Stamp()
+	stamp, unreadable := s.layers(version).Stamp()
 	entry.Outdated = unreadable != nil || stamp != img.Labels[labelOverlay]
 	if now, err := s.local(ctx, c); err == nil && c.built != "" && now.ID == "" {
 		entry.Outdated = true

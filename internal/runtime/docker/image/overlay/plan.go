@@ -27,6 +27,7 @@ func Bridges() []string {
 // Summary says what an overlay brings.
 type Summary struct {
 	PlayServices bool `json:"play_services,omitempty"`
+	CameraHAL    bool `json:"camera_hal,omitempty"`
 	// Bridge is one of Bridges, or "".
 	Bridge string `json:"bridge,omitempty"`
 	// Certificates are the subjects of the roots.
@@ -46,19 +47,7 @@ type Plan struct {
 }
 
 // Read checks the whole overlay.
-func (d Dir) Read(ctx context.Context) (*Plan, error) {
-	names, err := d.Names()
-	if err != nil {
-		return nil, err
-	}
-	p := new(Plan)
-	for _, name := range names {
-		if err := p.scan(ctx, source{name, d.path(name)}); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
-}
+func (d Dir) Read(ctx context.Context) (*Plan, error) { return Stack{d}.Read(ctx) }
 
 func (p *Plan) scan(ctx context.Context, s source) (err error) {
 	defer func() {
@@ -96,6 +85,10 @@ func (p *Plan) note(name string) {
 	dir, base := path.Split(name)
 	if strings.Contains(dir, "/priv-app/") && strings.Contains(strings.ToLower(name), "gmscore") && endsIn(base, ".apk") {
 		p.PlayServices = true
+	}
+	// A provider is a program; a HAL of the older kind is a library that one loads.
+	if strings.HasSuffix(dir, "/hw/") && (strings.Contains(base, "camera.provider") || strings.HasPrefix(base, "camera.")) {
+		p.CameraHAL = true
 	}
 	if dir == "system/lib64/" || dir == "system/lib/" {
 		if rank := slices.Index(Bridges(), base); rank >= 0 && (p.Bridge == "" || rank < slices.Index(Bridges(), p.Bridge)) {
