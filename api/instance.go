@@ -119,8 +119,9 @@ const (
 type BulkRequest struct {
 	Action   Action `json:"action" enum:"start,stop,restart,recreate,delete"`
 	Selector string `json:"selector"`
-	Force    bool   `json:"force,omitempty" doc:"With delete, drop the record even if the runtime cannot clean up. Otherwise, start even over the host's capacity."`
+	Force    bool   `json:"force,omitempty" doc:"With delete, go on even if the safety backup fails or the runtime cannot clean up. Otherwise, start even over the host's capacity."`
 	KeepData bool   `json:"keep_data,omitempty" doc:"With delete, keep the data volume."`
+	NoBackup bool   `json:"no_backup,omitempty" doc:"With delete, make no safety backup."`
 }
 
 // AttachRequest adds devices that already exist to the farm.

@@ -106,7 +106,7 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
-	Changed   []Topic    `json:"changed,omitempty" enum:"apps,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera" doc:"What else has changed, and is to be read again."`
+	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera" doc:"What else has changed, and is to be read again."`
 }
 
 // Topic is a kind of thing that the farm keeps, besides Androids and tasks.

@@ -18,7 +18,7 @@ packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellc
 packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
 packages="$packages zstd xfsprogs acl attr"
-packages="$packages chromium ffmpeg fonts-dejavu-core"
+packages="$packages age chromium ffmpeg fonts-dejavu-core"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"

@@ -53,7 +53,8 @@ func (a *app) rmCommand() *cobra.Command {
 		Aliases: []string{"delete"},
 		Short:   "Delete Androids and their data",
 		Long: `It asks first, and without a terminal to ask on it needs --yes. An attached phone
-only leaves the farm: nothing on it is deleted.`,
+only leaves the farm: nothing on it is deleted. Data that would go is backed up
+first, unless backup.auto_before_risky is off.`,
 		Example: `sf rm 3
 sf rm tag:scratch --yes`,
 		PreRunE: func(*cobra.Command, []string) error {
@@ -74,7 +75,8 @@ sf rm tag:scratch --yes`,
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&request.KeepData, "keep-data", false, "keep their data")
-	cmd.Flags().BoolVar(&request.Force, "force", false, "forget them even if their runtime cannot clean up")
+	cmd.Flags().BoolVar(&request.NoBackup, "no-backup", false, "make no safety backup")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "go on even if their safety backup fails, or their runtime cannot clean up")
 	return cmd
 }
 

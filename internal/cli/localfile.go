@@ -117,11 +117,16 @@ type savedFile struct {
 
 // download is save as the whole of a command.
 func (a *app) download(output, name string, fill func(io.Writer) (int64, error)) error {
+	return a.downloadAs(newFileMode(), output, name, fill)
+}
+
+// downloadAs is download with the mode of a file that is new.
+func (a *app) downloadAs(mode fs.FileMode, output, name string, fill func(io.Writer) (int64, error)) error {
 	var (
 		saved savedFile
 		err   error
 	)
-	saved.Path, err = a.save(output, name, func(w io.Writer) (err error) {
+	saved.Path, err = a.saveAs(mode, output, name, func(w io.Writer) (err error) {
 		saved.Bytes, err = fill(w)
 		return err
 	})
@@ -135,6 +140,10 @@ func (a *app) download(output, name string, fill func(io.Writer) (int64, error))
 // file is written whole or not at all. If output is a folder or empty, the file
 // gets name.
 func (a *app) save(output, name string, fill func(io.Writer) error) (string, error) {
+	return a.saveAs(newFileMode(), output, name, fill)
+}
+
+func (a *app) saveAs(mode fs.FileMode, output, name string, fill func(io.Writer) error) (string, error) {
 	if output == stdio {
 		return output, a.Out.Data(fill)
 	}
@@ -144,7 +153,7 @@ func (a *app) save(output, name string, fill func(io.Writer) error) (string, err
 	}
 	switch info, err := os.Stat(path); {
 	case err != nil:
-		return path, atomicfile.WriteFunc(path, newFileMode(), fill)
+		return path, atomicfile.WriteFunc(path, mode, fill)
 	case info.Mode().IsRegular():
 		return path, atomicfile.WriteFunc(path, info.Mode().Perm(), fill)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/program"
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
+	"github.com/superfarm/superfarm/internal/backup"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
@@ -178,6 +179,22 @@ func (d *daemon) run(ctx context.Context) error {
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Events: events, Config: d.settings.Current, Log: d.log}),
 	}
+	schedules := schedule.New(schedule.Options{
+		Events: events,
+		DB:     db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
+	})
+	teaching := teach.New(teach.Options{
+		Events: events,
+		Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
+	})
+	backups, err := backup.New(backup.Options{
+		Home: d.Home, DB: db, Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,
+		Admin: owner, Catalog: runs.Catalog, Schedules: schedules, Teach: teaching, Mend: runs.Mend, Profiles: containers.profiles, Images: containers.images,
+	})
+	if err != nil {
+		return err
+	}
+	androids.SetSafety(backups)
 	tasks.Revive(api.TaskRun, runs.Revive)
 	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
 		return err
@@ -189,20 +206,14 @@ func (d *daemon) run(ctx context.Context) error {
 	defer stop()
 	background.Go(func() { authority.WatchOwner(ctx) })
 	background.Go(func() { owner.Watch(ctx) })
-	schedules := schedule.New(schedule.Options{
-		Events: events,
-		DB:     db, Runs: runs, Catalog: runs.Catalog, Farm: androids, Tasks: tasks, Audit: owner, Authority: authority, Config: d.settings.Current, Log: d.log,
-	})
 	background.Go(func() { schedules.Run(ctx) })
+	background.Go(func() { backups.Run(ctx) })
 	usage := &hosting.Usage{Machine: host.This(), Home: d.Home, Farm: androids, Tasks: tasks, Events: events}
 	background.Go(func() { usage.Sample(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
-		Teach: teach.New(teach.Options{
-			Events: events,
-			Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
-		}),
+		Teach: teaching, Backups: backups,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		Images: builds, Media: cameras,

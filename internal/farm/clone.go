@@ -96,6 +96,8 @@ type Filling struct {
 	Origin Origin
 	// Fill calls Replace, once, and says in a few words what the Android is.
 	Fill func(context.Context, *Data) (detail string, err error)
+	// Output, if not nil, is that of each that is filled.
+	Output *api.Output
 	// Cleanup, if not nil, runs once the task is over or was refused.
 	Cleanup func()
 }
@@ -146,6 +148,7 @@ func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.Crea
 		if err != nil {
 			return "", errors.Join(err, a.discard(ctx))
 		}
+		job.Output = with.Output
 		return fmt.Sprintf("%s; `sf start %d` boots it", detail, a.id), nil
 	})
 	if err != nil && !filling {

@@ -25,6 +25,8 @@ type Data struct {
 	a      *android
 	store  runtime.Storer
 	report func(step string)
+	// own makes it the Android's own volume, though it runs on an adopted one.
+	own bool
 }
 
 // Data returns that of a chosen Android, and refuses an attached device. Report,
@@ -111,6 +113,9 @@ func (info DataInfo) check() error {
 // Info describes the Android as it is now.
 func (d *Data) Info() DataInfo {
 	rec := d.a.record()
+	if d.own {
+		rec.spec.DataVolume = ""
+	}
 	plan, adopted := rec.plan(d.a.farm.opts.Config()), rec.spec.DataVolume != ""
 	return DataInfo{
 		Origin: Origin{rec.runtime, plan.Version, rec.uid}, ID: rec.id, UID: rec.uid, Name: rec.name(), Spec: rec.spec,

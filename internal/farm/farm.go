@@ -52,6 +52,7 @@ type Farm struct {
 	opts     Options
 	runtimes map[string]runtime.Runtime
 	ports    Ports
+	safety   Safety
 	starts   *semaphore.Weighted // of the Androids that are not a Keeper's
 	turns    *turnstile
 

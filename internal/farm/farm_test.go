@@ -213,7 +213,7 @@ func TestHungAndroidsStallNoOther(t *testing.T) {
 	f.Do(api.ActionStop, "3")
 	f.Do(api.ActionDelete, "4")
 	got := f.Ended(f.Task(t.Context(), id))
-	if got.Results[3].Detail != "Android 3 was stopped" || got.Results[4].Detail != "Android 4 was deleted" {
+	if got.Results[3].Detail != "Android 3 was stopped" || got.Results[4].Detail != "Android 4 was stopped to be deleted" {
 		t.Errorf("got %+v", got.Results)
 	}
 	if dt.Must(f.Task(t.Context(), stuck.ID))(t).State.Ended() {

@@ -45,6 +45,9 @@ func changedFields(before, after api.Spec) []string {
 	return names
 }
 
+// ChangedFields returns the dotted names of the fields in which two specs differ.
+func ChangedFields(a, b api.Spec) []string { return changedFields(a, b) }
+
 func isEmpty(v reflect.Value) bool {
 	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
 }

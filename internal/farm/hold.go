@@ -19,7 +19,12 @@ const (
 
 // keepDown stops the Android until release is called. Holds may overlap.
 func (a *android) keepDown(ctx context.Context) (release func(), err error) {
-	if err := a.order(ctx, change{Action: actionHold}); err != nil {
+	return a.keepDownAs(ctx, "stopped to copy its data")
+}
+
+// keepDownAs is keepDown with what those who use the Android are told.
+func (a *android) keepDownAs(ctx context.Context, why string) (release func(), err error) {
+	if err := a.order(ctx, change{Action: actionHold, why: why}); err != nil {
 		return nil, err
 	}
 	return sync.OnceFunc(func() {
@@ -35,7 +40,7 @@ func (a *android) held() bool {
 
 // The rest of this file is for the reconciler.
 
-func (a *android) beginHold(ctx context.Context) error {
+func (a *android) beginHold(ctx context.Context, why string) error {
 	a.mu.Lock()
 	a.holds++
 	first := a.holds == 1
@@ -46,7 +51,7 @@ func (a *android) beginHold(ctx context.Context) error {
 	if !first {
 		return nil
 	}
-	err := a.takeDown(ctx, "stopped to copy its data", false, true)
+	err := a.takeDown(ctx, why, false, true)
 	if err != nil {
 		a.endHold()
 	}

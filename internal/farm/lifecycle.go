@@ -30,20 +30,20 @@ func (f *Farm) Act(ctx context.Context, caller *auth.Caller, req api.BulkRequest
 	if !slices.Contains(actions, req.Action) {
 		return api.Task{}, api.Errorf(api.CodeValidation, "action: use start, stop, restart, recreate or delete")
 	}
-	c := change{Action: req.Action, KeepData: req.KeepData, Force: req.Force}
+	c := change{Action: req.Action, KeepData: req.KeepData, NoBackup: req.NoBackup, Force: req.Force}
 	r := request{change: c, Chosen: chosen}
 	spec := task.Spec{Kind: string(c.Action), Title: string(c.Action), Targets: chosen.IDs(), Hold: task.HoldLife, Resume: r}
-	return f.opts.Tasks.Start(ctx, caller, spec, f.work(r))
+	return f.opts.Tasks.Start(ctx, caller, spec, f.work(caller, r))
 }
 
 // Resume returns the work of an Act task that an earlier daemon left unfinished.
 func (f *Farm) Resume(params json.RawMessage) (task.Work, error) {
 	var r request
 	err := json.Unmarshal(params, &r)
-	return f.work(r), err
+	return f.work(auth.Daemon(), r), err
 }
 
-func (f *Farm) work(r request) task.Work {
+func (f *Farm) work(caller *auth.Caller, r request) task.Work {
 	return func(ctx context.Context, job *task.Job) (string, error) {
 		a, c := f.byID(job.Android), r.change
 		switch gone := !r.Chosen.has(a); {
@@ -54,7 +54,7 @@ func (f *Farm) work(r request) task.Work {
 		case c.Action == api.ActionStop:
 			return "stopped", a.order(ctx, c)
 		case c.Action == api.ActionDelete:
-			return a.deletion(c), a.order(ctx, c)
+			return a.delete(ctx, caller, job, c)
 		default:
 			return a.bringUp(ctx, job, c)
 		}

@@ -21,7 +21,9 @@ type order struct {
 type change struct {
 	Action   api.Action `json:"action"`
 	KeepData bool       `json:"keep_data,omitempty"`
+	NoBackup bool       `json:"no_backup,omitempty"`
 	Force    bool       `json:"force,omitempty"`
+	why      string     // of a hold
 }
 
 // launch starts the reconciler: the only code that starts or stops this Android.
@@ -131,7 +133,7 @@ func (a *android) obey(ctx context.Context, c change) error {
 	case api.ActionDelete:
 		return a.remove(ctx, c)
 	case actionHold:
-		return a.beginHold(ctx)
+		return a.beginHold(ctx, c.why)
 	case actionRelease:
 		a.endHold()
 		return nil

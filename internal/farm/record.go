@@ -34,6 +34,7 @@ func (r record) name() string { return cmp.Or(r.spec.Name, "android-"+strconv.It
 
 // plan fills in what the spec leaves to the farm.
 func (r record) plan(cfg *config.Config) runtime.Plan {
+	serial, androidID := r.identity()
 	return runtime.Plan{
 		ID:        r.id,
 		UID:       r.uid,
@@ -47,11 +48,15 @@ func (r record) plan(cfg *config.Config) runtime.Plan {
 			DPI:    valueOr(r.spec.DPI, cfg.Android.DPI),
 			FPS:    valueOr(r.spec.FPS, cfg.Android.FPS),
 		},
-		Serial:    cmp.Or(r.spec.Device.Serial, "SF"+strings.ToUpper(r.uid[:10])),
-		AndroidID: cmp.Or(r.spec.Device.AndroidID, r.uid[16:]),
+		Serial:    serial,
+		AndroidID: androidID,
 		Faults:    r.spec.Sim.Faults,
 		Spec:      r.spec,
 	}
+}
+
+func (r record) identity() (serial, androidID string) {
+	return cmp.Or(r.spec.Device.Serial, "SF"+strings.ToUpper(r.uid[:10])), cmp.Or(r.spec.Device.AndroidID, r.uid[16:])
 }
 
 func valueOr[T any](p *T, otherwise T) T {

@@ -10,21 +10,26 @@ import (
 
 // Set changes the spec of every selected Android, or of none.
 func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRequest) ([]api.Instance, error) {
-	f.writing.Lock()
-	defer f.writing.Unlock()
 	chosen, err := f.Select(caller, req.Selector)
 	if err != nil {
 		return nil, err
 	}
-	ids := chosen.IDs()
-	records := make([]record, len(ids))
-	for i, id := range ids {
-		if records[i], err = f.patched(caller, f.byID(id), req.PatchRequest); err != nil {
+	var backups map[int]api.Result
+	if _, touched := req.Patch["android_version"]; touched {
+		changing, err := f.changingVersion(caller, chosen, req.PatchRequest)
+		if err == nil {
+			backups, err = f.beforeVersionChange(ctx, caller, changing)
+		}
+		if err != nil {
 			return nil, err
 		}
-		if volume := records[i].spec.DataVolume; volume != "" && slices.ContainsFunc(records[:i], func(r record) bool { return r.spec.DataVolume == volume }) {
-			return nil, api.Errorf(api.CodeValidation, "data_volume: two Androids cannot share a volume; select one")
-		}
+	}
+
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	records, err := f.allPatched(caller, chosen, req.PatchRequest)
+	if err != nil {
+		return nil, err
 	}
 	if err := saveRecords(ctx, f.opts.DB, records...); err != nil {
 		return nil, err
@@ -34,7 +39,46 @@ func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRe
 		a.update(func() { a.rec = rec })
 		a.tune()
 	}
-	return f.views(ids), nil
+	views := f.views(chosen.IDs())
+	for i, view := range views {
+		if backup, made := backups[view.ID]; made {
+			views[i].Warnings = append(view.Warnings, backup.Detail)
+		}
+	}
+	return views, nil
+}
+
+// changingVersion returns those that a patch would give another version of Android.
+func (f *Farm) changingVersion(caller *auth.Caller, chosen Chosen, req api.PatchRequest) (Chosen, error) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	records, err := f.allPatched(caller, chosen, req)
+	changing := Chosen{}
+	for _, rec := range records {
+		if rec.spec.AndroidVersion != f.byID(rec.id).record().spec.AndroidVersion {
+			changing[rec.id] = rec.uid
+		}
+	}
+	return changing, err
+}
+
+// allPatched needs f.writing.
+func (f *Farm) allPatched(caller *auth.Caller, chosen Chosen, req api.PatchRequest) (records []record, err error) {
+	for _, id := range chosen.IDs() {
+		a := f.byID(id)
+		if !chosen.has(a) {
+			return nil, deleted(id)
+		}
+		rec, err := f.patched(caller, a, req)
+		if err != nil {
+			return nil, err
+		}
+		if volume := rec.spec.DataVolume; volume != "" && slices.ContainsFunc(records, func(r record) bool { return r.spec.DataVolume == volume }) {
+			return nil, api.Errorf(api.CodeValidation, "data_volume: two Androids cannot share a volume; select one")
+		}
+		records = append(records, rec)
+	}
+	return records, nil
 }
 
 func (f *Farm) patched(caller *auth.Caller, a *android, req api.PatchRequest) (rec record, err error) {

@@ -65,7 +65,14 @@ func (x *exchange) noteRequest(request any) {
 	}
 	switch request := request.(type) {
 	case api.BulkRequest:
-		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData})
+		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData, "no_backup": request.NoBackup})
+	case api.RestoreRequest:
+		flags(map[string]bool{
+			request.Archive: true, "force": request.Force, "keep_network": request.KeepNetwork, "trust": request.Trust,
+			"restore_config": request.RestoreConfig, "restore_secrets": request.RestoreSecrets, "restore_pools": request.RestorePools,
+		})
+	case api.FarmBackupRequest:
+		flags(map[string]bool{"secrets": request.Passphrase != ""})
 	case api.ShellRequest:
 		flags(map[string]bool{"root": request.Root || denylist.WantsRoot(request.Argv), "force": request.Force})
 	case api.SnapshotRestoreRequest:
@@ -91,6 +98,8 @@ func (x *exchange) noteAnswer(answer any) {
 	switch answer := answer.(type) {
 	case api.TaskAnswer:
 		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
+	case api.Backup:
+		x.audit.Detail = answer.Archive
 	case api.ImageAccepted:
 		x.audit.Detail = answer.Image + " " + answer.Digest
 	case api.Installation:

@@ -66,10 +66,11 @@ func (s *Server) addInstanceRoutes() {
 		func(ctx context.Context, caller *auth.Caller, in *struct {
 			OneAndroid
 			KeepData bool `query:"keep_data"`
+			NoBackup bool `query:"no_backup"`
 			Force    bool `query:"force"`
 		},
 		) (api.TaskAnswer, error) {
-			return taskAnswer(s.Farm.Act(ctx, caller, api.BulkRequest{Action: api.ActionDelete, Selector: strconv.Itoa(in.ID), KeepData: in.KeepData, Force: in.Force}))
+			return taskAnswer(s.Farm.Act(ctx, caller, api.BulkRequest{Action: api.ActionDelete, Selector: strconv.Itoa(in.ID), KeepData: in.KeepData, NoBackup: in.NoBackup, Force: in.Force}))
 		})
 	for _, action := range []api.Action{api.ActionStart, api.ActionStop, api.ActionRestart, api.ActionRecreate} {
 		verb := string(action)

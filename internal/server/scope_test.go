@@ -41,6 +41,8 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeRead
 	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
 		return api.ScopeAdmin
+	case under("backups/farm", "backups/prune", "backups/download", "backups/upload"), method == http.MethodDelete && under("backups"):
+		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
 	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):
@@ -153,6 +155,7 @@ var bodies = map[string]string{
 	"POST /api/device/open-url":          `"url":"notes://new"`,
 	"POST /api/device/reboot":            `"mode":"soft"`,
 	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
+	"POST /api/backups":                  ``,
 	"POST /api/device/wake":              ``,
 	"POST /api/net/rotate":               ``,
 	"POST /api/camera/play":              `"source":"x"`,
@@ -174,7 +177,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	insider, _ := f.As(api.ScopeOperate, "2")
 	namesNone := []string{"GET /api/instances", "GET /api/tasks", "GET /api/automation/runs", "GET /api/system", "GET /api/events", "GET /api/config/schema", "GET /api/sim/faults", "POST /api/automation/flows/validate"}
 	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus", "GET /api/device-profiles", "GET /api/stream/capabilities")
-	namesNone = append(namesNone, "GET /api/frames") // its messages do, as the tests of stills show
+	namesNone = append(namesNone, "GET /api/backups", "POST /api/backups/verify", "POST /api/backups/restore") // but backups, as the tests of backup show
+	namesNone = append(namesNone, "GET /api/frames")                                                           // its messages do, as the tests of stills show
 	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
 	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")
 	namesNone = append(namesNone, "GET /api/camera", "GET /api/camera/sources", "POST /api/media") // as the tests of media show

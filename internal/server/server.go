@@ -20,6 +20,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/mend"
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
+	"github.com/superfarm/superfarm/internal/backup"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
@@ -42,6 +43,7 @@ import (
 type Options struct {
 	Admin      *admin.Service
 	Automation *automation.Service
+	Backups    *backup.Service
 	Catalog    *catalog.Service
 	Control    *control.Service
 	Helpers    *helpers.Service
@@ -102,6 +104,7 @@ func New(opts Options) *Server {
 	s.addAutomationRoutes()
 	s.addCatalogRoutes()
 	s.addScheduleRoutes()
+	s.addBackupRoutes()
 	s.addTeachRoutes()
 	s.addMendRoutes()
 	s.addHelperRoutes()

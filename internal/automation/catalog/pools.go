@@ -159,3 +159,30 @@ func (s *Service) noPool(ctx context.Context, name string) error {
 	}
 	return api.Errorf(api.CodeNotFound, "there is no pool %.80q%s", name, cmp.Or(suggest.Hint(name, names), "; `sf auto values pool-add` makes one"))
 }
+
+// MarkIssued makes a pool refuse the lines with some digests, as if it had issued
+// them. It leaves those that the pool knows, and returns how many were new.
+func (s *Service) MarkIssued(ctx context.Context, caller *auth.Caller, name string, digests [][sha256.Size]byte) (marked int, err error) {
+	if err := cmp.Or(caller.Require(api.ScopeAdmin, "fill a pool"), s.checkName("pool", name)); err != nil {
+		return 0, err
+	}
+	err = s.changeValues(ctx, func(tx *sql.Tx) error {
+		insert, err := tx.Prepare(`INSERT INTO pool_lines (pool, digest) VALUES (?, ?) ON CONFLICT DO NOTHING`)
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		for _, digest := range digests {
+			n, err := changed(insert.Exec(name, digest[:]))
+			if marked += n; err != nil {
+				return err
+			}
+		}
+		var lines int
+		if err := tx.QueryRow(`SELECT count(*) FROM pool_lines WHERE pool = ?`, name).Scan(&lines); err != nil || lines <= maxPoolLines {
+			return err
+		}
+		return api.Errorf(api.CodeRefused, "a pool holds at most %d lines, those that it has issued included", maxPoolLines)
+	})
+	return marked, err
+}

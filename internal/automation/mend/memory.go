@@ -14,6 +14,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
+	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -126,4 +127,33 @@ func (m *memory) clear() ([]fix, error) {
 		return nil, err
 	}
 	return fixes, nil
+}
+
+// Adopt learns the fixes in another file that the farm lacks, as far as there is
+// room beside its own. It returns how many those were, and how many it left.
+func (s *Service) Adopt(caller *auth.Caller, path string) (taken, left int, err error) {
+	if err := caller.Require(api.ScopeAdmin, "restore learned fixes"); err != nil {
+		return 0, 0, err
+	}
+	theirs, err := (&memory{path: path}).list()
+	if err != nil {
+		return 0, 0, err
+	}
+	s.memory.mu.Lock()
+	defer s.memory.mu.Unlock()
+	ours, err := s.memory.read()
+	if err != nil {
+		return 0, 0, err
+	}
+	all := ours
+	for _, f := range slices.Backward(theirs) {
+		if len(all) < maxFixes && !slices.ContainsFunc(all, func(o fix) bool { return o.ID == f.ID }) {
+			all = slices.Insert(all, 0, f) // as older ones, which are forgotten first
+		}
+	}
+	if taken = len(all) - len(ours); taken > 0 {
+		defer s.opts.Events.Changed(api.TopicFixes)
+		err = s.memory.write(all)
+	}
+	return taken, len(theirs) - taken, err
 }

@@ -64,3 +64,6 @@ func (s *Service) save(ctx context.Context, sc *api.Schedule) error {
 func remove(ctx context.Context, db *sql.DB, id string) error {
 	return store.Exec(ctx, db, `DELETE FROM schedules WHERE id = ?`, rowOf(id))
 }
+
+// Stored returns the schedules in a farm's database.
+func Stored(ctx context.Context, db *sql.DB) ([]api.Schedule, error) { return load(ctx, db, `true`) }

@@ -138,3 +138,18 @@ func (c calendar) offset(t time.Time) time.Duration {
 func (c calendar) stale(due, now time.Time) bool {
 	return c.next(due, now.Add(maxSetBack)).Before(due) || !c.next(due, due.Add(-time.Second)).Equal(due)
 }
+
+// Cron is a cron line in local time, for what else the farm does by the clock.
+type Cron struct{ timing timing }
+
+// ParseCron reads a line of five fields.
+func ParseCron(line string) (Cron, error) {
+	t, err := parseCron(line, time.Local)
+	return Cron{t}, err
+}
+
+// Next returns the first due time after now.
+func (c Cron) Next(now time.Time) time.Time { return c.timing.next(now, now) }
+
+// Stale reports whether the clock or the zone has changed since a due time was worked out.
+func (c Cron) Stale(due, now time.Time) bool { return due.After(now) && c.timing.stale(due, now) }

@@ -126,3 +126,29 @@ func namesFor(found []Found) []string {
 	}
 	return names
 }
+
+// Adopt stores the usable profiles of another store under names that s does not
+// have, sanitised afresh. Those that it has are returned as unchanged.
+func (s *Store) Adopt(from *Store) (all []Imported, err error) {
+	theirs, err := from.List()
+	if err != nil {
+		return nil, err
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	files, err := s.files()
+	if err != nil || len(theirs) == 0 {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.home.Path("vpn"), 0o700); err != nil {
+		return nil, err
+	}
+	for _, entry := range theirs {
+		one := Imported{Found: Found{Profile: entry.Profile, Err: entry.Err}, Name: entry.Name, Outcome: api.ImportUnchanged}
+		if one.Err == nil && files[NameKey(entry.Name)] == "" {
+			one.Outcome, one.Err = api.ImportAdded, atomicfile.Write(s.home.Path("vpn", entry.Name+entry.ext()), []byte(entry.Text()), 0o600)
+		}
+		all = append(all, one)
+	}
+	return all, nil
+}

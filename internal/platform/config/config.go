@@ -43,7 +43,7 @@ type Config struct {
 	Device      Device      `json:"device" is:"active" doc:"An Android's identity and region."`
 	Stream      Stream      `json:"stream" is:"active" doc:"Live pictures of screens."`
 	Media       Media       `json:"media" doc:"Camera and sound."`
-	Backup      Backup      `json:"backup" doc:"Backups."`
+	Backup      Backup      `json:"backup" is:"active" doc:"Backups."`
 	AI          AI          `json:"ai" doc:"Language models, and what they may do."`
 }
 
@@ -168,13 +168,13 @@ type Logging struct {
 
 // Backup is the group "backup".
 type Backup struct {
-	Dir              string `json:"dir" doc:"Where backups go. Empty is backups/ in the farm home."`
-	Compression      string `json:"compression" default:"zstd" choices:"zstd|gzip|none" doc:"How archives are compressed."`
-	Level            int    `json:"level" default:"3" range:"1..22" doc:"The level of compression."`
-	Keep             int    `json:"keep" default:"7" range:"0..10000" doc:"How many backups of each Android are kept."`
-	StopForBackup    bool   `json:"stop_for_backup" default:"true" doc:"Stop an Android while its data is copied."`
+	Dir              string `json:"dir" doc:"Where backups go. Empty is backups/ in the farm home, where a relative path starts too."`
+	Compression      string `json:"compression" default:"zstd" choices:"zstd|gzip|none" doc:"How an Android's data is compressed."`
+	Level            int    `json:"level" default:"3" range:"1..22" doc:"The level of compression. Those of gzip end at 9."`
+	Keep             int    `json:"keep" default:"7" range:"0..10000" doc:"How many backups of each Android, and of the farm, are kept. 0 keeps all."`
+	StopForBackup    bool   `json:"stop_for_backup" default:"true" doc:"Stop an Android while its data is copied. If off, one that runs is not backed up."`
 	AutoBeforeRisky  bool   `json:"auto_before_risky" default:"true" doc:"Back an Android up before a delete, a restore or a change of version."`
 	Schedule         string `json:"schedule" check:"cron" doc:"When to make backups, as a five-field cron line in local time."`
 	ScheduleSelector string `json:"schedule_selector" default:"all" check:"selector" doc:"A selector of the Androids that the schedule backs up."`
-	IncludeSecrets   bool   `json:"include_secrets" default:"false" doc:"Put secrets and VPN profiles into farm backups."`
+	IncludeSecrets   bool   `json:"include_secrets" default:"false" doc:"Put secrets and VPN profiles into farm backups, which then take a passphrase. Scheduled ones never have them."`
 }

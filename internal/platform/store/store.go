@@ -22,7 +22,17 @@ var migrations embed.FS
 
 // Open opens or creates the database at path and migrates it. It refuses one
 // that a newer release has migrated.
-func Open(ctx context.Context, path string) (*sql.DB, error) {
+func Open(ctx context.Context, path string) (*sql.DB, error) { return OpenAt(ctx, path, Schema()) }
+
+// Schema returns the number of the newest migration.
+func Schema() int64 {
+	files, _ := migrations.ReadDir("migrations") // they are embedded
+	n, _ := goose.NumericComponent(files[len(files)-1].Name())
+	return n
+}
+
+// OpenAt is Open that migrates no further than to a schema.
+func OpenAt(ctx context.Context, path string, schema int64) (*sql.DB, error) {
 	// SQLite would make the file readable by all, and copies its mode to the log.
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -41,14 +51,25 @@ func Open(ctx context.Context, path string) (*sql.DB, error) {
 	}
 	// SQLite has one writer anyway, and the hot reads are served from memory.
 	db.SetMaxOpenConns(1)
-	if err := migrate(ctx, db); err != nil {
+	if err := migrate(ctx, db, schema); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("cannot open the database %s: %w", path, err)
 	}
 	return db, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB) error {
+// OpenPlain opens a database that is no farm's own, with no log and no migration.
+// It runs no function that the file's schema names.
+func OpenPlain(path string, readOnly bool) (*sql.DB, error) {
+	query := url.Values{"_pragma": {"trusted_schema(OFF)", "cell_size_check(ON)", "journal_mode(OFF)"}}
+	if readOnly {
+		query["mode"], query["immutable"] = []string{"ro"}, []string{"1"}
+	}
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: query.Encode()}
+	return sql.Open("sqlite", dsn.String())
+}
+
+func migrate(ctx context.Context, db *sql.DB, schema int64) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
@@ -64,7 +85,7 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	if current > known {
 		return fmt.Errorf("a newer sf wrote it (schema %d; this one knows %d): upgrade sf", current, known)
 	}
-	_, err = provider.Up(ctx)
+	_, err = provider.UpTo(ctx, schema)
 	return err
 }
 

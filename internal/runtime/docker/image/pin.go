@@ -129,3 +129,26 @@ func (s *Store) toAccept(ctx context.Context, name string) (string, error) {
 	}
 	return c.source, nil
 }
+
+// Has reports whether an image is on this machine. It is not if Docker cannot say.
+func (s *Store) Has(ctx context.Context, name string) bool {
+	ref, err := canonical(name)
+	if err != nil {
+		return false
+	}
+	img, err := s.inspect(ctx, ref)
+	return err == nil && img.ID != ""
+}
+
+// PinIfNew pins a name that has no pin, as when a farm is restored, and reports whether it did.
+func (s *Store) PinIfNew(ctx context.Context, ref, id string) (bool, error) {
+	if _, err := canonical(ref); err != nil || !movable(ref) || !isID(id) || len(id) != len("sha256:")+64 {
+		return false, api.Errorf(api.CodeValidation, "%.80q cannot be pinned to %.80q", ref, id)
+	}
+	s.naming.Lock()
+	defer s.naming.Unlock()
+	if pin, err := s.pinned(ctx, ref); pin != "" || err != nil {
+		return false, err
+	}
+	return true, s.repin(ctx, Image{Ref: ref, ID: id})
+}

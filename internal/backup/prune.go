@@ -1,0 +1,107 @@
+package backup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/backup/archive"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/store"
+)
+
+// bySubject groups the archives that pruning may touch: this farm's own. What
+// others say of their times and Androids is not believed.
+func bySubject(all []*archive.Archive) map[string][]*archive.Archive {
+	groups := map[string][]*archive.Archive{}
+	for _, a := range all {
+		if a.Sealed {
+			groups[a.Subject()] = append(groups[a.Subject()], a)
+		}
+	}
+	return groups
+}
+
+// Prune removes old backups, after reading each one for whose sake another goes.
+func (s *Service) Prune(ctx context.Context, caller *auth.Caller, req api.PruneRequest) (api.Pruned, error) {
+	done := api.Pruned{Removed: []api.Backup{}, Notes: []string{}}
+	if err := caller.Require(api.ScopeAdmin, "prune backups"); err != nil {
+		return done, err
+	}
+	ctx, cancel := caller.Bind(ctx)
+	defer cancel(nil)
+	keep := s.opts.Config().Backup.Keep
+	if req.Keep != nil {
+		keep = *req.Keep
+	}
+	s.pruning.Lock()
+	defer s.pruning.Unlock()
+	st, androids, now := s.store(), s.roster(), store.Now()
+	all, err := st.List()
+	if err != nil {
+		return done, err
+	}
+	good := func(a *archive.Archive) bool {
+		sound := s.sound(ctx, a)
+		if !sound && ctx.Err() == nil {
+			done.Notes = append(done.Notes, fmt.Sprintf("%s does not count, and an older one may stay in its place: %s", a.Name, a.Problem()))
+		}
+		return sound
+	}
+	groups := bySubject(all)
+	for _, subject := range slices.Sorted(maps.Keys(groups)) {
+		surplus := groups[subject]
+		_, exists := androids[subject]
+		if exists || surplus[0].Android == nil || req.DeletedDays == nil || now.Sub(surplus[0].Created) < time.Duration(*req.DeletedDays)*24*time.Hour {
+			surplus = archive.Surplus(surplus, keep, now, good)
+		}
+		for _, a := range surplus {
+			if ctx.Err() != nil {
+				return done, context.Cause(ctx)
+			}
+			if !req.DryRun {
+				if err := s.remove(st, a); err != nil {
+					done.Notes = append(done.Notes, failure.Describe(err).Message)
+					continue
+				}
+			}
+			done.Removed, done.Freed = append(done.Removed, androids.view(a)), done.Freed+a.Size()
+		}
+	}
+	return done, context.Cause(ctx)
+}
+
+// sound reads an archive, and reports whether it could be restored.
+func (s *Service) sound(ctx context.Context, a *archive.Archive) bool {
+	return s.verify(ctx, a, api.VerifyRequest{}) == nil && a.Problem() == ""
+}
+
+// pruneAfter prunes the subject of a backup that was just made. It reads only that
+// one, and takes the others to be as they were last found.
+func (s *Service) pruneAfter(ctx context.Context, st archive.Store, made *archive.Archive) {
+	if !s.pruning.TryLock() { // the next backup makes up for it, and no Android waits on another's
+		return
+	}
+	defer s.pruning.Unlock()
+	group := bySubject(st.In(path.Dir(made.Name)))[made.Subject()]
+	i := slices.IndexFunc(group, func(a *archive.Archive) bool { return a.Name == made.Name })
+	if i < 0 {
+		return
+	}
+	// It is the newest, even if the clock was set back.
+	group = slices.Insert(slices.Delete(group, i, i+1), 0, made)
+	surplus := archive.Surplus(group, s.opts.Config().Backup.Keep, store.Now(), func(a *archive.Archive) bool { return a.Problem() == "" })
+	if len(surplus) == 0 || !s.sound(ctx, made) {
+		return
+	}
+	for _, a := range surplus {
+		if err := s.remove(st, a); err != nil && api.CodeOf(err) != api.CodeBusy {
+			s.opts.Log.Warn("cannot remove an old backup", "error", err)
+		}
+	}
+}
