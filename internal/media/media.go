@@ -25,8 +25,12 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/home"
 )
 
-// retryGap is how often a port that was taken is tried again, and a file that was changed by hand noticed.
-const retryGap = 5 * time.Second
+const (
+	// retryGap is how often a port that was taken is tried again, and a file that was changed by hand noticed.
+	retryGap = 5 * time.Second
+	// mergeGap lets the changes of many Androids share one reconcile.
+	mergeGap = 20 * time.Millisecond
+)
 
 // Options is what a Service needs.
 type Options struct {
@@ -94,6 +98,7 @@ func (s *Service) follow(ctx context.Context, changes *event.Subscription) {
 		case <-changes.Ready():
 			if c := changes.Take(); c.Overflow || len(c.Androids) > 0 || slices.Contains(c.Topics, api.TopicConfig) {
 				s.refresh()
+				time.Sleep(mergeGap)
 			}
 		}
 	}

@@ -70,12 +70,9 @@ func (s *Service) Play(ctx context.Context, caller *auth.Caller, req api.PlayReq
 		return api.Results{}, err
 	}
 	w := wish{Source: req.Source, Sound: cmp.Or(req.Sound, api.SoundSource), Mirror: req.Mirror}
-	job, err := s.library.job(ctx, w.Source, w.Sound)
+	_, err = s.library.job(ctx, w.Source, w.Sound)
 	if err := cmp.Or(err, ffmpeg.Check()); err != nil {
 		return api.Results{}, err
-	}
-	if job.Sound == nil && w.Source != api.SourceRTMP {
-		w.Sound = api.SoundNone // or the same picture would be encoded twice
 	}
 	results, feeds, err := s.assign(ctx, chosen, w)
 	if err != nil {

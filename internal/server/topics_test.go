@@ -108,7 +108,7 @@ func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 		"datasets":  "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
 		"profiles": "automation/profiles", "values": "automation/values", "schedules": "automation/schedules", "fixes": "automation/fixes",
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
-		"usage": "system/usage", "windows": "windows", "listen": "listen",
+		"usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",
 	}
 	field, _ := reflect.TypeFor[api.Event]().FieldByName("Changed")
 	for topic := range strings.SplitSeq(field.Tag.Get("enum"), ",") {

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -38,7 +39,8 @@ func (d *Device) Cameras(ctx context.Context) (int, error) {
 // Android then lists. The external camera HAL looks at a device only as it
 // starts and when a node is created, which a rename does not count as.
 func (d *Device) ReplugCamera(ctx context.Context, node string) (count int, err error) {
-	const what, spare = "attach the camera", "/dev/.sf-camera"
+	const what = "attach the camera"
+	spare := path.Join(path.Dir(node), ".sf-camera")
 	if out, err := d.shell(ctx, command(what, "test", "-e", node)); err != nil {
 		return 0, err
 	} else if out.ExitCode != 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -44,6 +45,11 @@ func TestCameraOverlayFenceAndMicrophone(t *testing.T) {
 		}
 	}
 
+	code := f.WriteFile("code.png", string(dt.Must(os.ReadFile(lab.Media(t, "code.png", "-f lavfi -i color=red:s=8x8 -frames:v 1")))(t)))
+	f.holds("sf camera play", f.Run("camera", "play", "1", code, "--mirror=false"), "Added code.png: picture, 8x8", "Android 1: plays code.png")
+	if got := lab.Colours(t, []byte(f.Run("camera", "preview", "1", "-o", "-")), 5); got != "black red red red black" {
+		t.Errorf("the preview is %s", got)
+	}
 	status, _ := f.Try("camera", "status")
 	f.holds("sf camera status", status, "Android 2: no app sees a picture: its camera is off")
 	pipe, err := os.Open(inside(1, "/dev/superfarm/mic/pcm"))
