@@ -30,7 +30,7 @@ func (s *Service) Selftest(ctx context.Context, caller *auth.Caller, id int) (ap
 		}
 		defer h.Release()
 		report := selftest.Run(ctx, h.Device(), selftest.Options{
-			Reverse: h.Reverse, Scrcpy: new(h.Scrcpy()),
+			Reverse: h.Reverse, Scrcpy: new(h.Scrcpy()), AndroidID: h.AndroidID(),
 			Progress: func(done, total int, title string) {
 				if done < total {
 					job.Report(api.Progress{Step: done + 1, Steps: total, Message: title})

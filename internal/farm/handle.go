@@ -154,6 +154,15 @@ func (h *Handle) Context() context.Context { return h.life }
 // Instance describes the Android.
 func (h *Handle) Instance() api.Instance { return h.android.view(h.android.farm.opts.Config()) }
 
+// AndroidID returns the one that the farm gave the Android as it started, or "" if it may have drawn its own.
+func (h *Handle) AndroidID() string {
+	plan := h.session.plan
+	if h.android.info.Attached || plan.Spec.Device.AndroidID == "" && !h.android.farm.opts.Config().Device.RandomizeAndroidID {
+		return ""
+	}
+	return plan.AndroidID
+}
+
 // Sleeps reports whether the device's screen turns off when it is left alone.
 func (h *Handle) Sleeps() bool { return h.android.info.Attached }
 

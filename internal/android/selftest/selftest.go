@@ -29,12 +29,14 @@ const (
 	grace = 3 * time.Second
 )
 
-// Options are the parts of a run that the caller supplies. Each may be nil.
+// Options are the parts of a run that the caller supplies. Each may be left out.
 type Options struct {
 	// Reverse is the connection's adb.Conn.Reverse.
 	Reverse func(ctx context.Context, spec string, serve func(adb.Stream)) (adb.Reversal, error)
 	// Scrcpy is the server that the live view would run.
 	Scrcpy *scrcpy.Jar
+	// AndroidID is the one that the device should have.
+	AndroidID string
 	// Progress is called before each check with its title, and at the end with none.
 	Progress func(done, total int, title string)
 }

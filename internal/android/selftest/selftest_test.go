@@ -342,3 +342,13 @@ func TestRealAdbd(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAndroidIDThatWasCopiedIsNoticed(t *testing.T) {
+	p := boot(t, func(c *simdroid.Config) { c.AndroidID = "0123456789abcdef" })
+	for given, want := range map[string]api.CheckStatus{"0123456789abcdef": api.CheckOK, "fedcba9876543210": api.CheckWarn} {
+		got, err := (&trial{dev: device.New(p), opts: Options{AndroidID: given}}).androidID(t.Context())
+		if err != nil || got.status != want {
+			t.Errorf("given %s: %+v, %v", given, got, err)
+		}
+	}
+}

@@ -29,6 +29,9 @@ func (t *trial) androidID(ctx context.Context) (finding, error) {
 	if _, bad := strconv.ParseUint(strings.TrimSpace(string(out.Stdout)), 16, 64); bad != nil {
 		return fail("the answer is not a 64-bit hexadecimal number"), err
 	}
+	if given := t.opts.AndroidID; given != "" && !strings.EqualFold(strings.TrimSpace(string(out.Stdout)), given) {
+		return warn("it is not the one that the farm gave it at its start, so its clones may share theirs"), err
+	}
 	return ok(""), err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/dockerlab"
 	"github.com/superfarm/superfarm/lab/farmlab"
 )
@@ -43,6 +44,17 @@ func TestAnEngineInTrouble(t *testing.T) {
 		engine.Start(t)
 	})
 	f.reads(1, "kept")
+
+	f.Set("backup.auto_before_risky=false")
+	lab.Sh(t, f.folder(1), "head -c 8M /dev/zero >large")
+	f.Run("snapshot", "save", "1", "large")
+	f.write(1, "later")
+	engine.ShrinkDisk(t, 4<<20)
+	f.refuses("snapshot restore 1 large --yes", "disk that holds Docker's data is full")
+	f.reads(1, "later")
+	f.write(1, "kept")
+	f.Run("snapshot", "rm", "large")
+	f.has("volume", "data-1")
 
 	undo := engine.ShrinkDisk(t, 0)
 	f.Run("create")

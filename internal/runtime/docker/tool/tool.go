@@ -3,8 +3,8 @@
 //
 // The two talk in frames over the container's standard streams. The daemon sends
 // the job, and any archive; the tool sends any archive, and the result. Its input
-// stays open until the daemon has all that, and when it closes the tool ends at
-// once. So a tool does not outlive its daemon, and does not exit while Docker,
+// stays open until the daemon has all that, and when it closes the tool gives
+// up. So a tool does not outlive its daemon, and does not exit while Docker,
 // which would then drop it, still holds some of its output.
 package tool
 
@@ -61,24 +61,22 @@ func serve(ctx context.Context, in io.Reader, out io.Writer, target, source stri
 	if err := receive(in, io.Discard, &job); err != nil {
 		return errors.New("this command is only for the farm's own containers")
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	archive, feed := io.Pipe()
-	closed := make(chan struct{})
+	defer context.AfterFunc(ctx, func() { feed.CloseWithError(ctx.Err()) })()
 	go func() {
-		defer close(closed)
+		defer cancel()
 		var end struct{}
 		if receive(in, feed, &end) == nil {
 			feed.Close()
 		}
 		_, _ = io.Copy(io.Discard, in)
 	}()
-	go func() {
-		stats, err := job.do(ctx, archive, frames{out}, target, source)
-		archive.Close()
-		_ = send(out, resultOf(stats, err)) // to a daemon that may be gone
-	}()
-	select {
-	case <-closed:
-	case <-ctx.Done():
+	stats, err := job.do(ctx, archive, frames{out}, target, source)
+	archive.Close()
+	if ctx.Err() == nil && send(out, resultOf(stats, err)) == nil {
+		<-ctx.Done()
 	}
 	return nil
 }
