@@ -76,7 +76,7 @@ func (f *Farm) Import(ctx context.Context, caller *auth.Caller, req api.ImportRe
 
 func copyOf(origin Origin, from runtime.Source, what string) func(context.Context, *Data) (string, error) {
 	return func(ctx context.Context, d *Data) (string, error) {
-		stats, err := d.replace(ctx, origin, from)
+		stats, err := d.replace(ctx, origin, from, nil)
 		return what + howCopied(stats), err
 	}
 }

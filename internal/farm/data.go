@@ -208,11 +208,12 @@ func (d *Data) Replace(ctx context.Context, from Archive) error {
 	if from.Limit <= 0 || from.Limit > math.MaxInt64/2 {
 		return api.Errorf(api.CodeValidation, "the archive is refused: %d bytes cannot be its size", from.Limit)
 	}
-	_, err := d.replace(ctx, from.Origin, runtime.Source{Archive: from.Reader, Limit: from.Limit})
+	_, err := d.replace(ctx, from.Origin, runtime.Source{Archive: from.Reader, Limit: from.Limit}, nil)
 	return err
 }
 
-func (d *Data) replace(ctx context.Context, origin Origin, from runtime.Source) (stats datadir.Stats, err error) {
+// replace calls lastChance, unless it is nil, when the new data is whole and the Android stopped.
+func (d *Data) replace(ctx context.Context, origin Origin, from runtime.Source, lastChance func() error) (stats datadir.Stats, err error) {
 	if err := d.Accepts(origin); err != nil {
 		return stats, err
 	}
@@ -229,6 +230,11 @@ func (d *Data) replace(ctx context.Context, origin Origin, from runtime.Source) 
 	err = d.a.farm.fillLoose(ctx, next, from, d.report, func(filled datadir.Stats) error {
 		stats = filled
 		return d.WhileStopped(ctx, func() error {
+			if lastChance != nil {
+				if err := lastChance(); err != nil {
+					return err
+				}
+			}
 			// Its containers name the old volume.
 			if err := d.a.order(ctx, change{Action: actionDismantle}); err != nil {
 				return err

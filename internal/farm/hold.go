@@ -32,6 +32,17 @@ func (a *android) keepDownAs(ctx context.Context, why string) (release func(), e
 	}), nil
 }
 
+// CheckIdle refuses Androids that a task holds. A stop may cut a flow off, and a copy of data may not.
+func (f *Farm) CheckIdle(chosen Chosen) error {
+	for _, id := range chosen.IDs() {
+		if holder := f.opts.Tasks.Holder(id); holder != "" {
+			return api.Errorf(api.CodeBusy, "Android %d is busy with task %s, so nothing was started; wait for it, or run `sf tasks %[2]s --cancel`", id, holder).
+				With("task", holder).With("ids", []int{id})
+		}
+	}
+	return nil
+}
+
 func (a *android) held() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

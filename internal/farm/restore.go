@@ -60,15 +60,23 @@ func (r *Restorer) Restore(ctx context.Context, id int, opts RestoreOptions, rep
 	if err != nil {
 		return "", err
 	}
-	s := r.snapshot
-	stats, err := d.replace(ctx, s.origin(), runtime.Source{Volume: s.Volume})
-	return "restored from " + s.Name + howCopied(stats), err
+	s, note := r.snapshot, ""
+	stats, err := d.replace(ctx, s.origin(), runtime.Source{Volume: s.Volume}, func() (err error) {
+		if !opts.Again {
+			note, err = d.Safeguard(ctx, r.caller, api.BeforeRestore, opts.Force)
+		}
+		return err
+	})
+	return "restored from " + s.Name + howCopied(stats) + note, err
 }
 
 // RestoreSnapshot starts a task that replaces the data of the selected Androids.
 func (f *Farm) RestoreSnapshot(ctx context.Context, caller *auth.Caller, name string, req api.SnapshotRestoreRequest) (api.Task, error) {
 	chosen, err := f.Select(caller, req.Selector)
 	if err != nil {
+		return api.Task{}, err
+	}
+	if err := f.CheckIdle(chosen); err != nil {
 		return api.Task{}, err
 	}
 	r, err := f.OpenSnapshot(caller, name, chosen)

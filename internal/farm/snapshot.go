@@ -131,7 +131,7 @@ func (f *Farm) SaveSnapshot(ctx context.Context, caller *auth.Caller, req api.Sn
 		return api.Task{}, err
 	}
 	f.writing.Lock()
-	err = cmp.Or(f.roomFor(caller, req.Name), d.Info().check())
+	err = cmp.Or(f.roomFor(caller, req.Name), d.Info().check(), f.CheckIdle(chosen))
 	f.writing.Unlock()
 	if err != nil {
 		return api.Task{}, err

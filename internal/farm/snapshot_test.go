@@ -2,6 +2,7 @@ package farm_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -112,6 +113,17 @@ func TestWhatASnapshotRefuses(t *testing.T) {
 	dt.Refused(f.CreateFromSnapshot(ctx, "base", api.CreateRequest{Template: api.Spec{AndroidVersion: "12"}}))(t, api.CodeRefused, "written by Android 13")
 	dt.Refused(f.Create(ctx, api.CreateRequest{Runtime: api.RuntimeSim, Template: api.Spec{DataVolume: base.Volume}}))(t, api.CodeConflict, "snapshot")
 
+	flow := dt.Must(f.StartRun(ctx, api.RunRequest{Selector: "3", Text: "steps: [{sleep: {seconds: 600}}]"}))(t)
+	dt.Refused(f.SaveSnapshot(ctx, save("3", "other")))(t, api.CodeBusy, flow.ID)
+	dt.Refused(f.RestoreSnapshot(ctx, "base", onto("3")))(t, api.CodeBusy, flow.ID)
+	f.Ended(f.CancelRun(ctx, flow.ID))
+
+	f.Set("backup.dir=" + lab.WriteFile(t, t.TempDir(), "no-folder", ""))
+	if got := f.Ended(f.RestoreSnapshot(ctx, "base", onto("3"))); got.Results[3].Code != api.CodeNeedsForce {
+		t.Errorf("without a safety backup: %+v", got)
+	}
+	f.Done(f.RestoreSnapshot(ctx, "base", api.SnapshotRestoreRequest{Selector: "1", Force: true}))
+
 	// A copy that fails changes nothing, and leaves nothing.
 	lab.Check(t, os.RemoveAll(f.Home.Path("volumes", base.Volume)))
 	if got := f.Ended(f.RestoreSnapshot(ctx, "base", onto("3"))); got.OK() {
@@ -187,6 +199,9 @@ func TestEachAttemptOfARunStartsFromItsSnapshot(t *testing.T) {
 		t.Errorf("got %+v", attempts)
 	}
 	holds(t, f, 1, "")
+	if kept := dt.Must(filepath.Glob(f.Home.Path("backups", "android-*", "*")))(t); len(kept) != 1 {
+		t.Errorf("the safety backups are %v", kept)
+	}
 	f.Do(api.ActionStart, "2")
 	holds(t, f, 2, "mine") // it could not run the flow
 	dt.Must(f.RemoveSnapshot(ctx, "clean"))(t)

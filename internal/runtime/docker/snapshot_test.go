@@ -3,6 +3,7 @@ package docker_test
 import (
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,7 +30,7 @@ func (r rig) sameTree(what, dir, want string) {
 	}
 }
 
-func TestASnapshotKeepsAllButTheAndroidID(t *testing.T) {
+func TestSnapshotsAndBackupsKeepAllButAnothersAndroidID(t *testing.T) {
 	// Without this setting, the farm gives every Android its id anyway.
 	f := start(t, "device.randomize_android_id=false", "backup.auto_before_risky=false")
 	f.boot()
@@ -53,6 +54,15 @@ func TestASnapshotKeepsAllButTheAndroidID(t *testing.T) {
 	f.Run("snapshot", "save", "1", "base")
 	f.Run("snapshot", "restore", "2", "base", "--yes")
 	f.sameTree("the restored volume", f.folder(2), want)
+	f.Run("backup", "create", "2")
+	archive := dt.Must(filepath.Glob(f.Home.Path("backups", "android-2", "*")))(t)[0]
+	byGNU := t.TempDir()
+	lab.Sh(t, byGNU, `tar -xpf $1/data.tar.zst --numeric-owner --xattrs --xattrs-include='*'`, archive)
+	f.sameTree("what GNU tar makes of the backup", byGNU, want)
+	lab.Sh(t, f.folder(2), "rm -r odd")
+	f.Run("backup", "restore", "android-2/"+filepath.Base(archive), "--over", "2", "--yes")
+	f.sameTree("the volume from the backup", f.folder(2), want)
+
 	f.Run("snapshot", "rm", "base")
 	f.Run("rm", "all", "--yes")
 	f.has("volume")
