@@ -34,7 +34,8 @@ type RunRequest struct {
 
 // SuiteOptions says how a run's flows or tests are spread over its Androids.
 type SuiteOptions struct {
-	App         string  `json:"app,omitempty" pattern:"^[0-9a-f]{64}$" patternDescription:"a SHA-256 in lower-case hex" doc:"The SHA-256 of an uploaded APK, which is installed where the Android has another build."`
+	App         string  `json:"app,omitempty" pattern:"^[0-9a-f]{64}$" patternDescription:"a SHA-256 in lower-case hex" doc:"The SHA-256 of an uploaded APK or bundle, which is installed where the Android has another build."`
+	AppID       string  `json:"app_id,omitempty" maxLength:"250" doc:"In place of app: an id of the library, or a package for its newest version."`
 	Shard       *bool   `json:"shard,omitempty" doc:"Run each case once, on any of the Androids, instead of on every one. The default is true, but for a single flow."`
 	Retries     int     `json:"retries,omitempty" minimum:"0" maximum:"10" doc:"How many more times a case that fails is tried."`
 	FailOnFlaky bool    `json:"fail_on_flaky,omitempty" doc:"Fail the run for a case that passed only when tried again."`

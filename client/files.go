@@ -34,6 +34,11 @@ func (c *Client) Push(ctx context.Context, selector string, file Upload, o PushO
 	return task(upload[api.TaskAnswer](ctx, c, "/api/files/push", q, file))
 }
 
+// Gallery adds a picture, video or sound to the galleries of the selected Androids.
+func (c *Client) Gallery(ctx context.Context, selector string, file Upload) (api.Task, error) {
+	return task(upload[api.TaskAnswer](ctx, c, "/api/files/gallery", query{"selector": selector}, file))
+}
+
 // Pull copies a file of an Android to w, and returns how many bytes it wrote.
 // After an error, those are only a part of the file.
 func (c *Client) Pull(ctx context.Context, id int, path string, w io.Writer) (int64, error) {

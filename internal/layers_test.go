@@ -38,7 +38,7 @@ var layers = []struct {
 	{"main", set{"cmd/..."}, "only the program joins the CLI to the daemon"},
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
 	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport"}, "a door only translates, so an action is the same through each"},
-	{"services", set{"internal/admin", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback"}, "they act on Androids that the farm hands them"},
+	{"services", set{"internal/admin", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback"}, "they act on Androids that the farm hands them"},
 	{"farm", set{"internal/farm"}, "all access to a device passes it, whatever the service"},
 	{"runtimes", set{"internal/runtime/..."}, "they start and reach one Android, and the farm decides when"},
 	{"host", set{"internal/host/..."}, "it reads and sets up the machine, and needs no daemon"},
@@ -62,7 +62,7 @@ var bans = []struct {
 		set{
 			"internal/server", "internal/adbport", "internal/admin", "internal/automation", "internal/automation/engine",
 			"internal/control/...", "internal/playback", "internal/farm", "internal/runtime/...", "internal/simdroid/...",
-			"internal/images", "internal/network", "internal/network/exit",
+			"internal/apps", "internal/images", "internal/network", "internal/network/exit",
 			"internal/android/device", "internal/platform/auth", "internal/platform/store", "internal/platform/task",
 		},
 		"the CLI goes through client, so that it works on a remote farm and passes the API's checks",

@@ -42,7 +42,8 @@ func TestRecordedApp(t *testing.T) {
 }
 
 func TestRealAPK(t *testing.T) {
-	runScripts(t, "testdata/apk", "OLD="+lab.APK(t, lab.APKOptions{VersionCode: 1}), "NEW="+lab.APK(t, lab.APKOptions{VersionCode: 2}))
+	runScripts(t, "testdata/apk", "OLD="+lab.APK(t, lab.APKOptions{VersionCode: 1}), "SPLIT="+lab.APK(t, lab.APKOptions{VersionCode: 2, Split: "config.en"}),
+		"NEW="+lab.APK(t, lab.APKOptions{VersionCode: 2}))
 }
 
 func runScripts(t *testing.T, dir string, vars ...string) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
 	"github.com/superfarm/superfarm/internal/automation/mend"
 	"github.com/superfarm/superfarm/internal/automation/program"
@@ -30,6 +31,7 @@ type Service struct {
 
 	Home     home.Dir
 	DB       *sql.DB
+	Apps     *apps.Service
 	Control  *control.Service
 	Live     *live.Service
 	Catalog  *catalog.Service

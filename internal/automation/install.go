@@ -2,66 +2,55 @@ package automation
 
 import (
 	"context"
-	"io"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/apk"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/install"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
-// app is an uploaded APK. Close it when done.
-type app struct {
-	*upload
-	*apk.Info
-}
-
-// openApp opens one of the caller's uploads as an APK that can be installed alone.
-func (s *Service) openApp(caller *auth.Caller, sum string) (*app, error) {
+// openUploaded opens one of the caller's uploads as an app.
+func (s *Service) openUploaded(ctx context.Context, caller *auth.Caller, sum string) (*apps.Build, error) {
 	u, err := s.openUpload(caller, sum)
 	if err != nil {
 		return nil, err
 	}
-	info, err := apk.Read(u, u.Size())
-	switch {
-	case err != nil:
-		err = api.Errorf(api.CodeValidation, "the app: %w; give a plain .apk, as a build makes it", err)
-	case info.Split != "" || info.NeedsSplits:
-		err = api.Errorf(api.CodeValidation, "the app is one part of a split app, which cannot be installed alone; build a universal APK")
-	default:
-		err = device.CheckPackage(info.Package)
-	}
-	if err != nil {
-		u.Close()
-		return nil, err
-	}
-	return &app{u, info}, nil
+	return s.Apps.Open(ctx, "the app", u.SectionReader, u.Close)
 }
 
-func (r *run) openApps() error {
-	for _, sum := range append([]string{r.App}, r.moreApps...) {
-		if sum == "" {
-			continue
-		}
-		a, err := r.s.openApp(r.caller, sum)
-		if err != nil {
+// openApp opens the app that a run names, and returns nil if it names none.
+func (s *Service) openApp(ctx context.Context, caller *auth.Caller, o api.SuiteOptions) (build *apps.Build, err error) {
+	switch {
+	case o.App != "" && o.AppID != "":
+		err = api.Errorf(api.CodeValidation, "give app or app_id, not both")
+	case o.App != "":
+		build, err = s.openUploaded(ctx, caller, o.App)
+	case o.AppID != "":
+		build, err = s.Apps.Take(ctx, caller, o.AppID)
+	}
+	return build, err
+}
+
+func (r *run) openApps(ctx context.Context) error {
+	build, err := r.s.openApp(ctx, r.caller, r.SuiteOptions)
+	if err != nil {
+		return err
+	} else if build != nil {
+		r.apps = append(r.apps, build)
+	}
+	for _, sum := range r.moreApps {
+		if build, err = r.s.openUploaded(ctx, r.caller, sum); err != nil {
 			return err
 		}
-		r.apps = append(r.apps, a)
+		r.apps = append(r.apps, build)
 	}
 	return nil
 }
 
-// ensure installs an app unless the Android has this very build. Only the device
-// can say: a rebuild keeps its versionCode, and anyone may have installed another.
-func (st *seat) ensure(ctx context.Context, a *app) error {
-	if st.Device().InstalledHash(ctx, a.Package) == a.sha256 {
-		return nil
-	}
-	st.say("installing " + a.Package)
-	limit := st.run.s.Config().Control.InstallTimeout.Duration()
-	ctx, cancel := context.WithTimeoutCause(ctx, limit,
-		api.Errorf(api.CodeTimeout, "the install had not ended after %s; if the device is only slow, raise control.install_timeout", limit))
-	defer cancel()
-	return st.Device().Install(ctx, io.NewSectionReader(a, 0, a.Size()), a.Size(), device.InstallOptions{Grant: true, Downgrade: true})
+// ensure installs an app unless the Android has this very build, and returns its warnings.
+func (st *seat) ensure(ctx context.Context, build *apps.Build) ([]string, error) {
+	o := install.Options{InstallOptions: device.InstallOptions{Grant: true, Downgrade: true}, When: install.Different}
+	outcome, err := st.run.s.Apps.Put(ctx, st.Device(), build, o, func(api.Progress) { st.say("installing " + build.Package) })
+	return outcome.Warnings, err
 }

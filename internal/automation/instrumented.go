@@ -27,15 +27,15 @@ func (s *Service) Test(ctx context.Context, caller *auth.Caller, req api.TestReq
 	if err != nil {
 		return api.Task{}, err
 	}
-	p, err := s.planTests(caller, req)
+	p, err := s.planTests(ctx, caller, req)
 	if err != nil {
 		return api.Task{}, err
 	}
 	return s.start(ctx, caller, chosen, p)
 }
 
-func (s *Service) planTests(caller *auth.Caller, req api.TestRequest) (*plan, error) {
-	pkg, declared, err := s.findRunner(caller, req)
+func (s *Service) planTests(ctx context.Context, caller *auth.Caller, req api.TestRequest) (*plan, error) {
+	pkg, declared, err := s.findRunner(ctx, caller, req)
 	if err != nil {
 		return nil, err
 	}
@@ -58,24 +58,18 @@ func (s *Service) planTests(caller *auth.Caller, req api.TestRequest) (*plan, er
 }
 
 // findRunner returns the test APK's package and its instrumentation, which must be for the app.
-func (s *Service) findRunner(caller *auth.Caller, req api.TestRequest) (pkg string, runner apk.Instrumentation, err error) {
-	read := func(sum string) (*apk.Info, error) {
-		a, err := s.openApp(caller, sum)
-		if err != nil {
-			return nil, err
-		}
-		defer a.Close()
-		return a.Info, nil
-	}
-	tests, err := read(req.TestAPK)
+func (s *Service) findRunner(ctx context.Context, caller *auth.Caller, req api.TestRequest) (pkg string, runner apk.Instrumentation, err error) {
+	tests, err := s.openUploaded(ctx, caller, req.TestAPK)
 	if err != nil {
 		return "", runner, err
 	}
+	defer tests.Close()
 	app := &apk.Info{}
-	if req.App != "" {
-		if app, err = read(req.App); err != nil {
-			return "", runner, err
-		}
+	if build, err := s.openApp(ctx, caller, req.SuiteOptions); err != nil {
+		return "", runner, err
+	} else if build != nil {
+		defer build.Close()
+		app = &build.Info
 	}
 	var names []string
 	for _, declared := range tests.Instrumentations {
@@ -94,7 +88,7 @@ func (s *Service) findRunner(caller *auth.Caller, req api.TestRequest) (pkg stri
 	case len(fits) > 1:
 		err = api.Errorf(api.CodeValidation, "%s has several runners; choose one with --runner: %s", tests.Package, strings.Join(names, ", "))
 	// A module of tests such as a benchmark runs in its own process, and drives any app.
-	case req.App != "" && fits[0].TargetPackage != app.Package && fits[0].TargetPackage != tests.Package:
+	case app.Package != "" && fits[0].TargetPackage != app.Package && fits[0].TargetPackage != tests.Package:
 		err = api.Errorf(api.CodeValidation, "the tests are for %s, but the app is %s; give both APKs of the same build variant", fits[0].TargetPackage, app.Package)
 	default:
 		runner = fits[0]

@@ -95,7 +95,7 @@ func (r *run) prepare(ctx context.Context) ([]byte, error) {
 	if r.Retries < 0 || r.Retries > api.MaxRetries {
 		return nil, api.Errorf(api.CodeValidation, "retries is from 0 to %d, not %d", api.MaxRetries, r.Retries)
 	}
-	if err := cmp.Or(r.openApps(), r.openSnapshot()); err != nil {
+	if err := cmp.Or(r.openApps(ctx), r.openSnapshot()); err != nil {
 		return nil, err
 	}
 	for _, id := range r.chosen.IDs() {

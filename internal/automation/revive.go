@@ -44,14 +44,14 @@ func (s *Service) hasSecretArgs(req *request) bool {
 }
 
 // replan makes a run's plan again. The cases are those that were stored.
-func (s *Service) replan(caller *auth.Caller, req *request) (*plan, error) {
+func (s *Service) replan(ctx context.Context, caller *auth.Caller, req *request) (*plan, error) {
 	switch {
 	case req.Version != requestVersion:
 	case req.Flows != nil:
 		p, _, err := s.planFlows(caller, *req.Flows)
 		return p, err
 	case req.Tests != nil:
-		return s.planTests(caller, *req.Tests)
+		return s.planTests(ctx, caller, *req.Tests)
 	}
 	return nil, errors.New("another version of sf began it")
 }
@@ -176,7 +176,7 @@ func (s *Service) resume(ctx context.Context, owner *auth.Caller, left api.Task,
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.replan(owner, req)
+	p, err := s.replan(ctx, owner, req)
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +192,7 @@ func (s *Service) resume(ctx context.Context, owner *auth.Caller, left api.Task,
 	for _, e := range entries {
 		r.triedBefore[e.attempt.Android] = true
 	}
-	if err = cmp.Or(r.openApps(), r.openSnapshot()); err == nil && len(l.cases) > 0 {
+	if err = cmp.Or(r.openApps(ctx), r.openSnapshot()); err == nil && len(l.cases) > 0 {
 		cases := p.cases
 		if p.list != nil {
 			for _, c := range l.cases {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation/suite"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -20,7 +21,7 @@ type run struct {
 	s      *Service
 	caller *auth.Caller
 	chosen farm.Chosen
-	apps   []*app
+	apps   []*apps.Build
 	queue  *suite.Queue
 	ledger *ledger
 	begun  atomic.Bool // some job has

@@ -172,9 +172,11 @@ func (st *seat) ready(ctx context.Context) (err error) {
 	}
 	st.run.ledger.describe(st.job.Android, st.Probe())
 	for _, a := range st.run.apps {
-		if err := st.ensure(ctx, a); err != nil {
+		warnings, err := st.ensure(ctx, a)
+		if err != nil {
 			return err
 		}
+		st.warnings = append(st.warnings, warnings...)
 	}
 	st.installed = true
 	return nil

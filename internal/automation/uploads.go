@@ -38,8 +38,7 @@ type uploadUse struct {
 // upload is an uploaded file that is open. It is not pruned until it is closed.
 type upload struct {
 	*io.SectionReader
-	sha256 string
-	close  func()
+	close func()
 }
 
 // Close lets go of the file.
@@ -60,7 +59,7 @@ func (s *Service) uploadPath(caller *auth.Caller, sum string) (string, error) {
 	return filepath.Join(s.uploadsDir(), hex.EncodeToString(grant[:12]), sum), nil
 }
 
-// Upload keeps a file for the caller's runs: an APK, or a zip of flows.
+// Upload keeps a file for the caller's runs: an app, or a zip of flows.
 func (s *Service) Upload(caller *auth.Caller, file control.Upload) (api.Upload, error) {
 	if err := farm.Act.Permit(caller); err != nil {
 		return api.Upload{}, err
@@ -142,7 +141,7 @@ func (s *Service) openUpload(caller *auth.Caller, sum string) (*upload, error) {
 		s.uploads.open = map[string]int{}
 	}
 	s.uploads.open[path]++
-	return &upload{SectionReader: io.NewSectionReader(f, 0, info.Size()), sha256: sum, close: sync.OnceFunc(func() {
+	return &upload{SectionReader: io.NewSectionReader(f, 0, info.Size()), close: sync.OnceFunc(func() {
 		f.Close()
 		s.uploads.Lock()
 		defer s.uploads.Unlock()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,12 +11,12 @@ import (
 )
 
 func (a *app) appCommand() *cobra.Command {
-	return group(&cobra.Command{
+	cmd := group(&cobra.Command{
 		Use:   "app",
 		Short: "Install, open and remove apps",
 		Example: `sf app install tag:qa app-debug.apk
 sf app launch tag:qa dev.superfarm.notes`,
-	}, a.appLsCommand(), a.installCommand(), a.uninstallCommand(), a.launchCommand(), &cobra.Command{
+	}, a.appLsCommand(), a.installCommand(), a.ensureCommand(), a.uninstallCommand(), a.launchCommand(), &cobra.Command{
 		Use:     "stop SELECTOR PACKAGE",
 		Short:   "End an app by force",
 		Example: `sf app stop running dev.superfarm.notes`,
@@ -29,7 +30,23 @@ sf app launch tag:qa dev.superfarm.notes`,
 		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
 			return a.farm.ClearApp(ctx, appRequest(args))
 		}),
-	})
+	}, &cobra.Command{
+		Use:     "disable SELECTOR PACKAGE",
+		Short:   "Hide an app and keep it from running; its data stays",
+		Example: `sf app disable 1 dev.superfarm.notes`,
+		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			return a.farm.DisableApp(ctx, appRequest(args))
+		}),
+	}, &cobra.Command{
+		Use:     "enable SELECTOR PACKAGE",
+		Short:   "Let a disabled app run again",
+		Example: `sf app enable 1 dev.superfarm.notes`,
+		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			return a.farm.EnableApp(ctx, appRequest(args))
+		}),
+	}, a.matrixCommand())
+	cmd.AddCommand(a.permissionCommands()...)
+	return cmd
 }
 
 func selection(args []string) api.Selection { return api.Selection{Selector: args[0]} }
@@ -51,7 +68,9 @@ func (a *app) appLsCommand() *cobra.Command {
 				return err
 			}
 			return a.answer(list, func() {
-				listing(a, list.Apps, "No apps.", []string{"PACKAGE", "VERSION CODE"}, func(app api.App) []any { return []any{app.Package, app.VersionCode} })
+				listing(a, list.Apps, "No apps.", []string{"PACKAGE", "VERSION CODE"}, func(app api.App) []any {
+					return []any{app.Package + either(app.Disabled, " (disabled)", ""), app.VersionCode}
+				})
 			})
 		}),
 	}
@@ -59,26 +78,61 @@ func (a *app) appLsCommand() *cobra.Command {
 	return cmd
 }
 
+const aboutApp = `APP is an id from "sf apps ls", a package for its newest version there, or a
+file that is not kept: an APK, XAPK, APKS or APKM, or an app's loose splits.`
+
 func (a *app) installCommand() *cobra.Command {
 	var options client.SideloadOptions
 	cmd := &cobra.Command{
-		Use:   "install SELECTOR FILE",
-		Short: "Install an APK",
-		Long:  "A simulated Android takes the APK's name and version, but cannot run its code.",
+		Use:   "install SELECTOR APP...",
+		Short: "Install an app from the library or a file",
+		Long:  aboutApp + "\n\nA simulated Android takes the app's name and version, but cannot run its code.",
 		Example: `sf app install tag:qa app-debug.apk
-sf app install 1 old.apk --downgrade`,
-		RunE: a.installation(func(ctx context.Context, args []string) (api.Installation, error) {
-			apk, err := a.openUpload(ctx, args[1])
-			if err != nil {
-				return api.Installation{}, err
-			}
-			defer apk.Close()
-			return a.farm.Sideload(ctx, args[0], apk.Upload, options)
-		}),
+sf app install all com.example.shop
+sf app install 1 com.example.shop-41 --downgrade`,
+		RunE: a.install(&options),
 	}
 	cmd.Flags().BoolVar(&options.NoGrant, "no-grant", false, "leave the app to ask for its permissions")
 	cmd.Flags().BoolVar(&options.Downgrade, "downgrade", false, "allow a lower version than the one installed")
+	cmd.Flags().BoolVar(&options.AllLocales, "all-locales", false, "install the splits of every language, not only the Android's")
 	return cmd
+}
+
+func (a *app) ensureCommand() *cobra.Command {
+	options := client.SideloadOptions{Ensure: true}
+	cmd := &cobra.Command{
+		Use:     "ensure SELECTOR APP...",
+		Short:   "Install an app where it is missing, older or another build",
+		Long:    aboutApp + "\n\nA newer version is left alone. Missing OBB files are sent again.",
+		Example: `sf app ensure all com.example.shop`,
+		RunE:    a.install(&options),
+	}
+	cmd.Flags().BoolVar(&options.NoGrant, "no-grant", false, "leave the app to ask for its permissions")
+	return cmd
+}
+
+func (a *app) install(options *client.SideloadOptions) func(*cobra.Command, []string) error {
+	return a.installation(func(ctx context.Context, args []string) (in api.Installation, err error) {
+		if len(args) == 2 && inLibrary(args[1]) {
+			request := api.EnsureRequest{Selection: selection(args), AppID: args[1], Grant: new(!options.NoGrant)}
+			if in.Package, _, _ = strings.Cut(args[1], "-"); options.Ensure {
+				in.Task, err = a.farm.EnsureApp(ctx, request)
+			} else {
+				in.Task, err = a.farm.InstallApp(ctx, api.InstallRequest{EnsureRequest: request, Downgrade: options.Downgrade, AllLocales: options.AllLocales})
+			}
+			return in, err
+		}
+		groups := groupAppFiles(args[1:])
+		if len(groups) > 1 {
+			return in, usagef("%q and %q are not parts of one app; install one app at a time, and join a selector's parts with commas", groups[0][0], groups[1][0])
+		}
+		file, err := a.openApp(ctx, groups[0])
+		if err != nil {
+			return in, err
+		}
+		defer file.Close()
+		return a.farm.Sideload(ctx, args[0], file.Upload, *options)
+	})
 }
 
 // installation adapts a command that sends an app to Androids.

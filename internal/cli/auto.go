@@ -83,7 +83,7 @@ sf auto run flow examples/open-app 1 --var package=com.android.settings`,
 	}
 	f.add(cmd, "flow")
 	flags := cmd.Flags()
-	flags.StringVar(&f.app, "app", "", "first install this `APK` where the Android has another build")
+	flags.StringVar(&f.app, "app", "", "first install this `APP`, a file or an id of the library, where the Android has another build")
 	flags.StringArrayVar(&f.variables, "var", nil, "set a variable, as `NAME=VALUE`; repeat it for more")
 	flags.StringArrayVar(&f.secrets, "secret", nil, "set the variable `NAME` from the environment or a prompt; repeat it for more")
 	flags.StringSliceVar(&f.includeTags, "include-tags", nil, "run only the flows with one of these `TAGS`, joined by commas")
@@ -145,11 +145,8 @@ func (a *app) run(ctx context.Context, f *runFlags, args []string) error {
 			return err
 		}
 	}
-	var build localApp
-	if f.app != "" {
-		if build, err = a.readApp(ctx, f.app); err != nil {
-			return err
-		}
+	if err := a.checkBuild(ctx, f.app); err != nil {
+		return err
 	}
 	if a.farm == nil {
 		if err := a.connect(); err != nil {
@@ -171,8 +168,8 @@ func (a *app) run(ctx context.Context, f *runFlags, args []string) error {
 			return err
 		}
 	}
-	if f.app != "" && !f.dryRun {
-		if request.App, err = a.sendApp(ctx, build); err != nil {
+	if !f.dryRun {
+		if err := a.sendBuild(ctx, f.app, &request.SuiteOptions); err != nil {
 			return err
 		}
 	}

@@ -63,6 +63,11 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]s
 	switch p.name {
 	case "FILE", "FILE|rtmp", "PATH":
 		return nil, cobra.ShellCompDirectiveDefault
+	case "APP":
+		words, _ := a.liveWords(a.libraryWords)(cmd, args, typed)
+		return words, cobra.ShellCompDirectiveDefault
+	case "APP_ID":
+		complete = a.liveWords(a.libraryWords)
 	case "FLOW":
 		// A shell offers files only when there is nothing else, so the built-in
 		// flows wait until their name is begun.

@@ -41,6 +41,23 @@ sf push 1 - /sdcard/notes.txt < notes.txt`,
 	}
 }
 
+func (a *app) galleryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "gallery SELECTOR FILE",
+		Short:   "Add a picture, video or sound to Androids' galleries",
+		Long:    "It goes to Pictures, Movies or Music by its extension, and replaces a file of its name.",
+		Example: `sf gallery running photo.jpg`,
+		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+			file, err := a.openUpload(ctx, args[1])
+			if err != nil {
+				return api.Task{}, err
+			}
+			defer file.Close()
+			return a.farm.Gallery(ctx, args[0], file.Upload)
+		}),
+	}
+}
+
 func (a *app) pullCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -126,23 +127,17 @@ func splitTests(lists []string) (names []string) {
 }
 
 func (a *app) runTests(ctx context.Context, appPath, testPath string, request api.TestRequest, to reportFlags) error {
-	var app localApp
-	tests, err := a.readApp(ctx, testPath)
-	if err == nil && appPath != "" {
-		app, err = a.readApp(ctx, appPath)
-	}
+	err := cmp.Or(a.checkApp(ctx, testPath), a.checkBuild(ctx, appPath))
 	if err != nil {
 		return err
 	}
 	if err := a.connect(); err != nil {
 		return err
 	}
-	if appPath != "" {
-		if request.App, err = a.sendApp(ctx, app); err != nil {
-			return err
-		}
+	if err := a.sendBuild(ctx, appPath, &request.SuiteOptions); err != nil {
+		return err
 	}
-	if request.TestAPK, err = a.sendApp(ctx, tests); err != nil {
+	if request.TestAPK, err = a.sendApp(ctx, testPath); err != nil {
 		return err
 	}
 	t, err := begin(ctx, a.farm.StartTests, request)

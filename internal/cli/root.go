@@ -74,8 +74,8 @@ sf auto run examples/add-note tag:qa`,
 	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.snapshotCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
 		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(), a.topCommand(),
 		a.selftestCommand(), a.simCommand())
-	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(),
-		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.filesCommand(), a.reverseCommand(), a.windowCommand(), a.listenCommand(), a.cameraCommand())
+	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(), a.libraryCommand(),
+		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.galleryCommand(), a.filesCommand(), a.reverseCommand(), a.windowCommand(), a.listenCommand(), a.cameraCommand())
 	section("Backups", a.backupCommand())
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
@@ -182,7 +182,7 @@ func subcommands(cmd *cobra.Command) []string {
 
 // pythonOnly lists the commands of the Python Super Farm that sf does not have.
 // They are no slips of the finger: a command that is spelled alike does something else.
-const pythonOnly = "apps gallery mcp approvals ask ai"
+const pythonOnly = "mcp approvals ask ai"
 
 func unknownCommand(parent *cobra.Command, word string) error {
 	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
-	"github.com/superfarm/superfarm/internal/android/apk"
+	"github.com/superfarm/superfarm/internal/android/appfile"
 )
 
 const (
@@ -71,35 +71,46 @@ func (p *patience) Set(text string) error {
 	return p.seconds.Set(text)
 }
 
-// localApp is an APK on this machine.
-type localApp struct {
-	path string
-	*apk.Info
-}
-
-// readApp checks an APK, so that a wrong file shows without a daemon.
-func (a *app) readApp(ctx context.Context, path string) (localApp, error) {
+// checkApp reads an app's file, so that a wrong one shows without a daemon.
+func (a *app) checkApp(ctx context.Context, path string) error {
 	if path == stdio {
-		return localApp{}, usagef("the app must be a file, not stdin")
+		return usagef("the app must be a file, not stdin")
 	}
 	file, err := a.openUpload(ctx, path)
 	if err != nil {
-		return localApp{}, err
+		return err
 	}
 	defer file.Close()
-	info, err := apk.Read(file.Body.(io.ReaderAt), file.Size)
-	if err != nil {
-		return localApp{}, api.Errorf(api.CodeValidation, "%s: %w; give a plain .apk, as a build makes it", path, err)
+	if _, err := appfile.Open(ctx, file.Body.(io.ReaderAt), file.Size); err != nil && !errors.Is(err, appfile.ErrCompressed) {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return localApp{path, info}, nil
+	return nil
 }
 
-// sendApp uploads an APK unless the daemon has it, and returns its SHA-256.
-func (a *app) sendApp(ctx context.Context, app localApp) (string, error) {
-	return a.send(ctx, app.path, func(w io.Writer) error {
-		f, err := os.Open(app.path)
+// checkBuild is checkApp for the app under test, which may be the library's or none.
+func (a *app) checkBuild(ctx context.Context, name string) error {
+	if name == "" || inLibrary(name) {
+		return nil
+	}
+	return a.checkApp(ctx, name)
+}
+
+// sendBuild names the app under test in a request, after uploading it if it is a file.
+func (a *app) sendBuild(ctx context.Context, name string, options *api.SuiteOptions) (err error) {
+	if name == "" || inLibrary(name) {
+		options.AppID = name
+		return nil
+	}
+	options.App, err = a.sendApp(ctx, name)
+	return err
+}
+
+// sendApp uploads an app's file unless the daemon has it, and returns its SHA-256.
+func (a *app) sendApp(ctx context.Context, path string) (string, error) {
+	return a.send(ctx, path, func(w io.Writer) error {
+		f, err := os.Open(path)
 		if err != nil {
-			return unreadable(app.path, err)
+			return unreadable(path, err)
 		}
 		defer f.Close()
 		_, err = io.Copy(w, f)

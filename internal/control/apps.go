@@ -3,12 +3,12 @@ package control
 import (
 	"cmp"
 	"context"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/apk"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/tweak"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -77,65 +77,80 @@ func (s *Service) Uninstall(ctx context.Context, caller *auth.Caller, req api.Un
 	})
 }
 
+// EnableApp lets a disabled app run again on the selected Androids.
+func (s *Service) EnableApp(ctx context.Context, caller *auth.Caller, req api.AppRequest) (api.Task, error) {
+	return s.onApp(ctx, caller, req, "enable", "enabled", func(d *device.Device, ctx context.Context, pkg string) error {
+		return d.SetEnabled(ctx, pkg, true)
+	})
+}
+
+// DisableApp hides an app on the selected Androids, and keeps its data.
+func (s *Service) DisableApp(ctx context.Context, caller *auth.Caller, req api.AppRequest) (api.Task, error) {
+	if slices.Contains(vital, req.Package) {
+		return api.Task{}, api.Errorf(api.CodeRefused, "%s is not disabled, since Android may not start again without it", req.Package)
+	}
+	return s.onApp(ctx, caller, req, "disable", "disabled", func(d *device.Device, ctx context.Context, pkg string) error {
+		return d.SetEnabled(ctx, pkg, false)
+	})
+}
+
+// vital are the packages without which Android does not boot, or adb cannot enable them again.
+var vital = []string{
+	"android", "com.android.shell", "com.android.systemui", "com.android.providers.settings",
+	"com.android.packageinstaller", "com.google.android.packageinstaller",
+	"com.android.permissioncontroller", "com.google.android.permissioncontroller",
+}
+
 func (s *Service) onApp(ctx context.Context, caller *auth.Caller, req api.AppRequest, verb, done string, do func(*device.Device, context.Context, string) error) (api.Task, error) {
 	if err := device.CheckPackage(req.Package); err != nil {
 		return api.Task{}, err
 	}
 	return s.simple(ctx, caller, req.Selector, "app-"+verb, verb+" "+req.Package, done, func(ctx context.Context, d *device.Device) error {
+		defer s.Events.Changed(api.TopicApps)
 		return do(d, ctx, req.Package)
 	})
 }
 
-// Sideload installs an uploaded APK on the selected Androids.
-func (s *Service) Sideload(ctx context.Context, caller *auth.Caller, selector string, upload Upload, opts device.InstallOptions) (api.Installation, error) {
-	chosen, err := s.Farm.Select(caller, selector)
-	if err != nil {
-		return api.Installation{}, err
-	}
-	file, err := s.Spool(upload, Limit{MiB: s.Config().Control.MaxAppMB, Setting: "control.max_app_mb"})
-	if err != nil {
-		return api.Installation{}, err
-	}
-	info, err := apk.Read(file, file.Size)
-	switch {
-	case err != nil:
-		err = api.Errorf(api.CodeValidation, "%s: %w; give a plain .apk, as a build makes it", upload.label(), err)
-	case info.Split != "" || info.NeedsSplits:
-		err = api.Errorf(api.CodeValidation, "%s is one part of a split app, which cannot be installed alone; build a universal APK", upload.label())
-	}
-	if err != nil {
-		file.Discard()
-		return api.Installation{}, err
-	}
-	return s.Install(ctx, caller, chosen, Package{Name: info.Package, Content: io.NewSectionReader(file, 0, file.Size), Discard: file.Discard}, opts)
+// Permissions lists what an app on an Android asks for.
+func (s *Service) Permissions(ctx context.Context, caller *auth.Caller, id int, pkg string) (api.PermissionList, error) {
+	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.PermissionList, error) {
+		permissions, err := tweak.Permissions(ctx, h.Device(), pkg)
+		return api.PermissionList{Package: pkg, Permissions: permissions}, err
+	})
 }
 
-// Package is an app that is ready to be installed.
-type Package struct {
-	Name    string
-	Content *io.SectionReader
-	// Discard, if not nil, is called once nothing reads Content any more.
-	Discard func()
+// Grant gives an app one of its permissions, or all the runtime ones.
+func (s *Service) Grant(ctx context.Context, caller *auth.Caller, req api.PermissionRequest) (api.Task, error) {
+	return s.permit(ctx, caller, req, "grant", "granted", true)
 }
 
-// Install hands a package to the package manager of each of the Androids.
-func (s *Service) Install(ctx context.Context, caller *auth.Caller, chosen farm.Chosen, pkg Package, opts device.InstallOptions) (api.Installation, error) {
-	limits := s.Config().Control
-	timeout, size := limits.InstallTimeout.Duration(), pkg.Content.Size()
-	t, err := s.startOn(ctx, caller, chosen, action{
-		Spec: task.Spec{Kind: "install", Title: "install " + pkg.Name, Parallel: limits.Concurrency, Cleanup: pkg.Discard},
+// Revoke takes from an app what Grant gives.
+func (s *Service) Revoke(ctx context.Context, caller *auth.Caller, req api.PermissionRequest) (api.Task, error) {
+	return s.permit(ctx, caller, req, "revoke", "revoked", false)
+}
+
+func (s *Service) permit(ctx context.Context, caller *auth.Caller, req api.PermissionRequest, verb, done string, granted bool) (api.Task, error) {
+	name := cmp.Or(req.Permission, tweak.AllPermissions)
+	if err := cmp.Or(device.CheckPackage(req.Package), tweak.CheckPermission(name)); err != nil {
+		return api.Task{}, err
+	}
+	short := func(names []string) string {
+		return strings.ReplaceAll(strings.Join(names, ", "), "android.permission.", "")
+	}
+	return s.start(ctx, caller, req.Selector, action{
+		Spec: task.Spec{Kind: "app-" + verb, Title: verb + " " + name + " for " + req.Package},
 		use:  farm.Act,
-		do: func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
-			ctx, cancel := context.WithTimeoutCause(ctx, timeout,
-				api.Errorf(api.CodeTimeout, "the install had not ended after %s; if the device is only slow, raise control.install_timeout", timeout))
-			defer cancel()
-			job.Report(api.Progress{Message: "installing"})
-			// A question first: a hung device then fails in seconds, and frees its place.
-			if _, err := h.Device().Probe(ctx); err != nil {
-				return "", err
+		do: func(ctx context.Context, h *farm.Handle, _ *task.Job) (string, error) {
+			defer s.Events.Changed(api.TopicApps)
+			changed, fixed, err := tweak.Permit(ctx, h.Device(), req.Package, name, granted)
+			detail := "nothing to " + verb
+			if changed != nil {
+				detail = done + " " + short(changed)
 			}
-			return "installed " + pkg.Name, h.Device().Install(ctx, io.NewSectionReader(pkg.Content, 0, size), size, opts)
+			if fixed != nil {
+				detail += "; Android does not let these change: " + short(fixed)
+			}
+			return detail, err
 		},
 	})
-	return api.Installation{Package: pkg.Name, Task: t}, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
@@ -18,6 +19,7 @@ import (
 type Service struct {
 	Farm   *farm.Farm
 	Tasks  *task.Manager
+	Events *event.Hub
 	Config func() *config.Config
 	// SpoolDir holds an upload while several Androids read it.
 	SpoolDir string

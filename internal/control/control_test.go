@@ -120,7 +120,7 @@ func TestAnAppsLife(t *testing.T) {
 	dt.Refused(sideload(lab.APKOptions{NeedsSplits: true, Unsigned: true}))(t, api.CodeValidation, "split")
 	installed := dt.Must(sideload(lab.APKOptions{VersionCode: 7}))(t)
 	f.Done(installed.Task, nil)
-	if got := dt.Must(f.Apps(t.Context(), 2, true))(t).Apps; !strings.Contains(fmt.Sprint(got), "{com.example.app 7}") {
+	if got := dt.Must(f.Apps(t.Context(), 2, true))(t).Apps; !strings.Contains(fmt.Sprint(got), "{com.example.app 7 ") {
 		t.Errorf("got %v", got)
 	}
 

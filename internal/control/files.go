@@ -26,6 +26,8 @@ type Destination struct {
 	Remote string
 	// Mode is 0 for rw-r--r--.
 	Mode fs.FileMode
+
+	gallery bool
 }
 
 func (s *Service) transferLimit() Limit {
@@ -43,15 +45,27 @@ func (s *Service) Push(ctx context.Context, caller *auth.Caller, selector string
 	if err := device.CheckRemote(remote); err != nil {
 		return api.Task{}, err
 	}
+	kind := "push"
+	if to.gallery {
+		kind = "gallery"
+	}
 	push := func(content func(context.Context) io.Reader, cleanup func()) (api.Task, error) {
 		return s.startOn(ctx, caller, chosen, action{
-			Spec: task.Spec{Kind: "push", Title: "push " + upload.label(), Parallel: s.Config().Control.Concurrency, Cleanup: cleanup},
+			Spec: task.Spec{Kind: kind, Title: kind + " " + upload.Label(), Parallel: s.Config().Control.Concurrency, Cleanup: cleanup},
 			use:  farm.Shell,
 			do: func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
 				ctx, watch := watchTransfer(ctx, job.Report)
 				defer watch.stop()
 				path, n, err := h.Device().Push(ctx, watch.reader(content(ctx)), remote, upload.Name, cmp.Or(to.Mode, 0o644))
-				return fmt.Sprintf("%s (%s)", path, humanize.IBytes(uint64(n))), err
+				detail := fmt.Sprintf("%s (%s)", path, humanize.IBytes(uint64(n)))
+				if err != nil || !to.gallery {
+					return detail, err
+				}
+				confirmed, err := h.Device().ScanMedia(ctx, path)
+				if !confirmed {
+					detail += "; the media store was told, and does not say whether it lists the file"
+				}
+				return detail, err
 			},
 		})
 	}
@@ -80,13 +94,25 @@ func (s *Service) Push(ctx context.Context, caller *auth.Caller, selector string
 	return s.Tasks.Summary(ctx, caller, t.ID)
 }
 
+// Gallery copies a picture, video or sound to the selected Androids, and has their media store list it.
+func (s *Service) Gallery(ctx context.Context, caller *auth.Caller, selector string, upload Upload) (api.Task, error) {
+	if _, err := s.Farm.Select(caller, selector); err != nil {
+		return api.Task{}, err
+	}
+	folder, err := device.MediaFolder(upload.Name)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return s.Push(ctx, caller, selector, upload, Destination{Remote: folder, gallery: true})
+}
+
 // Pull copies a file of an Android to w.
 func (s *Service) Pull(ctx context.Context, caller *auth.Caller, id int, path string, w io.Writer) error {
 	limit := s.transferLimit()
 	return s.Farm.With(ctx, caller, id, farm.Shell, func(ctx context.Context, h *farm.Handle) error {
 		ctx, watch := watchTransfer(ctx, nil)
 		defer watch.stop()
-		tooLarge := limit.exceededBy(fmt.Sprintf("%.200q", path))
+		tooLarge := limit.ExceededBy(fmt.Sprintf("%.200q", path))
 		switch info, err := h.Device().Stat(ctx, path); {
 		case api.CodeOf(err) == api.CodeTimeout:
 			return err

@@ -61,10 +61,12 @@ func (s *Service) Logcat(ctx context.Context, caller *auth.Caller, id int, opts 
 // Apps lists an Android's packages.
 func (s *Service) Apps(ctx context.Context, caller *auth.Caller, id int, thirdParty bool) (api.AppList, error) {
 	return ask(ctx, s, caller, id, farm.Look, func(ctx context.Context, h *farm.Handle) (api.AppList, error) {
-		packages, err := h.Device().Packages(ctx, thirdParty)
-		list := api.AppList{Apps: make([]api.App, len(packages))}
-		for i, p := range packages {
-			list.Apps[i] = api.App{Package: p.Name, VersionCode: p.VersionCode}
+		packages, err := h.Device().Inventory(ctx)
+		list := api.AppList{Apps: []api.App{}}
+		for _, p := range packages {
+			if !thirdParty || !p.System {
+				list.Apps = append(list.Apps, api.App{Package: p.Name, VersionCode: p.VersionCode, System: p.System, Disabled: p.Disabled})
+			}
 		}
 		return list, err
 	})

@@ -20,7 +20,8 @@ type Upload struct {
 	Abort func(why error)
 }
 
-func (u Upload) label() string { return fmt.Sprintf("%.100q", cmp.Or(u.Name, "the upload")) }
+// Label names the upload in a message.
+func (u Upload) Label() string { return fmt.Sprintf("%.100q", cmp.Or(u.Name, "the upload")) }
 
 // Limit is the most that a file may hold, and the setting that says so, if any.
 type Limit struct {
@@ -31,7 +32,8 @@ type Limit struct {
 // Bytes returns the limit in bytes.
 func (l Limit) Bytes() int64 { return int64(l.MiB) << 20 }
 
-func (l Limit) exceededBy(what string) error {
+// ExceededBy returns the refusal of something that is past the limit.
+func (l Limit) ExceededBy(what string) error {
 	if l.Setting == "" {
 		return api.Errorf(api.CodeTooLarge, "%s is larger than the limit of %d MiB", what, l.MiB)
 	}
@@ -41,7 +43,7 @@ func (l Limit) exceededBy(what string) error {
 // Within returns the upload with a body that fails past a limit. One that says
 // it is too large is refused before any of it is read.
 func (u Upload) Within(limit Limit) (Upload, error) {
-	tooLarge := limit.exceededBy(u.label())
+	tooLarge := limit.ExceededBy(u.Label())
 	if u.Size > limit.Bytes() {
 		return u, tooLarge
 	}

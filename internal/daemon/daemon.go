@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/adbport"
 	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
 	"github.com/superfarm/superfarm/internal/automation/mend"
@@ -156,7 +157,8 @@ func (d *daemon) run(ctx context.Context) error {
 	}))
 	defer androids.Close()
 	defer tasks.Close()
-	actions := &control.Service{Farm: androids, Tasks: tasks, Config: d.settings.Current, SpoolDir: spool}
+	actions := &control.Service{Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, SpoolDir: spool}
+	library := &apps.Service{Farm: androids, Tasks: tasks, Control: actions, Events: events, Config: d.settings.Current, Dir: d.Home.Path("apps")}
 	views := live.New(live.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
 	defer views.Close()
 
@@ -174,7 +176,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer cameras.Close()
 
 	runs := &automation.Service{
-		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Live: views, Log: d.log,
+		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Apps: library, Live: views, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Events: events, Config: d.settings.Current, Log: d.log}),
@@ -211,7 +213,7 @@ func (d *daemon) run(ctx context.Context) error {
 	usage := &hosting.Usage{Machine: host.This(), Home: d.Home, Farm: androids, Tasks: tasks, Events: events}
 	background.Go(func() { usage.Sample(ctx) })
 	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
-		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Playback: &playback.Service{Control: actions},
+		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
 		Teach: teaching, Backups: backups,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,

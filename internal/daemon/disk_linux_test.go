@@ -33,6 +33,7 @@ func TestAFullDisk(t *testing.T) {
 	dt.Refused(f.Create(t.Context(), api.CreateRequest{Runtime: api.RuntimeSim}))(t, api.CodeDiskFull, "free some space")
 	dt.Refused(f.Stop(t.Context(), 1))(t, api.CodeDiskFull, "free some space")
 	dt.Refused(f.Push(t.Context(), "1,2", dt.File("f", strings.Repeat("x", 1<<20)), client.PushOptions{}))(t, api.CodeDiskFull, "free some space")
+	dt.Refused(f.AddApp(t.Context(), dt.File("f", strings.Repeat("x", 1<<20))))(t, api.CodeDiskFull, "free some space")
 	dt.Refused(f.PatchConfig(t.Context(), api.ConfigPatch{Patch: map[string]any{"farm_name": "x"}}))(t, api.CodeDiskFull, "free some space")
 	// What needs no disk goes on.
 	if all := dt.Must(f.Instances(t.Context(), "running"))(t).Instances; len(all) != 2 || len(dt.Must(f.Screenshot(t.Context(), 1))(t)) == 0 {

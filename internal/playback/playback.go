@@ -5,14 +5,16 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/appfile"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/install"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/simdroid"
@@ -24,6 +26,7 @@ var limit = control.Limit{MiB: 256}
 // Service is the actions that only a simulated Android can take.
 type Service struct {
 	Control *control.Service
+	Apps    *apps.Service
 }
 
 // Add installs a recording as an app: a zipped DroidBot folder, an app model or
@@ -51,8 +54,8 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, selector string,
 	if err != nil {
 		return api.Installation{}, api.Errorf(api.CodeValidation, "%w", err)
 	}
-	pkg := control.Package{Name: model.Package(), Content: io.NewSectionReader(bytes.NewReader(packed), 0, int64(len(packed)))}
-	return s.Control.Install(ctx, caller, chosen, pkg, device.InstallOptions{Grant: true, Downgrade: true})
+	build := &apps.Build{App: appfile.Opaque(model.Package(), int64(len(packed))), File: bytes.NewReader(packed)}
+	return s.Apps.Start(ctx, caller, chosen, build, install.Options{InstallOptions: device.InstallOptions{Grant: true, Downgrade: true}})
 }
 
 func load(file *control.Spooled, name string) (*recorded.Model, error) {

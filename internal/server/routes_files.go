@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
@@ -18,12 +17,6 @@ type pushQuery struct {
 	UploadQuery
 	Remote string `query:"remote" doc:"A file, or a folder to keep its name in. /sdcard/Download/ if left out."`
 	Mode   string `query:"mode" pattern:"^0?[0-7]{3}$" patternDescription:"permissions in octal, such as 755"`
-}
-
-type sideloadQuery struct {
-	UploadQuery
-	NoGrant   bool `query:"no_grant" doc:"Leave its runtime permissions for the app to ask for."`
-	Downgrade bool `query:"downgrade"`
 }
 
 type pathQuery struct {
@@ -48,13 +41,13 @@ func (s *Server) addFileRoutes() {
 			mode, _ := strconv.ParseUint(in.Mode, 8, 32) // its pattern has checked it
 			return taskAnswer(s.Control.Push(ctx, caller, in.Selector, upload, control.Destination{Remote: in.Remote, Mode: fs.FileMode(mode)}))
 		})
-	handle(s, uploading("sideload", "apps/sideload", "Install an APK"),
-		func(ctx context.Context, caller *auth.Caller, in *sideloadQuery) (api.Installation, error) {
-			upload, err := exchangeOf(ctx).upload(&in.UploadQuery, nil)
+	handle(s, uploading("gallery", "files/gallery", "Add a picture, video or sound to Androids' galleries"),
+		func(ctx context.Context, caller *auth.Caller, in *UploadQuery) (api.TaskAnswer, error) {
+			upload, err := exchangeOf(ctx).upload(in, nil)
 			if err != nil {
-				return api.Installation{}, err
+				return api.TaskAnswer{}, err
 			}
-			return s.Control.Sideload(ctx, caller, in.Selector, upload, device.InstallOptions{Grant: !in.NoGrant, Downgrade: in.Downgrade})
+			return taskAnswer(s.Control.Gallery(ctx, caller, in.Selector, upload))
 		})
 	handle(s, uploading("sim-add", "sim/apps", "Install a recorded app on simulated Androids"),
 		func(ctx context.Context, caller *auth.Caller, in *UploadQuery) (api.Installation, error) {

@@ -55,7 +55,7 @@ func leastScope(pattern string) api.Scope {
 }
 
 var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x",
-	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{role}", "x", "{index}", "0")
+	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{app_id}", "a.b-1", "{role}", "x", "{index}", "0")
 
 func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
 	t.Parallel()
@@ -141,6 +141,12 @@ var bodies = map[string]string{
 	"POST /api/input/swipe":              `"x1":0,"y1":0,"x2":0,"y2":0,"ms":1`,
 	"POST /api/input/text":               `"value":"x"`,
 	"POST /api/input/key":                `"name":"HOME"`,
+	"POST /api/apps/install":             `"app_id":"a.b"`,
+	"POST /api/apps/ensure":              `"app_id":"a.b"`,
+	"POST /api/apps/enable":              `"package":"a.b"`,
+	"POST /api/apps/disable":             `"package":"a.b"`,
+	"POST /api/apps/grant":               `"package":"a.b"`,
+	"POST /api/apps/revoke":              `"package":"a.b"`,
 	"POST /api/apps/launch":              `"package":"a.b"`,
 	"POST /api/apps/stop":                `"package":"a.b"`,
 	"POST /api/apps/clear":               `"package":"a.b"`,
@@ -179,6 +185,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	namesNone = append(namesNone, "GET /api/net/profiles", "GET /api/net/gateways", "GET /api/net/status", "GET /api/system/gpus", "GET /api/device-profiles", "GET /api/stream/capabilities")
 	namesNone = append(namesNone, "GET /api/backups", "POST /api/backups/verify", "POST /api/backups/restore") // but backups, as the tests of backup show
 	namesNone = append(namesNone, "GET /api/frames")                                                           // its messages do, as the tests of stills show
+	// The tests of apps keep a narrow token from changing the library, and to its own part of the matrix.
+	namesNone = append(namesNone, "GET /api/apps/library", "POST /api/apps/library", "GET /api/apps/library/{app_id}/icon", "GET /api/apps/matrix")
 	// These answer with, or act on, what the caller reaches, as the tests of desktop show.
 	namesNone = append(namesNone, "GET /api/windows", "POST /api/windows/close-all", "GET /api/listen", "DELETE /api/listen")
 	namesNone = append(namesNone, "GET /api/camera", "GET /api/camera/sources", "POST /api/media") // as the tests of media show
@@ -190,7 +198,7 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	namesNone = append(namesNone, "GET /api/snapshots", "DELETE /api/snapshots/{name}")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
-	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}")
+	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}")
 
 	routes := server.MountedRoutes()
 	const deletion = "DELETE /api/instances/{id}" // which comes last

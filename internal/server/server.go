@@ -15,6 +15,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
 	"github.com/superfarm/superfarm/internal/automation/mend"
@@ -42,6 +43,7 @@ import (
 // Options is what a Server needs.
 type Options struct {
 	Admin      *admin.Service
+	Apps       *apps.Service
 	Automation *automation.Service
 	Backups    *backup.Service
 	Catalog    *catalog.Service
@@ -101,6 +103,7 @@ func New(opts Options) *Server {
 	s.addLookRoutes()
 	s.addControlRoutes()
 	s.addFileRoutes()
+	s.addAppRoutes()
 	s.addAutomationRoutes()
 	s.addCatalogRoutes()
 	s.addScheduleRoutes()

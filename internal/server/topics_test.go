@@ -104,8 +104,8 @@ func TestEveryChangeAnnouncesItsTopic(t *testing.T) {
 func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 	t.Parallel()
 	routes := map[api.Topic]string{
-		"snapshots": "snapshots", "backups": "backups",
-		"datasets":  "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
+		"apps": "apps/library", "snapshots": "snapshots", "backups": "backups",
+		"datasets": "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
 		"profiles": "automation/profiles", "values": "automation/values", "schedules": "automation/schedules", "fixes": "automation/fixes",
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
 		"usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",

@@ -124,6 +124,7 @@ func (s *system) activityService(ctx context.Context, r *request) error {
 	case "broadcast":
 		in := r.intent()
 		if in.Flags |= 0x400000; r.err == nil {
+			s.receiveBroadcast(in)
 			r.Printf("Broadcasting: %v\nBroadcast completed: result=0\n", in)
 		}
 	case "force-stop", "crash", "kill":

@@ -19,6 +19,7 @@ func shapes(text string) []string {
 		{`\b[a-z]\w*(\.\w+)+(/[\w.]+)?`, "NAME"},
 		{`\{[0-9a-f]{4,9} `, "{ID "},
 		{`\([0-9a-f]{4,9}\)`, "(ID)"},
+		{`\[[0-9a-f]{6,8}\]`, "[ID]"},
 		{`\b(true|false)\b`, "BOOL"},
 		{`\d+(\.\d+)?`, "0"},
 		{` (xflg=\w+|\(has extras\))`, ""},

@@ -212,19 +212,32 @@ func (s *system) dumpApp(b *strings.Builder, app ui.Manifest) {
 	if record.Dir == "" {
 		record.Installed, record.Updated = s.booted, s.booted
 	}
+	if record.Debuggable {
+		flags = "DEBUGGABLE " + flags
+	}
 	if app.System {
 		flags = "SYSTEM " + flags
+	}
+	if record.Dir == "" && !isServerPackage(app.Package) {
+		record.Signature = platformKey
 	}
 	stamp := func(t time.Time) string { return t.In(s.zone.Load()).Format(time.DateTime) }
 	fmt.Fprintf(b, "  Package [%s] (%x):\n    %s=%d\n    codePath=%s\n    versionCode=%d minSdk=%d targetSdk=%d\n    versionName=%s\n    splits=[%s]\n    flags=[ %s ]\n    lastUpdateTime=%s\n",
 		app.Package, hash(app.Package), since(s, 34, "appId", "userId"), s.appUID(app.Package), path.Dir(s.apkPaths(app.Package)[0]),
 		app.VersionCode, record.MinSDK, record.TargetSDK, orNull(app.VersionName), strings.Join(append([]string{"base"}, record.Splits...), ", "), flags, stamp(record.Updated))
+	fmt.Fprintf(b, "    signatures=%s\n", record.Signature.describe(app.Package))
 	if len(app.Permissions) > 0 {
 		fmt.Fprintf(b, "    requested permissions:\n      %s\n", strings.Join(app.Permissions, "\n      "))
+	}
+	if normal := slices.DeleteFunc(slices.Clone(app.Permissions), func(name string) bool { return !isNormal(name) }); len(normal) > 0 {
+		fmt.Fprintf(b, "    install permissions:\n      %s: granted=true\n", strings.Join(normal, ": granted=true\n      "))
 	}
 	fmt.Fprintf(b, "    User 0: installed=true hidden=false suspended=false stopped=%t enabled=0\n      firstInstallTime=%s\n      runtime permissions:\n",
 		s.ui.PID(app.Package) == 0, stamp(record.Installed))
 	for _, permission := range app.Permissions {
-		fmt.Fprintf(b, "        %s: granted=%t\n", permission, s.Granted(app.Package, permission))
+		// Up to Android 10, one that is not granted has no line.
+		if granted := s.Granted(app.Package, permission); !isNormal(permission) && (granted || s.sdk >= 30) {
+			fmt.Fprintf(b, "        %s: granted=%t\n", permission, granted)
+		}
 	}
 }

@@ -29,6 +29,7 @@ func androidPrograms() map[string]program {
 
 		"app_process": (*system).appProcess,
 		"cmd":         (*system).cmd,
+		"content":     (*system).content,
 		"dumpsys":     (*system).dumpsys,
 		"getprop":     (*system).getprop,
 		"input":       (*system).inputProgram,

@@ -20,6 +20,12 @@ import (
 
 const abi = "x86_64"
 
+// sharedLibraries are those of a build without Google's apps.
+var sharedLibraries = []string{
+	"android.ext.shared", "android.test.base", "android.test.mock", "android.test.runner",
+	"com.android.future.usb.accessory", "com.android.location.provider", "com.android.media.remotedisplay", "javax.obex", "org.apache.http.legacy",
+}
+
 func splitFile(split string) string {
 	if split == "" {
 		return "base.apk"
@@ -30,8 +36,9 @@ func splitFile(split string) string {
 // staged is one file of an install.
 type staged struct {
 	*apk.Info
-	path     string
-	recorded ui.App // if it is a recorded app
+	path      string
+	recorded  ui.App // if it is a recorded app
+	signature signature
 }
 
 // install commits a session. Its errors begin with Android's code for them.
@@ -87,7 +94,10 @@ func (s *system) parse(name string) (staged, error) {
 		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_UNEXPECTED_EXCEPTION: Failed to parse %s: AndroidManifest.xml", name)
 	case err != nil:
 		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_MANIFEST_MALFORMED: Failed to parse %s: %w", name, err)
+	case part.recorded == nil && apk.Verify(f, info.Size) != nil:
+		return staged{}, fmt.Errorf("INSTALL_PARSE_FAILED_NO_CERTIFICATES: Failed to collect certificates from %s: digest of contents did not verify", name)
 	}
+	part.signature = s.signatureOf(part.Signing)
 	return part, nil
 }
 
@@ -107,6 +117,8 @@ func checkParts(parts []staged) error {
 			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: %s package %s inconsistent with %s", part.path, part.Package, base.Package)
 		case part.VersionCode != base.VersionCode:
 			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: %s version code %d inconsistent with %d", part.path, part.VersionCode, base.VersionCode)
+		case !slices.Equal(part.signature.Keys, base.signature.Keys):
+			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: %s signatures are inconsistent", part.path)
 		case i > 0 && part.Split == parts[i-1].Split:
 			return fmt.Errorf("INSTALL_FAILED_INVALID_APK: Split %s was defined multiple times", orNull(part.Split))
 		}
@@ -128,6 +140,9 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 		abis = append(abis, part.ABIs...)
 	}
 	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
+	record := s.store.get().Packages[base.Package]
+	mayDowngrade := session.downgrade && (record.Debuggable || !s.Faults().NoRoot)
+	lacking := slices.DeleteFunc(slices.Clone(base.Libraries), func(name string) bool { return slices.Contains(sharedLibraries, name) })
 	switch old, replaces := s.app(base.Package); {
 	case base.recorded != nil && old.Home:
 		return errors.New("INSTALL_FAILED_DUPLICATE_PACKAGE: A recording cannot replace the home screen; record another app")
@@ -135,15 +150,19 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 		return s.checkMemory(base) // a recording has no version or processor that could be wrong
 	case base.MinSDK > s.sdk:
 		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)
-	case old.System && !isServerPackage(base.Package) || old.Home || base.Package == "android":
+	case old.System && !isServerPackage(base.Package) || old.Home || base.Package == "android" || !base.signature.succeeds(record.Signature):
 		return fmt.Errorf("INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package %s signatures do not match newer version; ignoring!", base.Package)
-	case base.TargetSDK < leastTarget && !session.lowTarget:
+	case base.TargetSDK < leastTarget && !session.lowTarget && !base.TestOnly:
 		return fmt.Errorf("INSTALL_FAILED_DEPRECATED_SDK_VERSION: App package must target at least SDK version %d, but found %d", leastTarget, base.TargetSDK)
+	case s.sdk >= 30 && base.TargetSDK >= 30 && base.signature.Scheme == apk.SchemeJAR:
+		return fmt.Errorf("INSTALL_PARSE_FAILED_NO_CERTIFICATES: No signature found in package of version 2 or newer for package %s", base.Package)
 	case base.TestOnly && !session.testing:
 		return errors.New("INSTALL_FAILED_TEST_ONLY: Failed to install test-only apk. Did you forget to add -t?")
 	case abis != nil && !slices.Contains(abis, abi):
 		return errors.New("INSTALL_FAILED_NO_MATCHING_ABIS: Failed to extract native libraries, res=-113")
-	case replaces && base.VersionCode < old.VersionCode && !session.downgrade:
+	case len(lacking) > 0:
+		return fmt.Errorf("INSTALL_FAILED_MISSING_SHARED_LIBRARY: Package %s requires unavailable shared library %s; failing!", base.Package, lacking[0])
+	case replaces && base.VersionCode < old.VersionCode && !mayDowngrade:
 		return fmt.Errorf("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected: Update version code %d is older than current %d", base.VersionCode, old.VersionCode)
 	}
 	return nil
@@ -173,7 +192,7 @@ func (s *system) place(session *installSession, parts []staged) error {
 		Recorded: base.recorded != nil, Weight: recorded.Weight(base.recorded),
 		Label: base.Label, VersionName: base.VersionName, VersionCode: base.VersionCode,
 		MinSDK: base.MinSDK, TargetSDK: base.TargetSDK, Launcher: base.LaunchActivity, Activities: base.Activities, Permissions: base.Permissions,
-		Instrumentations: base.Instrumentations,
+		Instrumentations: base.Instrumentations, Debuggable: base.Debuggable, Signature: base.signature,
 	}
 	for _, other := range s.store.get().Packages {
 		app.UID = max(app.UID, other.UID+1)

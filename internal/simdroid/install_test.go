@@ -39,6 +39,7 @@ func TestInstall(t *testing.T) {
 	pushAPK(t, conn, "arm", lab.APKOptions{VersionCode: 2, Split: "config.arm64_v8a", ABIs: []string{"arm64-v8a"}})
 	pushAPK(t, conn, "future", lab.APKOptions{MinSDK: 35})
 	pushAPK(t, conn, "unsigned", lab.APKOptions{Unsigned: true})
+	pushAPK(t, conn, "stranger", lab.APKOptions{VersionCode: 3, Key: "stranger"})
 	refused := func(line, code string) step {
 		return step{line: line, stdout: `Failure \[INSTALL_` + code + `: .*\]`, code: 1}
 	}
@@ -58,6 +59,7 @@ func TestInstall(t *testing.T) {
 		step{line: "pm install-write -S 1 $(pm install-create | cut -d[ -f2 | tr -d ]) ../x -", stderr: ".*Invalid name.*", code: 255},
 		step{line: "pm list packages example"},
 		step{line: session("v2", "x86") + "; pm path " + app, stdout: `Success\npackage:/data/app/\S+/base.apk\npackage:\S+/split_config.x86_64.apk`},
+		refused("pm install /sdcard/stranger", "FAILED_UPDATE_INCOMPATIBLE"),
 		refused("pm install -t /sdcard/v1", "FAILED_VERSION_DOWNGRADE"),
 		step{line: "pm install -t -d -g /sdcard/v1", stdout: "Success"},
 		step{line: "pm grant " + app + " android.permission.READ_SMS", stderr: ".*has not requested permission.*", code: 255},

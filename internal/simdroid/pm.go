@@ -84,6 +84,13 @@ func (s *system) list(r *request) error {
 		return s.listInstrumentation(r)
 	case "users":
 		r.Printf("Users:\n\tUserInfo{0:Owner:c13} running\n")
+	case "libraries":
+		r.Printf("library:%s\n", strings.Join(sharedLibraries, "\nlibrary:"))
+	case "permissions":
+		r.Printf("Dangerous Permissions:\n\ngroup:android.permission-group.UNDEFINED\n")
+		for _, name := range runtimePermissions {
+			r.Printf("  permission:android.permission.%s\n", name)
+		}
 	case "features":
 		r.Printf("feature:android.hardware.screen.landscape\nfeature:android.hardware.screen.portrait\nfeature:android.hardware.touchscreen\n")
 	default:
@@ -167,6 +174,20 @@ func (s *system) resolveActivity(r *request) error {
 	return nil
 }
 
+// The commoner permissions of each kind. Any other can be granted like a runtime one.
+var (
+	runtimePermissions = strings.Fields(`ACCESS_COARSE_LOCATION ACCESS_FINE_LOCATION CALL_PHONE CAMERA POST_NOTIFICATIONS READ_CALENDAR READ_CONTACTS
+		READ_EXTERNAL_STORAGE READ_PHONE_STATE READ_SMS RECORD_AUDIO SEND_SMS WRITE_CALENDAR WRITE_CONTACTS WRITE_EXTERNAL_STORAGE`)
+	normalPermissions = strings.Fields(`ACCESS_NETWORK_STATE ACCESS_WIFI_STATE BLUETOOTH CHANGE_WIFI_STATE FOREGROUND_SERVICE INTERNET
+		MODIFY_AUDIO_SETTINGS NFC RECEIVE_BOOT_COMPLETED USE_BIOMETRIC VIBRATE WAKE_LOCK`)
+)
+
+// isNormal reports whether a permission comes with the install, and stays.
+func isNormal(permission string) bool {
+	name, own := strings.CutPrefix(permission, "android.permission.")
+	return own && slices.Contains(normalPermissions, name)
+}
+
 func (s *system) grant(r *request) error {
 	r.options()
 	pkg, permission := r.optional(), r.optional()
@@ -180,6 +201,8 @@ func (s *system) grant(r *request) error {
 		return illegalArgument("Unknown package: %s", pkg)
 	case !slices.Contains(app.Permissions, permission):
 		return exceptionError(fmt.Sprintf("java.lang.SecurityException: Package %s has not requested permission %s", pkg, permission))
+	case isNormal(permission):
+		return exceptionError(fmt.Sprintf("java.lang.SecurityException: Permission %s requested by %s is not a changeable permission type", permission, pkg))
 	case r.verb == "revoke" && s.Granted(pkg, permission):
 		s.ui.ForceStop(pkg)
 	}
@@ -242,6 +265,7 @@ func (s *system) uninstall(r *request) error {
 		s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, app.Dir))
 		if !keepData {
 			s.logFailure("PackageManager", s.clearData(pkg))
+			s.logFailure("PackageManager", s.fs.RemoveAll(vfs.Root, "/sdcard/Android/obb/"+pkg))
 		}
 	}
 	s.installing.Unlock()

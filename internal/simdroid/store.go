@@ -54,6 +54,8 @@ type installed struct {
 	Activities  []string  `json:"activities,omitempty"`
 	Permissions []string  `json:"permissions,omitempty"`
 
+	Debuggable       bool                  `json:"debuggable,omitempty"`
+	Signature        signature             `json:"signature,omitzero"`
 	Instrumentations []apk.Instrumentation `json:"instrumentations,omitempty"`
 }
 

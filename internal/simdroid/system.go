@@ -54,6 +54,7 @@ type system struct {
 	configuring sync.Mutex
 	installing  sync.Mutex // guards sessions, and orders changes to packages
 	sessions    map[int]*installSession
+	scanned     map[string]bool // the files that the media store was told of
 
 	launching    sync.Mutex
 	instrumented map[string]*instrumentation // the last one of each target

@@ -81,6 +81,7 @@ func TestAgreesWithAAPT(t *testing.T) {
 		"full": build(lab.APKOptions{
 			Package: "org.x.y_2", Label: "Zoë & 東京 " + strings.Repeat("long", 50), VersionName: "2.0 β", VersionCode: 2147483647, MinSDK: 28,
 			Permissions: []string{"android.permission.CAMERA", "android.permission.INTERNET"}, ABIs: []string{"arm64-v8a", "x86_64"},
+			Libraries: []string{"com.google.android.maps", "org.apache.http.legacy?"}, Icon: true, Debuggable: true,
 		}),
 		"split":     build(lab.APKOptions{Split: "config.arm64_v8a", ABIs: []string{"arm64-v8a"}}),
 		"sparse":    build(lab.APKOptions{MinSDK: 26, LinkFlags: []string{"--enable-sparse-encoding"}}),
@@ -99,11 +100,12 @@ func TestAgreesWithAAPT(t *testing.T) {
 				says(`^package: name='(.*?)'`), says(` versionCode='(.*?)'`), says(` versionName='(.*?)'`), says(` split='(.*?)'`),
 				says(`^sdkVersion:'(.*)'`), says(`^targetSdkVersion:'(.*)'`), says(`^application-label:'(.*)'`),
 				says(`^launchable-activity: name='(.*?)'`), says(`^uses-permission: name='(.*?)'`), says(`^native-code: (.*)`),
+				says(`^uses-library:'(.*)'`), says(`^application-icon-480:'(.*png)'`), fmt.Sprint(says(`^(application-debuggable)`) != ""),
 			}
 			i := readFile(t, path)
 			got := []string{
 				i.Package, fmt.Sprint(i.VersionCode), i.VersionName, i.Split, fmt.Sprint(i.MinSDK), fmt.Sprint(i.TargetSDK), i.Label,
-				i.LaunchActivity, strings.Join(i.Permissions, " "), strings.Join(i.ABIs, " "),
+				i.LaunchActivity, strings.Join(i.Permissions, " "), strings.Join(i.ABIs, " "), strings.Join(i.Libraries, " "), i.Icon, fmt.Sprint(i.Debuggable),
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("-aapt +ours:\n%s", diff)
@@ -142,6 +144,7 @@ func TestRefusals(t *testing.T) {
 		"another zip":    {pack("a.txt", "a"), apk.ErrNoManifest},
 		"source XML":     {pack("AndroidManifest.xml", `<manifest package="a.b"/>`), apk.ErrMalformed},
 		"cut short":      {pack("AndroidManifest.xml", string(manifest[:len(manifest)-100])), apk.ErrMalformed},
+		"two manifests":  {pack("AndroidManifest.xml", string(manifest), "AndroidManifest.xml", "other"), apk.ErrMalformed},
 		"huge manifest":  {pack("AndroidManifest.xml", string(manifest)+strings.Repeat("\x00", apk.MaxManifest)), apk.ErrMalformed},
 		"huge directory": {pack(append(many, "AndroidManifest.xml", string(manifest))...), apk.ErrMalformed},
 	} {

@@ -34,14 +34,14 @@ func (e element) attr(id uint32) value {
 	return value{}
 }
 
-// named returns the text of an attribute that has no namespace.
-func (e element) named(name string) string {
+// named returns an attribute that has no namespace.
+func (e element) named(name string) value {
 	for a := range e.attributes() {
 		if int32(a.u32(0)) == -1 && e.pool.string(a.u32(4)) == name {
-			return newValue(a.u8(15), a.u32(16), e.pool).text
+			return newValue(a.u8(15), a.u32(16), e.pool)
 		}
 	}
-	return ""
+	return value{}
 }
 
 // walkXML calls visit for each element, with a path such as "/manifest/uses-sdk".

@@ -2,31 +2,58 @@ package device
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
-	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
 )
 
-// hashTime bounds the device's hashing of its copy of an app.
-const hashTime = time.Minute
+// AppPaths lists the APKs of an app, and none if it is not installed.
+func (d *Device) AppPaths(ctx context.Context, pkg string) ([]string, error) {
+	if err := CheckPackage(pkg); err != nil {
+		return nil, err
+	}
+	out, err := d.shell(ctx, command("look for "+pkg, "pm", "path", pkg))
+	return parsePaths(string(out.Stdout)), err
+}
 
-// InstalledHash returns the SHA-256 of an app that is installed as one APK, or
-// "" if it is not, or the device does not say.
-func (d *Device) InstalledHash(ctx context.Context, pkg string) string {
-	ctx, cancel := context.WithTimeout(ctx, hashTime)
-	defer cancel()
-	ask := func(argv ...string) []string {
-		out, err := d.Run(ctx, Command{Argv: argv, Limit: 64 << 10})
-		if err != nil || out.ExitCode != 0 {
-			return nil
+func parsePaths(s string) (paths []string) {
+	for line := range strings.Lines(s) {
+		if path, ok := field(line, "package:"); ok && strings.HasPrefix(path, "/") {
+			paths = append(paths, path)
 		}
-		return strings.Fields(string(out.Stdout))
 	}
-	paths := ask("pm", "path", pkg)
-	if len(paths) != 1 || !strings.HasPrefix(paths[0], "package:/") {
-		return ""
+	return paths
+}
+
+// RequireApp fails unless an app is installed.
+func (d *Device) RequireApp(ctx context.Context, pkg string) error {
+	if paths, err := d.AppPaths(ctx, pkg); err != nil || len(paths) > 0 {
+		return err
 	}
-	if words := ask("sha256sum", strings.TrimPrefix(paths[0], "package:")); len(words) > 0 {
-		return words[0]
+	return d.unlessMissing(ctx, pkg, api.Errorf(api.CodeCommandFailed, "could not look for %s: the package manager does not answer; if the Android is still starting, try again", pkg))
+}
+
+// Hash returns the SHA-256 of a file. It is bounded by ctx only.
+func (d *Device) Hash(ctx context.Context, path string) (string, error) {
+	if err := CheckRemote(path); err != nil {
+		return "", err
 	}
-	return ""
+	what := "hash " + printable(path)
+	out, err := d.capture(ctx, call{line: adb.Quote("sha256sum", path), limit: 64 << 10}, func() {})
+	if err != nil {
+		return "", lost(ctx, what, err)
+	}
+	if out.ExitCode == exitNotFound { // some makers' older builds lack it
+		sum := sha256.New()
+		_, err := d.Pull(ctx, path, sum)
+		return hex.EncodeToString(sum.Sum(nil)), err
+	}
+	word, _, _ := strings.Cut(string(out.Stdout), " ")
+	if sum, _ := hex.DecodeString(word); len(sum) != sha256.Size {
+		return "", unreadable(what, out)
+	}
+	return word, nil
 }

@@ -19,32 +19,94 @@ type InstallOptions struct {
 	Downgrade bool
 }
 
+func (o InstallOptions) command(verb string, size int64) string {
+	argv := []string{"cmd", "package", verb, "-r", "-t"} // -t: what Android Studio builds is test-only
+	if o.Grant {
+		argv = append(argv, "-g")
+	}
+	if o.Downgrade {
+		argv = append(argv, "-d")
+	}
+	return adb.Quote(append(argv, "-S", strconv.FormatInt(size, 10))...)
+}
+
+const installing = "install the app"
+
 // Install streams an APK of size bytes to the package manager, replacing any
 // installed version. It needs no room for a copy, and is bounded by ctx only.
 func (d *Device) Install(ctx context.Context, apk io.Reader, size int64, opts InstallOptions) error {
-	const what = "install the app"
 	if size <= 0 {
-		return api.Errorf(api.CodeValidation, "could not %s: the APK is empty", what)
+		return api.Errorf(api.CodeValidation, "could not %s: the APK is empty", installing)
 	}
-	argv := []string{"cmd", "package", "install", "-r", "-t"} // -t: what Android Studio builds is test-only
-	if opts.Grant {
-		argv = append(argv, "-g")
+	_, err := d.installStep(ctx, opts.command("install", size), &exactly{r: apk, left: size})
+	return err
+}
+
+// Split is one APK of an app.
+type Split struct {
+	Content io.Reader
+	Size    int64
+}
+
+// InstallSplits is Install for all the APKs of an app, in one session: the
+// installed version changes only once the last has arrived.
+func (d *Device) InstallSplits(ctx context.Context, splits []Split, opts InstallOptions) (err error) {
+	if len(splits) == 1 {
+		return d.Install(ctx, splits[0].Content, splits[0].Size, opts)
 	}
-	if opts.Downgrade {
-		argv = append(argv, "-d")
+	var total int64
+	for _, split := range splits {
+		total += split.Size
 	}
-	src := &source{r: &exactly{r: apk, left: size}}
-	line := adb.Quote(append(argv, "-S", strconv.FormatInt(size, 10))...)
-	out, err := d.capture(ctx, call{line: line, stdin: src, limit: 64 << 10}, func() {})
+	said, err := d.installStep(ctx, opts.command("install-create", total), nil)
+	if err != nil {
+		return err
+	}
+	session := number(between(said, "[", "]"))
+	if session <= 0 {
+		return unreadable(installing, Output{})
+	}
+	defer func() {
+		if err != nil {
+			d.abandon(ctx, session)
+		}
+	}()
+	for i, split := range splits {
+		// Android names the files itself, after their manifests.
+		line := fmt.Sprintf("cmd package install-write -S %d %d %d.apk -", split.Size, session, i)
+		if _, err := d.installStep(ctx, line, &exactly{r: split.Content, left: split.Size}); err != nil {
+			return err
+		}
+	}
+	_, err = d.installStep(ctx, fmt.Sprint("cmd package install-commit ", session), nil)
+	return err
+}
+
+// abandon frees what a session holds, which Android would keep for days. It
+// goes past the caller's access, since a cancel ends that.
+func (d *Device) abandon(ctx context.Context, session int) {
+	own := *d
+	own.opener, own.access = d.own, nil
+	_ = own.do(context.WithoutCancel(ctx), call{line: fmt.Sprint("cmd package install-abandon ", session), timeout: cleanupTimeout})
+}
+
+// installStep runs one command of an install, and returns what follows its "Success".
+func (d *Device) installStep(ctx context.Context, line string, content io.Reader) (string, error) {
+	const what = installing
+	c, src := call{line: line, limit: 64 << 10}, &source{r: content}
+	if content != nil {
+		c.stdin = src
+	}
+	out, err := d.capture(ctx, c, func() {})
 	if srcErr := src.failure(); srcErr != nil && ctx.Err() == nil {
-		return localError(what, srcErr)
+		return "", localError(what, srcErr)
 	}
 	if err != nil {
-		return lost(ctx, what, err)
+		return "", lost(ctx, what, err)
 	}
 	said := out.all()
-	if _, ok := field(said, "Success"); ok {
-		return nil
+	if rest, ok := field(said, "Success"); ok {
+		return rest, nil
 	}
 	code := installCode(said)
 	advice := installAdvice(code, said)
@@ -61,7 +123,7 @@ func (d *Device) Install(ctx context.Context, apk io.Reader, size int64, opts In
 	if code != "" {
 		failure = failure.With("reason", "install_rejected").With("install_code", code)
 	}
-	return failure
+	return "", failure
 }
 
 // installCode returns the INSTALL_ constant that the package manager named, or "".
@@ -91,9 +153,17 @@ func installAdvice(code, said string) string {
 	case "INSUFFICIENT_STORAGE":
 		return noRoom
 	case "MISSING_SPLIT":
-		return "it is one part of a split app; install a universal APK"
+		return "a split that it requires is missing; get its whole bundle, or a universal APK"
 	case "NOT_APK", "INVALID_APK":
 		return "the file is not a whole, plain APK"
+	case "SHARED_USER_INCOMPATIBLE", "UID_CHANGED":
+		return "it shares a user id with an app, or the system, that is signed with another key"
+	case "PERMISSION_MODEL_DOWNGRADE":
+		return "it targets an Android before 6, and the installed version does not; uninstall that first"
+	case "MANIFEST_MALFORMED", "BAD_MANIFEST", "UNEXPECTED_EXCEPTION":
+		return "this Android does not accept its manifest; build it again"
+	case "ABORTED":
+		return "the install was called off on the device; accept the prompt on its screen"
 	case "USER_RESTRICTED":
 		return `the phone refused; turn on "Install via USB" in Developer options and accept the prompt on its screen`
 	case "VERIFICATION_FAILURE":
@@ -103,7 +173,7 @@ func installAdvice(code, said string) string {
 	case "MISSING_SHARED_LIBRARY":
 		return "it needs a system library that this Android lacks, often one of Google's"
 	}
-	if strings.Contains(said, "not enough space") {
+	if strings.Contains(said, "not enough space") || strings.Contains(said, "ENOSPC") || strings.Contains(said, "Failed to allocate") {
 		return noRoom
 	}
 	return ""

@@ -19,6 +19,8 @@ const appTimeout = time.Minute
 type Package struct {
 	Name        string
 	VersionCode int64
+	// System and Disabled are known to Inventory only.
+	System, Disabled bool
 }
 
 // Packages lists the installed apps by name: all, or only those that did not come with the system.
@@ -38,6 +40,38 @@ func (d *Device) Packages(ctx context.Context, thirdParty bool) ([]Package, erro
 		return nil, unreadable(what, out)
 	}
 	return packages, nil
+}
+
+// Inventory lists all the installed apps by name, with their kind and state.
+func (d *Device) Inventory(ctx context.Context) ([]Package, error) {
+	const what = "list the apps"
+	lists, stderr, err := d.sections(ctx, what, "pm list packages --show-versioncode", "pm list packages -3", "pm list packages -d")
+	if err != nil {
+		return nil, err
+	}
+	all, added, disabled := parsePackages(lists[0]), parsePackages(lists[1]), parsePackages(lists[2])
+	if len(all) == 0 {
+		return nil, unreadable(what, Output{Stderr: stderr})
+	}
+	for i, p := range all {
+		all[i].System, all[i].Disabled = !slices.Contains(added, Package{Name: p.Name}), slices.Contains(disabled, Package{Name: p.Name})
+	}
+	return all, nil
+}
+
+// VersionNames returns the version name of each installed app that has one.
+func (d *Device) VersionNames(ctx context.Context) (map[string]string, error) {
+	out, err := d.shell(ctx, call{what: "read the apps' versions", line: `dumpsys package packages | grep -E '^  Package \[|^    versionName='`})
+	names, pkg := map[string]string{}, ""
+	for line := range strings.Lines(string(out.Stdout)) {
+		name, isVersion := field(line, "versionName=")
+		if !isVersion {
+			pkg = between(line, "[", "]")
+		} else if _, seen := names[pkg]; !seen && name != "null" { // a second is the system's own, since updated
+			names[pkg] = printable(name)
+		}
+	}
+	return names, err
 }
 
 func parsePackages(s string) []Package {
@@ -88,6 +122,15 @@ func (d *Device) ForceStop(ctx context.Context, pkg string) error {
 // ClearData stops an app and deletes its data, as if it were newly installed.
 func (d *Device) ClearData(ctx context.Context, pkg string) error {
 	return d.onPackage(ctx, pkg, command("clear the data of "+pkg, "pm", "clear", pkg), "Success")
+}
+
+// SetEnabled lets an app run, or hides it and keeps it from running. Its data stays.
+func (d *Device) SetEnabled(ctx context.Context, pkg string, enabled bool) error {
+	if enabled {
+		return d.onPackage(ctx, pkg, command("enable "+pkg, "pm", "enable", "--user", "0", pkg), "new state: enabled")
+	}
+	// Plain "disable" is not for the shell's user.
+	return d.onPackage(ctx, pkg, command("disable "+pkg, "pm", "disable-user", "--user", "0", pkg), "new state: disabled")
 }
 
 // Uninstall removes an app.

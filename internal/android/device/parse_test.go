@@ -1,6 +1,7 @@
 package device
 
 import (
+	"fmt"
 	"image"
 	"path/filepath"
 	"strings"
@@ -115,11 +116,11 @@ func TestParseHealth(t *testing.T) {
 }
 
 func TestParsePackages(t *testing.T) {
-	equal(t, "versions", parsePackages(capture(t, "pm-list-packages-versioncode--api35--1")), []Package{{"dev.probe", 1}})
-	equal(t, "uids", parsePackages(capture(t, "pm-list-packages-U--api35--1")), []Package{{"dev.probe", 0}})
+	equal(t, "versions", parsePackages(capture(t, "pm-list-packages-versioncode--api35--1")), []Package{{Name: "dev.probe", VersionCode: 1}})
+	equal(t, "uids", parsePackages(capture(t, "pm-list-packages-U--api35--1")), []Package{{Name: "dev.probe", VersionCode: 0}})
 	equal(t, "a path", parsePackages(capture(t, "pm-path--api35--1")), nil)
 	equal(t, "sorted", parsePackages("package:b.c versionCode:9000000000\r\nWARNING: linker\npackage:android versionCode:34\n"),
-		[]Package{{"android", 34}, {"b.c", 9e9}})
+		[]Package{{Name: "android", VersionCode: 34}, {Name: "b.c", VersionCode: 9e9}})
 	equal(t, "resolved", components(capture(t, "resolve-activity-brief--emulator--1")),
 		[]Activity{{"com.android.chrome", "com.google.android.apps.chrome.Main"}})
 }
@@ -266,5 +267,24 @@ func BenchmarkParseLog(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		parseLog(text)
+	}
+}
+
+func TestParseInstalled(t *testing.T) {
+	equal(t, "Android 15", parseInstalled(capture(t, "dumpsys-package--api35--1"), "dev.probe"), &Installed{VersionCode: 1, Debuggable: true, Keys: []uint32{0x9ad7e673}})
+	equal(t, "an updated system app, with keys in the old form",
+		parseInstalled(capture(t, "dumpsys-package--gms--1"), "com.google.android.gms"), &Installed{VersionCode: 11062448, System: true})
+	equal(t, "none", parseInstalled(capture(t, "dumpsys-package--not-installed--1"), "com.example.not.installed"), &Installed{})
+	const entry = "  Package [a.b] (1):\n    signatures=PackageSignatures{9c version:3, signatures:[%s], past signatures:[%s]}\n"
+	equal(t, "rotated", parseInstalled(fmt.Sprintf(entry, "b", "a flags: 17, b flags: 17"), "a.b").Keys, []uint32{0xb, 0xa, 0xb})
+	equal(t, "a maker's own form", parseInstalled(fmt.Sprintf(entry, strings.Repeat("D9", 32), ""), "a.b").Keys, []uint32(nil))
+	equal(t, "paths", len(parsePaths(capture(t, "pm-path--api35--1"))), 1)
+}
+
+func TestHashWithoutTheTool(t *testing.T) {
+	d, _ := scripted(t, reply{when: "sha256sum", exit: exitNotFound})
+	_, err := d.Hash(t.Context(), "/data/app/a/base.apk")
+	if err == nil || !strings.Contains(err.Error(), "pull /data/app/a/base.apk") {
+		t.Errorf("the file was not fetched instead: %v", err)
 	}
 }

@@ -45,7 +45,8 @@ func checks() []check {
 		{"storage", "Free storage can be read", needs("android"), (*trial).storage, report},
 		{"sdcard", "A file in /sdcard can be replaced", needs("android", "files"), (*trial).sdcard, "Unlock the device once after it has started."},
 		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
-		{"build", "An installed build can be told from another", needs("packages"), (*trial).build, "Without this, `--app` and `sf test` install at every run."},
+		{"build", "An installed build can be told from another", needs("packages"), (*trial).build, "Without this, `sf app ensure`, `--app` and `sf test` install every time."},
+		{"fit", "What an install depends on can be read", needs("packages"), (*trial).fit, report},
 		{"settings", "Settings can be read", needs("android"), (*trial).settings, report},
 		{"android_id", "The Android id can be read", needs("settings"), (*trial).androidID, report},
 		{"maestro", "Airplane mode has its command, and the screen a recorder", needs("android"), (*trial).maestro, "Only Maestro flows need these."},
@@ -59,6 +60,8 @@ func checks() []check {
 		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},
 		{"follow", "The log can be followed", needs("logcat"), (*trial).follow, report},
 		{"install", "An APK reaches the package manager", needs("android"), (*trial).install, `In Developer options, turn on "Install via USB", if it is there.`},
+		{"session", "Split APKs reach it in one session", needs("install"), (*trial).session, report},
+		{"gallery", "A pushed picture enters the media store", needs("sdcard"), (*trial).gallery, "Only `sf gallery` needs this. " + report},
 
 		{"wake", "The screen wakes and unlocks", needs("power"), (*trial).wake, "Unlock the device by hand. " + allowInput},
 		{"foreground", "The app in front can be found", needs("wake"), (*trial).foreground, report},

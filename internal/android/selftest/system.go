@@ -130,7 +130,10 @@ func (t *trial) logcat(ctx context.Context) (finding, error) {
 // works, and nothing gets installed.
 func (t *trial) install(ctx context.Context) (finding, error) {
 	junk := strings.Repeat("not an APK\n", 100)
-	err := t.dev.Install(ctx, strings.NewReader(junk), int64(len(junk)), device.InstallOptions{})
+	return judgeJunk(t.dev.Install(ctx, strings.NewReader(junk), int64(len(junk)), device.InstallOptions{}))
+}
+
+func judgeJunk(err error) (finding, error) {
 	var code string
 	if e, is := errors.AsType[*api.Error](err); is {
 		code, _ = e.Detail["install_code"].(string)

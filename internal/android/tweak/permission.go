@@ -55,19 +55,43 @@ func SetPermissions(ctx context.Context, d *device.Device, pkg string, want func
 	if len(changes) == 0 {
 		return nil
 	}
+	_, err = changePermissions(ctx, d, what, pkg, changes)
+	return err
+}
+
+// changePermissions takes pairs of verb and permission, and returns pm's complaints.
+func changePermissions(ctx context.Context, d *device.Device, what, pkg string, changes []string) (string, error) {
 	const each = `app=$1; shift; while [ $# -gt 0 ]; do pm "$1" "$app" "$2"; shift 2; done; true`
 	said, err := run(ctx, d, what, append([]string{"sh", "-c", each, "sh", pkg}, changes...)...)
 	if strings.Contains(said, "_RUNTIME_PERMISSIONS") {
-		return api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb change them; "+
+		return "", api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb change them; "+
 			`in Developer options turn on "USB debugging (Security settings)" or "Disable permission monitoring"`, what)
 	}
-	return err
+	return said, err
 }
 
 // parsePermissions reads `dumpsys package`. It returns the permissions requested
 // and not granted at installation, and the state of those that have one. Only
 // the first list of each kind counts: later ones are other users', or an older version's.
 func parsePermissions(dump string) (requested []string, granted map[string]bool) {
+	lists := permissionLists(dump)
+	fixed, granted := map[string]bool{}, map[string]bool{}
+	for _, item := range lists["install permissions:"] {
+		fixed[permissionName(item)] = true
+	}
+	for _, item := range lists["runtime permissions:"] {
+		granted[permissionName(item)] = strings.Contains(item, "granted=true")
+	}
+	for _, item := range lists["requested permissions:"] {
+		if !fixed[permissionName(item)] {
+			requested = append(requested, permissionName(item))
+		}
+	}
+	return requested, granted
+}
+
+// permissionLists returns the items under each heading.
+func permissionLists(dump string) map[string][]string {
 	lists := map[string][]string{}
 	var heading string
 	var depth int
@@ -80,18 +104,7 @@ func parsePermissions(dump string) (requested []string, granted map[string]bool)
 			heading, depth, lists[text] = text, indent, []string{}
 		}
 	}
-	name := func(item string) string { return item[:strings.IndexAny(item+":", ":,")] }
-	fixed, granted := map[string]bool{}, map[string]bool{}
-	for _, item := range lists["install permissions:"] {
-		fixed[name(item)] = true
-	}
-	for _, item := range lists["runtime permissions:"] {
-		granted[name(item)] = strings.Contains(item, "granted=true")
-	}
-	for _, item := range lists["requested permissions:"] {
-		if !fixed[name(item)] {
-			requested = append(requested, name(item))
-		}
-	}
-	return requested, granted
+	return lists
 }
+
+func permissionName(item string) string { return item[:strings.IndexAny(item+":", ":,")] }
