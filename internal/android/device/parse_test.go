@@ -280,11 +280,3 @@ func TestParseInstalled(t *testing.T) {
 	equal(t, "a maker's own form", parseInstalled(fmt.Sprintf(entry, strings.Repeat("D9", 32), ""), "a.b").Keys, []uint32(nil))
 	equal(t, "paths", len(parsePaths(capture(t, "pm-path--api35--1"))), 1)
 }
-
-func TestHashWithoutTheTool(t *testing.T) {
-	d, _ := scripted(t, reply{when: "sha256sum", exit: exitNotFound})
-	_, err := d.Hash(t.Context(), "/data/app/a/base.apk")
-	if err == nil || !strings.Contains(err.Error(), "pull /data/app/a/base.apk") {
-		t.Errorf("the file was not fetched instead: %v", err)
-	}
-}

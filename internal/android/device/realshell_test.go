@@ -4,6 +4,8 @@ package device
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -218,7 +220,12 @@ func TestDumpLeavesNoFile(t *testing.T) {
 }
 
 func TestRealAdbd(t *testing.T) {
-	adbd := lab.ADBD(t, lab.Stub("cmd", `shift $(($# - 1)); head -c "$1" >`+TempDir+`/got.apk && echo Success`))
+	adbd := lab.ADBD(t, lab.Stub("sha256sum", "exit 127"), lab.Stub("cmd", `case $2 in
+		install) shift $(($# - 1)); head -c "$1" >`+TempDir+`/got.apk && echo Success;;
+		install-create) echo "Success: created install session [7]";;
+		install-write) head -c "$4" >>`+TempDir+`/$5.staged && echo "Success: streamed $4 bytes";;
+		install-commit) mv `+TempDir+`/$3.staged `+TempDir+`/got.apk && echo Success;;
+		esac`))
 	d := dial(t, adbd)
 	t.Run("files", func(t *testing.T) { testFiles(t, d) })
 	t.Run("install", func(t *testing.T) {
@@ -226,6 +233,13 @@ func TestRealAdbd(t *testing.T) {
 		must(t, d.Install(t.Context(), strings.NewReader(apk+"more"), int64(len(apk)), InstallOptions{}))
 		if got := (rig{temp: adbd.Path(TempDir)}).file(t, "got.apk"); got != apk {
 			t.Errorf("%d bytes arrived of %d, or changed", len(got), len(apk))
+		}
+	})
+	t.Run("splits, and a hash without sha256sum", func(t *testing.T) {
+		base, split := strings.Repeat("PK\x00\r\n", 300_000), "\x04\xff"
+		must(t, d.InstallSplits(t.Context(), []Split{{strings.NewReader(base), int64(len(base))}, {strings.NewReader(split), 2}}, InstallOptions{}))
+		if got, err := d.Hash(t.Context(), TempDir+"/got.apk"); err != nil || got != fmt.Sprintf("%x", sha256.Sum256([]byte(base+split))) {
+			t.Errorf("got %s, %v", got, err)
 		}
 	})
 	t.Run("identity", func(t *testing.T) {
