@@ -30,7 +30,7 @@ type appFarm struct {
 func startAppFarm(t testing.TB, androids int) appFarm {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(settings), 0o600))
-	f := appFarm{t: t, sf: adb.Quote(sfProgram(t), "--home", dir), shell: startShell(t, hostShell(), []string{"GOGC=100"})}
+	f := appFarm{t: t, sf: adb.Quote(sfProgram(t), "--home", dir), shell: startShell(t, hostShell(), append(os.Environ(), "GOGC=100"))}
 	_, err := f.shell.run(fmt.Sprintf("%s\n%s create --runtime sim --count %d && %[2]s start all", serve(f.sf), f.sf, androids))
 	check(t, err)
 	info, err := home.Dir(dir).ReadDaemonInfo()
