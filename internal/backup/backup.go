@@ -65,8 +65,8 @@ type Service struct {
 	turns *semaphore.Weighted
 	// wholeFarm admits one farm backup, restore or deep check at a time.
 	wholeFarm *semaphore.Weighted
-	// pruning keeps two prunes from each removing what the other counts on.
-	pruning sync.Mutex
+	// pruning keeps two removals among one subject's backups from each taking what the other counts on.
+	pruning [64]sync.Mutex
 	// reviving makes looking for an Android's identity and taking it one step.
 	reviving sync.Mutex
 

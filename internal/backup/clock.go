@@ -99,7 +99,7 @@ func (s *Service) attend(ctx context.Context) (nap time.Duration, err error) {
 	if err := s.saveSchedule(ctx, state); err != nil {
 		return longestNap, err
 	}
-	if (&round{Service: s, state: &state, caller: auth.Admin("schedule")}).run(ctx); ctx.Err() != nil {
+	if (&round{Service: s, state: &state, caller: auth.Daemon()}).run(ctx); ctx.Err() != nil {
 		state.Failures = append(state.Failures, "the daemon stopped before the round had ended")
 	}
 	state.Running = false

@@ -98,18 +98,16 @@ func copyTables(ctx context.Context, theirs, clean *sql.DB) error {
 	if err != nil {
 		return err
 	}
-	for name, o := range got {
-		// The definition of this table is the migration tool's, and it is never read.
-		if o != want[name] && (name != "goose_db_version" || o.kind != "table") {
-			return fmt.Errorf("it has a %.20s %.60q that is not as sf makes it", o.kind, name)
-		}
-	}
 	return store.Tx(ctx, clean, func(tx *sql.Tx) error {
 		for _, table := range keptTables {
-			if _, existed := want[table]; existed {
-				if err := copyTable(ctx, theirs, tx, table); err != nil {
-					return fmt.Errorf("the table %s: %w", table, err)
-				}
+			if _, existed := want[table]; !existed {
+				continue
+			}
+			if got[table] != want[table] {
+				return fmt.Errorf("the table %s is not as sf makes it", table)
+			}
+			if err := copyTable(ctx, theirs, tx, table); err != nil {
+				return fmt.Errorf("the table %s: %w", table, err)
 			}
 		}
 		return nil

@@ -118,13 +118,12 @@ func (s *Service) Remove(caller *auth.Caller, name string) (api.Backup, error) {
 	if err := caller.Require(api.ScopeAdmin, "remove a backup"); err != nil {
 		return api.Backup{}, err
 	}
-	s.pruning.Lock()
-	defer s.pruning.Unlock()
 	st := s.store()
 	a, err := st.Open(name)
 	if err != nil {
 		return api.Backup{}, err
 	}
+	defer s.lockSubject(a.Subject())()
 	return s.roster().view(a), s.remove(st, a)
 }
 

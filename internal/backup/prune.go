@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"path"
 	"slices"
@@ -39,8 +40,6 @@ func (s *Service) Prune(ctx context.Context, caller *auth.Caller, req api.PruneR
 	if req.Keep != nil {
 		keep = *req.Keep
 	}
-	s.pruning.Lock()
-	defer s.pruning.Unlock()
 	st, androids, now := s.store(), s.roster(), store.Now()
 	all, err := st.List()
 	if err != nil {
@@ -53,16 +52,15 @@ func (s *Service) Prune(ctx context.Context, caller *auth.Caller, req api.PruneR
 		}
 		return sound
 	}
-	groups := bySubject(all)
-	for _, subject := range slices.Sorted(maps.Keys(groups)) {
-		surplus := groups[subject]
+	prune := func(subject string, surplus []*archive.Archive) {
+		defer s.lockSubject(subject)()
 		_, exists := androids[subject]
 		if exists || surplus[0].Android == nil || req.DeletedDays == nil || now.Sub(surplus[0].Created) < time.Duration(*req.DeletedDays)*24*time.Hour {
 			surplus = archive.Surplus(surplus, keep, now, good)
 		}
 		for _, a := range surplus {
 			if ctx.Err() != nil {
-				return done, context.Cause(ctx)
+				return
 			}
 			if !req.DryRun {
 				if err := s.remove(st, a); err != nil {
@@ -73,7 +71,17 @@ func (s *Service) Prune(ctx context.Context, caller *auth.Caller, req api.PruneR
 			done.Removed, done.Freed = append(done.Removed, androids.view(a)), done.Freed+a.Size()
 		}
 	}
+	groups := bySubject(all)
+	for _, subject := range slices.Sorted(maps.Keys(groups)) {
+		prune(subject, groups[subject])
+	}
 	return done, context.Cause(ctx)
+}
+
+func (s *Service) lockSubject(subject string) (unlock func()) {
+	mu := &s.pruning[crc32.ChecksumIEEE([]byte(subject))%uint32(len(s.pruning))]
+	mu.Lock()
+	return mu.Unlock
 }
 
 // sound reads an archive, and reports whether it could be restored.
@@ -84,10 +92,7 @@ func (s *Service) sound(ctx context.Context, a *archive.Archive) bool {
 // pruneAfter prunes the subject of a backup that was just made. It reads only that
 // one, and takes the others to be as they were last found.
 func (s *Service) pruneAfter(ctx context.Context, st archive.Store, made *archive.Archive) {
-	if !s.pruning.TryLock() { // the next backup makes up for it, and no Android waits on another's
-		return
-	}
-	defer s.pruning.Unlock()
+	defer s.lockSubject(made.Subject())()
 	group := bySubject(st.In(path.Dir(made.Name)))[made.Subject()]
 	i := slices.IndexFunc(group, func(a *archive.Archive) bool { return a.Name == made.Name })
 	if i < 0 {

@@ -1,0 +1,109 @@
+package backup_test
+
+import (
+	"database/sql"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/backup"
+	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/platform/store/storetest"
+	"github.com/superfarm/superfarm/lab"
+)
+
+func undecidedTables(t *testing.T, db *sql.DB) (undecided []string) {
+	lab.Check(t, store.Each(t.Context(), db, func(rows *sql.Rows) error {
+		var name string
+		err := rows.Scan(&name)
+		if slices.Contains(backup.KeptTables, name) == (backup.EmptiedTables[name] != "") {
+			undecided = append(undecided, name)
+		}
+		return err
+	}, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name != 'goose_db_version'`))
+	return undecided
+}
+
+func TestEveryTableIsKeptOrEmptied(t *testing.T) {
+	t.Parallel()
+	db := storetest.Open(t)
+	if got := undecidedTables(t, db); len(got) > 0 {
+		t.Errorf("say in contents.go whether a farm backup holds %q; if so, restore it in merge_records.go", got)
+	}
+	dt.Must(db.Exec(`CREATE TABLE newcomer (x)`))(t)
+	if !slices.Contains(undecidedTables(t, db), "newcomer") {
+		t.Error("a new table goes unnoticed")
+	}
+}
+
+var homePath = regexp.MustCompile(`\b(?:[Hh]ome|dir|d)\.Path\("([^"]+)"(?:, "([^"]+)")?`)
+
+// undecidedPaths finds what some source puts in the home, and no list names.
+func undecidedPaths(source string) (undecided []string) {
+	decided := slices.Concat(backup.KeptFolders, backup.SecretFolders, []string{"farm.db", "config.yaml"})
+	for _, m := range homePath.FindAllStringSubmatch(source, -1) {
+		if !slices.ContainsFunc([]string{m[1], m[1] + "/" + m[2]}, func(p string) bool { return slices.Contains(decided, p) || backup.LeftOut[p] != "" }) {
+			undecided = append(undecided, m[0])
+		}
+	}
+	return undecided
+}
+
+func TestEveryFolderOfTheHomeIsKeptOrLeftOut(t *testing.T) {
+	t.Parallel()
+	tree, seen := os.DirFS(".."), 0
+	lab.Check(t, fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(name, ".go") && !strings.Contains(name, "test") && !strings.HasPrefix(name, "backup/") {
+			source := string(dt.Must(fs.ReadFile(tree, name))(t))
+			if seen += len(homePath.FindAllString(source, -1)); len(undecidedPaths(source)) > 0 {
+				t.Errorf("%s: say in contents.go whether a farm backup holds %q", name, undecidedPaths(source))
+			}
+		}
+		return err
+	}))
+	if seen < 20 || len(undecidedPaths(`s.Home.Path("automation", "new") + opts.Home.Path("new")`)) != 2 {
+		t.Errorf("a new folder would go unnoticed: %d were seen", seen)
+	}
+}
+
+func TestTheSettingsThatStayLocalExist(t *testing.T) {
+	for _, key := range backup.LocalSettings {
+		dt.Must(config.Describe(key))(t)
+	}
+}
+
+func TestASpecComesBackAsItWasWritten(t *testing.T) {
+	t.Parallel()
+	text := rapid.OneOf(rapid.StringN(1, 40, -1), rapid.SampledFrom([]string{"007", "1e5", "null", "true", "~", "- a", "a: b", "#x", "<<", `"\`, "a\n\tb", "&a", "\u2028"}))
+	rapid.Check(t, func(t *rapid.T) {
+		want := api.Spec{
+			Name: text.Draw(t, "name"), Tags: rapid.SliceOfN(text, 1, 3).Draw(t, "tags"), Width: new(rapid.Int().Draw(t, "width")),
+			ExtraProps: rapid.MapOfN(rapid.StringMatching(`[A-Za-z0-9_][a-z0-9_.@:-]{0,8}|null|true|y|1e5`), text, 1, 3).Draw(t, "props"),
+			Resources:  api.ResourceSpec{CPUs: new(rapid.Float64Range(0.1, 1024).Draw(t, "cpus"))}, Device: api.DeviceSpec{AndroidID: text.Draw(t, "id")},
+		}
+		written, _ := backup.ToYAML(want)
+		if got, err := backup.ParseSpec(written); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s\ncame back as %+v, %v", written, got, err)
+		}
+	})
+}
+
+func FuzzSpec(f *testing.F) {
+	f.Add([]byte("name: a\ntags: [x]\nnetwork: {mode: none}\n"))
+	f.Add([]byte("tags: &a [*a]"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if spec, err := backup.ParseSpec(text); err == nil && spec.Resources.CPUs == nil {
+			dt.Must(json.Marshal(spec))(t)
+		}
+	})
+}
