@@ -171,7 +171,7 @@ func TestRefusalsAreExplainedBeforeTheTransfer(t *testing.T) {
 		"targets API 22":                          {Unsigned: true, MinSDK: 21, TargetSDK: 22},
 		"no Play services":                        {Unsigned: true, Libraries: []string{"javax.obex", "x.y?", "com.google.android.maps"}},
 		"not jarsigner":                           {SignFlags: []string{"--v2-signing-enabled", "false", "--v3-signing-enabled", "false"}},
-		"sign it with apksigner":                  {Unsigned: true, VersionCode: 2},
+		"not signed; sign it with apksigner":      {Unsigned: true, VersionCode: 2},
 		`with another key than this one ("CN=new`: {VersionCode: 3, Key: "new"},
 	} {
 		got := f.sideload("1", f.apk(o), client.SideloadOptions{})

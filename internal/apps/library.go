@@ -261,7 +261,7 @@ func (s *Service) find(ctx context.Context, name string) (found []*entry, err er
 		}
 	}
 	if found == nil {
-		return nil, api.Errorf(api.CodeNotFound, "the library has no app %.250q%s; `sf apps ls` lists them, and `sf apps add` adds one", name, suggest.Hint(name, names))
+		return nil, api.Errorf(api.CodeNotFound, "the library has no app %.250q%s", name, cmp.Or(suggest.Hint(name, names), "; `sf apps ls` lists them, and `sf apps add` adds one"))
 	}
 	// Within a package, the longer id has the higher version code.
 	slices.SortFunc(found, func(a, b *entry) int { return cmp.Or(len(b.id)-len(a.id), strings.Compare(b.id, a.id)) })

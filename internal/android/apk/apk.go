@@ -139,6 +139,9 @@ func isABI(name string) bool {
 
 // OpenZip reads a zip's list of files, unless that is longer than MaxDirectory.
 func OpenZip(r io.ReaderAt, size int64) (*zip.Reader, error) {
+	if _, _, err := findDirectory(r, size); err != nil {
+		return nil, err
+	}
 	limited := &limitedReader{r, MaxDirectory}
 	archive, err := zip.NewReader(limited, size)
 	if limited.left < 0 {
@@ -148,6 +151,26 @@ func OpenZip(r io.ReaderAt, size int64) (*zip.Reader, error) {
 	}
 	limited.left = math.MaxInt64
 	return archive, nil
+}
+
+// findDirectory returns the offsets of a zip's list of files and of the record
+// after it. Like Android and unlike package zip, it allows nothing before or
+// after the zip: else a bundle that was cut short would pass for an APK inside it.
+func findDirectory(r io.ReaderAt, size int64) (directory, end int64, err error) {
+	const endRecord, locator = 22, 20
+	tail := make(block, min(size, locator+endRecord+1<<16))
+	if n, _ := r.ReadAt(tail, size-int64(len(tail))); n < len(tail) {
+		return 0, 0, ErrNotZip
+	}
+	at := len(tail) - endRecord
+	for at >= 0 && (tail.u32(at) != 0x06054b50 || at+endRecord+tail.u16(at+20) != len(tail)) {
+		at--
+	}
+	directory, end = int64(tail.from(at).u32(16)), size-int64(len(tail)-at)
+	if zip64 := tail.u32(at-locator) == 0x07064b50; at < 0 || !zip64 && directory+int64(tail.u32(at+12)) != end {
+		return 0, 0, ErrNotZip
+	}
+	return directory, end, nil
 }
 
 // limitedReader fails once it has read its allowance.

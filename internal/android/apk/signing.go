@@ -192,16 +192,10 @@ type signingBlock struct {
 }
 
 func findSigningBlock(r io.ReaderAt, size int64) (found signingBlock, err error) {
-	const magic, endRecord = "APK Sig Block 42", 22
-	tail := make(block, min(size, 1<<16+endRecord))
-	if n, err := r.ReadAt(tail, size-int64(len(tail))); n < len(tail) {
+	const magic = "APK Sig Block 42"
+	if found.directory, found.end, err = findDirectory(r, size); err != nil {
 		return found, err
 	}
-	at := len(tail) - endRecord
-	for at >= 0 && (tail.u32(at) != 0x06054b50 || at+endRecord+tail.u16(at+20) != len(tail)) {
-		at--
-	}
-	found.end, found.directory = size-int64(len(tail)-at), int64(tail.from(at).u32(16))
 	footer := make([]byte, 8+len(magic))
 	if found.directory < int64(len(footer)) || found.directory > found.end {
 		return found, nil

@@ -53,6 +53,7 @@ type Part struct {
 
 	module string // the feature that it belongs to; "" for the base
 	abis   []string
+	minSDK int
 	// value is the ABI or language that it is for, and dpi the density.
 	value       string
 	dpi         int

@@ -69,7 +69,7 @@ func chosen(app *appfile.App, target appfile.Target) string {
 
 func TestChoose(t *testing.T) {
 	// The files' names say nothing, or the wrong thing.
-	files := []string{"config.x86.apk", part(t, lab.APKOptions{NeedsSplits: true}), "base.apk", part(t, lab.APKOptions{Split: "maps", Feature: true})}
+	files := []string{"config.x86.apk", part(t, lab.APKOptions{NeedsSplits: true}), "base.apk", part(t, lab.APKOptions{Split: "maps", Feature: true, MinSDK: 29})}
 	for i, name := range strings.Fields(`config.x86 config.x86_64 config.arm64_v8a config.mdpi config.xhdpi config.xxhdpi config.de config.iw config.atc
 		maps.config.x86 maps.config.arm64_v8a maps.config.hdpi maps.config.de`) {
 		files = append(files, fmt.Sprint(i, ".apk"), split(t, name))
@@ -80,7 +80,8 @@ func TestChoose(t *testing.T) {
 		"atc base iw maps maps.hdpi maps.x86 x86 xxhdpi":                    {ABIs: []string{"x86_64", "x86"}, DPI: 321, Locales: []string{"he-IL"}},
 		"atc base maps maps.hdpi x86_64 xxhdpi":                             {ABIs: []string{"x86_64"}, DPI: 640},
 		"atc base de iw maps maps.de maps.hdpi maps.x86 mdpi x86":           {ABIs: []string{"x86"}, DPI: 120, AllLocales: true},
-		"no ABI": {ABIs: []string{"armeabi-v7a"}},
+		"atc base x86_64 xhdpi":                                             {ABIs: []string{"x86_64", "x86"}, DPI: 320, SDK: 28},
+		"no ABI":                                                            {ABIs: []string{"armeabi-v7a"}},
 	} {
 		if got := chosen(app, target); got != want {
 			t.Errorf("%+v:\n got %s\nwant %s", target, got, want)
@@ -300,6 +301,17 @@ func TestDamagedBytes(t *testing.T) {
 			r.Fatal(err)
 		}
 	})
+}
+
+// A bundle that is cut short ends, to a lenient reader, with the last whole APK in it.
+func TestNoPartOfABundleIsAnApp(t *testing.T) {
+	whole := seed(t)
+	mustLoad(t, whole)
+	for length := 1; length < len(whole); length += 1 + length%3 {
+		if _, err := load(t, whole[:length]); err == nil || length > 4 && !strings.Contains(err.Error(), "cut short") {
+			t.Fatalf("%d bytes of %d: %v", length, len(whole), err)
+		}
+	}
 }
 
 func FuzzOpen(f *testing.F) {

@@ -47,7 +47,7 @@ func isName(s string) bool { return len(s) <= 223 && namePattern.MatchString(s) 
 
 // newPart sorts an APK by the name that its manifest gives it: [FEATURE.]config.WHAT.
 func newPart(info *apk.Info) *Part {
-	p := &Part{Name: cmp.Or(info.Split, "base"), Kind: Other, abis: info.ABIs, fingerprint: info.Fingerprint}
+	p := &Part{Name: cmp.Or(info.Split, "base"), Kind: Other, abis: info.ABIs, minSDK: info.MinSDK, fingerprint: info.Fingerprint}
 	feature, what, isConfig := strings.Cut("."+info.Split, ".config.")
 	p.module = cmp.Or(info.ConfigFor, strings.TrimPrefix(feature, "."))
 	if p.module == "base" {
@@ -93,7 +93,7 @@ type Target struct {
 // Choose returns the APKs for an Android, the base first. It reports false if
 // the app has native code, and none that the Android runs.
 func (a *App) Choose(t Target) (apks []*Part, fits bool) {
-	v := a.variant(t)
+	v := a.variant(t).upTo(t.SDK)
 	abi, rank := v.abi(t)
 	offered := map[string][]int{}
 	for _, p := range v.parts {
@@ -137,6 +137,18 @@ func (a *App) variant(t Target) variant {
 		offered[i] = v.dpi
 	}
 	return left[slices.Index(offered, nearest(offered, t.DPI))]
+}
+
+// upTo leaves out, as a store does, the features that are only for newer Androids.
+func (v variant) upTo(sdk int) variant {
+	tooNew := map[string]bool{}
+	for _, p := range v.parts {
+		if p.Kind == Feature && sdk > 0 && p.minSDK > sdk {
+			tooNew[p.module] = true
+		}
+	}
+	v.parts = slices.DeleteFunc(slices.Clone(v.parts), func(p *Part) bool { return tooNew[p.module] })
+	return v
 }
 
 // abi returns the one that the app will run as, and its place in the Android's

@@ -67,7 +67,9 @@ func TestInstallExplains(t *testing.T) {
 		d, _ := scripted(t, probed("13", "33"), reply{when: "install -r -t -g -d -S 3", stdout: said})
 		wantError(t, d.Install(t.Context(), strings.NewReader("apk"), 3, InstallOptions{Grant: true, Downgrade: true}), api.CodeCommandFailed, want)
 	}
-	d, _ := scripted(t, reply{hang: true})
+	d, _ := scripted(t, reply{stdout: "Warning: a profile is damaged\nCompleted with warning(s)\n", exit: 1})
+	must(t, d.Install(t.Context(), strings.NewReader("apk"), 3, InstallOptions{}))
+	d, _ = scripted(t, reply{hang: true})
 	wantError(t, d.Install(t.Context(), strings.NewReader("apk"), 10, InstallOptions{}), api.CodeBadRequest, "7 bytes early")
 }
 

@@ -108,6 +108,10 @@ func (d *Device) installStep(ctx context.Context, line string, content io.Reader
 	if rest, ok := field(said, "Success"); ok {
 		return rest, nil
 	}
+	// How newer Androids end an install that worked, when the app's profile for the compiler is faulty.
+	if _, ok := field(said, "Completed with warning(s)"); ok {
+		return "", nil
+	}
 	code := installCode(said)
 	advice := installAdvice(code, said)
 	if code == "INSTALL_FAILED_NO_MATCHING_ABIS" {
@@ -162,6 +166,8 @@ func installAdvice(code, said string) string {
 		return "it targets an Android before 6, and the installed version does not; uninstall that first"
 	case "MANIFEST_MALFORMED", "BAD_MANIFEST", "UNEXPECTED_EXCEPTION":
 		return "this Android does not accept its manifest; build it again"
+	case "INSTALL_GRANT_RUNTIME_PERMISSIONS":
+		return `the phone does not let adb grant permissions; give --no-grant, or turn on "USB debugging (Security settings)" in Developer options`
 	case "ABORTED":
 		return "the install was called off on the device; accept the prompt on its screen"
 	case "USER_RESTRICTED":

@@ -68,6 +68,9 @@ func runs(app *appfile.App, site device.Site, abiFits bool) error {
 		}
 		return refusal("FAILED_MISSING_SHARED_LIBRARY", "it requires the system library %.100q, which this Android lacks; %s", library, fix)
 	}
+	if !app.Signed {
+		return refusal("PARSE_FAILED_NO_CERTIFICATES", "it is not signed; sign it with apksigner")
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package tweak
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -138,7 +139,7 @@ func pick(requested []api.Permission, pkg, name string) ([]api.Permission, error
 		}
 	}
 	if len(like) != 1 {
-		return nil, api.Errorf(api.CodeNotFound, "%s does not ask for %s%s; `sf app permissions` lists those that it does", pkg, name, suggest.Hint(name, names))
+		return nil, api.Errorf(api.CodeNotFound, "%s does not ask for %s%s", pkg, name, cmp.Or(suggest.Hint(name, names), "; `sf app permissions` lists those that it does"))
 	}
 	return like, nil
 }
