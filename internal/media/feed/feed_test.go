@@ -78,7 +78,7 @@ func TestOneEncodeLoopsPastAStuckSink(t *testing.T) {
 	t.Parallel()
 	f := start(t, fileSource(t, "loop.mp4", "-f lavfi -i color=red:s=32x32:d=0.4,drawbox=c=blue:t=fill:enable=gte(t\\,0.2)"))
 	stuck, first := newTap(t, f), newTap(t, f)
-	for _, colour := range strings.Fields("red blue red blue") {
+	for colour := range strings.FieldsSeq("red blue red blue") {
 		first.sees(colour)
 	}
 	second := newTap(t, f)

@@ -234,7 +234,7 @@ func (s *Server) receive(conn net.Conn, peer *gortmplib.ServerConn) error {
 		case errors.As(err, &broken) && broken.Timeout():
 			return errSilent
 		case broken != nil, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			return nil
+			return nil //nolint:nilerr // it has left
 		case err != nil:
 			return errCodec
 		}
