@@ -36,7 +36,7 @@ func BenchmarkStart(b *testing.B) {
 				f.Run("start", strconv.Itoa(id))
 				took, dockers := time.Since(began), time.Duration(inDocker.Load())
 				w.check(b, f, id)
-				f.Run("rm", "--yes", strconv.Itoa(id))
+				f.Run("rm", "--yes", "--no-backup", strconv.Itoa(id))
 				return took.Seconds() * 1000, (took - dockers).Seconds() * 1000
 			}
 			round() // it builds the sidecar's image

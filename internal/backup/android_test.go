@@ -16,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/internal/backup/archive"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/farmlab"
 )
 
 func TestARestoredAndroidIsOfflineAndAnotherWhileItsOriginalExists(t *testing.T) {
@@ -316,4 +317,28 @@ func TestABackupWaitsForNothingAndACancelLeavesNothing(t *testing.T) {
 	r.wantListed()
 	r.wantTidy()
 	r.AwaitState(1, api.StateBooted)
+}
+
+func TestOnDockerACopyBootsOfflineAndKeepsOnlyAnImageThatIsHere(t *testing.T) {
+	t.Parallel()
+	f := farmlab.Start(t)
+	r := rig{f.Farm, t}
+	f.Run("create")
+	f.Run("start", "1")
+	f.Sh(1, "echo kept > /data/local/tmp/mark")
+	image, name := f.Android(1).Image, r.backUp(1)
+	if f.Exit(1) == "" {
+		t.Error("the original is offline after its backup")
+	}
+	for id, c := range []struct{ theirs, want string }{{image, image}, {"absent/image:1", ""}} {
+		r.forge(name, map[string][]byte{archive.SpecFile: []byte("image: " + c.theirs)}, nil)
+		holds(t, f.Run("backup", "restore", name), "safe mode")
+		if got := f.Android(id + 2).Spec.Image; got != c.want {
+			t.Errorf("the image %s became %q", c.theirs, got)
+		}
+	}
+	f.Run("start", "2")
+	if got, exit := f.Sh(2, "cat /data/local/tmp/mark"), f.Exit(2); got != "kept\n" || exit != "" {
+		t.Errorf("the copy holds %q, and leaves by %q", got, exit)
+	}
 }

@@ -50,7 +50,7 @@ var leftOut = map[string]string{
 
 // accessSecrets are never restored: each opens the farm or its Androids, and
 // replacing its file is how it is revoked.
-var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authority"}
+var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authority", "rtmp-key"}
 
 // localSettings are never restored: they say who may reach this farm, or where
 // its containers and backups are.

@@ -59,20 +59,43 @@ func undecidedPaths(source string) (undecided []string) {
 	return undecided
 }
 
-func TestEveryFolderOfTheHomeIsKeptOrLeftOut(t *testing.T) {
-	t.Parallel()
-	tree, seen := os.DirFS(".."), 0
+func eachSource(t *testing.T, visit func(name, source string)) {
+	tree := os.DirFS("..")
 	lab.Check(t, fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(name, ".go") && !strings.Contains(name, "test") && !strings.HasPrefix(name, "backup/") {
-			source := string(dt.Must(fs.ReadFile(tree, name))(t))
-			if seen += len(homePath.FindAllString(source, -1)); len(undecidedPaths(source)) > 0 {
-				t.Errorf("%s: say in contents.go whether a farm backup holds %q", name, undecidedPaths(source))
+			if source := string(dt.Must(fs.ReadFile(tree, name))(t)); strings.Contains(source, ".Path(") || strings.Contains(source, ".Secret(") {
+				visit(name, source)
 			}
 		}
 		return err
 	}))
+}
+
+func TestEveryFolderOfTheHomeIsKeptOrLeftOut(t *testing.T) {
+	t.Parallel()
+	seen := 0
+	eachSource(t, func(name, source string) {
+		if seen += len(homePath.FindAllString(source, -1)); len(undecidedPaths(source)) > 0 {
+			t.Errorf("%s: say in contents.go whether a farm backup holds %q", name, undecidedPaths(source))
+		}
+	})
 	if seen < 20 || len(undecidedPaths(`s.Home.Path("automation", "new") + opts.Home.Path("new")`)) != 2 {
 		t.Errorf("a new folder would go unnoticed: %d were seen", seen)
+	}
+}
+
+// A secret that the farm makes for itself is a key to something, and is revoked by deleting it.
+func TestNoKeyThatTheFarmMakesIsRestored(t *testing.T) {
+	t.Parallel()
+	named := regexp.MustCompile(`(?:\.Secret\(|\bsecret\(dir, |(?i:key|token)File += )"([a-z-]+)"(?:,|\n)`)
+	var found []string
+	eachSource(t, func(_, source string) {
+		for _, m := range named.FindAllStringSubmatch(source, -1) {
+			found = append(found, m[1])
+		}
+	})
+	if got, want := slices.Compact(slices.Sorted(slices.Values(found))), slices.Sorted(slices.Values(backup.AccessSecrets)); !slices.Equal(got, want) {
+		t.Errorf("the farm makes %q, and contents.go keeps %q from being restored", got, want)
 	}
 }
 

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// firstSchema is the one with which there were first backups.
-	firstSchema = 7
 	maxRowBytes = 1 << 20
 	maxObjects  = 1000
 	// maxRows is the limit on a table; the lines of pools have their own.
@@ -71,7 +69,7 @@ func copyDatabase(ctx context.Context, db *sql.DB, path string) error {
 // at path, which may be hostile. That is only read, and only from tables that are
 // defined to the letter as ours were, so nothing of its making runs.
 func readDatabase(ctx context.Context, path string, schema int64) (*sql.DB, error) {
-	if schema < firstSchema {
+	if schema < 1 {
 		return nil, fmt.Errorf("no backup has the schema %d", schema)
 	}
 	theirs, err := store.OpenPlain(path, true)
@@ -136,6 +134,7 @@ func copyTable(ctx context.Context, from *sql.DB, to *sql.Tx, table string) erro
 	if _, err := to.Exec(`DELETE FROM "` + table + `"`); err != nil { // what a migration put there
 		return err
 	}
+	//nolint:sqlclosecheck // it is closed, and also used in a closure
 	insert, err := to.Prepare(`INSERT INTO "` + table + `" (` + columns + `) VALUES (?` + strings.Repeat(", ?", count-1) + `)`)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import "time"
 var (
 	KeptTables, EmptiedTables           = keptTables, emptiedTables
 	KeptFolders, SecretFolders, LeftOut = keptFolders, secretFolders, leftOut
+	AccessSecrets                       = accessSecrets
 	LocalSettings                       = localSettings
 	ToYAML, ParseSpec                   = toYAML, parseSpec
 )

@@ -103,11 +103,11 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 }
 
 func (v *victim) kept(id int) string {
-	if volume := v.Android(id).DataVolume; v.runtime == api.RuntimeSim {
+	volume := v.Android(id).DataVolume
+	if v.runtime == api.RuntimeSim {
 		return v.Home.Path("volumes", volume, "kept")
-	} else {
-		return filepath.Join(v.lab.Engine.Data, "volumes", volume, "_data", "kept")
 	}
+	return filepath.Join(v.lab.Engine.Data, "volumes", volume, "_data", "kept")
 }
 
 func (v *victim) write(name string, data []byte) {

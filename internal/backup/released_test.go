@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/backup/archive"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -59,4 +60,9 @@ func TestTheBackupOfAnUpgradedFarmIsRestored(t *testing.T) {
 	req := api.RestoreRequest{Archive: name, Trust: true}
 	holds(t, fresh.report(req), "taken Android 1 kept: as Android 1", "taken image pin")
 	fresh.wantNothingNew(req)
+
+	// The rows of an older schema are migrated.
+	database := lab.Sh(t, ".", "tar -xzOf ../daemon/testdata/home-0.3.0.tar.gz farm.db")
+	fresh.forge(name, map[string][]byte{archive.FarmFile: tarGz(t, file("farm.db", database))}, func(m *archive.Manifest) { m.Schema = 4 })
+	holds(t, fresh.report(req), "taken Android 2", "taken value", "taken pool words")
 }

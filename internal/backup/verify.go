@@ -32,7 +32,7 @@ func (s *Service) Verify(ctx context.Context, caller *auth.Caller, req api.Verif
 }
 
 func isDamage(err error) bool {
-	_, is := errors.AsType[archive.Damage](err)
+	_, is := errors.AsType[archive.DamageError](err)
 	return is
 }
 
@@ -69,7 +69,7 @@ func (s *Service) inspect(ctx context.Context, a *archive.Archive, passphrase st
 
 // noteDamage returns err, which becomes the archive's verdict if it is damage.
 func (s *Service) noteDamage(a *archive.Archive, deep bool, err error) error {
-	if damage, is := errors.AsType[archive.Damage](err); is {
+	if damage, is := errors.AsType[archive.DamageError](err); is {
 		check := api.BackupCheck{Time: store.Now(), Deep: deep, Detail: fmt.Sprintf("%.500s", damage.Error())}
 		if a.Broken != nil {
 			a.Check = &check // and no more: the list shows it anyway, until the folder is copied whole

@@ -42,7 +42,7 @@ func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRe
 	views := f.views(chosen.IDs())
 	for i, view := range views {
 		if backup, made := backups[view.ID]; made {
-			views[i].Warnings = append(view.Warnings, backup.Detail)
+			views[i].Warnings = append(views[i].Warnings, backup.Detail)
 		}
 	}
 	return views, nil

@@ -17,12 +17,12 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 )
 
-// Damage is what is wrong with an archive itself, as against a failure to read it.
-type Damage struct{ error }
+// DamageError is what is wrong with an archive itself, as against a failure to read it.
+type DamageError struct{ error }
 
-// Damaged returns the refusal of an archive, whose chain holds a Damage.
+// Damaged returns the refusal of an archive, whose chain holds a DamageError.
 func (a *Archive) Damaged(why error) error {
-	return api.Errorf(api.CodeValidation, "the backup %s is damaged: %w; take another, or copy it here again", a.Name, Damage{why})
+	return api.Errorf(api.CodeValidation, "the backup %s is damaged: %w; take another, or copy it here again", a.Name, DamageError{why})
 }
 
 // Usable refuses an archive that is Broken.
@@ -54,7 +54,7 @@ func (a *Archive) Read(ctx context.Context, name string, use func(io.Reader) err
 	if err = use(r); err == nil {
 		_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, r, make([]byte, min(r.left+1, bufferSize))) // r keeps the error
 	}
-	if r.err != nil && r.err != io.EOF {
+	if r.err != nil && !errors.Is(r.err, io.EOF) {
 		return r.err
 	}
 	return err
