@@ -32,7 +32,7 @@ func BenchmarkBackup(b *testing.B) {
 	lab.Program(b, "zstd")
 	for _, runtime := range []string{api.RuntimeDocker, api.RuntimeSim} {
 		b.Run(runtime, func(b *testing.B) {
-			f := farmlab.Start(b, "backup.keep=1", "backup.auto_before_risky=false")
+			f := farmlab.Start(b, "backup.auto_before_risky=false")
 			f.Run("create", "--runtime", runtime)
 			f.Run("start", "1")
 			f.Run("stop", "1")
@@ -49,6 +49,7 @@ func BenchmarkBackup(b *testing.B) {
 			before := statusMB(b, f.Daemon.PID(), "VmRSS:")
 			lab.Check(b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", f.Daemon.PID()), []byte("5"), 0)) // it resets the peak
 			for b.Loop() {
+				lab.Check(b, os.RemoveAll(f.Home.Path("backups", "android-1"))) // pruning is not what is measured
 				ourWall, ourCPU := timed(b, func() { f.Run("backup", "create", "1") })
 				tarWall, tarCPU := timed(b, func() {
 					lab.Sh(b, data, `tar -cSf - --numeric-owner --xattrs --xattrs-include='*' . | zstd -q -T0 >$1`, theirs)

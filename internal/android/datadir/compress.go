@@ -20,12 +20,8 @@ const (
 	None = "none"
 )
 
-const (
-	// window is how far back zstd looks for a match, and the size of its jobs.
-	window = 2 << 20
-	// maxWindow bounds the memory of decompressing. The program zstd passes it only with --long or --ultra.
-	maxWindow = 32 << 20
-)
+// maxWindow bounds the memory of decompressing. The program zstd passes it only with --long or --ultra.
+const maxWindow = 32 << 20
 
 // Compression says how an archive is written.
 type Compression struct {
@@ -34,15 +30,16 @@ type Compression struct {
 	Level int
 }
 
-// maxWorkers bounds the memory of compressing, as each has several windows. A
+// budgets bound the memory of zstd, whose workers each have several windows. A
 // Plain tree is packed inside the daemon, and an Exact one by a process of its own.
-var maxWorkers = map[Fidelity]int{Plain: 2, Exact: 16}
+var budgets = map[Fidelity]struct{ window, workers int }{Plain: {1 << 20, 2}, Exact: {2 << 20, 16}}
 
 func (c Compression) writer(w io.Writer, fidelity Fidelity) (io.WriteCloser, error) {
 	switch level := cmp.Or(c.Level, 3); c.Method {
 	case Zstd:
-		return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithWindowSize(window),
-			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxWorkers[fidelity])), zstd.WithConcurrentBlocks(true))
+		budget := budgets[fidelity]
+		return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithWindowSize(budget.window),
+			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), budget.workers)), zstd.WithConcurrentBlocks(true))
 	case Gzip:
 		return gzip.NewWriterLevel(w, min(level, gzip.BestCompression))
 	case None:

@@ -11,6 +11,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"os"
 	"sync"
 
 	"github.com/moby/moby/client"
@@ -99,6 +100,7 @@ func New(opts Options) *Runtime {
 		volumes: choice.NewBook(opts.DB, "volume"), prefixes: choice.NewBook(opts.DB, "prefix"), borrowers: choice.NewBook(opts.DB, "borrowed"),
 		units: map[string]*unit{}, gateways: map[string]*gateway{}, tools: map[string]bool{},
 	}
+	_ = os.RemoveAll(r.pipeFolder()) // what a killed daemon left there holds no data
 	r.life, r.stop = context.WithCancel(context.Background())
 	return r
 }

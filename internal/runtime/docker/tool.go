@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,28 +42,45 @@ func (r *Runtime) runTool(ctx context.Context, e errand) (stats datadir.Stats, e
 		defer r.mu.Unlock()
 		delete(r.tools, name)
 	}()
+	var id string
+	var pipe *os.File
+	if e.out != nil {
+		path := filepath.Join(r.pipeFolder(), name)
+		defer os.Remove(path)
+		if pipe, _ = tool.MakePipe(path); pipe != nil {
+			defer pipe.Close()
+			id, _ = r.createTool(ctx, name, e, mount.Mount{Type: mount.TypeBind, Source: path, Target: tool.Pipe})
+		}
+	}
+	if id == "" { // a confined Docker, as Ubuntu's snap is, may not see the farm home
+		if id, err = r.createTool(ctx, name, e); err != nil {
+			return stats, err
+		}
+	}
+	stats, err = r.callTool(ctx, id, e, pipe)
+	return stats, cmp.Or(context.Cause(ctx), err, r.remove(ctx, &box{id: id}))
+}
+
+func (r *Runtime) pipeFolder() string { return r.opts.Home.Path("run", "tools") }
+
+func (r *Runtime) createTool(ctx context.Context, name string, e errand, more ...mount.Mount) (id string, err error) {
 	program := e.image.Entrypoint[:len(e.image.Entrypoint)-1]
-	id, err := r.create(ctx, client.ContainerCreateOptions{
+	return r.create(ctx, client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
 			Image: e.image.ID, Entrypoint: slices.Concat(program, []string{tool.Command}), Labels: r.labelsOf(name, roleTool),
 			OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		},
 		HostConfig: &container.HostConfig{
-			NetworkMode: "none", ReadonlyRootfs: true, AutoRemove: true, Mounts: e.mounts,
+			NetworkMode: "none", ReadonlyRootfs: true, AutoRemove: true, Mounts: slices.Concat(e.mounts, more),
 			LogConfig:   container.LogConfig{Type: "none"}, // its output is an Android's data
 			CapAdd:      []string{"SYS_ADMIN"},             // to read and write every kind of extended attribute
 			SecurityOpt: []string{"no-new-privileges", "label=disable"},
 		},
 	})
-	if err != nil {
-		return stats, err
-	}
-	stats, err = r.callTool(ctx, id, e)
-	return stats, cmp.Or(context.Cause(ctx), err, r.remove(ctx, &box{id: id}))
 }
 
-func (r *Runtime) callTool(ctx context.Context, id string, e errand) (datadir.Stats, error) {
+func (r *Runtime) callTool(ctx context.Context, id string, e errand, pipe *os.File) (datadir.Stats, error) {
 	streams, err := r.engine.ContainerAttach(ctx, id, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return datadir.Stats{}, r.explain(err)
@@ -78,8 +97,10 @@ func (r *Runtime) callTool(ctx context.Context, id string, e errand) (datadir.St
 		defer close(split)
 		_, err := stdcopy.StdCopy(feed, &complaint, streams.Reader)
 		feed.CloseWithError(err)
+		pipe.Close() // which may be nil
 	}()
-	stats, err := tool.Call(streams.Conn, output, func() { streams.Close(); output.Close() }, e.Job, e.in, cmp.Or(e.out, io.Discard))
+	ends := tool.Streams{In: streams.Conn, Out: output, Pipe: pipe, HangUp: func() { streams.Close(); output.Close() }}
+	stats, err := ends.Call(e.Job, e.in, cmp.Or(e.out, io.Discard))
 	<-split
 	if errors.Is(err, tool.ErrEnded) {
 		why := cmp.Or(strings.TrimSpace(strings.Map(printable, string(complaint))), "its container or Docker was stopped")

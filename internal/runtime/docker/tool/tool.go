@@ -6,6 +6,10 @@
 // stays open until the daemon has all that, and when it closes the tool gives
 // up. So a tool does not outlive its daemon, and does not exit while Docker,
 // which would then drop it, still holds some of its output.
+//
+// Docker moves output a few kilobytes at a time, through two more processes, which
+// costs about as much as compressing it. So the tool answers over a named pipe
+// instead if it has one, and first says on its output whether it does.
 package tool
 
 import (
@@ -23,10 +27,11 @@ import (
 // Command is the argument that makes sf call Main.
 const Command = "volume-tool"
 
-// Where the container has the volume that a job writes, and the data that it reads.
+// Where the container has the volume that a job writes, the data that it reads, and any named pipe.
 const (
 	Target = "/sf-data"
 	Source = "/sf-source"
+	Pipe   = "/sf-pipe"
 )
 
 // The kinds of job.
@@ -53,13 +58,21 @@ type result struct {
 
 // Main is the tool.
 func Main(ctx context.Context, in io.Reader, out io.Writer) error {
-	return serve(ctx, in, out, Target, Source)
+	return serve(ctx, in, out, Target, Source, Pipe)
 }
 
-func serve(ctx context.Context, in io.Reader, out io.Writer, target, source string) error {
+func serve(ctx context.Context, in io.Reader, out io.Writer, target, source, pipePath string) error {
 	var job Job
 	if err := receive(in, io.Discard, &job); err != nil {
 		return errors.New("this command is only for the farm's own containers")
+	}
+	pipe, _ := openPipe(pipePath)
+	defer pipe.Close()
+	if err := send(out, pipe != nil); err != nil {
+		return err
+	}
+	if pipe != nil {
+		out = pipe
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -119,26 +132,43 @@ func resultOf(stats datadir.Stats, err error) result {
 // ErrEnded from Call means that the tool gave no result.
 var ErrEnded = errors.New("the tool ended half-way")
 
+// Streams are the daemon's ends of a tool's.
+type Streams struct {
+	In  io.Writer
+	Out io.Reader
+	// Pipe is what MakePipe returned, if that is mounted.
+	Pipe io.Reader
+	// HangUp breaks off all three.
+	HangUp func()
+}
+
 // Call is the daemon's side. It gives the tool a job and in, which may be nil,
 // and copies the archive that the tool makes to out. An error of either is
-// returned as it is. hangUp must break off both to and from.
-func Call(to io.Writer, from io.Reader, hangUp func(), job Job, in io.Reader, out io.Writer) (datadir.Stats, error) {
+// returned as it is.
+func (s Streams) Call(job Job, in io.Reader, out io.Writer) (datadir.Stats, error) {
 	source, sink := &watchedReader{r: in}, &watchedWriter{w: out}
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		if send(to, job) != nil || in == nil {
+		if send(s.In, job) != nil || in == nil {
 			return
 		}
-		if _, err := io.CopyBuffer(frames{to}, source, make([]byte, maxFrame)); err == nil {
-			_ = send(to, struct{}{}) // if the tool is gone, so is its result
+		if _, err := io.CopyBuffer(frames{s.In}, source, make([]byte, maxFrame)); err == nil {
+			_ = send(s.In, struct{}{}) // if the tool is gone, so is its result
 		} else if source.err != nil {
-			hangUp()
+			s.HangUp()
 		}
 	}()
 	var end result
-	err := receive(from, sink, &end)
-	hangUp()
+	var piped bool
+	from, err := s.Out, receive(s.Out, io.Discard, &piped)
+	if piped && s.Pipe != nil {
+		from = s.Pipe
+	}
+	if err == nil {
+		err = receive(from, sink, &end)
+	}
+	s.HangUp()
 	<-sent
 	switch {
 	case source.err != nil:

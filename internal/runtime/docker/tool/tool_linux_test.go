@@ -20,8 +20,8 @@ import (
 func call(job Job, target, source string, in io.Reader, out io.Writer) (datadir.Stats, error) {
 	ours, its := net.Pipe()
 	ended := make(chan error)
-	go func() { ended <- serve(context.Background(), its, its, target, source) }()
-	stats, err := Call(ours, ours, func() { ours.Close() }, job, in, out)
+	go func() { ended <- serve(context.Background(), its, its, target, source, "/no/such/pipe") }()
+	stats, err := Streams{In: ours, Out: ours, HangUp: func() { ours.Close() }}.Call(job, in, out)
 	return stats, errors.Join(err, <-ended)
 }
 
@@ -53,7 +53,8 @@ func TestTheToolEndsWithItsCallWhateverHappens(t *testing.T) {
 	if _, err := call(unpack, t.TempDir(), "", rand.Reader, nil); api.CodeOf(err) != api.CodeValidation {
 		t.Errorf("endless noise: %v", err)
 	}
-	if _, err := Call(io.Discard, strings.NewReader("d\x00\x00\x01x"), func() {}, pack, nil, io.Discard); !errors.Is(err, ErrEnded) {
+	dying := Streams{In: io.Discard, Out: strings.NewReader("m\x00\x00\x05falsed\x00\x00\x01x"), HangUp: func() {}}
+	if _, err := dying.Call(pack, nil, io.Discard); !errors.Is(err, ErrEnded) {
 		t.Errorf("a tool that dies: %v", err)
 	}
 }
