@@ -57,9 +57,9 @@ func ensuring(selector, id string) api.EnsureRequest {
 }
 
 // ensure checks how it ends on each of the Androids from 1 on.
-func (f farm) ensure(id string, want ...string) {
+func (f farm) ensure(want ...string) {
 	f.t.Helper()
-	done := f.Done(f.EnsureApp(f.t.Context(), ensuring(fmt.Sprint("1-", len(want)), id)))
+	done := f.Done(f.EnsureApp(f.t.Context(), ensuring(fmt.Sprint("1-", len(want)), pkg)))
 	for i, words := range want {
 		f.has(done.Results[i+1].Detail, words)
 	}
@@ -98,25 +98,25 @@ func TestABundleIsInstalledAndKeptWhole(t *testing.T) {
 	f.has(icon.String(), "PNG")
 
 	f.Sh(2, "settings put system system_locales en-US,de-DE")
-	f.ensure(pkg, "with config.x86_64, main.1", "with config.x86_64, config.de, main.1")
+	f.ensure("with config.x86_64, main.1", "with config.x86_64, config.de, main.1")
 	f.has(f.Sh(1, "cat "+obb+"; pm path "+pkg+" | wc -l"), "levels2")
-	f.ensure(pkg, "up to date", "up to date")
+	f.ensure("up to date", "up to date")
 
 	f.Sh(1, "rm "+obb)
 	f.Sh(2, "echo -n LEVELS >"+obb)
-	f.ensure(pkg, "restored main.1", "restored main.1")
+	f.ensure("restored main.1", "restored main.1")
 	f.has(f.Sh(2, "cat "+obb), "levels")
 
 	// A language that is wanted brings its split; one that is no longer wanted does no harm.
 	f.Sh(1, "settings put system system_locales de-DE")
 	f.Sh(2, "settings put system system_locales en-US")
-	f.ensure(pkg, "config.de; it uses Google Play services", "up to date")
+	f.ensure("config.de; it uses Google Play services", "up to date")
 }
 
 func TestEnsureGoesByContent(t *testing.T) {
 	f := start(t, 4)
 	f.add(f.apk(first))
-	f.ensure(pkg, "installed")
+	f.ensure("installed")
 	f.sideload("2", f.apk(rebuild), client.SideloadOptions{})
 	f.sideload("3", f.apk(second), client.SideloadOptions{})
 	states := func(detail bool) (all string) {
@@ -129,13 +129,13 @@ func TestEnsureGoesByContent(t *testing.T) {
 	}
 	f.has(states(false), "current/,current/,newer/,/,")
 	f.has(states(true), "current/1.0,rebuilt/1.0 again,newer/2.0,/,")
-	f.ensure(pkg, "up to date", "installed", "kept the newer version 2", "installed")
+	f.ensure("up to date", "installed", "kept the newer version 2", "installed")
 	f.has(states(true), "current/1.0,current/1.0,newer/2.0,current/1.0,")
 
 	if f.add(f.apk(first)).Replaced || !f.add(f.apk(rebuild)).Replaced {
 		t.Error("only another build replaces one")
 	}
-	f.ensure(pkg, "installed")
+	f.ensure("installed")
 	f.add(f.apk(second))
 	f.has(states(false), "older/,older/,current/,older/,")
 	dt.Refused(f.RemoveApp(t.Context(), pkg))(t, api.CodeConflict, "2 versions")
@@ -249,7 +249,7 @@ func TestTheLibraryIsItsFilesAndBelievesNone(t *testing.T) {
 	}
 	dt.Must(f.RemoveApp(t.Context(), pkg+"-2"))(t)
 	f.Do(api.ActionStart, "1")
-	f.ensure(pkg, "installed")
+	f.ensure("installed")
 }
 
 func TestAnInstallKeepsItsBuild(t *testing.T) {

@@ -135,14 +135,8 @@ func checkParts(parts []staged) error {
 // checkFit checks that the app can run here, and may replace what is installed.
 func (s *system) checkFit(session *installSession, parts []staged) error {
 	base := parts[0]
-	var abis []string
-	for _, part := range parts {
-		abis = append(abis, part.ABIs...)
-	}
-	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
 	record := s.store.get().Packages[base.Package]
 	mayDowngrade := session.downgrade && (record.Debuggable || !s.Faults().NoRoot)
-	lacking := slices.DeleteFunc(slices.Clone(base.Libraries), func(name string) bool { return slices.Contains(sharedLibraries, name) })
 	switch old, replaces := s.app(base.Package); {
 	case base.recorded != nil && old.Home:
 		return errors.New("INSTALL_FAILED_DUPLICATE_PACKAGE: A recording cannot replace the home screen; record another app")
@@ -152,6 +146,22 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 		return fmt.Errorf("INSTALL_FAILED_OLDER_SDK: Requires newer sdk version #%d (current version is #%d)", base.MinSDK, s.sdk)
 	case old.System && !isServerPackage(base.Package) || old.Home || base.Package == "android" || !base.signature.succeeds(record.Signature):
 		return fmt.Errorf("INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package %s signatures do not match newer version; ignoring!", base.Package)
+	case replaces && base.VersionCode < old.VersionCode && !mayDowngrade:
+		return fmt.Errorf("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected: Update version code %d is older than current %d", base.VersionCode, old.VersionCode)
+	}
+	return s.checkNeeds(session, parts)
+}
+
+// checkNeeds checks what the app and this version ask of each other.
+func (s *system) checkNeeds(session *installSession, parts []staged) error {
+	base := parts[0]
+	var abis []string
+	for _, part := range parts {
+		abis = append(abis, part.ABIs...)
+	}
+	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
+	lacking := slices.DeleteFunc(slices.Clone(base.Libraries), func(name string) bool { return slices.Contains(sharedLibraries, name) })
+	switch {
 	case base.TargetSDK < leastTarget && !session.lowTarget && !base.TestOnly:
 		return fmt.Errorf("INSTALL_FAILED_DEPRECATED_SDK_VERSION: App package must target at least SDK version %d, but found %d", leastTarget, base.TargetSDK)
 	case s.sdk >= 30 && base.TargetSDK >= 30 && base.signature.Scheme == apk.SchemeJAR:
@@ -162,8 +172,6 @@ func (s *system) checkFit(session *installSession, parts []staged) error {
 		return errors.New("INSTALL_FAILED_NO_MATCHING_ABIS: Failed to extract native libraries, res=-113")
 	case len(lacking) > 0:
 		return fmt.Errorf("INSTALL_FAILED_MISSING_SHARED_LIBRARY: Package %s requires unavailable shared library %s; failing!", base.Package, lacking[0])
-	case replaces && base.VersionCode < old.VersionCode && !mayDowngrade:
-		return fmt.Errorf("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected: Update version code %d is older than current %d", base.VersionCode, old.VersionCode)
 	}
 	return nil
 }

@@ -58,6 +58,27 @@ func (m *manifest) element(path string, e element) {
 		if name := e.attr(attrName).text; name != "" {
 			m.Instrumentations = append(m.Instrumentations, Instrumentation{m.class(name), m.resolve(e.attr(attrTargetPackage)).text})
 		}
+	case "/manifest/application/activity":
+		m.activity = ""
+		if enabled := m.resolve(e.attr(attrEnabled)); enabled.kind != typeBool || enabled.data != 0 {
+			m.activity = m.class(e.attr(attrName).text)
+			m.Activities = append(m.Activities, m.activity)
+		}
+	case "/manifest/application/activity/intent-filter":
+		m.main, m.launcher = false, false
+	case "/manifest/application/activity/intent-filter/action", "/manifest/application/activity/intent-filter/category":
+		m.main = m.main || e.attr(attrName).text == "android.intent.action.MAIN"
+		m.launcher = m.launcher || e.attr(attrName).text == "android.intent.category.LAUNCHER"
+		if m.main && m.launcher {
+			m.LaunchActivity = cmp.Or(m.LaunchActivity, m.activity)
+		}
+	default:
+		m.application(path, e)
+	}
+}
+
+func (m *manifest) application(path string, e element) {
+	switch path {
 	case "/manifest/application":
 		m.Label = m.resolve(e.attr(attrLabel)).text
 		m.Debuggable = m.resolve(e.attr(attrDebuggable)).data != 0
@@ -73,20 +94,6 @@ func (m *manifest) element(path string, e element) {
 		}
 	case "/manifest/application/meta-data":
 		m.PlayServices = m.PlayServices || e.attr(attrName).text == "com.google.android.gms.version"
-	case "/manifest/application/activity":
-		m.activity = ""
-		if enabled := m.resolve(e.attr(attrEnabled)); enabled.kind != typeBool || enabled.data != 0 {
-			m.activity = m.class(e.attr(attrName).text)
-			m.Activities = append(m.Activities, m.activity)
-		}
-	case "/manifest/application/activity/intent-filter":
-		m.main, m.launcher = false, false
-	case "/manifest/application/activity/intent-filter/action", "/manifest/application/activity/intent-filter/category":
-		m.main = m.main || e.attr(attrName).text == "android.intent.action.MAIN"
-		m.launcher = m.launcher || e.attr(attrName).text == "android.intent.category.LAUNCHER"
-		if m.main && m.launcher {
-			m.LaunchActivity = cmp.Or(m.LaunchActivity, m.activity)
-		}
 	}
 }
 

@@ -97,9 +97,10 @@ func parseMessage(data []byte) (m message, err error) {
 		}
 		_, _, tag := protowire.ConsumeTag(data)
 		f := field{number: number}
-		if kind == protowire.VarintType {
+		switch kind {
+		case protowire.VarintType:
 			f.varint, _ = protowire.ConsumeVarint(data[tag:])
-		} else if kind == protowire.BytesType {
+		case protowire.BytesType:
 			f.bytes, _ = protowire.ConsumeBytes(data[tag:])
 		}
 		m, data = append(m, f), data[n:]

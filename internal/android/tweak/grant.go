@@ -100,7 +100,7 @@ func Permit(ctx context.Context, d *device.Device, pkg, name string, granted boo
 	for _, p := range wanted {
 		changes = append(changes, verb, p.Name)
 	}
-	if _, err := changePermissions(ctx, d, what, pkg, changes); err != nil {
+	if err := changePermissions(ctx, d, what, pkg, changes); err != nil {
 		return nil, nil, err
 	}
 	// Newer Androids pass over some refusals in silence, so only the state tells.

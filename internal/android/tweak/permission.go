@@ -55,19 +55,18 @@ func SetPermissions(ctx context.Context, d *device.Device, pkg string, want func
 	if len(changes) == 0 {
 		return nil
 	}
-	_, err = changePermissions(ctx, d, what, pkg, changes)
-	return err
+	return changePermissions(ctx, d, what, pkg, changes)
 }
 
-// changePermissions takes pairs of verb and permission, and returns pm's complaints.
-func changePermissions(ctx context.Context, d *device.Device, what, pkg string, changes []string) (string, error) {
+// changePermissions takes pairs of verb and permission, and passes over those that pm refuses.
+func changePermissions(ctx context.Context, d *device.Device, what, pkg string, changes []string) error {
 	const each = `app=$1; shift; while [ $# -gt 0 ]; do pm "$1" "$app" "$2"; shift 2; done; true`
 	said, err := run(ctx, d, what, append([]string{"sh", "-c", each, "sh", pkg}, changes...)...)
 	if strings.Contains(said, "_RUNTIME_PERMISSIONS") {
-		return "", api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb change them; "+
+		return api.Errorf(api.CodeRefused, "could not %s: this Android does not let adb change them; "+
 			`in Developer options turn on "USB debugging (Security settings)" or "Disable permission monitoring"`, what)
 	}
-	return said, err
+	return err
 }
 
 // parsePermissions reads `dumpsys package`. It returns the permissions requested
