@@ -31,6 +31,7 @@ type SchedulePatchRequest struct {
 	Cron      *string            `json:"cron,omitempty" maxLength:"256" doc:"Takes the place of every."`
 	Variables *map[string]string `json:"variables,omitempty" doc:"Replaces all of them."`
 	DryRun    *bool              `json:"dry_run,omitempty"`
+	From      *string            `json:"from,omitempty" maxLength:"64" doc:"Empty for none."`
 	Enabled   *bool              `json:"enabled,omitempty"`
 }
 

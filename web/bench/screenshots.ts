@@ -80,6 +80,19 @@ test("screenshots", async ({ page, farm, faults }) => {
     await shoot(name);
   }
 
+  for (const [address, menu, item] of [
+    ["backups/androids", /^Actions for android/, "Restore…"],
+    ["apps/matrix", "Actions for Shop", "Install…"],
+    ["android/1/apps", "Actions for Shop", "Permissions…"],
+    ["android/1/apps", "Actions", "Feed the camera…"],
+  ] as const) {
+    await open(address);
+    await button(page, menu).click();
+    await page.getByRole("menuitem", { name: item, exact: true }).click();
+    await shoot(`ask-${item.split(/\W/)[0]?.toLowerCase()}`);
+    await page.keyboard.press("Escape");
+  }
+
   await open("automation/record/add-note");
   await button(page, "Start recording").click();
   await button(page, "Launch").click();

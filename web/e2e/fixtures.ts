@@ -66,6 +66,33 @@ export const link = (scope: Page | Locator, name: string): Locator => scope.getB
 export const field = (scope: Page | Locator, label: string): Locator => scope.getByLabel(label, { exact: true });
 export const notices = (page: Page): Locator => page.getByRole("region", { name: "Notices" });
 
+export async function choose(page: Page, menu: string, item: string): Promise<void> {
+  await button(page, menu).click();
+  await page.getByRole("menuitem", { name: item, exact: true }).click();
+}
+
+/** Fills the open dialog, and submits it. */
+export async function submit(page: Page, action: string, values: Record<string, string> = {}): Promise<void> {
+  const dialog = page.getByRole("dialog");
+  for (const [label, value] of Object.entries(values)) await field(dialog, label).fill(value);
+  await button(dialog, action).click();
+}
+
+/** Holds files over an element until a text shows, and drops them. */
+export async function drop(target: Locator, veil: string, files: Record<string, Buffer>): Promise<void> {
+  const dataTransfer = await target.page().evaluateHandle(
+    (contents) => {
+      const transfer = new DataTransfer();
+      for (const [name, bytes] of contents) transfer.items.add(new File([new Uint8Array(bytes)], name));
+      return transfer;
+    },
+    Object.entries(files).map(([name, bytes]): [string, number[]] => [name, [...bytes]]),
+  );
+  await target.dispatchEvent("dragover", { dataTransfer });
+  await expect(target.getByText(veil)).toBeVisible();
+  await target.dispatchEvent("drop", { dataTransfer });
+}
+
 /** Replaces the editor's text. Playwright's fill selects behind the editor's back, and may type before that has noticed. */
 export async function rewrite(page: Page, text: string): Promise<void> {
   await page.locator(".cm-content").press("Control+a");

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { expect } from "@playwright/test";
 import type { Task } from "../src/api/schema";
 import type { Farm } from "./farm";
+import { sample, shop } from "./samples";
 
 export const notes = "dev.superfarm.notes";
 
@@ -65,12 +66,20 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   await farm.sf("gateway", "add", "office", "--profile", "berlin");
   await farm.sf("token", "create", "ci", "--scope", "operate");
   await farm.sf("push", "1", await farm.file("receipt.txt", "Milk 1.19\n"));
+  await farm.sf("apps", "add", sample("shop-1.apk"), sample("shop-2.apk"));
+  await farm.sf("app", "install", "1", shop);
+  await farm.sf("app", "install", "2", `${shop}-1`);
+  await farm.sf("backup", "create", "3");
+  await farm.sf("backup", "farm");
+  await farm.sf("snapshot", "save", "3", "signed-in");
+  await farm.sf("camera", "add", sample("red.png"), sample("clip.mp4"));
+  await farm.sf("camera", "play", "1-2", "clip.mp4");
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
   return Object.fromEntries([
     ...["dashboard", "androids", "control"].map((page) => [page, page]),
-    ...under("android/1", "screen overview logs shell files network settings"),
+    ...under("android/1", "screen overview apps logs shell files network settings"),
     ...under("automation", "runs record programs flows values schedules apps"),
     ["run", `automation/runs/${failed}`],
     ["dataset", "automation/record/add-note"],
@@ -78,6 +87,10 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
     ["flow", "automation/flows/checkout"],
     ["profile", `automation/apps/${notes}`],
     ...under("network", "tunnels profiles gateways logins"),
+    ...under("apps", "library matrix"),
+    ["app", `apps/library?app=${shop}-2`],
+    ...under("media", "cameras files stream"),
+    ...under("backups", "androids farm snapshots"),
     ...under("system", "usage doctor images"),
     ...under("settings", "farm tokens audit"),
   ]);

@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import type { Farm } from "./farm";
-import { button, colourOf, expect, field, link, notices, openSockets, screen, test, touchable } from "./fixtures";
+import { button, colourOf, drop, expect, field, link, notices, openSockets, screen, test, touchable } from "./fixtures";
 import { notes } from "./furnished";
 
 const settings = "com.android.settings";
@@ -104,14 +104,7 @@ test.describe("one booted Android", () => {
   });
 
   test("a dropped file is pushed, and can be saved again", async ({ page, farm }) => {
-    const dataTransfer = await page.evaluateHandle(() => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File(["Milk 1.19"], "a & b#1.txt"));
-      return transfer;
-    });
-    await screen(page).dispatchEvent("dragover", { dataTransfer });
-    await expect(page.getByText("Other files go to Download")).toBeVisible();
-    await screen(page).dispatchEvent("drop", { dataTransfer });
+    await drop(screen(page), "Other files go to Download", { "a & b#1.txt": Buffer.from("Milk 1.19") });
     await expect(notices(page)).toContainText("done");
     expect(await farm.sf("shell", "1", "--", "cat", "/sdcard/Download/a & b#1.txt")).toBe("Milk 1.19");
 

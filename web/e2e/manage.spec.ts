@@ -1,23 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Page } from "@playwright/test";
 import type { Instance, Task } from "../src/api/schema";
 import { Farm } from "./farm";
-import { accessible, button, expect, field, link, notices, rewrite, test } from "./fixtures";
+import { accessible, button, choose, expect, field, link, notices, rewrite, submit, test } from "./fixtures";
 import { notes, startRun, typo, wireguard } from "./furnished";
-
-async function choose(page: Page, menu: string, item: string): Promise<void> {
-  await button(page, menu).click();
-  await page.getByRole("menuitem", { name: item }).click();
-}
-
-/** Fills the open dialog, and submits it. */
-async function submit(page: Page, action: string, values: Record<string, string> = {}): Promise<void> {
-  const dialog = page.getByRole("dialog");
-  for (const [label, value] of Object.entries(values)) await field(dialog, label).fill(value);
-  await button(dialog, action).click();
-}
 
 test("a selector filters, and a bulk action names and takes only what is shown", async ({ page, farm, faults }) => {
   faults.allow(/422.*api\/instances\?selector/);

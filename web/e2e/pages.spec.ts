@@ -72,6 +72,12 @@ const lists = {
   "network/profiles": "An admin imports",
   "network/gateways": "An admin adds one",
   "network/logins": "Store one if",
+  "apps/library": "Drop an APK",
+  "media/cameras": "Add a file",
+  "media/files": "Drop a video",
+  "backups/androids": "Back an Android up",
+  "backups/farm": "One holds",
+  "backups/snapshots": "Set one Android up",
   "settings/tokens": "Make one for each person",
 };
 
@@ -102,6 +108,7 @@ test("a page shows that it is loading, says why it failed, and tries again", asy
   for (const address of [
     ...reading,
     "automation/flows",
+    "media/stream",
     "system/usage",
     "system/doctor",
     "settings/farm",
@@ -128,7 +135,7 @@ test("a page shows that it is loading, says why it failed, and tries again", asy
 
 /** Every control that changes nothing on the farm. */
 const harmless =
-  /^(Choose |Filter|Grid|Table|Androids on the wall|Small|Medium|Large|Elements|Lead with |Listen|Read the screen|Copy|Pause|Clear this view|Save the matching lines|Lowest level|Video|Screenshot|Light use|Check again|Try again|Seek|checkout$|dev\.superfarm\.notes$)/;
+  /^(Choose |Filter|Grid|Table|Androids on the wall|Small|Medium|Large|Elements|Lead with |Listen|Read the screen|Copy|Pause|Clear this view|Save the matching lines|Lowest level|Video|Screenshot|Light use|Check again|Try again|Seek|Compare builds|System apps|checkout$|dev\.superfarm\.notes$)/;
 
 async function controls(page: Page): Promise<string[]> {
   const names = await page

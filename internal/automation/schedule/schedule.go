@@ -249,6 +249,7 @@ func apply(sc *api.Schedule, patch api.SchedulePatchRequest) {
 	assign(&sc.Cron, patch.Cron)
 	assign(&sc.Variables, patch.Variables)
 	assign(&sc.DryRun, patch.DryRun)
+	assign(&sc.From, patch.From)
 	assign(&sc.Enabled, patch.Enabled)
 }
 

@@ -1,4 +1,22 @@
-import { CirclePlay, Copy, Globe, Hammer, Link, Package, RotateCcw, Shuffle, Stethoscope, Tags, Terminal, Trash2 } from "lucide-preact";
+import {
+  Archive,
+  CirclePlay,
+  Copy,
+  FileUp,
+  Globe,
+  Hammer,
+  History,
+  Layers,
+  Link,
+  Package,
+  RotateCcw,
+  Shuffle,
+  Stethoscope,
+  Tags,
+  Terminal,
+  Trash2,
+  Video,
+} from "lucide-preact";
 import { api, at } from "../api/client";
 import type { Instance } from "../api/schema";
 import { selectorOf } from "../lib/selector";
@@ -6,24 +24,31 @@ import { openTasks } from "../tasks/Drawer";
 import { track } from "../tasks/track";
 import { called, Named, selecting, stillSelecting, withIds } from "../ui/Android";
 import { ask } from "../ui/Dialog";
-import { Check, type Entries, Field } from "../ui/Form";
+import { Check, type Entries, Field, FieldRow } from "../ui/Form";
 import type { Action } from "../ui/Menu";
 import { done, failed } from "../ui/toast";
-import { sendFiles } from "./files";
+import { openInstall } from "./apps";
+import { askBackup } from "./backups";
+import { openPlay } from "./camera";
+import { sendFiles, sendToGallery } from "./files";
 import { NetworkFields, networkOf } from "./network";
 import { power } from "./power";
 import { openRun } from "./run";
+import { openRestore, openSave } from "./snapshots";
 
 /** What can be done to some Androids, besides starting and stopping them. */
 export function actionsFor(androids: Instance[]): (Action | false)[] {
   const selector = selecting(androids);
   const [only] = androids.length === 1 ? androids : [];
   const routed = androids.every(({ net }) => net);
+  const stored = androids.every(({ runtime }) => runtime !== "phone");
   const actions: (Action | false)[] = [
     { label: "Run a flow…", icon: CirclePlay, run: () => openRun({ selector }) },
     { label: "Run a command…", icon: Terminal, run: () => askCommand(androids) },
-    { label: "Send a file or an APK…", icon: Package, run: () => askFile(androids) },
+    { label: "Install an app…", icon: Package, run: () => openInstall({ androids }) },
+    { label: "Send a file or an APK…", icon: FileUp, run: () => askFile(androids) },
     { label: "Open a link…", icon: Link, run: () => askLink(androids) },
+    stored && { label: "Feed the camera…", icon: Video, run: () => openPlay({ androids }) },
     { label: "Change tags…", icon: Tags, run: () => askTags(androids) },
     routed && { label: "Change the network…", icon: Globe, needs: "admin", run: () => askNetwork(androids) },
     androids.every(({ net }) => net?.mode === "vpn") && {
@@ -32,7 +57,10 @@ export function actionsFor(androids: Instance[]): (Action | false)[] {
       run: () => askRotate(androids),
     },
     !!only && { label: "Run the selftest", icon: Stethoscope, run: () => selftest(only) },
-    !!only && only.runtime !== "phone" && { label: "Clone…", icon: Copy, needs: "farm", run: () => askClone(only) },
+    stored && { label: "Back up…", icon: Archive, run: () => askBackup(androids) },
+    !!only && stored && { label: "Save a snapshot…", icon: Layers, run: () => openSave(only) },
+    stored && { label: "Restore a snapshot…", icon: History, run: () => openRestore(androids) },
+    !!only && stored && { label: "Clone…", icon: Copy, needs: "farm", run: () => askClone(only) },
     { label: "Restart…", icon: RotateCcw, run: () => power("restart", androids) },
     { label: "Recreate…", icon: Hammer, run: () => power("recreate", androids) },
     { label: "Delete…", icon: Trash2, danger: true, run: () => power("delete", androids) },
@@ -60,12 +88,13 @@ function askCommand(androids: Instance[]): void {
 function askFile(androids: Instance[]): void {
   function send(entries: Entries): void {
     const file = entries.file("file");
-    sendFiles(stillSelecting(androids), file ? [file] : []).catch(failed);
+    (entries.has("gallery") ? sendToGallery : sendFiles)(stillSelecting(androids), file ? [file] : []).catch(failed);
   }
   ask(
     { title: `Send a file to ${called(androids)}`, submit: "Send", onSubmit: send },
     <>
-      <Field name="file" label="File" type="file" required hint="An APK is installed. Any other file goes to Download." />
+      <Field name="file" label="File" type="file" required hint="An app is installed. Any other file goes to Download." />
+      <Check name="gallery" label="Add a picture, a video or a sound to the gallery" />
       <Named androids={androids} />
     </>,
   );
@@ -147,13 +176,16 @@ function askClone({ id, name }: Instance): void {
     void track(
       await api.post("/api/instances/{id}/clone", {
         ...at({ id }),
-        body: { name: entries.optional("name"), with_data: entries.has("data") },
+        body: { count: entries.number("count"), name: entries.optional("name"), with_data: entries.has("data") },
       }),
     );
   ask(
     { title: `Clone ${name}`, submit: "Clone", onSubmit: clone },
     <>
-      <Field name="name" label="Name of the clone" />
+      <FieldRow>
+        <Field name="count" label="How many" type="number" min={1} value={1} required />
+        <Field name="name" label="Name of the clone" />
+      </FieldRow>
       <Check name="data" label="Copy its apps and their data" hint="It has to be stopped for that." />
     </>,
   );

@@ -14,7 +14,10 @@ const warnings: Record<Exclude<Verb, "start">, [string, string]> = {
   stop: ["Stop", "Apps are closed, and a run there fails. Data is kept."],
   restart: ["Restart", "Apps are closed, and a run there fails. Data is kept."],
   recreate: ["Recreate", "Everything but the data is built anew."],
-  delete: ["Delete", "Apps and data are deleted too. This cannot be undone. An attached phone is only detached."],
+  delete: [
+    "Delete",
+    "Apps and data are deleted too, after a safety backup unless those are turned off. An attached phone is only detached.",
+  ],
 };
 
 async function send(action: Verb, androids: Instance[], options?: Partial<BulkRequest>): Promise<void> {
@@ -30,12 +33,15 @@ export async function power(action: Verb, androids: Instance[]): Promise<void> {
       title: `${verb} ${called(androids)}?`,
       submit: verb,
       danger: true,
-      onSubmit: (entries) => send(action, androids, { keep_data: entries.has("keep") }),
+      onSubmit: (entries) =>
+        send(action, androids, { keep_data: entries.has("keep"), no_backup: entries.has("unsaved"), force: entries.has("force") }),
     },
     <>
       <p>{warning}</p>
       <Named androids={androids} />
       {action === "delete" && <Check name="keep" label="Keep the data, for another Android to adopt" />}
+      {action === "delete" && <Check name="unsaved" label="Make no safety backup" />}
+      {action === "delete" && <Check name="force" label="Go on if its safety backup or its clean-up fails" />}
     </>,
   );
 }

@@ -12,7 +12,8 @@ import { Check, type Entries, Field, FieldRow } from "../ui/Form";
 import { Loading, Notice } from "../ui/State";
 import { sending } from "./files";
 
-export const selectorHint = "A selector: `running`, `tag:qa`, `1-8,!3`.";
+import { FromField } from "./snapshots";
+import { selectorHint } from "./whom";
 
 /** What a form's list calls a flow or a program, and back. */
 export const targetValue = (kind: string | undefined, name: string): string => `${kind ?? "flow"}:${name}`;
@@ -62,6 +63,7 @@ function Run({ preset }: { preset: Preset }): JSX.Element {
       retries: entries.number("retries"),
       video: entries.has("video") || undefined,
       attend: entries.has("attend") || undefined,
+      from: entries.optional("from"),
       dry_run: entries.has("dry"),
     };
     started(await api.post("/api/automation/runs", { body }));
@@ -95,6 +97,7 @@ function Run({ preset }: { preset: Preset }): JSX.Element {
           hint="NAME=VALUE, one on each line. Others come from the farm's values."
         />
       )}
+      <FromField />
       <Check name="video" label="Keep a video of a failure" />
       <Check name="attend" label="Wait for me when a step is stuck" />
       <Check name="dry" label="Dry run: list the steps, and take none" />

@@ -1,10 +1,11 @@
-import { LoaderCircle, Play, Upload } from "lucide-preact";
+import { LoaderCircle, Play } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { power } from "../actions/power";
 import type { Instance } from "../api/schema";
 import { isUp } from "../api/select";
 import { Button, copy } from "../ui/Button";
+import { useDrop } from "../ui/Drop";
 import { Prose } from "../ui/Prose";
 import { failed } from "../ui/toast";
 import { besideOf, boxOf } from "./elements";
@@ -33,9 +34,8 @@ interface ScreenProps {
 export function Screen({ android, sink, reach, inspection, readsOnHover, onDrop, children }: ScreenProps): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   const picture = usePicture(android, canvas, "live", inspection?.onFrame);
-  const [dropping, setDropping] = useState(false);
   const booted = android.state === "booted";
-  const takesFiles = (event: DragEvent): boolean => !!onDrop && booted && !!event.dataTransfer?.types.includes("Files");
+  const [dropHandlers, dropVeil] = useDrop("An app is installed. Other files go to Download.", booted && onDrop);
 
   const selector = inspection?.element?.selector;
 
@@ -54,24 +54,13 @@ export function Screen({ android, sink, reach, inspection, readsOnHover, onDrop,
         data-input={reach?.way}
         onPointerMove={point}
         onClick={(event) => event.altKey && selector && copy(selector).catch(failed)}
-        onDragOver={(event) => takesFiles(event) && [event.preventDefault(), setDropping(true)]}
-        onDragLeave={() => setDropping(false)}
-        onDrop={(event) => {
-          event.preventDefault();
-          setDropping(false);
-          if (takesFiles(event)) onDrop?.([...(event.dataTransfer?.files ?? [])]).catch(failed);
-        }}
+        {...dropHandlers}
       >
         <canvas ref={canvas} width={1} height={1} role="img" aria-label={`Screen of ${android.name}`} />
         {inspection && <Outline inspection={inspection} />}
         {sink && picture.way && <Touchpad sink={sink} label={`Keyboard of ${android.name}. Escape is Back, and Tab leaves.`} />}
         {!picture.way && <Veil android={android} problem={picture.problem} />}
-        {dropping && (
-          <div class="veil drop">
-            <Upload />
-            <p>An APK is installed. Other files go to Download.</p>
-          </div>
-        )}
+        {dropVeil}
       </div>
       {booted && children}
       {booted && <Way picture={picture} reach={reach} />}

@@ -1,11 +1,26 @@
-import { Gauge, LayoutDashboard, LayoutGrid, type LucideIcon, Network, Settings, Smartphone, Workflow } from "lucide-preact";
+import {
+  Archive,
+  Gauge,
+  LayoutDashboard,
+  LayoutGrid,
+  type LucideIcon,
+  Network,
+  Package,
+  Settings,
+  Smartphone,
+  Video,
+  Workflow,
+} from "lucide-preact";
 import type { JSX } from "preact";
 import { can, type Need } from "../api/session";
 import type { Tab } from "../ui/Page";
 import { AndroidPage } from "./android/Android";
 import { AndroidsPage } from "./androids/Androids";
+import { AppsPage, appsTabs } from "./apps/Apps";
 import { AutomationPage, automationTabs } from "./automation/Automation";
+import { BackupsPage, backupsTabs } from "./backups/Backups";
 import { DashboardPage } from "./dashboard/Dashboard";
+import { MediaPage, mediaTabs } from "./media/Media";
 import { NetworkPage, networkTabs } from "./network/Network";
 import { SettingsPage, settingsTabs } from "./settings/Settings";
 import { SystemPage, systemTabs } from "./system/System";
@@ -35,8 +50,11 @@ const pages: PageEntry[] = [
   { id: "androids", label: "Androids", icon: Smartphone, key: "a", view: AndroidsPage },
   { id: "android", label: "Android", icon: Smartphone, under: "androids", depth: 1, view: AndroidPage },
   { id: "control", label: "Control wall", icon: LayoutGrid, key: "c", view: WallPage },
+  { id: "apps", label: "Apps", icon: Package, key: "p", view: AppsPage, tabs: appsTabs },
   { id: "automation", label: "Automation", icon: Workflow, key: "u", view: AutomationPage, tabs: automationTabs },
   { id: "network", label: "Network", icon: Network, key: "n", view: NetworkPage, tabs: networkTabs },
+  { id: "media", label: "Media", icon: Video, key: "m", view: MediaPage, tabs: mediaTabs },
+  { id: "backups", label: "Backups", icon: Archive, key: "b", view: BackupsPage, tabs: backupsTabs },
   { id: "system", label: "System", icon: Gauge, key: "s", needs: "host", view: SystemPage, tabs: systemTabs },
   { id: "settings", label: "Settings", icon: Settings, key: "t", needs: "admin", view: SettingsPage, tabs: settingsTabs },
 ];

@@ -18,6 +18,7 @@ import { Prose } from "../ui/Prose";
 import { Empty } from "../ui/State";
 import { useMore } from "../ui/Table";
 import { askCancel } from "./cancel";
+import { Restored } from "./Restored";
 import { isRun, stateOf } from "./state";
 
 /** Opens the drawer of tasks, with one of them unfolded. */
@@ -68,10 +69,10 @@ function Entry({ task, unfolded }: { task: Task; unfolded: boolean }): JSX.Eleme
 
 function Results({ task }: { task: Task }): JSX.Element {
   const { id } = task;
-  const output = useQuery(!isRun(task) && task.current > 0 && (() => api.get("/api/tasks/{id}", at({ id }))), {
-    version: task.current,
+  const whole = useQuery(!isRun(task) && (task.current > 0 || ended(task)) && (() => api.get("/api/tasks/{id}", at({ id }))), {
+    version: `${task.current} ${task.state}`,
     gap: 1000,
-  }).data?.task.output;
+  }).data?.task;
   const failures = new Set(task.failed);
   const [targets, more] = useMore([...task.failed, ...task.targets.filter((target) => !failures.has(target))], 30);
   return (
@@ -91,11 +92,12 @@ function Results({ task }: { task: Task }): JSX.Element {
                 <Prose text={result?.detail ?? task.progress?.[target]?.message ?? "waiting"} />
               </span>
             </div>
-            <Produced output={output?.[target]} />
+            <Produced output={whole?.output?.[target]} />
           </div>
         );
       })}
       {more}
+      <Produced output={whole?.outcome} />
       <div class="row">
         {isRun(task) && <Button label="Open the run" href={href("automation", "runs", id)} />}
         {!ended(task) && (
@@ -108,6 +110,7 @@ function Results({ task }: { task: Task }): JSX.Element {
 
 function Produced({ output }: { output?: Output }): JSX.Element | null {
   if (output?.selftest) return <Checks checks={output.selftest.checks} />;
+  if (output?.backup?.things) return <Restored output={output.backup} />;
   const text = output?.shell && output.shell.stdout + output.shell.stderr + (output.shell.truncated ? "\n[cut short]" : "");
   return text ? <Printed text={text} /> : null;
 }

@@ -20,6 +20,7 @@ import { Button } from "../../ui/Button";
 import { Lazy } from "../../ui/Lazy";
 import { Missing, Page, Tabs } from "../../ui/Page";
 import { Empty, Notice } from "../../ui/State";
+import { AndroidApps } from "./Apps";
 import { Files } from "./Files";
 import { Logcat } from "./Logcat";
 import { AndroidNetwork } from "./Network";
@@ -75,6 +76,7 @@ function One({ android, tab = "screen" }: { android: Instance; tab?: string }): 
             tabs={[
               { id: "screen", label: "Screen", view: ifBooted(<Inspector inspection={inspection} sink={sink} />) },
               { id: "overview", label: "Overview", view: () => <Overview android={android} /> },
+              { id: "apps", label: "Apps", view: ifBooted(<AndroidApps android={android} />) },
               {
                 id: "logs",
                 label: "Logcat",

@@ -1,7 +1,7 @@
 import { CircleDot, GraduationCap, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { selectorHint } from "../../actions/run";
+import { selectorHint } from "../../actions/whom";
 import { api, at } from "../../api/client";
 import { androids, androidsById } from "../../api/farm";
 import { useQuery } from "../../api/query";

@@ -1,7 +1,9 @@
 import { CalendarClock, Pause, Pencil, Play, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { selectorHint, targetOf, targetValue, useTargets } from "../../actions/run";
+import { targetOf, targetValue, useTargets } from "../../actions/run";
+import { FromField } from "../../actions/snapshots";
+import { selectorHint } from "../../actions/whom";
 import { api, at } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Schedule } from "../../api/schema";
@@ -35,6 +37,7 @@ function Terms({ schedule }: { schedule?: Schedule }): JSX.Element {
       selector: entries.text("selector"),
       // Left alone they are not sent, since NAME=VALUE cannot hold every value that sf can store.
       variables: variables === formatPairs(schedule?.variables) ? undefined : parsePairs(variables),
+      from: entries.text("from"),
       ...when,
     };
     const { warning } = await (schedule
@@ -86,6 +89,7 @@ function Terms({ schedule }: { schedule?: Schedule }): JSX.Element {
         )}
       </FieldRow>
       <Field name="variables" label="Variables" rows={2} mono value={formatPairs(schedule?.variables)} placeholder="title=Milk" />
+      <FromField value={schedule?.from} />
     </FormDialog>
   );
 }
@@ -127,7 +131,12 @@ export function Schedules(): JSX.Element {
               <Empty icon={CalendarClock} title="No schedules" next="Add one to run a flow or a program every hour, or every night." />
             }
             columns={[
-              { title: "Schedule", cell: ({ name, target, selector }) => <Titled note={`${target} on ${selector}`}>{name}</Titled> },
+              {
+                title: "Schedule",
+                cell: ({ name, target, selector, from }) => (
+                  <Titled note={`${target} on ${selector}${from ? `, from the snapshot ${from}` : ""}`}>{name}</Titled>
+                ),
+              },
               {
                 title: "When",
                 kind: "extra",

@@ -2,7 +2,9 @@ import { CircleCheck, CirclePlay, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { openCreate } from "../../actions/create";
 import { openRun } from "../../actions/run";
+import { api } from "../../api/client";
 import { androids, ended, tasks } from "../../api/farm";
+import { useQuery } from "../../api/query";
 import type { Instance } from "../../api/schema";
 import { can } from "../../api/session";
 import { count } from "../../lib/format";
@@ -29,6 +31,10 @@ const listing = (some: Instance[]): string => href("androids") + (some.length > 
 export function DashboardPage(): JSX.Element {
   const all = androids.value;
   const runs = useRuns(judgedRuns);
+  const backups = useQuery(can("host") && (() => api.get("/api/backups", { params: { query: { kind: "farm" } } })), {
+    topics: ["backups"],
+    gap: 2000,
+  });
   if (all.length === 0) {
     return (
       <Page title="Dashboard">
@@ -41,7 +47,7 @@ export function DashboardPage(): JSX.Element {
   const judged = (runs.data ?? []).filter((run) => ended(run) && run.state !== "cancelled");
   const active = tasks.value.filter((task) => !ended(task)).length;
   const simulated = all.filter((android) => android.simulated).length;
-  const alerts = alertsOf(all);
+  const alerts = alertsOf(all, backups.data?.schedule?.failures);
   const actions = (
     <>
       <Button needs="operate" icon={CirclePlay} label="Run a flow" onClick={() => openRun()} />
@@ -110,7 +116,7 @@ interface Alert {
   to: string;
 }
 
-function alertsOf(all: Instance[]): Alert[] {
+function alertsOf(all: Instance[], backupFailures: string[] = []): Alert[] {
   const stuck = tasks.value.flatMap((task) =>
     waiting(task).map((id) => ({
       state: "needs_attention",
@@ -133,7 +139,8 @@ function alertsOf(all: Instance[]): Alert[] {
   const warned = all.flatMap(({ id, name, warnings }) =>
     warnings.map((text) => ({ state: "warn", name, text, to: href("android", id, "overview") })),
   );
-  return [...stuck, ...broken, ...cut, ...warned];
+  const unsaved = backupFailures.map((text) => ({ state: "failed", name: "A scheduled backup", text, to: href("backups") }));
+  return [...stuck, ...broken, ...cut, ...unsaved, ...warned];
 }
 
 function Alerts({ alerts }: { alerts: Alert[] }): JSX.Element {
