@@ -21,6 +21,7 @@ go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x
 go test ./bench/live -count=1 -v -run='^$' -bench=Frames -benchtime=1x
 (cd web && npm ci && SF_BUILT=$work npm run bench && SF_BUILT=$work npm run e2e -- --grep 'first load')
 go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m
+go test ./bench/pairs -count=1 -v -run='^$' -bench=Backup -benchtime=5x -timeout=30m -backup-mb=2000
 go test ./bench/live -count=1 -run='^$' -bench=Frames -benchtime=1x
 # Under emulation a round takes most of a minute.
 SF_GUEST_CPUS=${SF_GUEST_CPUS:-2} lab/guest.sh \

@@ -59,8 +59,8 @@ func squeeze(data []byte, c Compression) []byte {
 	return out.Bytes()
 }
 
-func sparse(size int64, extents ...extent) []byte {
-	e := &entry{name: "sparse", kind: kindFile, size: size, extents: extents}
+func sparse(extents ...extent) []byte {
+	e := &entry{name: "sparse", kind: kindFile, size: 9000, extents: extents}
 	head, _ := header(e)
 	return append(head, make([]byte, 4*blockSize)...)
 }
@@ -84,7 +84,7 @@ func TestForgedArchivesAreRefused(t *testing.T) {
 		words   string
 	}{
 		"the control":            {good, ""},
-		"a sparse control":       {sparse(9000, extent{0, 10}, extent{8000, 10}), ""},
+		"a sparse control":       {sparse(extent{0, 10}, extent{8000, 10}), ""},
 		"a parent":               {forge(file("../secret", 1)), "leaves its folder"},
 		"a parent further in":    {forge(file("a/../../secret", 1)), "leaves its folder"},
 		"an absolute path":       {forge(file(outside+"/secret", 1)), "leaves its folder"},
@@ -103,8 +103,8 @@ func TestForgedArchivesAreRefused(t *testing.T) {
 		"a bomb after the end":   {squeeze(slices.Concat(good, make([]byte, 2<<20)), Compression{Method: Gzip}), "more than"},
 		"a wide window":          {wide.Bytes(), "window"},
 		"a vast header":          {vast.seal(kindRecords), "names and attributes"},
-		"overlapping extents":    {sparse(9000, extent{0, 10}, extent{5, 10}), "sparse"},
-		"an extent past the end": {sparse(9000, extent{8995, 10}), "sparse"},
+		"overlapping extents":    {sparse(extent{0, 10}, extent{5, 10}), "sparse"},
+		"an extent past the end": {sparse(extent{8995, 10}), "sparse"},
 		"nothing":                {nil, "cut short"},
 		"half a file":            {good[:2000], "cut short"},
 		"no end":                 {good[:len(good)-2*blockSize], "cut short"},
@@ -195,7 +195,7 @@ func FuzzVerify(f *testing.F) {
 	acl.PAXRecords = map[string]string{"SCHILY.acl.access": "user::rw-\nuser:7:r--\n", "SCHILY.xattr.user.a": "b", "mtime": "1.5"}
 	f.Add(forge(acl, link(tar.TypeSymlink, "l", "/"), link(tar.TypeLink, "h", "l")))
 	f.Add(forge(&tar.Header{Name: strings.Repeat("n", 200), Uid: 1 << 30, Format: tar.FormatGNU}))
-	f.Add(sparse(9000, extent{0, 10}, extent{8000, 10}))
+	f.Add(sparse(extent{0, 10}, extent{8000, 10}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = pad(slices.Clone(data))
 		for part := range slices.Chunk(data, blockSize) {

@@ -74,7 +74,7 @@ type (
 
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.r.Read(p)
-	if err != io.EOF { //nolint:errorlint // a reader's end is never wrapped
+	if err != io.EOF {
 		w.err = err
 	}
 	return n, err

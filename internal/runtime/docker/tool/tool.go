@@ -7,9 +7,9 @@
 // up. So a tool does not outlive its daemon, and does not exit while Docker,
 // which would then drop it, still holds some of its output.
 //
-// Docker moves output a few kilobytes at a time, through two more processes, which
-// costs about as much as compressing it. So the tool answers over a named pipe
-// instead if it has one, and first says on its output whether it does.
+// Docker moves output a few kilobytes at a time, through two more processes. So
+// the tool answers over a named pipe instead if it has one, and first says on its
+// output whether it does.
 package tool
 
 import (

@@ -25,9 +25,9 @@ func call(job Job, target, source string, in io.Reader, out io.Writer) (datadir.
 	return stats, errors.Join(err, <-ended)
 }
 
-type failingWriter struct{ error }
+type failingWriter struct{ err error }
 
-func (w failingWriter) Write([]byte) (int, error) { return 0, w.error }
+func (w failingWriter) Write([]byte) (int, error) { return 0, w.err }
 
 func TestTheToolEndsWithItsCallWhateverHappens(t *testing.T) {
 	from, to, noise := t.TempDir(), t.TempDir(), make([]byte, 3*maxFrame)
