@@ -62,8 +62,10 @@ func (a *app) snapshotRestoreCommand() *cobra.Command {
 terminal to ask on it needs --yes.`,
 		Example: `sf snapshot restore 2-10 signed-in
 sf snapshot restore tag:ci clean --yes`,
-		PreRunE: func(*cobra.Command, []string) error { return a.canConfirmRestore(yes) },
 		RunE: a.task(func(ctx context.Context, args []string) (_ api.Task, err error) {
+			if err := a.canConfirmRestore(yes); err != nil {
+				return api.Task{}, err
+			}
 			request.Selector = args[0]
 			if !yes {
 				if request.Selector, err = a.confirmRestore(ctx, args[0], args[1], ""); err != nil {
