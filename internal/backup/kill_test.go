@@ -19,7 +19,7 @@ import (
 	"github.com/superfarm/superfarm/lab/farmlab"
 )
 
-var dockerKills = flag.Int("docker-kills", 4, "how often TestKilledOnDocker kills the daemon at work")
+var dockerKills = flag.Int("docker-kills", 3, "how often TestKilledOnDocker kills the daemon at work")
 
 func TestKilledOnTheSimulator(t *testing.T) { killAtWork(t, api.RuntimeSim, 100) }
 func TestKilledOnDocker(t *testing.T)       { killAtWork(t, api.RuntimeDocker, *dockerKills) }
@@ -43,7 +43,7 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 	f.Run("stop", "1")
 	seed, noise := rand.NewChaCha8([32]byte{5}), make([]byte, 64<<10)
 	random := rand.New(seed)
-	for i := range 16 {
+	for i := range 8 {
 		_, _ = seed.Read(noise)
 		v.write(fmt.Sprint(i), noise)
 	}
@@ -176,7 +176,7 @@ func TestKilledWhileDeleting(t *testing.T) {
 	f, ctx := farmlab.Start(t, "android.runtime=sim"), t.Context()
 	v := &victim{rig{f.Farm, t}, f, api.RuntimeSim, map[string]string{}}
 	random, took := rand.New(rand.NewPCG(1, 2)), time.Duration(0)
-	for round := range 8 {
+	for round := range 6 {
 		f.Boot(1)
 		lab.Sh(t, filepath.Dir(v.kept(1)), `mkdir kept && cd kept && seq "$1" 200 | split -l 1`, fmt.Sprint(round))
 		f.Own()

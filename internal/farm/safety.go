@@ -61,7 +61,7 @@ func (a *android) delete(ctx context.Context, caller *auth.Caller, job *task.Job
 	if err == nil {
 		d.own = true // an adopted volume stays
 	}
-	if err != nil || c.KeepData || c.NoBackup || !d.atRisk() {
+	if err != nil || c.KeepData || c.NoBackup || !d.atRisk() || a.keeper != nil && a.keeper.Absent(ctx, a.record().plan(a.farm.opts.Config())) {
 		return detail, a.order(ctx, c)
 	}
 	var note string

@@ -45,6 +45,9 @@ type Keeper interface {
 	Prepare(context.Context, Plan, *device.Device) error
 	// Diagnose returns what hints at why an Android does not finish booting, or "".
 	Diagnose(context.Context, Plan) string
+	// Absent reports whether what runs Androids cannot be reached, and never made
+	// anything for this one, which so has no data to lose.
+	Absent(context.Context, Plan) bool
 	// NameVolumes returns a name that is free for the volume of each new
 	// Android, and leaves out those for which it has none.
 	NameVolumes(ctx context.Context, ids []int) map[int]string

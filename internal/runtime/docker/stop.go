@@ -42,6 +42,12 @@ func (r *Runtime) vacate(plan runtime.Plan) error {
 	return r.relays.Release(plan.ID)
 }
 
+// Absent implements runtime.Keeper.
+func (r *Runtime) Absent(ctx context.Context, plan runtime.Plan) bool {
+	_, err := r.look(ctx, r.unit(plan.UID))
+	return err != nil && ctx.Err() == nil && !r.ranBefore(ctx, plan)
+}
+
 // unlessNeverRan lets an Android be stopped and removed where Docker never was.
 func (r *Runtime) unlessNeverRan(ctx context.Context, plan runtime.Plan, err error) error {
 	if r.ranBefore(ctx, plan) {
