@@ -55,7 +55,7 @@ func (m Machine) BinderFault(k Kernel) (cause, fix string) {
 	case module == Present:
 		return "the kernel has no binderfs, and its module was loaded with fewer than three nodes, which lasts until a reboot", Apply
 	case m.KernelReplaced():
-		return "the running kernel's modules are gone, as after an upgrade", "sudo reboot"
+		return "the running kernel's modules are gone, as after an upgrade, and binder with them", "sudo reboot"
 	}
 	cause = "the kernel " + m.Release() + " has no binder"
 	switch _, family := m.Distribution(); {
