@@ -53,9 +53,27 @@ func TestPicturesKeepTheirShape(t *testing.T) {
 	}
 }
 
+func TestProbeLooksPastTheFirstSecondAndATag(t *testing.T) {
+	whole := lab.Media(t, "whole.mp4", "-f lavfi -i color=s=16x16:r=5:d=4 -f lavfi -i sine=d=4:r=8000")
+	for name, c := range map[string]struct {
+		made string
+		kind api.MediaKind
+	}{
+		"trimmed.mp4":    {"-ss 2 -i " + whole + " -c copy", api.MediaVideo},
+		"fragmented.mp4": {"-i " + whole + " -c copy -movflags frag_keyframe+empty_moov", api.MediaVideo},
+		"tagged.aac":     {"-i " + whole + " -c copy -write_id3v2 1 -metadata title=" + strings.Repeat("x", HeadBytes), api.MediaSound},
+	} {
+		if file, err := Probe(t.Context(), lab.Media(t, name, c.made)); err != nil || file.Kind != c.kind || !file.HasSound {
+			t.Errorf("%s: %+v, %v", name, file, err)
+		}
+	}
+}
+
 func TestProbeRefuses(t *testing.T) {
 	secret := lab.Media(t, "secret.ts", halves+" -c:v libx264 -muxrate 400k")
 	whole, err := os.ReadFile(lab.Media(t, "whole.mp4", halves))
+	lab.Check(t, err)
+	photo, err := os.ReadFile(lab.Media(t, "whole.jpg", "-f lavfi -i testsrc -frames:v 1"))
 	lab.Check(t, err)
 	huge := "BM\x00\x00\x00\x00\x00\x00\x00\x00\x3e\x00\x00\x00\x28\x00\x00\x00\x00\x40\x00\x00\x00\x40\x00\x00\x01\x00\x01\x00" + strings.Repeat("\x00", 600)
 	playlist := "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n" + secret + "\n#EXT-X-ENDLIST\n"
@@ -65,6 +83,7 @@ func TestProbeRefuses(t *testing.T) {
 		"concat.mp4":   {"ffconcat version 1.0\nfile " + secret + "\n", "not a file of"},
 		"tagged.m3u8":  {"ID3\x03\x00\x00\x00\x00\x00\x00" + playlist, "damaged"},
 		"cut.mp4":      {string(whole[:len(whole)/2]), "cut short"},
+		"cut.jpg":      {string(photo[:len(photo)/2]), "cut short"},
 		"headless.png": {"\x89PNG\r\n\x1a\nnothing", "damaged"},
 		"16384.bmp":    {huge, "damaged"},
 	} {
@@ -115,7 +134,7 @@ func FuzzWhatFFmpegWrites(f *testing.F) {
 				t.Errorf("the frame %q is made up", frame)
 			}
 		})
-		if file := new(File); file.learn(data) == nil && file.Kind == "" {
+		if file := new(File); file.learn(data, func(int) bool { return false }) == nil && file.Kind == "" {
 			t.Error("a file of no kind")
 		}
 		var said tail

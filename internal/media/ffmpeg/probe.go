@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +20,7 @@ const (
 	// maxPixels is a little more than a photograph of 50 megapixels has.
 	maxPixels    = 8192 * 6400
 	maxStreams   = 32
+	id3Header    = 10
 	probeTimeout = 20 * time.Second
 	// shortest is the least that can be looped, in seconds.
 	shortest = 0.1
@@ -71,23 +74,33 @@ type File struct {
 
 // input returns the arguments that open the file, and nothing else.
 func (f File) input() []string {
-	return append(limits(f.demuxer, "file"), "-i", "file:"+f.path)
+	args := limits(f.demuxer, "file")
+	if f.demuxer == "jpeg_pipe" { // or what is missing from a JPEG would be green
+		args = append(args, "-err_detect", "explode")
+	}
+	return append(args, "-i", "file:"+f.path)
+}
+
+// looped is input, for ever. In MPEG-TS ffmpeg seeks past the first key frame,
+// and so loses the picture: there it is left to end, and is started again.
+func (f File) looped() []string {
+	if f.demuxer == "mpegts" {
+		return f.input()
+	}
+	return append([]string{"-stream_loop", "-1"}, f.input()...)
 }
 
 func limits(demuxer, protocol string) []string {
 	return []string{"-protocol_whitelist", protocol, "-format_whitelist", demuxer, "-f", demuxer, "-max_streams", strconv.Itoa(maxStreams)}
 }
 
-// Probe decodes a file's first second. An error with api.CodeValidation is the file's fault.
+// Probe decodes the start of a file's picture and sound. An error with api.CodeValidation is the file's fault.
 func Probe(ctx context.Context, path string) (File, error) {
-	head, err := readHead(path)
+	demuxer, err := sniff(path)
 	if err != nil {
 		return File{}, err
 	}
-	f := File{path: path}
-	if f.demuxer, err = demuxerOf(head); err != nil {
-		return File{}, err
-	}
+	f := File{path: path, demuxer: demuxer}
 	if err := Check(); err != nil {
 		return File{}, err
 	}
@@ -99,31 +112,55 @@ func Probe(ctx context.Context, path string) (File, error) {
 	}, f.input()...)...)
 	var report bytes.Buffer
 	p.Stdout = &report
-	switch err = p.run(func() {}); {
+	if err = p.run(func() {}); err == nil {
+		err = f.learn(report.Bytes(), func(stream int) bool { return f.decodes(limited, stream) })
+	}
+	switch {
 	case ctx.Err() != nil:
 		return File{}, ctx.Err()
 	case limited.Err() != nil:
-		return File{}, api.Errorf(api.CodeTimeout, "its first second could not be decoded within %s; convert it to a smaller picture", probeTimeout)
-	case err == nil:
-		err = f.learn(report.Bytes())
-	}
-	if err != nil {
+		return File{}, api.Errorf(api.CodeTimeout, "its start could not be decoded within %s; convert it to a smaller picture", probeTimeout)
+	case err != nil:
 		return File{}, api.Errorf(api.CodeValidation, "it is damaged, cut short, over %d megapixels or in a codec that this ffmpeg lacks: %w", maxPixels/1_000_000, err)
 	}
 	return f, nil
 }
 
-func readHead(path string) ([]byte, error) {
+// sniff returns a file's demuxer.
+func sniff(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, HeadBytes))
+	head, err := io.ReadAll(io.LimitReader(file, HeadBytes))
+	if err != nil {
+		return "", err
+	}
+	// AAC and FLAC can begin with MP3's tag, whose length has seven bits in each byte.
+	if len(head) >= id3Header && bytes.HasPrefix(head, []byte("ID3")) {
+		length := int64(head[6])<<21 | int64(head[7])<<14 | int64(head[8])<<7 | int64(head[9])
+		behind, _ := io.ReadAll(io.NewSectionReader(file, id3Header+length, HeadBytes)) // ffprobe reports a fault
+		if demuxer, _ := demuxerOf(behind); demuxer == "aac" || demuxer == "flac" {
+			return demuxer, nil
+		}
+	}
+	return demuxerOf(head)
 }
 
-// learn takes the first picture and the first sound from ffprobe's report.
-func (f *File) learn(text []byte) error {
+// decodes reports whether a stream has a frame anywhere. The first second has
+// none if the file was cut between key frames, or another stream comes first.
+func (f File) decodes(ctx context.Context, stream int) bool {
+	p := command(ctx, "ffmpeg", slices.Concat([]string{"-nostdin", "-max_pixels", strconv.Itoa(maxPixels)}, f.input(),
+		[]string{"-map", fmt.Sprint("0:", stream), "-frames", "1", "-f", "framecrc", "pipe:1"})...)
+	var sums bytes.Buffer
+	p.Stdout = &sums
+	return p.run(func() {}) == nil && bytes.Contains(sums.Bytes(), []byte("\n0,"))
+}
+
+// learn takes the first picture and the first sound from ffprobe's report. It
+// asks later about a stream in which that found no frame.
+func (f *File) learn(text []byte, later func(stream int) bool) error {
 	var report struct {
 		Format  struct{ Duration string }
 		Streams []struct {
@@ -143,11 +180,11 @@ func (f *File) learn(text []byte) error {
 	for _, s := range report.Streams {
 		switch frames, _ := strconv.Atoi(s.Frames); {
 		case s.Type == "video" && s.Disposition.Cover == 0 && pictures == 0:
-			if frames == 0 {
+			if frames == 0 && !later(s.Index) {
 				return errors.New("no picture can be decoded")
 			}
-			pictures, f.picture, f.Width, f.Height = frames, s.Index, s.Width, s.Height
-		case s.Type == "audio" && frames > 0 && !f.HasSound:
+			pictures, f.picture, f.Width, f.Height = max(frames, 1), s.Index, s.Width, s.Height
+		case s.Type == "audio" && !f.HasSound && (frames > 0 || later(s.Index)):
 			f.HasSound, f.sound = true, s.Index
 		}
 	}
