@@ -46,11 +46,11 @@ func (s *Service) sourceOf(r recipe) feed.Source {
 			return job, nil, errors.New("the farm cannot listen for RTMP")
 		}
 		waiting("for a publisher's first key frame")
-		stream, err := r.ingest.Await(ctx)
+		stream, err := r.ingest.Await(ctx, r.sound == api.SoundSource)
 		if err != nil {
 			return job, nil, err
 		}
-		job.Live, job.LiveSound = stream.Copy, stream.HasSound && r.sound == api.SoundSource
+		job.Live, job.LivePicture, job.LiveSound = stream.Copy, stream.HasPicture, stream.HasSound && r.sound == api.SoundSource
 		return job, stream.Close, nil
 	}
 }

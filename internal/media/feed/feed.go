@@ -4,6 +4,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -21,7 +22,7 @@ const (
 	longestPause = 30 * time.Second
 )
 
-// Source returns the job for one run of ffmpeg, and what to call after it. If it
+// Source returns a job, and what to call after it. If it
 // has to wait, it first says for what.
 type Source func(ctx context.Context, waiting func(what string)) (job ffmpeg.Job, done func(), err error)
 
@@ -119,33 +120,49 @@ func (f *Feed) attempt(ctx context.Context, source Source) error {
 		return err
 	}
 	defer done()
-	f.mu.Lock()
-	f.status.Starts++
-	f.mu.Unlock()
-	began := time.Now()
-	var played atomic.Bool
-	err = ffmpeg.Encode(ctx, job, func(frame []byte) {
-		played.Store(true)
-		f.show(frame)
-		f.become(api.FeedPlaying, "")
-	}, func(chunk []byte) {
-		f.sound(chunk)
-		if job.Picture == nil && job.Live == nil {
-			played.Store(true)
-			f.become(api.FeedPlaying, "")
-		}
-	})
-	switch {
-	case err != nil:
-		return err
-	case job.Live != nil:
-		f.show(nil)
-	case !played.Load() || job.Endless() && time.Since(began) < firstPause:
-		return errors.New("ffmpeg ended as soon as it began; the file may be damaged")
-	case !job.Endless():
-		<-ctx.Done() // the outlets repeat a still picture
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	job, sound := job.Split()
+	if sound != nil {
+		beside.Go(func() { end(f.play(ctx, *sound, func() {})) })
 	}
-	return nil // for a file that ffmpeg cannot seek in, and so not loop
+	err = f.play(ctx, job, func() { f.become(api.FeedPlaying, "") })
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// play returns nil only when a live stream has ended. It runs ffmpeg again for a file in which that cannot loop.
+func (f *Feed) play(ctx context.Context, job ffmpeg.Job, playing func()) error {
+	for {
+		f.mu.Lock()
+		f.status.Starts++
+		f.mu.Unlock()
+		began := time.Now()
+		var played atomic.Bool
+		err := ffmpeg.Encode(ctx, job, func(frame []byte) {
+			played.Store(true)
+			f.show(frame)
+			playing()
+		}, func(chunk []byte) {
+			if f.sound(chunk); job.Picture == nil && !job.LivePicture {
+				played.Store(true)
+				playing()
+			}
+		})
+		switch {
+		case err != nil:
+			return err
+		case job.Live != nil:
+			f.show(nil)
+			return nil
+		case !played.Load() || job.Endless() && time.Since(began) < firstPause:
+			return errors.New("ffmpeg ended as soon as it began; the file may be damaged")
+		case !job.Endless():
+			<-ctx.Done() // the outlets repeat a still picture
+			return ctx.Err()
+		}
+	}
 }
 
 func (f *Feed) become(state api.FeedState, detail string) {

@@ -91,6 +91,14 @@ func TestOneEncodeLoopsPastAStuckSink(t *testing.T) {
 	}
 }
 
+func TestMPEGTSLoopsWithItsPicture(t *testing.T) {
+	t.Parallel()
+	sink := newTap(t, start(t, fileSource(t, "loop.ts", "-f lavfi -i color=red:s=32x32:d=0.6,drawbox=c=blue:t=fill:enable=gte(t\\,0.3) -c:v libx264 -muxrate 200k")))
+	for colour := range strings.FieldsSeq("red blue red") {
+		sink.sees(colour)
+	}
+}
+
 func TestAFailureIsTriedAgainAndAStillIsRepeated(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
@@ -119,15 +127,20 @@ func TestFFmpegPublishesToTheSinkOnlyWithTheKey(t *testing.T) {
 	server, err := rtmp.Listen(rtmp.Options{Address: "127.0.0.1:0", Key: func() (string, error) { return "right", nil }, Changed: func() {}})
 	lab.Check(t, err)
 	defer server.Close()
-	f := start(t, func(ctx context.Context, waiting func(string)) (ffmpeg.Job, func(), error) {
-		waiting("for a publisher")
-		stream, err := server.Await(ctx)
-		if err != nil {
-			return ffmpeg.Job{}, nil, err
-		}
-		return ffmpeg.Job{Format: small, Live: stream.Copy, LiveSound: stream.HasSound}, stream.Close, nil
-	})
-	sink := newTap(t, f)
+	live := func(sound *ffmpeg.File) *Feed {
+		return start(t, func(ctx context.Context, waiting func(string)) (ffmpeg.Job, func(), error) {
+			waiting("for a publisher")
+			stream, err := server.Await(ctx, sound == nil)
+			if err != nil {
+				return ffmpeg.Job{}, nil, err
+			}
+			return ffmpeg.Job{Format: small, Sound: sound, Live: stream.Copy, LivePicture: stream.HasPicture, LiveSound: stream.HasSound && sound == nil}, stream.Close, nil
+		})
+	}
+	tone, err := ffmpeg.Probe(t.Context(), lab.Media(t, "tone.wav", "-f lavfi -i sine=d=1"))
+	lab.Check(t, err)
+	f := live(nil)
+	sink, dubbed := newTap(t, f), newTap(t, live(&tone))
 	publisher := func(colour, more, key string) *exec.Cmd {
 		return exec.Command(lab.Program(t, "ffmpeg"), strings.Fields("-nostdin -v error -re -f lavfi -i color="+colour+":s=32x32 "+more+
 			" -c:v libx264 -threads 1 -rc-lookahead 0 -g 5 -f flv "+server.Status().URL+"/"+key)...)
@@ -143,8 +156,16 @@ func TestFFmpegPublishesToTheSinkOnlyWithTheKey(t *testing.T) {
 	first := lab.Start(t, publisher("lime", "-f lavfi -i sine -c:a aac", "right"))
 	sink.sees("green")
 	until(t, "its sound arrives", func() bool { return sink.Tally().MicLevel > 0.05 })
+	dubbed.sees("green")
+	until(t, "the file's sound arrives", func() bool { return dubbed.Tally().MicLevel > 0.05 })
 	first.Kill()
 	sink.sees("black")
-	lab.Start(t, publisher("blue", "", "right"))
+	second := lab.Start(t, publisher("blue", "", "right"))
 	sink.sees("blue")
+	dubbed.sees("blue")
+	until(t, "the sound has ended", func() bool { return sink.Tally().MicLevel == 0 })
+	second.Kill()
+	sink.sees("black")
+	lab.Start(t, publisher("red", "-f lavfi -i sine -vn -c:a aac", "right"))
+	until(t, "a sound without a picture plays", func() bool { return sink.Tally().MicLevel > 0.05 && f.Status().State == api.FeedPlaying })
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,9 +39,10 @@ type Job struct {
 	Format
 	// Picture and Sound may each be nil, and may be the same.
 	Picture, Sound *File
-	// Live writes FLV until its context ends. It stands in for Picture and, with LiveSound, for Sound.
-	Live      func(context.Context, io.Writer)
-	LiveSound bool
+	// Live writes FLV until its context ends. It stands in for Picture, and with LiveSound for Sound.
+	Live func(context.Context, io.Writer)
+	// LivePicture and LiveSound say what to take from Live.
+	LivePicture, LiveSound bool
 }
 
 // Endless reports whether the job has anything that moves or sounds.
@@ -53,38 +53,49 @@ func (j Job) Endless() bool {
 // hasSound is false on Windows, where a child can be given no further pipe.
 func (j Job) hasSound() bool { return (j.Sound != nil || j.LiveSound) && runtime.GOOS != "windows" }
 
-func (j Job) arguments() []string {
-	args, inputs := []string{"-nostdin"}, 0
-	open := func(input ...string) {
-		args, inputs = append(args, input...), inputs+1
+// Split takes off a sound that is not the picture's own, as a job for itself. One
+// ffmpeg with two inputs holds both back when either pauses, and outlives the end of either.
+func (j Job) Split() (rest Job, sound *Job) {
+	own := j.Live == nil && (j.Picture == nil || j.Sound != nil && j.Sound.path == j.Picture.path)
+	if own || j.Sound == nil || !j.hasSound() {
+		return j, nil
 	}
-	bounded, looped := []string{"-max_pixels", strconv.Itoa(maxPixels)}, []string{"-re", "-stream_loop", "-1"}
+	sound, j.Sound = &Job{Sound: j.Sound}, nil
+	return j, sound
+}
+
+func (j Job) arguments() []string {
+	var input []string
 	var picture, sound string
-	still := j.Picture != nil && j.Picture.Kind == api.MediaPicture
+	still, first := j.Picture != nil && j.Picture.Kind == api.MediaPicture, fmt.Sprint("fps=", j.FPS)
 	switch {
 	case j.Live != nil:
-		open(slices.Concat(bounded, limits("flv", "pipe"), []string{"-analyzeduration", "300000", "-fpsprobesize", "0", "-i", "pipe:0"})...)
-		picture = "0:v:0"
-	case still:
-		open(slices.Concat(bounded, j.Picture.input())...)
-		picture = fmt.Sprint("0:", j.Picture.picture)
+		input = append(limits("flv", "pipe"), "-analyzeduration", "300000", "-fpsprobesize", "0", "-i", "pipe:0")
+	case still: // a QR code is often black on nothing
+		input, first = j.Picture.input(), "format=rgba,split[a][b];[a]lutrgb=r=255:g=255:b=255:a=255[white];[white][b]overlay=format=rgb"
+	case j.hasSound():
+		input = append([]string{"-re"}, j.Sound.looped()...)
 	case j.Picture != nil:
-		open(slices.Concat(bounded, looped, j.Picture.input())...)
+		// Paced as it is read, a frame would wait in the decoder for the next, which may be seconds away.
+		input, first = j.Picture.looped(), first+",realtime"
+	}
+	if j.Picture != nil {
 		picture = fmt.Sprint("0:", j.Picture.picture)
+	} else if j.LivePicture {
+		picture = "0:v:0"
 	}
 	switch {
 	case !j.hasSound():
 	case j.LiveSound:
 		sound = "0:a:0"
 	default:
-		if j.Picture == nil || j.Sound.path != j.Picture.path {
-			open(slices.Concat(looped, j.Sound.input())...)
-		}
-		sound = fmt.Sprintf("%d:%d", inputs-1, j.Sound.sound)
+		sound = fmt.Sprint("0:", j.Sound.sound)
 	}
 
+	args := append([]string{"-nostdin"}, input...)
 	if picture != "" {
-		args = append(args, "-map", picture, "-vf", j.filters(still), "-c:v", "mjpeg", "-threads", "1", "-qmin", "1", "-q:v", strconv.Itoa(j.Quality))
+		args = append([]string{"-max_pixels", strconv.Itoa(maxPixels)}, args...)
+		args = append(args, "-map", picture, "-vf", j.filters(first), "-c:v", "mjpeg", "-threads", "1", "-qmin", "1", "-q:v", strconv.Itoa(j.Quality))
 		if still {
 			args = append(args, "-frames:v", "1")
 		}
@@ -97,11 +108,7 @@ func (j Job) arguments() []string {
 }
 
 // filters fit the whole picture in the frame, with its shape kept, between black bars.
-func (f Format) filters(still bool) string {
-	first := fmt.Sprint("fps=", f.FPS)
-	if still { // a QR code is often black on nothing
-		first = "format=rgba,split[a][b];[a]lutrgb=r=255:g=255:b=255:a=255[white];[white][b]overlay=format=rgb"
-	}
+func (f Format) filters(first string) string {
 	steps := []string{first, fmt.Sprintf("scale='max(2,2*trunc(min(%[1]d,%[2]d*dar)/2))':'max(2,2*trunc(min(%[2]d,%[1]d/dar)/2))'", f.Width, f.Height), "format=yuvj420p"}
 	if f.Mirror {
 		steps = append(steps, "hflip")
@@ -109,8 +116,8 @@ func (f Format) filters(still bool) string {
 	return strings.Join(append(steps, fmt.Sprintf("pad=%d:%d:(ow-iw)/2:(oh-ih)/2,setsar=1", f.Width, f.Height)), ",")
 }
 
-// Encode runs one ffmpeg until it or ctx ends. It hands each JPEG to frame, and
-// each ChunkBytes of sound to chunk, which may keep them.
+// Encode runs one ffmpeg, for a job that has been Split, until it or ctx ends. It hands
+// each JPEG to frame, and each ChunkBytes of sound to chunk, which may keep them.
 func Encode(ctx context.Context, j Job, frame, chunk func([]byte)) error {
 	if err := Check(); err != nil {
 		return err

@@ -23,9 +23,12 @@ type tag struct {
 	setup, key bool
 }
 
-func flvHeader(hasSound bool) []byte {
+func flvHeader(hasPicture, hasSound bool) []byte {
 	const video, audio = 1, 4
-	header := []byte{'F', 'L', 'V', 1, video, 0, 0, 0, 9, 0, 0, 0, 0}
+	header := []byte{'F', 'L', 'V', 1, 0, 0, 0, 0, 9, 0, 0, 0, 0}
+	if hasPicture {
+		header[4] |= video
+	}
 	if hasSound {
 		header[4] |= audio
 	}

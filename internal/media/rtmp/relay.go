@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bluenviron/gortmplib"
 )
@@ -16,16 +17,17 @@ const (
 	maxQueuedBytes = 32 << 20
 )
 
-// Stream is one reader's copy of what is published. It begins with a key frame,
-// and ends when the publisher leaves.
+// Stream is one reader's copy of what is published. Its picture begins with a key
+// frame, and it ends when the publisher leaves.
 type Stream struct {
-	// HasSound says whether there is sound. If that changes, the Stream ends.
-	HasSound bool
+	// HasPicture and HasSound say what there is. If that changes, the Stream ends.
+	HasPicture, HasSound bool
 
-	relay  *relay
-	begun  chan struct{}
-	tags   chan []byte
-	queued atomic.Int64
+	orSound bool
+	relay   *relay
+	begun   chan struct{}
+	tags    chan []byte
+	queued  atomic.Int64
 }
 
 // Copy writes the stream as FLV until it or ctx ends, or w fails.
@@ -75,8 +77,8 @@ type relay struct {
 	hasSound bool
 }
 
-func (r *relay) await(ctx context.Context) (*Stream, error) {
-	s := &Stream{relay: r, begun: make(chan struct{}), tags: make(chan []byte, maxQueuedTags)}
+func (r *relay) await(ctx context.Context, orSound bool) (*Stream, error) {
+	s := &Stream{relay: r, orSound: orSound, begun: make(chan struct{}), tags: make(chan []byte, maxQueuedTags)}
 	r.mu.Lock()
 	r.waiting = append(r.waiting, s)
 	r.mu.Unlock()
@@ -105,33 +107,42 @@ func (r *relay) read(peer *gortmplib.ServerConn) error {
 func (r *relay) pass(t tag) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t.kind == tagAudio && !r.hasSound {
-		r.hasSound = true
+	_, hasPicture := r.setup[tagVideo]
+	if t.kind == tagAudio && !r.hasSound || t.kind == tagVideo && t.setup && !hasPicture {
 		r.endStreams()
 	}
-	if t.setup {
+	r.hasSound = r.hasSound || t.kind == tagAudio
+	switch {
+	case t.setup:
 		if r.setup == nil {
 			r.setup = map[byte]tag{}
 		}
 		r.setup[t.kind] = t
-	}
-	if _, ready := r.setup[tagVideo]; ready && t.key && len(r.waiting) > 0 {
-		opening := flvHeader(r.hasSound)
-		for _, setup := range r.setup {
-			setup.time = t.time
-			opening = append(opening, setup.bytes()...)
-		}
-		for _, s := range r.waiting {
-			s.HasSound = r.hasSound
-			if s.offer(opening) {
-				r.streams = append(r.streams, s)
-			}
-			close(s.begun)
-		}
-		r.waiting = nil
+	case hasPicture && t.key, !hasPicture && t.kind == tagAudio:
+		r.begin(t.time, hasPicture)
 	}
 	data := t.bytes()
 	r.streams = slices.DeleteFunc(r.streams, func(s *Stream) bool { return !s.offer(data) })
+}
+
+// begin starts the streams that wait and have a use for what is published. It needs r.mu.
+func (r *relay) begin(now time.Duration, hasPicture bool) {
+	r.waiting = slices.DeleteFunc(r.waiting, func(s *Stream) bool {
+		if !hasPicture && !s.orSound {
+			return false
+		}
+		opening := flvHeader(hasPicture, r.hasSound)
+		for _, setup := range r.setup {
+			setup.time = now
+			opening = append(opening, setup.bytes()...)
+		}
+		s.HasPicture, s.HasSound = hasPicture, r.hasSound
+		if s.offer(opening) {
+			r.streams = append(r.streams, s)
+		}
+		close(s.begun)
+		return true
+	})
 }
 
 // endStreams needs r.mu.

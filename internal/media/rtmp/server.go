@@ -113,8 +113,10 @@ func (s *Server) Dismiss() {
 	}
 }
 
-// Await returns the stream from its next key frame on.
-func (s *Server) Await(ctx context.Context) (*Stream, error) { return s.relay.await(ctx) }
+// Await returns the stream from its next key frame on. With orSound, one that has only sound will do.
+func (s *Server) Await(ctx context.Context, orSound bool) (*Stream, error) {
+	return s.relay.await(ctx, orSound)
+}
 
 func (s *Server) update(change func()) {
 	s.mu.Lock()
