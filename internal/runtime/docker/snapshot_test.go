@@ -47,6 +47,10 @@ func TestSnapshotsAndBackupsKeepAllButAnothersAndroidID(t *testing.T) {
 	if one, two := f.Sh(1, id), f.Sh(2, id); one != "0123456789abcdef\n" || two == one {
 		t.Errorf("the ids are %q and %q", one, two)
 	}
+	f.Run("backup", "restore", f.Done(f.BackUp(t.Context(), "1")).Output[1].Backup.Archive)
+	if f.Run("start", "3"); f.Sh(3, id) == f.Sh(1, id) {
+		t.Error("a twin from a backup has the original's id")
+	}
 
 	f.Run("stop", "all")
 	lab.OddTree(t, f.folder(1))
