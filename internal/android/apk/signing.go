@@ -231,7 +231,10 @@ func (s signingBlock) signers(scheme int, id uint32) (all []signer, err error) {
 	for rest := s.pairs; len(rest) > 0 && list == nil; {
 		length := int64(rest.u32(0))
 		if rest.u32(4) != 0 || length < 4 || length > int64(len(rest))-8 {
-			return nil, errSigningBlock
+			if len(rest) == len(s.pairs) {
+				return nil, errSigningBlock
+			}
+			break // Android too makes do with the schemes that come before
 		}
 		if rest.u32(8) == id {
 			if list, _ = rest[12 : 8+length].prefixed(); len(list) == 0 {

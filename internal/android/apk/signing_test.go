@@ -113,6 +113,30 @@ func TestAChangeAfterSigningShows(t *testing.T) {
 		t.Errorf("another signer's name: %v", err)
 	}
 
+	unchecked := bytes.Clone(forged)
+	unchecked[bytes.LastIndex(unchecked[:directory], []byte("\x00\x00\x00\x01\x02\x00\x00"))+4] = 3 // the last signature: ECDSA becomes DSA
+	if err := verify(unchecked); !errors.Is(err, apk.ErrAltered) {
+		t.Errorf("another signer's name, under an algorithm that is not checked: %v", err)
+	}
+
+	// The newest scheme has the key twice: in its certificate, and on its own. Either is then no point of the curve.
+	const point = "\x03\x42\x00\x04"
+	last := bytes.LastIndex(signed[:directory], []byte(point))
+	for _, at := range []int{last, bytes.LastIndex(signed[:last], []byte(point))} {
+		data := bytes.Clone(signed)
+		data[at+len(point)] ^= 1
+		if err := verify(data); err != nil && !errors.Is(err, apk.ErrAltered) {
+			t.Errorf("a key that cannot be read: %v", err)
+		}
+	}
+
+	// Tools that write a sales channel into the padding do not all keep its length right.
+	marked := bytes.Clone(signed)
+	marked[bytes.LastIndex(marked[:directory], []byte("werB"))-1] = 1
+	if _, err := read(marked); err != nil || verify(marked) != nil {
+		t.Errorf("damage after the signatures: %v, %v", err, verify(marked))
+	}
+
 	var rezipped bytes.Buffer
 	from, _ := zip.NewReader(bytes.NewReader(signed), int64(len(signed)))
 	to := zip.NewWriter(&rezipped)

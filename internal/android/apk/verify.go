@@ -1,6 +1,7 @@
 package apk
 
 import (
+	"archive/zip"
 	"bytes"
 	"crypto"
 	"crypto/ecdsa"
@@ -61,44 +62,54 @@ func Verify(r io.ReaderAt, size int64) error {
 	return nil
 }
 
-// verify checks the first signature of a known kind, and returns the digest that it vouches for.
+// verify checks the first signature of a known kind, and returns the digest that
+// it vouches for. The certificate's key decides whether there must be one: else
+// anyone could sign in another's name, with an algorithm that nobody checks.
 func (s signer) verify() (crypto.Hash, []byte, error) {
-	key, err := x509.ParsePKIXPublicKey(s.key)
+	key := parseKey(Certificate(s.certificate).parse().Signed.Key.FullBytes)
+	ecKey, _ := key.(*ecdsa.PublicKey)
+	rsaKey, _ := key.(*rsa.PublicKey)
+	if ecKey == nil && (rsaKey == nil || rsaKey.N.BitLen() < 1024 || rsaKey.N.BitLen() > 16384) {
+		return 0, nil, nil
+	}
+	if stated, ok := parseKey(s.key).(interface{ Equal(crypto.PublicKey) bool }); ok && !stated.Equal(key) {
+		return 0, nil, ErrAltered
+	}
 	for record := range s.signatures.items() {
 		id := record.u32(0)
 		algorithm, known := algorithms[id]
-		if !known || err != nil {
+		if !known {
 			continue
 		}
 		signature, _ := record.from(4).prefixed()
 		h := algorithm.hash.New()
 		h.Write(s.signed)
 		var good bool
-		switch key := key.(type) {
-		case *ecdsa.PublicKey:
-			good = ecdsa.VerifyASN1(key, h.Sum(nil), signature)
-		case *rsa.PublicKey:
-			if bits := key.N.BitLen(); bits < 1024 || bits > 16384 {
-				continue
-			} else if algorithm.pss {
-				good = rsa.VerifyPSS(key, algorithm.hash, h.Sum(nil), signature, nil) == nil
-			} else {
-				good = rsa.VerifyPKCS1v15(key, algorithm.hash, h.Sum(nil), signature) == nil
-			}
-		}
-		// Else anyone could sign in the name of another's certificate.
-		named, _ := x509.ParsePKIXPublicKey(Certificate(s.certificate).parse().Signed.Key.FullBytes)
-		if own, ok := named.(interface{ Equal(crypto.PublicKey) bool }); ok && !own.Equal(key) {
-			good = false
+		switch {
+		case ecKey != nil:
+			good = ecdsa.VerifyASN1(ecKey, h.Sum(nil), signature)
+		case algorithm.pss:
+			good = rsa.VerifyPSS(rsaKey, algorithm.hash, h.Sum(nil), signature, &rsa.PSSOptions{SaltLength: rsa.PSSSaltLengthEqualsHash}) == nil
+		default:
+			good = rsa.VerifyPKCS1v15(rsaKey, algorithm.hash, h.Sum(nil), signature) == nil
 		}
 		for digest := range s.digests.items() {
 			if sum, _ := digest.from(4).prefixed(); good && digest.u32(0) == id {
 				return algorithm.hash, sum, nil
 			}
 		}
-		return 0, nil, ErrAltered
+		break
 	}
-	return 0, nil, nil
+	return 0, nil, ErrAltered
+}
+
+// parseKey returns nil for a key that it cannot read, where package x509 may return a nil pointer.
+func parseKey(der []byte) crypto.PublicKey {
+	key, err := x509.ParsePKIXPublicKey(der)
+	if err != nil {
+		return nil
+	}
+	return key
 }
 
 // digest hashes all but the signing block as the schemes do: in chunks, and then their digests.
@@ -143,7 +154,9 @@ func checkStripped(r io.ReaderAt, size int64) error {
 		return nil
 	}
 	content, err := archive.File[i].Open()
-	if err != nil {
+	if errors.Is(err, zip.ErrAlgorithm) { // Android takes any unknown method for deflate
+		return nil
+	} else if err != nil {
 		return ErrAltered
 	}
 	defer content.Close()
