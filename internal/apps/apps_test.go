@@ -30,7 +30,8 @@ const (
 var (
 	first   = lab.APKOptions{Icon: true, PlayServices: true, Permissions: []string{camera, "android.permission.INTERNET", "android.permission.RECORD_AUDIO"}}
 	rebuild = lab.APKOptions{VersionName: "1.0 again"}
-	second  = lab.APKOptions{VersionCode: 2, VersionName: "2.0"}
+	// No Android lists these libraries, and none since 12 asks for them.
+	second = lab.APKOptions{VersionCode: 2, VersionName: "2.0", Libraries: []string{"com.google.android.maps", "android.net.ipsec.ike"}}
 )
 
 type farm struct {
@@ -162,14 +163,14 @@ func TestEnsureGoesByContent(t *testing.T) {
 func TestRefusalsAreExplainedBeforeTheTransfer(t *testing.T) {
 	f := start(t, 2, "android.default_version=15")
 	f.Faults(2, "no-root")
-	f.sideload("all", f.apk(second), client.SideloadOptions{})
+	f.has(f.sideload("all", f.apk(second), client.SideloadOptions{}).Detail, "installed "+pkg)
 	f.has(f.sideload("1", f.apk(first), client.SideloadOptions{}).Detail, "(2, and this is 1); allow that with --downgrade")
-	f.has(f.sideload("2", f.apk(first), client.SideloadOptions{Downgrade: true}).Detail, "downgrades only debuggable apps")
+	f.has(f.sideload("2", f.apk(first), client.SideloadOptions{Downgrade: true}).Detail, "does not let it be downgraded; uninstall it first")
 	for want, o := range map[string]lab.APKOptions{
 		"is for arm64-v8a, armeabi-v7a, and this Android runs x86_64": {Unsigned: true, ABIs: []string{"arm64-v8a", "armeabi-v7a"}},
 		"needs API 99 or newer, and this is Android":                  {Unsigned: true, MinSDK: 99},
 		"targets API 22":                          {Unsigned: true, MinSDK: 21, TargetSDK: 22},
-		"no Play services":                        {Unsigned: true, Libraries: []string{"javax.obex", "x.y?", "com.google.android.maps"}},
+		"no Play services":                        {VersionCode: 2, Libraries: []string{"javax.obex", "x.y?", "com.google.android.wearable"}},
 		"not jarsigner":                           {SignFlags: []string{"--v2-signing-enabled", "false", "--v3-signing-enabled", "false"}},
 		"not signed; sign it with apksigner":      {Unsigned: true, VersionCode: 2},
 		`with another key than this one ("CN=new`: {VersionCode: 3, Key: "new"},

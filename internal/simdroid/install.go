@@ -26,6 +26,9 @@ var sharedLibraries = []string{
 	"com.android.future.usb.accessory", "com.android.location.provider", "com.android.media.remotedisplay", "javax.obex", "org.apache.http.legacy",
 }
 
+// waivedLibraries are struck from a manifest since Android 12.
+var waivedLibraries = []string{"android.net.ipsec.ike", "com.google.android.maps"}
+
 func splitFile(split string) string {
 	if split == "" {
 		return "base.apk"
@@ -160,7 +163,9 @@ func (s *system) checkNeeds(session *installSession, parts []staged) error {
 		abis = append(abis, part.ABIs...)
 	}
 	leastTarget := since(s, 35, 24, since(s, 34, 23, 0))
-	lacking := slices.DeleteFunc(slices.Clone(base.Libraries), func(name string) bool { return slices.Contains(sharedLibraries, name) })
+	lacking := slices.DeleteFunc(slices.Clone(base.Libraries), func(name string) bool {
+		return slices.Contains(sharedLibraries, name) || s.sdk >= 31 && slices.Contains(waivedLibraries, name)
+	})
 	switch {
 	case base.TargetSDK < leastTarget && !session.lowTarget && !base.TestOnly:
 		return fmt.Errorf("INSTALL_FAILED_DEPRECATED_SDK_VERSION: App package must target at least SDK version %d, but found %d", leastTarget, base.TargetSDK)

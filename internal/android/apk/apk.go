@@ -116,10 +116,8 @@ func (m *manifest) readNames() error {
 		}
 		names[f.Name] = true
 		fmt.Fprintln(fingerprint, f.Name, f.CRC32)
-		if parts := strings.Split(f.Name, "/"); len(parts) == 3 && parts[0] == "lib" && isABI(parts[1]) && strings.HasSuffix(parts[2], ".so") {
-			if !slices.Contains(m.ABIs, parts[1]) && len(m.ABIs) < maxABIs {
-				m.ABIs = append(m.ABIs, strings.Clone(parts[1]))
-			}
+		if abi := nativeFor(f.Name); abi != "" && !slices.Contains(m.ABIs, abi) && len(m.ABIs) < maxABIs {
+			m.ABIs = append(m.ABIs, strings.Clone(abi))
 		}
 	}
 	slices.Sort(m.ABIs)
@@ -131,6 +129,15 @@ func (m *manifest) readNames() error {
 		m.Icon = m.icons[i]
 	}
 	return nil
+}
+
+// nativeFor returns the ABI of lib/ABI/lib*.so, which is what every Android takes for native code.
+func nativeFor(name string) string {
+	parts := strings.Split(name, "/")
+	if len(parts) == 3 && parts[0] == "lib" && isABI(parts[1]) && strings.HasPrefix(parts[2], "lib") && strings.HasSuffix(parts[2], ".so") {
+		return parts[1]
+	}
+	return ""
 }
 
 func isABI(name string) bool {

@@ -25,7 +25,7 @@ var ErrCompressed = errors.New("the bundle's files are compressed")
 
 // App describes an app's file. It holds nothing open, and is safe for concurrent use.
 type App struct {
-	// Info is the base's, with the ABIs and libraries of the splits added.
+	// Info is the base's, with the ABIs of the splits added.
 	apk.Info
 	Format api.AppFormat
 	// Parts holds the APKs, a base first, and then the OBB files.
@@ -45,6 +45,8 @@ type Part struct {
 	Name string
 	Kind Kind
 	Size int64
+	// Libraries are those of the system without which it does not install.
+	Libraries []string
 
 	member string // its name in the bundle; "" if it is the whole file
 	offset int64
@@ -179,21 +181,20 @@ func (a *App) Check(ctx context.Context, file io.ReaderAt) error {
 	return nil
 }
 
-func (p *Part) check(file io.ReaderAt) error {
-	verified := make(chan error, 1)
+// check parses on the caller's goroutine, where a panic would end one request and not the daemon.
+func (p *Part) check(file io.ReaderAt) (err error) {
+	sum, crc, read := sha256.New(), crc32.NewIEEE(), make(chan error, 1)
 	go func() {
-		if p.Kind == OBB {
-			verified <- nil
-			return
+		n, err := io.Copy(io.MultiWriter(sum, crc), p.Content(file))
+		if err == nil && (n != p.Size || p.member != "" && crc.Sum32() != p.crc) {
+			err = errors.New("it is damaged, as its checksum shows")
 		}
-		verified <- apk.Verify(p.Content(file), p.Size)
+		read <- err
 	}()
-	sum, crc := sha256.New(), crc32.NewIEEE()
-	n, err := io.Copy(io.MultiWriter(sum, crc), p.Content(file))
-	if err == nil && (n != p.Size || p.member != "" && crc.Sum32() != p.crc) {
-		err = errors.New("it is damaged, as its checksum shows")
+	if p.Kind != OBB {
+		err = apk.Verify(p.Content(file), p.Size)
 	}
-	if err = cmp.Or(err, <-verified); err == nil {
+	if err = cmp.Or(<-read, err); err == nil {
 		p.sum.Store(new(hex.EncodeToString(sum.Sum(nil))))
 	}
 	return err

@@ -229,6 +229,15 @@ func TestRefusals(t *testing.T) {
 	for _, good := range []string{with(many[2:]...), expansion("Android/obb/com.example.app/main.obb"), with("__MACOSX/._base.apk", "x", "./de.apk", de), with("toc.pb", "\xff")} {
 		mustLoad(t, good)
 	}
+	if obbs := mustLoad(t, with(`Android\obb\com.example.app\main.obb`, "data")).OBBs(); obbs[0].Name != "main.obb" {
+		t.Errorf("zipped on Windows: %q", obbs[0].Name)
+	}
+	files, _ := zip.NewReader(strings.NewReader(base), int64(len(base)))
+	manifest, _ := fs.ReadFile(files, "AndroidManifest.xml")
+	odd := lab.Zip(t, zip.Store, "AndroidManifest.xml", string(manifest), "META-INF/A.SF", "", "META-INF/A.RSA", "\x30\x80", "lib/armeabi/data.so", "")
+	if app := mustLoad(t, lab.Zip(t, zip.Store, "base.apk", odd)); !app.Signed || app.ABIs != nil {
+		t.Errorf("with a signer that cannot be read, and a file that is no library: %+v", app)
+	}
 	for _, c := range [][2]string{
 		{"the file is empty", ""},
 		{"not a zip", "<html>Not found</html>"},

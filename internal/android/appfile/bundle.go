@@ -180,8 +180,7 @@ func (b *bundle) read(file io.ReaderAt) (*App, error) {
 		}
 	}
 	slices.Sort(r.abis)
-	slices.Sort(r.libraries)
-	app.ABIs, app.Libraries, app.Label = slices.Compact(r.abis), slices.Compact(r.libraries), cmp.Or(app.Label, b.label)
+	app.ABIs, app.Label = slices.Compact(r.abis), cmp.Or(app.Label, b.label)
 	if app.icon.name == "" && b.members[iconFile] != nil {
 		app.icon.name = iconFile
 	}
@@ -191,12 +190,12 @@ func (b *bundle) read(file io.ReaderAt) (*App, error) {
 // reading is an App in the making.
 type reading struct {
 	*bundle
-	file            io.ReaderAt
-	app             *App
-	parts           map[string]*Part // by member
-	first           *apk.Info
-	abis, libraries []string
-	unpacked        int64
+	file     io.ReaderAt
+	app      *App
+	parts    map[string]*Part // by member
+	first    *apk.Info
+	abis     []string
+	unpacked int64
 }
 
 func (r *reading) addSet(s set) error {
@@ -253,7 +252,7 @@ func (r *reading) part(member string) (*Part, error) {
 	}
 	p := newPart(info)
 	r.parts[member], r.app.Parts = p, append(r.app.Parts, p)
-	r.abis, r.libraries = append(r.abis, p.abis...), append(r.libraries, info.Libraries...)
+	r.abis = append(r.abis, p.abis...)
 	if p.Kind == Base && (r.app.Package == "" || info.MinSDK < r.app.MinSDK) {
 		if r.app.Info = *info; info.Icon != "" {
 			r.app.icon = icon{p, info.Icon}
@@ -263,20 +262,25 @@ func (r *reading) part(member string) (*Part, error) {
 }
 
 // sameKey allows for a rotation, which bundletool applies to the newer variants only.
+// A key that could not be read is left to Android.
 func sameKey(a, b *apk.Info) bool {
-	return !a.Signed && !b.Signed || slices.ContainsFunc(a.Signing.Keys(), func(key apk.Certificate) bool {
+	if a.Signing.Signers == nil || b.Signing.Signers == nil {
+		return a.Signed == b.Signed
+	}
+	return slices.ContainsFunc(a.Signing.Keys(), func(key apk.Certificate) bool {
 		return slices.ContainsFunc(b.Signing.Keys(), func(other apk.Certificate) bool { return bytes.Equal(key, other) })
 	})
 }
 
 // addOBB takes nothing of a path but the file's name: the folder is always the app's own.
 func (r *reading) addOBB(e expansion) error {
-	place, own := cmp.Or(e.Path, e.File), "Android/obb/"+r.app.Package+"/"
+	// Some zip tools of Windows write their own separator.
+	place, own := strings.ReplaceAll(cmp.Or(e.Path, e.File), `\`, "/"), "Android/obb/"+r.app.Package+"/"
 	folder, name := path.Split(place)
 	switch {
 	case folder != own && (e.Path != "" || strings.HasPrefix(folder, "Android/")):
 		return invalid("it wants %.100q outside the app's own folder, %s", place, own)
-	case name == "" || name[0] == '.' || len(name) > 255 || strings.ContainsFunc(name, func(c rune) bool { return !unicode.IsPrint(c) || c == '\\' }):
+	case name == "" || name[0] == '.' || len(name) > 255 || strings.ContainsFunc(name, func(c rune) bool { return !unicode.IsPrint(c) }):
 		return invalid("%.100q is no name for an OBB file", name)
 	case slices.ContainsFunc(r.app.Parts, func(p *Part) bool { return p.Kind == OBB && (strings.EqualFold(p.Name, name) || p.member == e.File) }):
 		return invalid("it holds the OBB file %.100q twice", name)

@@ -47,7 +47,7 @@ func isName(s string) bool { return len(s) <= 223 && namePattern.MatchString(s) 
 
 // newPart sorts an APK by the name that its manifest gives it: [FEATURE.]config.WHAT.
 func newPart(info *apk.Info) *Part {
-	p := &Part{Name: cmp.Or(info.Split, "base"), Kind: Other, abis: info.ABIs, minSDK: info.MinSDK, fingerprint: info.Fingerprint}
+	p := &Part{Name: cmp.Or(info.Split, "base"), Kind: Other, Libraries: info.Libraries, abis: info.ABIs, minSDK: info.MinSDK, fingerprint: info.Fingerprint}
 	feature, what, isConfig := strings.Cut("."+info.Split, ".config.")
 	p.module = cmp.Or(info.ConfigFor, strings.TrimPrefix(feature, "."))
 	if p.module == "base" {

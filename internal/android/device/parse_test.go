@@ -271,7 +271,7 @@ func BenchmarkParseLog(b *testing.B) {
 }
 
 func TestParseInstalled(t *testing.T) {
-	equal(t, "Android 15", parseInstalled(capture(t, "dumpsys-package--api35--1"), "dev.probe"), &Installed{VersionCode: 1, Debuggable: true, Keys: []uint32{0x9ad7e673}})
+	equal(t, "Android 15", parseInstalled(capture(t, "dumpsys-package--api35--1"), "dev.probe"), &Installed{VersionCode: 1, Keys: []uint32{0x9ad7e673}})
 	equal(t, "an updated system app, with keys in the old form",
 		parseInstalled(capture(t, "dumpsys-package--gms--1"), "com.google.android.gms"), &Installed{VersionCode: 11062448, System: true})
 	equal(t, "none", parseInstalled(capture(t, "dumpsys-package--not-installed--1"), "com.example.not.installed"), &Installed{})

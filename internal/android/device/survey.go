@@ -20,15 +20,12 @@ type Site struct {
 	// Libraries are those that the system shares with apps.
 	Libraries    []string
 	PlayServices bool
-	// Debuggable is set on a build of Android that lets any app be downgraded.
-	Debuggable bool
 }
 
 // Installed is an app on a device.
 type Installed struct {
 	Paths       []string
 	VersionCode int64
-	Debuggable  bool
 	System      bool
 	// Keys holds Java's hash of each certificate that it is or was signed with.
 	Keys []uint32
@@ -40,28 +37,28 @@ func (d *Device) Survey(ctx context.Context, pkg string) (Site, error) {
 		return Site{}, err
 	}
 	said, _, err := d.sections(ctx, "look at the Android before the install",
-		storageLine, displayLine, "getprop ro.debuggable",
+		storageLine, displayLine,
 		"settings get system system_locales; getprop persist.sys.locale | grep . || getprop ro.product.locale",
 		"pm list libraries", "pm path com.google.android.gms", "pm path "+pkg,
 		"dumpsys package "+pkg) // last, since it holds text of the app's own
 	if err != nil {
 		return Site{}, err
 	}
-	site := Site{Free: -1, Debuggable: strings.TrimSpace(said[2]) == "1", PlayServices: parsePaths(said[5]) != nil}
+	site := Site{Free: -1, PlayServices: parsePaths(said[4]) != nil}
 	if storage, ok := parseStorage(said[0]); ok {
 		site.Free = storage.Free
 	}
 	if display, ok := parseDisplay(said[1]); ok {
 		site.DPI = display.DPI
 	}
-	site.Locales = slices.DeleteFunc(strings.Fields(strings.ReplaceAll(said[3], ",", " ")), func(tag string) bool { return tag == "null" })
-	for line := range strings.Lines(said[4]) {
+	site.Locales = slices.DeleteFunc(strings.Fields(strings.ReplaceAll(said[2], ",", " ")), func(tag string) bool { return tag == "null" })
+	for line := range strings.Lines(said[3]) {
 		if name, ok := field(line, "library:"); ok {
 			site.Libraries = append(site.Libraries, name)
 		}
 	}
-	if paths := parsePaths(said[6]); paths != nil {
-		site.App = parseInstalled(said[7], pkg)
+	if paths := parsePaths(said[5]); paths != nil {
+		site.App = parseInstalled(said[6], pkg)
 		site.App.Paths = paths
 	}
 	site.Probe, err = d.known(ctx)
@@ -75,7 +72,7 @@ func parseInstalled(dump, pkg string) *Installed {
 	entry, _, _ = strings.Cut(entry, "  Package [")
 	version, _ := field(entry, "versionCode=")
 	flags, _ := field(entry, "flags=")
-	app := &Installed{Debuggable: strings.Contains(flags, " DEBUGGABLE "), System: strings.Contains(flags, " SYSTEM ")}
+	app := &Installed{System: strings.Contains(flags, " SYSTEM ")}
 	version, _, _ = strings.Cut(version, " ")
 	app.VersionCode, _ = strconv.ParseInt(version, 10, 64)
 

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,21 +58,33 @@ func runs(app *appfile.App, site device.Site, abiFits bool) error {
 	case !abiFits && len(site.ABIs) > 0:
 		return refusal("FAILED_NO_MATCHING_ABIS", "its native code is for %s, and this Android runs %s; get a build for %s, or use an Android with such a processor or a translation layer",
 			strings.Join(app.ABIs, ", "), strings.Join(site.ABIs, ", "), site.ABIs[0])
-	}
-	for _, library := range app.Libraries {
-		if len(site.Libraries) == 0 || slices.Contains(site.Libraries, library) {
-			continue
-		}
-		fix := "use an Android that has it"
-		if strings.HasPrefix(library, "com.google.") && !site.PlayServices {
-			fix = "it is one of Google's, and this Android has no Play services; use an image that has them"
-		}
-		return refusal("FAILED_MISSING_SHARED_LIBRARY", "it requires the system library %.100q, which this Android lacks; %s", library, fix)
-	}
-	if !app.Signed {
+	case !app.Signed:
 		return refusal("PARSE_FAILED_NO_CERTIFICATES", "it is not signed; sign it with apksigner")
 	}
 	return nil
+}
+
+// links checks that the Android has the libraries that the chosen APKs require.
+func links(apks []*appfile.Part, site device.Site) error {
+	for _, p := range apks {
+		for _, library := range p.Libraries {
+			if len(site.Libraries) == 0 || slices.Contains(site.Libraries, library) || mayBeWaived(library) {
+				continue
+			}
+			fix := "use an Android that has it"
+			if strings.HasPrefix(library, "com.google.") && !site.PlayServices {
+				fix = "it is one of Google's, and this Android has no Play services; use an image that has them"
+			}
+			return refusal("FAILED_MISSING_SHARED_LIBRARY", "it requires the system library %.100q, which this Android lacks; %s", library, fix)
+		}
+	}
+	return nil
+}
+
+// mayBeWaived reports whether some Android strikes a library from an app's
+// manifest, as retired or as part of the system itself (PackageBackwardCompatibility).
+func mayBeWaived(library string) bool {
+	return strings.HasPrefix(library, "android.") || slices.Contains([]string{"com.google.android.maps", "org.apache.http.legacy", "wear-sdk"}, library)
 }
 
 // replaces checks that the app may take the installed version's place.
@@ -80,21 +93,32 @@ func replaces(app *appfile.App, site device.Site, downgrade bool) error {
 	if old == nil {
 		return nil
 	}
-	way := "uninstall it first, which deletes its data"
-	if old.System {
-		way = "use another Android, since the app came with this one"
-	}
 	known := func(key apk.Certificate) bool { return slices.Contains(old.Keys, key.HashCode()) }
-	switch older := app.VersionCode < old.VersionCode; {
+	switch {
 	case len(old.Keys) > 0 && len(keys) > 0 && !slices.ContainsFunc(keys, known):
 		return refusal("FAILED_UPDATE_INCOMPATIBLE", "the installed version is signed with another key than this one (%.100q, %.16s); sign it with that key, or %s",
-			keys[0].Subject(), keys[0].SHA256(), way)
-	case older && !old.Debuggable && !site.Debuggable:
-		return refusal("FAILED_VERSION_DOWNGRADE", "a newer version is installed (%d, and this is %d), and this Android downgrades only debuggable apps; %s", old.VersionCode, app.VersionCode, way)
-	case older && !downgrade:
+			keys[0].Subject(), keys[0].SHA256(), wayAround(old))
+	case app.VersionCode < old.VersionCode && !downgrade:
 		return refusal("FAILED_VERSION_DOWNGRADE", "a newer version is installed (%d, and this is %d); allow that with --downgrade", old.VersionCode, app.VersionCode)
 	}
 	return nil
+}
+
+// whyNoDowngrade words Android's refusal of a downgrade that was asked for, and
+// returns any other error as it is. It cannot be foretold: phones let root
+// downgrade any app, and some builds let the shell.
+func whyNoDowngrade(err error, app *appfile.App, old *device.Installed) error {
+	if e, ok := errors.AsType[*api.Error](err); !ok || old == nil || e.Detail["install_code"] != "INSTALL_FAILED_VERSION_DOWNGRADE" {
+		return err
+	}
+	return refusal("FAILED_VERSION_DOWNGRADE", "a newer version is installed (%d, and this is %d), and this Android does not let it be downgraded; %s", old.VersionCode, app.VersionCode, wayAround(old))
+}
+
+func wayAround(old *device.Installed) string {
+	if old.System {
+		return "use another Android, since the app came with this one"
+	}
+	return "uninstall it first, which deletes its data"
 }
 
 func hasRoom(site device.Site, need int64) error {

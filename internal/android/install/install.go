@@ -99,7 +99,7 @@ func (j *job) plan(ctx context.Context) error {
 	if j.When >= Different && fits && j.current(ctx) {
 		j.apks = nil
 	} else if !j.app.Opaque {
-		if err := cmp.Or(runs(j.app, j.site, fits), replaces(j.app, j.site, j.Downgrade)); err != nil {
+		if err := cmp.Or(runs(j.app, j.site, fits), links(j.apks, j.site), replaces(j.app, j.site, j.Downgrade)); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (j *job) send(ctx context.Context) error {
 			splits[i] = device.Split{Content: counted{p.Content(j.file), j}, Size: p.Size}
 		}
 		if err := j.d.InstallSplits(ctx, splits, j.InstallOptions); err != nil {
-			return err
+			return whyNoDowngrade(err, j.app, j.site.App)
 		}
 	}
 	if len(j.obbs) > 0 {
