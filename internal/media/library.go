@@ -60,7 +60,8 @@ func openLibrary(dir string) *library {
 	return &library{dir: dir, probes: make(chan struct{}, maxProbes), probed: map[string]probed{}}
 }
 
-var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_ .,+@()-]*$`)
+// U+202F is the space before AM or PM in the name of a screenshot of macOS.
+var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_ \x{202F}.,+@()-]*$`)
 
 func checkName(name string) error {
 	if !plainName.MatchString(name) || len(name) > 200 || !filepath.IsLocal(name) {

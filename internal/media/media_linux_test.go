@@ -102,14 +102,14 @@ func TestAndroidsShareAFeedThatOutlastsRestarts(t *testing.T) {
 	f, ctx := prepare(t), t.Context()
 	f.Spawn()
 	f.Boot(3)
-	if got := f.add("a film (1).mp4", film); got.Kind != api.MediaVideo || !got.HasSound || got.Width != 32 {
+	if got := f.add("a film (1\u202fAM).mp4", film); got.Kind != api.MediaVideo || !got.HasSound || got.Width != 32 {
 		t.Errorf("%+v", got)
 	}
 	f.add("code.png", picture)
-	if got := f.play("1", "a film (1).mp4", "").Results[1].Detail; !strings.Contains(got, "no app sees it: a simulated Android") {
+	if got := f.play("1", "a film (1\u202fAM).mp4", "").Results[1].Detail; !strings.Contains(got, "no app sees it: a simulated Android") {
 		t.Errorf("it claims: %s", got)
 	}
-	f.play("2,3", "a film (1).mp4", "source")
+	f.play("2,3", "a film (1\u202fAM).mp4", "source")
 	f.play("3", "code.png", "")
 	f.sees(2, "green green")
 	f.sees(3, "blue red")
@@ -117,7 +117,7 @@ func TestAndroidsShareAFeedThatOutlastsRestarts(t *testing.T) {
 		t.Errorf("%+v", feeds)
 	}
 	dt.Eventually(t, "one ffmpeg runs", func() bool { return len(f.encoders()) == 1 })
-	f.ok(f.PlayCamera(ctx, api.PlayRequest{InputTarget: on("3"), Source: "code.png", Sound: "a film (1).mp4", Mirror: new(false)}))
+	f.ok(f.PlayCamera(ctx, api.PlayRequest{InputTarget: on("3"), Source: "code.png", Sound: "a film (1\u202fAM).mp4", Mirror: new(false)}))
 	f.sees(3, "red blue")
 
 	f.ok(f.Mic(ctx, api.MicRequest{InputTarget: on("3"), Mode: api.MicSolo}))
@@ -134,7 +134,7 @@ func TestAndroidsShareAFeedThatOutlastsRestarts(t *testing.T) {
 	dt.Eventually(t, "ffmpeg has died with the daemon", func() bool { return len(f.encoders()) == 0 })
 	f.Serve()
 	f.sees(3, "red blue")
-	if got := f.status().Cameras; got[0].Muted || !got[1].Muted || got[1].Source != "a film (1).mp4" {
+	if got := f.status().Cameras; got[0].Muted || !got[1].Muted || got[1].Source != "a film (1\u202fAM).mp4" {
 		t.Errorf("%+v", got)
 	}
 
