@@ -2,13 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/client"
 	"github.com/superfarm/superfarm/internal/cli/term"
 )
 
@@ -163,32 +162,12 @@ func (a *app) explainCameras(status api.CameraStatus) {
 }
 
 func (a *app) cameraPreviewCommand() *cobra.Command {
-	var output string
-	cmd := &cobra.Command{
+	return a.pictureCommand("camera", "JPEG", ".jpg", (*client.Client).CameraPreview, &cobra.Command{
 		Use:     "preview ID",
 		Short:   "Save the picture that an Android's camera is being fed",
 		Long:    "This needs no video device, and does not show that an app sees the picture.",
 		Example: `sf camera preview 1 -o fed.jpg`,
-		PreRunE: func(*cobra.Command, []string) error {
-			if output == stdio && a.Out.Terminal {
-				return usagef("a JPEG cannot be shown on a terminal; redirect it, or name a file with -o")
-			}
-			return a.checkOutput(output)
-		},
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			id := atoi(args[0])
-			jpeg, err := a.farm.CameraPreview(ctx, id)
-			if err != nil {
-				return err
-			}
-			return a.download(output, fmt.Sprintf("camera-%d.jpg", id), func(w io.Writer) (int64, error) {
-				n, err := w.Write(jpeg)
-				return int64(n), err
-			})
-		}),
-	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` or folder to write, or - for stdout (default camera-ID.jpg)")
-	return cmd
+	})
 }
 
 func (a *app) cameraKeyCommand() *cobra.Command {

@@ -171,30 +171,34 @@ func abilities(e api.Element) []string {
 }
 
 func (a *app) screenshotCommand() *cobra.Command {
-	var output string
-	cmd := &cobra.Command{
+	return a.pictureCommand("android", "PNG", ".png", (*client.Client).Screenshot, &cobra.Command{
 		Use:   "screenshot ID",
 		Short: "Save a picture of an Android's screen",
 		Example: `sf screenshot 1
 sf screenshot 1 -o login.png`,
-		PreRunE: func(*cobra.Command, []string) error {
-			if output == stdio && a.Out.Terminal {
-				return usagef("a PNG cannot be shown on a terminal; redirect it, or name a file with -o")
-			}
-			return a.checkOutput(output)
-		},
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			id := atoi(args[0])
-			png, err := a.farm.Screenshot(ctx, id)
-			if err != nil {
-				return err
-			}
-			return a.download(output, fmt.Sprintf("android-%d.png", id), func(w io.Writer) (int64, error) {
-				n, err := w.Write(png)
-				return int64(n), err
-			})
-		}),
+	})
+}
+
+// pictureCommand makes cmd save a picture of the Android that it is given, by default as PREFIX-ID.EXT.
+func (a *app) pictureCommand(prefix, format, ext string, take func(*client.Client, context.Context, int) ([]byte, error), cmd *cobra.Command) *cobra.Command {
+	var output string
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if output == stdio && a.Out.Terminal {
+			return usagef("a %s cannot be shown on a terminal; redirect it, or name a file with -o", format)
+		}
+		return a.checkOutput(output)
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` or folder to write, or - for stdout (default android-ID.png)")
+	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
+		id := atoi(args[0])
+		picture, err := take(a.farm, ctx, id)
+		if err != nil {
+			return err
+		}
+		return a.download(output, fmt.Sprintf("%s-%d%s", prefix, id, ext), func(w io.Writer) (int64, error) {
+			n, err := w.Write(picture)
+			return int64(n), err
+		})
+	})
+	cmd.Flags().StringVarP(&output, "output", "o", "", fmt.Sprintf("the `FILE` or folder to write, or - for stdout (default %s-ID%s)", prefix, ext))
 	return cmd
 }
