@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
 	"github.com/superfarm/superfarm/internal/android/apk"
 )
@@ -73,6 +74,30 @@ func groupAppFiles(paths []string) (groups [][]string) {
 		}
 	}
 	return groups
+}
+
+// checkStrays refuses all the files if one may be a part of an app that it could
+// not join. Else that app would go on without it, and replace a whole one.
+func (a *app) checkStrays(ctx context.Context, groups [][]string) error {
+	if len(groups) == 1 {
+		return nil
+	}
+	for _, group := range groups {
+		path := group[0]
+		var err error
+		switch info, extension := peekAPK(path), strings.ToLower(filepath.Ext(path)); {
+		case info != nil && info.Split != "":
+			err = api.Errorf(api.CodeValidation, "%s is a split of %.100s %d, whose base is not among the files", path, info.Package, info.VersionCode)
+		case info == nil && extension == ".obb":
+			err = api.Errorf(api.CodeValidation, "%s belongs to none of the APKs; its name must be like main.1.PACKAGE.obb", path)
+		case info == nil && extension == ".apk":
+			err = a.checkApp(ctx, path)
+		}
+		if err != nil {
+			return fmt.Errorf("%w; nothing was sent", err)
+		}
+	}
+	return nil
 }
 
 // openApp opens one file, or several as a zip that is made while it is sent.

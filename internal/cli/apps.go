@@ -123,7 +123,9 @@ func (a *app) install(options *client.SideloadOptions) func(*cobra.Command, []st
 			return in, err
 		}
 		groups := groupAppFiles(args[1:])
-		if len(groups) > 1 {
+		if err := a.checkStrays(ctx, groups); err != nil {
+			return in, err
+		} else if len(groups) > 1 {
 			return in, usagef("%q and %q are not parts of one app; install one app at a time, and join a selector's parts with commas", groups[0][0], groups[1][0])
 		}
 		file, err := a.openApp(ctx, groups[0])

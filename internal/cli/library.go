@@ -77,9 +77,13 @@ type addedApps struct {
 
 // addApps goes on after a file that is refused, as cp does.
 func (a *app) addApps(ctx context.Context, paths []string) error {
+	groups := groupAppFiles(paths)
+	if err := a.checkStrays(ctx, groups); err != nil {
+		return err
+	}
 	var answer addedApps
 	var failures []error
-	for _, files := range groupAppFiles(paths) {
+	for _, files := range groups {
 		added, err := a.addApp(ctx, files)
 		if err != nil {
 			if failures = append(failures, err); ctx.Err() != nil {
@@ -159,6 +163,9 @@ func (a *app) showMatrix(matrix api.AppMatrix) {
 			version, state := describeCell(alike.key)
 			lines = append(lines, []any{app.Package, library, version, state, idList(alike.ids)})
 		}
+	}
+	if a.quiet { // which prints only the packages
+		lines = slices.CompactFunc(lines, func(x, y []any) bool { return x[0] == y[0] })
 	}
 	listing(a, lines, "No apps.", []string{"PACKAGE", "LIBRARY", "INSTALLED", "STATE", "ANDROIDS"}, slices.Clone)
 	for _, android := range matrix.Androids {

@@ -14,6 +14,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/superfarm/superfarm/api"
@@ -80,11 +81,13 @@ func (a *App) ID() string { return a.Package + "-" + strconv.FormatInt(a.Version
 
 // Build returns a word that differs between two builds.
 func (a *App) Build() string {
-	sum := sha256.New()
+	var parts []string
 	for _, p := range a.Parts {
-		fmt.Fprintln(sum, p.Name, p.Size, p.crc, p.fingerprint)
+		parts = append(parts, fmt.Sprintln(p.Name, p.Size, p.crc, p.fingerprint))
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:8])
+	slices.Sort(parts) // their order in a zip makes no other build
+	sum := sha256.Sum256([]byte(strings.Join(parts, "")))
+	return hex.EncodeToString(sum[:8])
 }
 
 // Opaque returns an app that is handed to the package manager unread.

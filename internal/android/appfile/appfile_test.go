@@ -87,6 +87,9 @@ func TestChoose(t *testing.T) {
 			t.Errorf("%+v:\n got %s\nwant %s", target, got, want)
 		}
 	}
+	if stored := mustLoad(t, lab.Zip(t, zip.Store, files...)); stored.Build() != app.Build() {
+		t.Error("the same APKs, zipped another way, pass for another build")
+	}
 	if app.Format != api.FormatZip || app.Parts[0].Name != "base" || fmt.Sprint(app.ABIs) != "[arm64-v8a x86 x86_64]" {
 		t.Errorf("got %+v", app)
 	}
