@@ -2,6 +2,7 @@ package datadir
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -78,6 +79,10 @@ func TestForgedArchivesAreRefused(t *testing.T) {
 	lab.Check(t, errors.Join(w.Flush(), w.Close()))
 	var vast block
 	vast.putNumber(fieldSize, 1<<32)
+	scattered := &entry{name: "scattered", kind: kindFile, size: 1 << 30}
+	for i := range int64(10000) {
+		scattered.extents = append(scattered.extents, extent{i << 12, 1})
+	}
 
 	for what, c := range map[string]struct {
 		archive []byte
@@ -101,6 +106,7 @@ func TestForgedArchivesAreRefused(t *testing.T) {
 		"a device":               {forge(&tar.Header{Typeflag: tar.TypeBlock, Name: "sda", Devmajor: 8}), "device"},
 		"a bomb":                 {squeeze(forge(file("zeros", 2<<20)), Compression{Method: Zstd}), "more than"},
 		"a bomb after the end":   {squeeze(slices.Concat(good, make([]byte, 2<<20)), Compression{Method: Gzip}), "more than"},
+		"a byte in each block":   {append(must(header(scattered))(t), make([]byte, 24*blockSize)...), "far more of the disk"},
 		"a wide window":          {wide.Bytes(), "window"},
 		"a vast header":          {vast.seal(kindRecords), "names and attributes"},
 		"overlapping extents":    {sparse(extent{0, 10}, extent{5, 10}), "sparse"},
@@ -130,6 +136,15 @@ func TestForgedArchivesAreRefused(t *testing.T) {
 	must(Verify(t.Context(), bytes.NewReader(usual), Exact, 1<<20))(t)
 	if _, err := Verify(t.Context(), bytes.NewReader(usual), Plain, 1<<20); err == nil {
 		t.Error("a simulated Android got a link")
+	}
+}
+
+func TestFoldersThatCouldNotBeUnpackedAreNotPacked(t *testing.T) {
+	folder := &entry{name: "a", kind: kindFolder}
+	p := packer{out: bufio.NewWriter(io.Discard), deferred: maxDeferred - folder.deferred()}
+	lab.Check(t, p.add(folder, nil))
+	if err := p.add(folder, nil); api.CodeOf(err) != api.CodeRefused {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -90,6 +90,13 @@ func sized(call func([]byte) (int, error)) (string, error) {
 	return string(buffer[:n]), nil
 }
 
+// isTheHosts reports whether an attribute that could not be set is none of
+// Android's concern. A host with SELinux gives labels by its own policy, and Btrfs
+// notes its compression on each file, which no other file system takes.
+func isTheHosts(name string, err error) bool {
+	return (name == selinuxLabel || strings.HasPrefix(name, "btrfs.")) && !errors.Is(err, unix.ENOSPC)
+}
+
 // setAttributes goes in this order because a change of owner clears the
 // set-id bits and a file's capabilities.
 func setAttributes(path string, e *entry) error {
@@ -97,9 +104,7 @@ func setAttributes(path string, e *entry) error {
 		return err
 	}
 	for _, x := range e.extended {
-		// A host with SELinux gives labels by its own policy.
-		err := unix.Lsetxattr(path, x.name, []byte(x.value), 0)
-		if err != nil && (x.name != selinuxLabel || errors.Is(err, unix.ENOSPC)) {
+		if err := unix.Lsetxattr(path, x.name, []byte(x.value), 0); err != nil && !isTheHosts(x.name, err) {
 			return &fs.PathError{Op: "setting the attribute " + x.name + " of", Path: path, Err: err}
 		}
 	}

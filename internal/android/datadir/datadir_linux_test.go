@@ -156,3 +156,12 @@ func TestClearShaderCachesStaysInside(t *testing.T) {
 	lab.Check(t, os.RemoveAll(filepath.Join(dir, "data", "user_de")))
 	lab.Check(t, ClearShaderCaches(filepath.Join(dir, "data")))
 }
+
+func TestOnlyTheHostsAttributesMayBeLeftOut(t *testing.T) {
+	for name, unpacks := range map[string]bool{"btrfs.compression": true, "unknown.kind": false} {
+		archive := forge(&tar.Header{Name: "a", PAXRecords: map[string]string{xattrRecord + name: "zstd"}})
+		if _, err := Unpack(t.Context(), t.TempDir(), bytes.NewReader(archive), Exact, 1<<20); (err == nil) != unpacks {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

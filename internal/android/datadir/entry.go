@@ -11,6 +11,8 @@ const (
 	maxPath    = 3800    // with the folder's own path, under the kernel's 4096
 	maxRecords = 1 << 20 // bytes of one entry's extended header
 	maxExtents = 1 << 20 // of one sparse file
+	// maxDeferred bounds the memory for folders whose attributes are still to be set.
+	maxDeferred = 256 << 20
 )
 
 // The kinds of entry, as tar's type flags.
@@ -48,6 +50,18 @@ type extent struct{ offset, length int64 }
 func (e *entry) stored() (n int64) {
 	for _, x := range e.extents {
 		n += x.length
+	}
+	return n
+}
+
+// deferred is what an entry counts towards maxDeferred.
+func (e *entry) deferred() int {
+	if e.kind != kindFolder {
+		return 0
+	}
+	n := 200 + len(e.name)
+	for _, x := range e.extended {
+		n += 32 + len(x.name) + len(x.value)
 	}
 	return n
 }

@@ -35,9 +35,10 @@ func Pack(ctx context.Context, w io.Writer, dir string, fidelity Fidelity, c Com
 }
 
 type packer struct {
-	ctx   context.Context
-	out   *bufio.Writer
-	stats Stats
+	ctx      context.Context
+	out      *bufio.Writer
+	stats    Stats
+	deferred int
 }
 
 func (p *packer) write(data []byte) error {
@@ -49,6 +50,9 @@ func (p *packer) write(data []byte) error {
 func (p *packer) add(e *entry, content *os.File) error {
 	if p.stats.count(e); p.stats.Files > maxEntries {
 		return api.Errorf(api.CodeRefused, "its data has over %d files, which is the limit of an archive; remove some", maxEntries)
+	}
+	if p.deferred += e.deferred(); p.deferred > maxDeferred {
+		return api.Errorf(api.CodeRefused, "the names and attributes of its folders take over %d MB, which is the limit of an archive; remove some, such as %.200q", maxDeferred>>20, e.name)
 	}
 	head, err := header(e)
 	if err != nil {

@@ -18,8 +18,8 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
-// maxDeferred bounds the memory for folders whose attributes are still to be set.
-const maxDeferred = 256 << 20
+// spareSpots are for the folders that an archive made by hand does not list.
+const spareSpots = 4096
 
 // Unpack fills the folder dir, which must be empty, from an archive that Pack or
 // GNU tar wrote, and returns once that is on the disk. The archive may be
@@ -51,6 +51,7 @@ type unpacker struct {
 	buffer   []byte
 	kinds    map[nameKey]byte // of all that it has made
 	deferred int
+	extents  int
 	stats    Stats
 }
 
@@ -162,6 +163,10 @@ func (u *unpacker) add(e *entry) (err error) {
 		return err
 	}
 	u.kinds[keyOf(e.name)] = e.kind
+	// A name or an extent may take a whole block of the disk, and an honest archive spends one of its own on each.
+	if u.extents += len(e.extents); int64(len(u.kinds)+u.extents) > u.in.limit/blockSize+spareSpots {
+		return errors.New("it would take far more of the disk than its size says")
+	}
 	if u.tree == nil {
 		return u.content(e, nil)
 	}
@@ -194,13 +199,11 @@ func (u *unpacker) check(e *entry) (err error) {
 	switch e.kind {
 	case kindFile:
 	case kindFolder:
-		u.deferred += 200 + len(e.name) + len(e.link)
 		e.name, e.link = strings.Clone(e.name), "" // else they would keep the whole header in memory
 		for i, x := range e.extended {
-			u.deferred += 32 + len(x.name) + len(x.value)
 			e.extended[i] = xattr{strings.Clone(x.name), strings.Clone(x.value)}
 		}
-		if u.deferred > maxDeferred {
+		if u.deferred += e.deferred(); u.deferred > maxDeferred {
 			return fmt.Errorf("takes the names and attributes of its folders over %d MB", maxDeferred>>20)
 		}
 	case kindSymlink:
