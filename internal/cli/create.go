@@ -45,7 +45,7 @@ sf create --runtime sim`,
 			if dataFrom == "" && snapshot == "" {
 				return a.online(func(ctx context.Context, _ []string) error { return a.create(ctx, request) })(cmd, args)
 			}
-			return a.task(func(ctx context.Context, _ []string) (api.Task, error) {
+			return a.creating(func(ctx context.Context, _ []string) (api.Task, error) {
 				if snapshot != "" {
 					return a.farm.CreateFromSnapshot(ctx, snapshot, request)
 				}
@@ -98,6 +98,18 @@ func (a *app) create(ctx context.Context, request api.CreateRequest) error {
 	})
 }
 
+// creating is task for one that makes Androids. With --quiet it prints their ids, as a plain create does.
+func (a *app) creating(start func(ctx context.Context, args []string) (api.Task, error)) func(*cobra.Command, []string) error {
+	return a.taskShown(start, func(t api.Task) {
+		a.showResults(t)
+		for _, id := range t.Targets {
+			if a.quiet && t.Results[id].OK {
+				a.Out.Linef("%d", id)
+			}
+		}
+	})
+}
+
 func implyNetworkMode(network *api.NetworkSpec) error {
 	var mode string
 	for _, flag := range [][2]string{{api.NetVPN, network.VPNProfile}, {api.NetGateway, network.Gateway}, {api.NetProxy, network.Proxy}} {
@@ -123,7 +135,7 @@ func (a *app) cloneCommand() *cobra.Command {
 		Example: `sf clone 1
 sf stop 1
 sf clone 1 -n 10 --with-data --name signed-in`,
-		RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+		RunE: a.creating(func(ctx context.Context, args []string) (api.Task, error) {
 			if request.Count == 1 {
 				request.Count = 0 // which a daemon that has no count takes too
 			}

@@ -35,12 +35,16 @@ func begin[R, T any](ctx context.Context, start func(context.Context, R) (T, err
 
 // task adapts a command that starts a task and reports each Android's result.
 func (a *app) task(start func(ctx context.Context, args []string) (api.Task, error)) func(*cobra.Command, []string) error {
+	return a.taskShown(start, a.showResults)
+}
+
+func (a *app) taskShown(start func(ctx context.Context, args []string) (api.Task, error), show func(api.Task)) func(*cobra.Command, []string) error {
 	return a.online(func(ctx context.Context, args []string) error {
 		t, err := begin(ctx, start, args)
 		if err != nil {
 			return err
 		}
-		return a.finishTask(ctx, t, a.showResults)
+		return a.finishTask(ctx, t, show)
 	})
 }
 

@@ -49,7 +49,7 @@ func (f *Farm) Clone(ctx context.Context, caller *auth.Caller, id int, req api.C
 		return api.Task{}, err
 	}
 	return f.CreateFrom(ctx, caller, create, Filling{
-		Kind: "clone", Origin: info.Origin, Fill: copyOf(info.Origin, runtime.Source{Volume: info.Volume}, what),
+		Kind: "clone", Origin: info.Origin, Fill: copyOf(info.Origin, info.source(), what),
 		Cleanup: func() { unpin(); release() },
 	})
 }

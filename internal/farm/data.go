@@ -110,6 +110,13 @@ func (info DataInfo) check() error {
 	return api.Errorf(api.CodeNotFound, "Android %d %w, as it has never run; `sf start %[1]d` first", info.ID, ErrNoData)
 }
 
+func (info DataInfo) source() runtime.Source {
+	if info.Adopted {
+		return runtime.Source{Volume: runtime.Volume{Name: info.Volume}}
+	}
+	return runtime.Source{Volume: runtime.Volume{Name: info.Volume, Owner: info.UID}}
+}
+
 // Info describes the Android as it is now.
 func (d *Data) Info() DataInfo {
 	rec := d.a.record()
@@ -178,7 +185,7 @@ func (d *Data) read(ctx context.Context, do func(DataInfo) error) error {
 func (d *Data) Pack(ctx context.Context, w io.Writer, c datadir.Compression) (stats datadir.Stats, err error) {
 	err = d.read(ctx, func(info DataInfo) (err error) {
 		d.report("packing its data")
-		stats, err = d.store.Pack(ctx, info.Volume, w, c, d.report)
+		stats, err = d.store.Pack(ctx, info.source().Volume, w, c, d.report)
 		return err
 	})
 	return stats, err
@@ -220,15 +227,13 @@ func (d *Data) replace(ctx context.Context, origin Origin, from runtime.Source, 
 	rec := d.a.record()
 	next := rec.ownVolume()
 	d.report("copying the data")
-	if rec.filling { // it has no data to lose, and goes with its volume unless this works
-		if stats, err = d.store.Fill(ctx, next.Volume, from, d.report); err != nil {
-			return stats, err
-		}
-		return stats, d.swap(ctx, origin, next)
+	if !rec.filling {
+		next.Name = d.store.NameVolume(fmt.Sprintf("data-%d-%s", rec.id, newUID()[:8]))
 	}
-	next.Name = d.store.NameVolume(fmt.Sprintf("data-%d-%s", rec.id, newUID()[:8]))
 	err = d.a.farm.fillLoose(ctx, next, from, d.report, func(filled datadir.Stats) error {
-		stats = filled
+		if stats = filled; rec.filling { // it has no data to lose, and goes with its volume unless this works
+			return d.swap(ctx, origin, next)
+		}
 		return d.WhileStopped(ctx, func() error {
 			if lastChance != nil {
 				if err := lastChance(); err != nil {

@@ -115,8 +115,15 @@ func (f *Farm) Reinstate(ctx context.Context, caller *auth.Caller, d Definition)
 		}
 		rec.spec.AndroidVersion = rec.plan(f.opts.Config()).Version
 		rec.volume = fmt.Sprintf("sf-data-%d-%s", rec.id, strings.ToLower(rand.Text()[:6]))
+		if keeper, ok := f.runtimes[d.Runtime].(runtime.Keeper); ok && d.Volume != "" {
+			found, err := keeper.FindVolume(ctx, d.UID, d.Volume)
+			if err != nil {
+				return 0, err
+			}
+			d.Volume, d.Started = found, d.Started || found != d.Volume
+		}
 		taken := slices.ContainsFunc(others, func(other Definition) bool { return other.Volume == d.Volume || other.Spec.DataVolume == d.Volume })
-		if rec.id == d.ID && !taken && f.snapshotIn(d.Volume) == "" && volumePattern.require("", d.Volume) == nil {
+		if rec.id == d.ID && !taken && f.snapshotIn(d.Volume) == "" && !f.isLoose(d.Runtime, d.Volume) && volumePattern.require("", d.Volume) == nil {
 			rec.volume, rec.started = d.Volume, d.Started
 		}
 	}

@@ -193,6 +193,9 @@ func (a *android) remove(ctx context.Context, c change) error {
 	if err := a.takeDown(ctx, "deleted", true, c.KeepData); err != nil && !c.Force {
 		return api.Errorf(api.CodeNeedsForce, "cannot clean up after Android %d: %w; --force drops it all the same", a.id, err)
 	}
+	if rec := a.record(); rec.filling { // a part of a copy goes even if the runtime cannot be reached now
+		defer f.sweep(rec.volume)
+	}
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	if err := f.opts.Removing(ctx, a.id); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
-	"github.com/superfarm/superfarm/internal/runtime"
 )
 
 // Restorer puts one snapshot on chosen Androids, as often as asked. It keeps the
@@ -61,7 +60,7 @@ func (r *Restorer) Restore(ctx context.Context, id int, opts RestoreOptions, rep
 		return "", err
 	}
 	s, note := r.snapshot, ""
-	stats, err := d.replace(ctx, s.origin(), runtime.Source{Volume: s.Volume}, func() (err error) {
+	stats, err := d.replace(ctx, s.origin(), s.source(), func() (err error) {
 		if !opts.Again {
 			note, err = d.Safeguard(ctx, r.caller, api.BeforeRestore, opts.Force)
 		}
@@ -114,6 +113,6 @@ func (f *Farm) CreateFromSnapshot(ctx context.Context, caller *auth.Caller, name
 	}
 	return f.CreateFrom(ctx, caller, req, Filling{
 		Kind: api.TaskSnapshotCreate, Title: "create from snapshot " + name, Origin: s.origin(), Cleanup: r.Close,
-		Fill: copyOf(s.origin(), runtime.Source{Volume: s.Volume}, "made from "+name),
+		Fill: copyOf(s.origin(), s.source(), "made from "+name),
 	})
 }

@@ -78,7 +78,8 @@ func (a *android) delete(ctx context.Context, caller *auth.Caller, job *task.Job
 		return "", err
 	}
 	if err := a.order(ctx, c); err != nil {
-		if a.rewrite(ctx, func(r *record) { r.started = started }) == nil {
+		// One that is interrupted is the next daemon's to finish.
+		if !task.Interrupted(ctx) && a.rewrite(context.WithoutCancel(ctx), func(r *record) { r.started = started }) == nil {
 			a.update(func() {
 				if a.state == api.StateMissing {
 					a.state = a.restingState()

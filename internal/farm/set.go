@@ -123,6 +123,9 @@ func (f *Farm) check(rec *record) error {
 				return api.Errorf(api.CodeConflict, "data_volume: %s belongs to Android %d; `sf rm %d --keep-data` frees it", volume, a.id, a.id)
 			}
 		}
+		if f.isLoose(rec.runtime, volume) {
+			return api.Errorf(api.CodeConflict, "data_volume: the farm is still filling %s, or is about to remove it; adopt another", volume)
+		}
 	}
 	return rt.Check(rec.plan(f.opts.Config()))
 }

@@ -36,6 +36,8 @@ func (s snapshot) volume() volume {
 	return volume{s.Runtime, runtime.Volume{Name: s.Volume, Owner: s.uid}}
 }
 
+func (s snapshot) source() runtime.Source { return runtime.Source{Volume: s.volume().Volume} }
+
 func loadSnapshots(ctx context.Context, db *sql.DB) (map[string]snapshot, error) {
 	all := map[string]snapshot{}
 	err := store.Each(ctx, db, func(rows *sql.Rows) error {
@@ -170,7 +172,7 @@ func (f *Farm) save(ctx context.Context, caller *auth.Caller, d *Data, info Data
 	}}
 	s.Volume = d.store.NameVolume("snapshot-" + s.uid[:12])
 	d.report("copying the data")
-	err := f.fillLoose(ctx, s.volume(), runtime.Source{Volume: info.Volume}, d.report, func(stats datadir.Stats) error {
+	err := f.fillLoose(ctx, s.volume(), info.source(), d.report, func(stats datadir.Stats) error {
 		s.Bytes, s.Files, s.Reflinked = stats.Bytes, stats.Files, stats.Reflinked
 		return f.putSnapshot(ctx, name, &s, func() error { return f.roomFor(caller, name) })
 	})

@@ -118,6 +118,13 @@ func TestWhatASnapshotRefuses(t *testing.T) {
 	dt.Refused(f.RestoreSnapshot(ctx, "base", onto("3")))(t, api.CodeBusy, flow.ID)
 	f.Ended(f.CancelRun(ctx, flow.ID))
 
+	// The volume of one that was removed stays for a run, and goes with that.
+	f.Done(f.SaveSnapshot(ctx, save("1", "brief")))
+	flow = dt.Must(f.StartRun(ctx, api.RunRequest{Selector: "1", From: "brief", Text: "steps: [{sleep: {seconds: 600}}]"}))(t)
+	brief := dt.Must(f.RemoveSnapshot(ctx, "brief"))(t)
+	dt.Refused(f.Create(ctx, api.CreateRequest{Runtime: api.RuntimeSim, Template: api.Spec{DataVolume: brief.Volume}}))(t, api.CodeConflict, "about to remove")
+	f.Ended(f.CancelRun(ctx, flow.ID))
+
 	f.Set("backup.dir=" + lab.WriteFile(t, t.TempDir(), "no-folder", ""))
 	if got := f.Ended(f.RestoreSnapshot(ctx, "base", onto("3"))); got.Results[3].Code != api.CodeNeedsForce {
 		t.Errorf("without a safety backup: %+v", got)

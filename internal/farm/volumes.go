@@ -50,6 +50,13 @@ func unloosen(tx *sql.Tx, v volume) error {
 	return err
 }
 
+// isLoose reports whether a volume is due to be removed, or may be. It needs f.writing.
+func (f *Farm) isLoose(runtime, name string) bool {
+	var loose bool
+	err := f.opts.DB.QueryRowContext(f.life, `SELECT EXISTS (SELECT 1 FROM loose_volumes WHERE runtime = ? AND name = ?)`, runtime, name).Scan(&loose)
+	return loose || err != nil
+}
+
 // pin keeps a volume from being swept while it is read or filled. It needs
 // f.writing, and the function that it returns needs that to be free.
 func (f *Farm) pin(name string) (unpin func()) {
@@ -133,7 +140,7 @@ func (f *Farm) idleLoose(name string) (loose []volume, err error) {
 		if err := rows.Scan(&v.runtime, &v.Name, &v.Owner); err != nil {
 			return err
 		}
-		// An admin may have adopted it since, or a commit that seemed to fail may have held.
+		// A new Android may still be waiting for it, or a commit that seemed to fail may have held.
 		named := f.snapshotIn(v.Name) != "" || slices.ContainsFunc(f.all(), func(a *android) bool {
 			rec := a.record()
 			return rec.volume == v.Name || rec.spec.DataVolume == v.Name

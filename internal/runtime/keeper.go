@@ -51,6 +51,10 @@ type Keeper interface {
 	// NameVolumes returns a name that is free for the volume of each new
 	// Android, and leaves out those for which it has none.
 	NameVolumes(ctx context.Context, ids []int) map[int]string
+	// FindVolume returns the own volume of an Android that comes back from a backup
+	// of the farm: the last one known, unless another has replaced that. It refuses
+	// an Android that another farm still keeps there.
+	FindVolume(ctx context.Context, uid, last string) (string, error)
 }
 
 // Observation is a Keeper's part of an api.Instance.

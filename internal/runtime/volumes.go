@@ -18,7 +18,7 @@ type Storer interface {
 	// NameVolume returns the name for a volume, given what tells it from others.
 	NameVolume(stem string) string
 	// Pack writes a volume to w as a compressed tar archive.
-	Pack(ctx context.Context, volume string, w io.Writer, c datadir.Compression, report func(step string)) (datadir.Stats, error)
+	Pack(ctx context.Context, volume Volume, w io.Writer, c datadir.Compression, report func(step string)) (datadir.Stats, error)
 	// Fill makes a volume, and returns once its data is on the disk. After a
 	// failure or a crash, a part may be left for Drop or Remove.
 	Fill(ctx context.Context, to Volume, from Source, report func(step string)) (datadir.Stats, error)
@@ -29,10 +29,10 @@ type Storer interface {
 	Drop(context.Context, Volume) error
 }
 
-// Volume is one that the farm makes.
+// Volume is one that the farm makes or reads.
 type Volume struct {
 	Name string
-	// Owner is the uid of its Android or snapshot.
+	// Owner is the uid of its Android or snapshot, and empty for one that is adopted.
 	Owner string
 	// Android is the id of the former, and 0 for the latter.
 	Android int
@@ -40,7 +40,7 @@ type Volume struct {
 
 // Source is a /data: a volume, a folder on the daemon's machine or an archive.
 type Source struct {
-	Volume string
+	Volume Volume
 	Folder string
 	// Archive and Limit are as datadir.Unpack takes them.
 	Archive io.Reader

@@ -38,6 +38,7 @@ const (
 	roleData     = "data"
 	roleSnapshot = "snapshot"
 	roleTool     = "tool"
+	roleAnchor   = "anchor"
 )
 
 const (
@@ -162,9 +163,10 @@ func (r *Runtime) remove(ctx context.Context, boxes ...*box) error {
 	ctx, cancel := uncancelled(ctx)
 	defer cancel()
 	for _, b := range boxes {
-		for b != nil {
+		for tries := 0; b != nil; tries++ {
 			_, err := r.engine.ContainerRemove(ctx, b.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-			if errdefs.IsConflict(err) { // it is being removed already
+			// It is being removed already, or ended by itself just as Docker went to kill it.
+			if errdefs.IsConflict(err) || errdefs.IsInternal(err) && tries < 3 {
 				time.Sleep(pollPause)
 				continue
 			}

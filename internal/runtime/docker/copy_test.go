@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
@@ -85,13 +86,40 @@ func TestACopyThatTheDaemonDidNotLiveToMakeLeavesNoAndroid(t *testing.T) {
 		pass()
 	})), t}
 	f.Serve()
-	f.WriteFile("data/system/file", "")
-	f.WriteFile("data/local/file", "")
-	f.Run("create", "--data-from", filepath.Join(f.Dir, "data"), "--no-wait")
+	f.Run("create", "--data-from", f.smallData(), "--no-wait")
 	<-reached
 	f.has("volume", "data-1")
 	f.Kill()
 	f.Serve()
 	dt.Eventually(t, "it is gone", func() bool { return f.Run("ls", "-q") == "" })
 	f.has("volume")
+}
+
+func TestACopyThatDockerDidNotLiveToMakeIsSweptLater(t *testing.T) {
+	t.Parallel()
+	engine := dockerlab.Shared(t)
+	var down, fell atomic.Bool
+	f := rig{farmlab.New(t, engine, "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
+		if strings.Contains(r.URL.RawQuery, "-tool-") && !fell.Swap(true) {
+			down.Store(true)
+		}
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		pass()
+	})), t}
+	f.Serve()
+	f.refuses("create --data-from "+f.smallData(), "Docker")
+	f.has("volume", "data-1")
+	down.Store(false)
+	f.Restarted() // in place of a minute's wait
+	dt.Eventually(t, "it is gone", func() bool { return len(f.List("volume")) == 0 })
+	f.has("container")
+}
+
+// smallData returns the least folder that passes for a /data.
+func (r rig) smallData() string {
+	r.WriteFile("data/system/file", "")
+	r.WriteFile("data/local/file", "")
+	return filepath.Join(r.Dir, "data")
 }

@@ -19,7 +19,7 @@ import (
 func (r *Runtime) NameVolume(stem string) string { return r.opts.Prefix + "-" + stem }
 
 // Pack implements runtime.Storer. The tool compresses, so that less passes through Docker.
-func (r *Runtime) Pack(ctx context.Context, volume string, w io.Writer, c datadir.Compression, report func(string)) (stats datadir.Stats, err error) {
+func (r *Runtime) Pack(ctx context.Context, volume runtime.Volume, w io.Writer, c datadir.Compression, report func(string)) (stats datadir.Stats, err error) {
 	source, err := r.readable(ctx, volume)
 	if err != nil {
 		return stats, err
@@ -32,14 +32,17 @@ func (r *Runtime) Pack(ctx context.Context, volume string, w io.Writer, c datadi
 }
 
 // readable returns the tool's mount of a volume, which must exist and be at rest.
-func (r *Runtime) readable(ctx context.Context, volume string) (mount.Mount, error) {
-	source := volumeMount(volume, tool.Source)
+func (r *Runtime) readable(ctx context.Context, want runtime.Volume) (mount.Mount, error) {
+	source := volumeMount(want.Name, tool.Source)
 	source.ReadOnly = true
-	if v, err := r.volume(ctx, volume); v == nil {
+	switch v, err := r.volume(ctx, want.Name); {
+	case v == nil:
 		return source, cmp.Or(err, error(api.Errorf(api.CodeNotFound,
-			"it %w: there is no volume %s, which was never booted on or was removed from outside the farm", runtime.ErrNoData, volume)))
+			"it %w: there is no volume %s, which was never booted on or was removed from outside the farm", runtime.ErrNoData, want.Name)))
+	case want.Owner != "" && v.Labels[labelUID] != want.Owner:
+		return source, api.Errorf(api.CodeNotFound, "it %w: the volume %s was not made for it, so it is left alone", runtime.ErrNoData, want.Name)
 	}
-	return source, r.checkIdle(ctx, volume)
+	return source, r.checkIdle(ctx, want.Name)
 }
 
 // Fill implements runtime.Storer.
@@ -63,6 +66,9 @@ func (r *Runtime) Fill(ctx context.Context, to runtime.Volume, from runtime.Sour
 		return stats, err
 	}
 	if err := r.makeVolume(ctx, to); err != nil {
+		return stats, err
+	}
+	if err := r.anchor(ctx, to.Name, e.image); err != nil {
 		return stats, err
 	}
 	return r.runTool(ctx, e)
@@ -100,14 +106,13 @@ func (r *Runtime) Assign(ctx context.Context, plan runtime.Plan, borrowed bool) 
 // Drop implements runtime.Storer. It goes by the label, never by the name alone.
 func (r *Runtime) Drop(ctx context.Context, v runtime.Volume) error {
 	found, err := r.volume(ctx, v.Name)
-	if found == nil || found.Labels[labelUID] != v.Owner {
+	if found == nil || found.Labels[labelUID] != v.Owner || r.otherHome(found) != "" {
 		return err
 	}
-	if err := r.sweepTools(ctx); err != nil {
+	if err := cmp.Or(r.sweepTools(ctx), r.unanchor(ctx, v.Name)); err != nil {
 		return err
 	}
-	_, err = r.engine.VolumeRemove(ctx, v.Name, client.VolumeRemoveOptions{})
-	return r.unlessGone(err)
+	return r.removeVolume(ctx, v.Name)
 }
 
 func (r *Runtime) clearShaders(ctx context.Context, b *build) error {

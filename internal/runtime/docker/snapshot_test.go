@@ -3,7 +3,10 @@ package docker_test
 import (
 	"io"
 	"net/http"
+	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,6 +43,11 @@ func TestSnapshotsAndBackupsKeepAllButAnothersAndroidID(t *testing.T) {
 	f.Run("snapshot", "save", "1", "base")
 	f.write(1, "later")
 	f.Run("create", "--from", "base")
+	for _, volume := range f.List("volume") { // what cannot be removed cannot be pruned
+		if f.Engine.Command("volume", "rm", volume).Run() == nil {
+			t.Fatalf("no container holds %s", volume)
+		}
+	}
 	f.Run("start", "2")
 	f.Run("snapshot", "restore", "1", "base", "--yes")
 	f.reads(1, "kept")
@@ -99,7 +107,7 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 		stall.Store(true)
 		f.Run(strings.Fields(command)...)
 		<-reached
-		if volumes, containers := f.List("volume"), f.List("container"); len(volumes) != 3 || len(containers) != 3 {
+		if volumes, containers := f.List("volume"), f.List("container"); len(volumes) != 3 || len(containers) != 5 {
 			t.Fatalf("%s has made %v and %v", command, volumes, containers)
 		}
 		f.Kill()
@@ -107,7 +115,62 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 		f.AwaitState(1, api.StateBooted)
 		f.reads(1, "kept")
 		dt.Eventually(t, "the rest is swept", func() bool { return len(f.List("volume")) == 2 })
-		f.has("volume", "data-1", strings.TrimPrefix(base.Volume, f.Prefix+"-"))
-		f.has("container", "android-1", "net-1")
+		kept := strings.TrimPrefix(base.Volume, f.Prefix+"-")
+		f.has("volume", "data-1", kept)
+		f.has("container", "android-1", "net-1", kept+"-anchor")
+	}
+}
+
+// Docker can fail to remove a tool that is just ending, and then hold its volume a little longer.
+func TestATardyDockerFailsNoRemoval(t *testing.T) {
+	t.Parallel()
+	engine := dockerlab.Shared(t)
+	var container, volume atomic.Bool
+	var busy atomic.Value
+	f := rig{farmlab.New(t, engine, "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
+		switch kind, _ := path.Split(r.URL.Path); {
+		case r.Method != http.MethodDelete:
+		case path.Base(kind) == "containers" && container.CompareAndSwap(true, false):
+			panic(http.ErrAbortHandler)
+		case path.Base(kind) == "volumes" && volume.CompareAndSwap(true, false):
+			r.URL.Path = kind + busy.Load().(string) // so that Docker says it is in use
+		}
+		pass()
+	})), t}
+	f.Serve()
+	f.Run("create", "--data-from", f.smallData())
+	f.Run("create", "--data-from", f.smallData())
+	busy.Store(f.name("data", 2))
+	container.Store(true)
+	volume.Store(true)
+	f.holds("sf rm", f.Run("rm", "1", "--yes"), "first backed up")
+	f.has("volume", "data-2")
+}
+
+func TestAFarmThatIsRestoredFindsItsVolumesAndNoOthers(t *testing.T) {
+	old := start(t, "backup.auto_before_risky=false")
+	old.Run("create", "--data-from", old.smallData())
+	backup := old.Done(old.BackUpFarm(t.Context(), api.FarmBackupRequest{})).Outcome.Backup.Archive
+	old.Run("snapshot", "save", "1", "base")
+	old.Run("snapshot", "restore", "1", "base", "--yes")
+	volume := old.Android(1).DataVolume
+	old.Halt()
+
+	f := rig{farmlab.New(t, old.Engine, "backup.auto_before_risky=false"), t}
+	lab.Sh(t, string(f.Home), `cp -a $1/backups .`, string(old.Home))
+	f.Serve()
+	said, _ := f.Try("backup", "restore", backup, "--trust", "--yes")
+	f.holds("the restore", said, "belongs to the farm in")
+	away := string(old.Home) + ".old"
+	lab.Check(t, os.Rename(string(old.Home), away))
+	if f.Run("backup", "restore", backup, "--trust", "--yes"); f.Android(1).DataVolume != volume {
+		t.Errorf("it has the volume %s, and its data is in %s", f.Android(1).DataVolume, volume)
+	}
+
+	lab.Check(t, os.Rename(away, string(old.Home)))
+	f.refuses("rm 1 --yes", "belongs to the farm in")
+	lab.Check(t, os.Rename(string(old.Home), away))
+	if f.Run("rm", "1", "--yes"); slices.Contains(old.List("volume"), volume) {
+		t.Errorf("%s was left", volume)
 	}
 }

@@ -71,6 +71,7 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 	}
 	switch err := r.launch(ctx, b); {
 	case err == nil:
+		_ = r.unanchor(ctx, plan.Volume) // one that stays does no harm
 		return nil
 	case b.reused:
 		return errors.Join(err, r.Stop(context.WithoutCancel(ctx), plan))

@@ -61,17 +61,27 @@ func (r *Runtime) Remove(ctx context.Context, plan runtime.Plan, keepData bool) 
 	if _, err := r.look(ctx, r.unit(plan.UID)); err != nil {
 		return r.unlessNeverRan(ctx, plan, err)
 	}
+	own, err := r.volume(ctx, plan.OwnVolume)
+	if err != nil {
+		return err
+	}
+	ours := own != nil && own.Labels[labelUID] == plan.UID
+	if ours && !keepData && r.otherHome(own) != "" {
+		return inOtherHome(own.Name, r.otherHome(own))
+	}
 	if err := r.Stop(ctx, plan); err != nil { // so that its VPN's server hears of it
 		return err
 	}
 	if err := r.removeContainers(ctx, plan); err != nil {
 		return err
 	}
-	if keepData { // and if there is none any more, it may start afresh
-		if v, err := r.volume(ctx, plan.OwnVolume); v != nil || err != nil {
-			return err
-		}
+	switch {
+	case keepData && own == nil: // it may start afresh
 		return r.volumes.Set(ctx, plan.ID, "")
+	case keepData && ours:
+		return r.unanchor(ctx, own.Name)
+	case keepData:
+		return nil
 	}
 	boxes, err := r.look(ctx, r.unit(plan.UID))
 	if err != nil {

@@ -31,7 +31,7 @@ type errand struct {
 	out    io.Writer
 }
 
-// runTool returns once the tool's container is gone again.
+// runTool returns once the tool has ended.
 func (r *Runtime) runTool(ctx context.Context, e errand) (stats datadir.Stats, err error) {
 	name := r.opts.Prefix + "-" + roleTool + "-" + strings.ToLower(rand.Text()[:12])
 	r.mu.Lock()
@@ -58,17 +58,22 @@ func (r *Runtime) runTool(ctx context.Context, e errand) (stats datadir.Stats, e
 		}
 	}
 	stats, err = r.callTool(ctx, id, e, pipe)
-	return stats, cmp.Or(context.Cause(ctx), err, r.remove(ctx, &box{id: id}))
+	_ = r.remove(ctx, &box{id: id}) // which has no bearing on its work, and sweepTools tries again
+	return stats, cmp.Or(context.Cause(ctx), err)
 }
 
 func (r *Runtime) pipeFolder() string { return r.opts.Home.Path("run", "tools") }
 
+// toolCommand is the sidecar's entry point, with another command of sf.
+func toolCommand(sidecar image.Image) []string {
+	return slices.Concat(sidecar.Entrypoint[:len(sidecar.Entrypoint)-1], []string{tool.Command})
+}
+
 func (r *Runtime) createTool(ctx context.Context, name string, e errand, more ...mount.Mount) (id string, err error) {
-	program := e.image.Entrypoint[:len(e.image.Entrypoint)-1]
 	return r.create(ctx, client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
-			Image: e.image.ID, Entrypoint: slices.Concat(program, []string{tool.Command}), Labels: r.labelsOf(name, roleTool),
+			Image: e.image.ID, Entrypoint: toolCommand(e.image), Labels: r.labelsOf(name, roleTool),
 			OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		},
 		HostConfig: &container.HostConfig{

@@ -91,6 +91,7 @@ func TestWhatIsNotTheFarmsIsLeftAlone(t *testing.T) {
 	f.refuses("start 3", `the farm in "/other"`)
 	f.refuses("start 4", f.name("data", 4), "left alone")
 	f.Run("stop", "all")
+	f.refuses("snapshot save 4 theirs", "not made for it")
 	f.Run("rm", "all", "--yes")
 	f.has("container", "net-3")
 	f.has("volume")

@@ -2,20 +2,29 @@ package docker
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/volume"
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-// glanceTimeout bounds a question that creating an Android can do without.
-const glanceTimeout = 3 * time.Second
+const (
+	// glanceTimeout bounds a question that creating an Android can do without.
+	glanceTimeout = 3 * time.Second
+	// letGoTimeout bounds the wait for a volume that is in use by no container.
+	letGoTimeout = 30 * time.Second
+)
 
 // NameVolumes implements runtime.Keeper. A volume that an earlier Android left
 // is never taken up unasked.
@@ -42,6 +51,56 @@ func (r *Runtime) volume(ctx context.Context, name string) (*volume.Volume, erro
 		return nil, r.unlessGone(err)
 	}
 	return &got.Volume, nil
+}
+
+// FindVolume implements runtime.Keeper.
+func (r *Runtime) FindVolume(ctx context.Context, uid, last string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	list, _ := r.engine.VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", labelUID+"="+uid)}) // a farm can be restored before Docker runs
+	for _, v := range list.Items {
+		if other := r.otherHome(&v); other != "" {
+			return "", inOtherHome(v.Name, other)
+		}
+	}
+	if len(list.Items) == 0 || slices.ContainsFunc(list.Items, func(v volume.Volume) bool { return v.Name == last }) {
+		return last, nil
+	}
+	// A later one was still being filled.
+	return slices.MinFunc(list.Items, func(a, b volume.Volume) int { return strings.Compare(a.CreatedAt, b.CreatedAt) }).Name, nil
+}
+
+// otherHome returns the farm home that made a volume, if that is not this one and
+// is still there. A farm that was restored or copied beside it has the same uids.
+func (r *Runtime) otherHome(v *volume.Volume) string {
+	other := home.Dir(v.Labels[labelHome])
+	if other == "" || other == r.opts.Home {
+		return ""
+	}
+	theirs, err := os.Stat(other.Database())
+	if ours, _ := os.Stat(r.opts.Home.Database()); errors.Is(err, fs.ErrNotExist) || os.SameFile(ours, theirs) {
+		return ""
+	}
+	return string(other)
+}
+
+func inOtherHome(name, other string) error {
+	return api.Errorf(api.CodeConflict, "its volume %s belongs to the farm in %.200q, so it is left alone; if that farm is no longer used, rename its folder", name, other)
+}
+
+// removeVolume waits for Docker, which says that a container is gone a moment
+// before it lets go of that container's volumes.
+func (r *Runtime) removeVolume(ctx context.Context, name string) error {
+	for giveUp := time.Now().Add(letGoTimeout); ; time.Sleep(pollPause) {
+		_, err := r.engine.VolumeRemove(ctx, name, client.VolumeRemoveOptions{})
+		if !errdefs.IsConflict(err) || time.Now().After(giveUp) {
+			return r.unlessGone(err)
+		}
+		users, _ := r.engine.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("volume", name)})
+		if len(users.Items) > 0 {
+			return r.explain(err)
+		}
+	}
 }
 
 func noVolume(name string) error {

@@ -29,8 +29,8 @@ func (r *Runtime) folder(volume string) (string, error) {
 }
 
 // Pack implements runtime.Storer.
-func (r *Runtime) Pack(ctx context.Context, volume string, w io.Writer, c datadir.Compression, _ func(string)) (datadir.Stats, error) {
-	dir, err := r.folder(volume)
+func (r *Runtime) Pack(ctx context.Context, volume runtime.Volume, w io.Writer, c datadir.Compression, _ func(string)) (datadir.Stats, error) {
+	dir, err := r.folder(volume.Name)
 	if err != nil {
 		return datadir.Stats{}, err
 	}
@@ -55,7 +55,7 @@ func (r *Runtime) Fill(ctx context.Context, to runtime.Volume, from runtime.Sour
 	if from.Archive != nil {
 		return datadir.Unpack(ctx, dir, from.Archive, datadir.Plain, from.Limit)
 	}
-	source, err := r.folder(from.Volume)
+	source, err := r.folder(from.Volume.Name)
 	if err != nil {
 		return stats, err
 	}
