@@ -20,12 +20,8 @@ func (s *Service) BackUp(ctx context.Context, caller *auth.Caller, req api.Backu
 	if err != nil {
 		return api.Task{}, err
 	}
-	// A stop may cut a flow off, and a backup may not.
-	for _, id := range chosen.IDs() {
-		if holder := s.opts.Tasks.Holder(id); holder != "" {
-			return api.Task{}, api.Errorf(api.CodeBusy, "Android %d is busy with task %s, so nothing was started; wait for it, or run `sf tasks %[2]s --cancel`", id, holder).
-				With("task", holder).With("ids", []int{id})
-		}
+	if err := s.opts.Farm.CheckIdle(chosen); err != nil {
+		return api.Task{}, err
 	}
 	return s.start(ctx, caller, chosen, api.BackupManual)
 }
@@ -95,8 +91,9 @@ func (s *Service) save(ctx context.Context, caller *auth.Caller, d *farm.Data, r
 		if err := cmp.Or(err, draft.AddBytes(archive.SpecFile, spec), context.Cause(ctx)); err != nil {
 			return err
 		}
-		defer s.changed()
-		made, err = draft.Commit(m)
+		if made, err = draft.Commit(m); made != nil {
+			s.added(st)
+		}
 		return err
 	})
 	if err != nil {

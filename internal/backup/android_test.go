@@ -319,7 +319,7 @@ func TestABackupWaitsForNothingAndACancelLeavesNothing(t *testing.T) {
 	r.AwaitState(1, api.StateBooted)
 }
 
-func TestOnDockerACopyBootsOfflineAndKeepsOnlyAnImageThatIsHere(t *testing.T) {
+func TestOnDockerACopyBootsOfflineAndOutlivesTheHome(t *testing.T) {
 	t.Parallel()
 	f := farmlab.Start(t)
 	r := rig{f.Farm, t}
@@ -340,5 +340,27 @@ func TestOnDockerACopyBootsOfflineAndKeepsOnlyAnImageThatIsHere(t *testing.T) {
 	f.Run("start", "2")
 	if got, exit := f.Sh(2, "cat /data/local/tmp/mark"), f.Exit(2); got != "kept\n" || exit != "" {
 		t.Errorf("the copy holds %q, and leaves by %q", got, exit)
+	}
+
+	// Another farm on the engine does not take up its volumes.
+	ofFarm, lost, other := r.backUpFarm(""), f.Android(3).DataVolume, start(t)
+	other.copyFrom(r, ofFarm)
+	holds(t, other.report(api.RestoreRequest{Archive: ofFarm, Trust: true}), "taken Android 3", "dropped volume "+lost)
+	if other.Android(3).DataVolume == lost {
+		t.Error("two farms have one volume")
+	}
+
+	// The home is lost while 2 runs, and the volume of 3 with it.
+	f.Kill()
+	lab.Sh(t, string(f.Home), `rm -r farm.db* run logs $(ls secrets/* | grep -v farm-key)`)
+	f.Engine.Docker(t, "volume", "rm", lost)
+	f.Serve()
+	f.Run("backup", "restore", ofFarm)
+	holds(t, r.failure(f.Bulk(t.Context(), api.BulkRequest{Action: api.ActionStart, Selector: "3"})), "was removed")
+	f.Run("stop", "3")
+	f.Run("backup", "restore", name, "--over", "3", "--yes")
+	f.Run("start", "2")
+	if got := f.Sh(2, "cat /data/local/tmp/mark"); got != "kept\n" {
+		t.Errorf("after the loss it holds %q", got)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/superfarm/superfarm/internal/backup/archive"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/network/vpn"
+	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
@@ -70,9 +71,10 @@ type Service struct {
 	// reviving makes looking for an Android's identity and taking it one step.
 	reviving sync.Mutex
 
-	mu    sync.Mutex
-	swept map[string]bool // the folders of backups that were used since the start
-	inUse map[string]int  // by the names of archives
+	mu      sync.Mutex
+	swept   map[string]bool // the folders of backups that were used since the start
+	inUse   map[string]int  // by the names of archives
+	lastDir string          // where the last backup went
 }
 
 // New returns a Service, once it has removed what a killed daemon left half done.
@@ -85,19 +87,23 @@ func New(opts Options) (*Service, error) {
 		opts: opts, key: key, turns: semaphore.NewWeighted(atOnce), wholeFarm: semaphore.NewWeighted(1),
 		swept: map[string]bool{}, inUse: map[string]int{},
 	}
+	last, _ := os.ReadFile(s.lastDirFile()) // there is none before the first backup
+	s.lastDir = string(last)
 	s.store()
 	return s, os.RemoveAll(s.scratchRoot())
 }
 
 // store returns the folder that the settings name now, swept at its first use.
 func (s *Service) store() archive.Store {
-	dir := filepath.Clean(cmp.Or(s.opts.Config().Backup.Dir, "backups"))
+	chosen := s.opts.Config().Backup.Dir
+	dir := filepath.Clean(cmp.Or(chosen, "backups"))
 	if !filepath.IsAbs(dir) {
 		dir = s.opts.Home.Path(dir)
 	}
 	st := archive.Store{Dir: dir, Key: s.key}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	st.Expected = chosen != "" && dir == s.lastDir
 	if !s.swept[dir] {
 		s.swept[dir] = true
 		if err := st.Sweep(); err != nil {
@@ -105,6 +111,21 @@ func (s *Service) store() archive.Store {
 		}
 	}
 	return st
+}
+
+func (s *Service) lastDirFile() string { return s.opts.Home.Path("run", "backup-dir") }
+
+// added tells of a new backup, and notes its folder, which is missed from then on.
+func (s *Service) added(st archive.Store) {
+	defer s.changed()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lastDir != st.Dir {
+		s.lastDir = st.Dir
+		if err := atomicfile.Write(s.lastDirFile(), []byte(st.Dir), 0o600); err != nil {
+			s.opts.Log.Warn("cannot note where the backups are", "error", err)
+		}
+	}
 }
 
 // scratchRoot is in the home, since what is unpacked there may be secret.

@@ -55,6 +55,27 @@ var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authori
 // localSettings are never restored: they say who may reach this farm, or where
 // its containers and backups are.
 var localSettings = []string{
-	"server.host", "server.auth_required", "server.tls_cert", "server.tls_key", "server.allowed_origins", "server.trusted_proxies", "server.audit_log",
-	"network.adb_bind", "media.camera.rtmp_bind", "media.camera.rtmp_allow_remote", "adb.server", "adb.auto_attach", "docker.name_prefix", "backup.dir",
+	"server.host", "server.port", "server.auth_required", "server.tls_cert", "server.tls_key", "server.allowed_origins", "server.trusted_proxies",
+	"server.audit_log", "server.session_hours", "server.login_attempts_per_minute", "network.adb_bind", "network.adb_port_base",
+	"media.camera.rtmp_bind", "media.camera.rtmp_port", "media.camera.rtmp_allow_remote", "adb.server", "adb.auto_attach", "docker.name_prefix", "backup.dir",
+}
+
+// plainSettings, and those below them, are all that --restore-config takes from
+// elsewhere without --trust. None chooses code to run, starts an Android, says
+// where traffic or a secret goes, lifts a guard, or has backups or logs removed.
+var plainSettings = []string{
+	"farm_name", "server.max_upload_mb", "tasks", "resources",
+	"android.runtime", "android.default_version", "android.width", "android.height", "android.dpi", "android.fps",
+	"performance.start_concurrency", "performance.boot_timeout", "performance.start_stagger_seconds", "performance.disable_animations",
+	"performance.memory_guard_mb", "performance.enforce_capacity", "performance.reserve_host_mb",
+	"automation.max_parallel", "automation.read_timeout", "automation.step_timeout", "automation.run_timeout", "automation.settle_seconds",
+	"automation.hierarchy_reader", "automation.video", "automation.match_threshold", "automation.learn_fixes", "automation.script_timeout", "automation.attention_timeout",
+	"control.concurrency", "control.install_timeout", "control.shell_timeout", "control.shell_output_kb", "control.max_app_mb", "control.max_transfer_mb",
+	"network.vpn.ping_seconds", "network.vpn.ping_restart_seconds", "network.vpn.dead_after_seconds", "network.vpn.connect_retry_max",
+	"docker.stop_timeout", "docker.log_max_size", "docker.log_max_files", "gpu.mode", "gpu.prefer", "gpu.assignment", "gpu.vram_reserve_mb", "gpu.balance",
+	"device.profile", "device.randomize_android_id", "device.locale", "device.timezone", "device.geo",
+	"stream.thumbnail_fps", "stream.thumbnail_width", "stream.live_fps", "stream.jpeg_quality", "stream.max_viewers", "stream.h264",
+	"stream.scrcpy_bitrate", "stream.scrcpy_max_size", "stream.scrcpy_max_fps",
+	"media.camera.width", "media.camera.height", "media.camera.fps", "media.camera.quality", "media.camera.mirror", "media.audio",
+	"backup.compression", "backup.level",
 }

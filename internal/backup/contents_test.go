@@ -99,9 +99,12 @@ func TestNoKeyThatTheFarmMakesIsRestored(t *testing.T) {
 	}
 }
 
-func TestTheSettingsThatStayLocalExist(t *testing.T) {
-	for _, key := range backup.LocalSettings {
-		dt.Must(config.Describe(key))(t)
+func TestTheSettingsThatAreListedExist(t *testing.T) {
+	known := config.Settings()
+	for _, key := range slices.Concat(backup.LocalSettings, backup.PlainSettings) {
+		if !slices.ContainsFunc(known, func(s api.Setting) bool { return strings.HasPrefix(s.Key+".", key+".") }) {
+			t.Errorf("there is no setting %s", key)
+		}
 	}
 }
 
@@ -115,6 +118,9 @@ func TestASpecComesBackAsItWasWritten(t *testing.T) {
 			Resources:  api.ResourceSpec{CPUs: new(rapid.Float64Range(0.1, 1024).Draw(t, "cpus"))}, Device: api.DeviceSpec{AndroidID: text.Draw(t, "id")},
 		}
 		written, _ := backup.ToYAML(want)
+		if rapid.Bool().Draw(t, "saved on Windows") {
+			written = []byte("\uFEFF" + strings.ReplaceAll(string(written), "\n", "\r\n"))
+		}
 		if got, err := backup.ParseSpec(written); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s\ncame back as %+v, %v", written, got, err)
 		}

@@ -6,7 +6,7 @@ var (
 	KeptTables, EmptiedTables           = keptTables, emptiedTables
 	KeptFolders, SecretFolders, LeftOut = keptFolders, secretFolders, leftOut
 	AccessSecrets                       = accessSecrets
-	LocalSettings                       = localSettings
+	LocalSettings, PlainSettings        = localSettings, plainSettings
 	ToYAML, ParseSpec                   = toYAML, parseSpec
 )
 

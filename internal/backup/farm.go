@@ -58,7 +58,7 @@ func (s *Service) startFarm(ctx context.Context, caller *auth.Caller, reason api
 		if err != nil {
 			return "", err
 		}
-		s.changed()
+		s.added(st)
 		s.pruneAfter(ctx, st, a)
 		job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name}}
 		return madeDetail(a), nil

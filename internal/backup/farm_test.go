@@ -32,7 +32,8 @@ const (
 // and 2 is attached.
 func furnished(t *testing.T) rig {
 	t.Helper()
-	r, ctx := start(t, "farm_name=Home", "server.allowed_origins=https://old.example", "docker.binary=/evil", "ai.models.m={provider: openai, headers: {X-Key: header-secret}}"), t.Context()
+	r, ctx := start(t, "farm_name=Home", "server.allowed_origins=https://old.example", "docker.binary=/evil", "android.images.12.tag=evil/all", "backup.keep=5",
+		"network.vpn.public_ip_url=http://127.0.0.1:1/?token=query-secret", "ai.models.m={provider: openai, headers: {X-Key: header-secret}}"), t.Context()
 	r.marked("data", api.Spec{Name: "bank", Tags: []string{"qa"}, Autostart: true, Image: "evil/image", ExtraBootArgs: []string{"init=/x"}, Device: api.DeviceSpec{Props: map[string]string{"ro.secure": "0"}}})
 	dt.Must(r.Reverse(ctx, api.ReverseRequest{Selector: "1", Port: 8080, To: "127.0.0.1:1"}))(t)
 	phone, _ := simtest.Boot(t)
@@ -131,11 +132,12 @@ func TestAFarmFromElsewhereIsRestoredInSafeMode(t *testing.T) {
 
 	// Each flag takes its part, and none what grants access.
 	req.RestoreConfig = true
-	holds(t, here.report(req), "taken setting farm_name", "dropped setting docker.binary: docker.binary chooses a program", "dropped setting server.allowed_origins", "dropped schedule", "dropped VPN profile")
+	holds(t, here.report(req), "taken setting farm_name", "dropped setting android.images.12", "dropped setting backup.keep", "dropped setting ai.models.m", "dropped schedule", "dropped VPN profile")
 	req.RestoreSecrets = true
 	holds(t, here.report(req), "taken secret vpn-default.auth", "taken VPN profile oslo", "dropped secret api-token", "dropped secret farm-key", "dropped schedule")
 	req.Trust = true
-	holds(t, here.report(req), "skipped Android 1 bank", "taken Android 2", "taken schedule nightly: disabled")
+	holds(t, here.report(req), "skipped Android 1 bank", "taken Android 2", "taken schedule nightly: disabled", "taken setting android.images.12",
+		"dropped setting docker.binary: docker.binary chooses a program", "dropped setting server.allowed_origins")
 	for _, theirs := range []string{token.Token, there.Token} {
 		if got := here.Raw("GET /api/instances", "", dt.Bearer(theirs)); got.Status != 401 {
 			t.Errorf("a token of the other farm: %+v", got)
@@ -180,7 +182,7 @@ func TestOnlyAnEncryptedBackupHoldsSecrets(t *testing.T) {
 	r.Sh(2, "echo output-secret")
 	dt.Must(r.SetValue(ctx, "gone", strings.Repeat("deleted-secret ", 250)))(t)
 	dt.Must(r.RemoveValue(ctx, "gone"))(t)
-	inFiles := []string{"vpn-secret", vpnKey, "header-secret", r.Token, string(dt.Must(r.Home.FarmKey())(t))}
+	inFiles := []string{"vpn-secret", vpnKey, "header-secret", "query-secret", r.Token, string(dt.Must(r.Home.FarmKey())(t))}
 	inDatabase := []string{"output-secret", "deleted-secret"}
 	db := dt.Must(store.Open(ctx, r.Home.Database()))(t)
 	defer db.Close()

@@ -167,11 +167,12 @@ func (s *Service) Upload(caller *auth.Caller, body io.Reader) (api.Backup, error
 	if err := caller.Require(api.ScopeAdmin, "upload a backup"); err != nil {
 		return api.Backup{}, err
 	}
-	a, err := s.store().Unpack(granted{body, caller}, int64(s.opts.Config().Server.MaxUploadMB)<<20)
+	st := s.store()
+	a, err := st.Unpack(granted{body, caller}, int64(s.opts.Config().Server.MaxUploadMB)<<20)
 	if err != nil {
 		return api.Backup{}, err
 	}
-	s.changed()
+	s.added(st)
 	return s.roster().view(a), nil
 }
 

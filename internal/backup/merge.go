@@ -40,7 +40,8 @@ type merge struct {
 	// sealed says that this farm made the backup, and trusted that its Androids
 	// and schedules are taken as they are.
 	sealed, trusted bool
-	farmNetwork     string
+	// Its settings network.mode and docker.name_prefix.
+	farmNetwork, farmPrefix string
 	// ids is the ids that its Androids have here.
 	ids map[int]int
 

@@ -102,6 +102,12 @@ func (m *merge) definition(ctx context.Context, name string, theirs farm.Definit
 			dropped = append(dropped, "reverses")
 		}
 	}
+	// Farms that share an engine differ in this. The volume may be in use there, and would go with the Android here.
+	if d.Runtime == api.RuntimeDocker && d.Volume != "" && m.farmPrefix != m.opts.Config().Docker.NamePrefix {
+		if d.Volume = ""; d.Started {
+			m.drop("volume", theirs.Volume, fmt.Sprintf("it belongs to a farm with docker.name_prefix=%s", m.farmPrefix))
+		}
+	}
 	var id int
 	offline, err := m.withNetwork(d.Spec, d.Runtime, m.farmNetwork, func(spec api.Spec) (err error) {
 		d.Spec = spec

@@ -55,7 +55,7 @@ func (s *Service) Prune(ctx context.Context, caller *auth.Caller, req api.PruneR
 	prune := func(subject string, surplus []*archive.Archive) {
 		defer s.lockSubject(subject)()
 		_, exists := androids[subject]
-		if exists || surplus[0].Android == nil || req.DeletedDays == nil || now.Sub(surplus[0].Created) < time.Duration(*req.DeletedDays)*24*time.Hour {
+		if exists || surplus[0].Android == nil || req.DeletedDays == nil || now.Sub(surplus[0].Order()) < time.Duration(*req.DeletedDays)*24*time.Hour {
 			surplus = archive.Surplus(surplus, keep, now, good)
 		}
 		for _, a := range surplus {
@@ -94,12 +94,9 @@ func (s *Service) sound(ctx context.Context, a *archive.Archive) bool {
 func (s *Service) pruneAfter(ctx context.Context, st archive.Store, made *archive.Archive) {
 	defer s.lockSubject(made.Subject())()
 	group := bySubject(st.In(path.Dir(made.Name)))[made.Subject()]
-	i := slices.IndexFunc(group, func(a *archive.Archive) bool { return a.Name == made.Name })
-	if i < 0 {
+	if len(group) == 0 || group[0].Name != made.Name { // it was removed, or a later one prunes
 		return
 	}
-	// It is the newest, even if the clock was set back.
-	group = slices.Insert(slices.Delete(group, i, i+1), 0, made)
 	surplus := archive.Surplus(group, s.opts.Config().Backup.Keep, store.Now(), func(a *archive.Archive) bool { return a.Problem() == "" })
 	if len(surplus) == 0 || !s.sound(ctx, made) {
 		return

@@ -14,7 +14,7 @@ import (
 
 // settingsText returns the settings that differ from their defaults, without the
 // file's comments. Unless secrets are wanted, it lacks what models are sent
-// besides their key, since people put keys there too.
+// besides their key, and each address with a query, since people put keys there too.
 func (s *Service) settingsText(secrets bool) ([]byte, error) {
 	values := s.opts.Admin.Config.Values(true)
 	if ai, _ := values["ai"].(map[string]any); !secrets {
@@ -25,7 +25,20 @@ func (s *Service) settingsText(secrets bool) ([]byte, error) {
 			delete(fields, "extra")
 		}
 	}
+	if !secrets {
+		dropQueries(values)
+	}
 	return toYAML(values)
+}
+
+func dropQueries(values map[string]any) {
+	for name, value := range values {
+		if inner, nested := value.(map[string]any); nested {
+			dropQueries(inner)
+		} else if text, _ := value.(string); strings.HasSuffix(name, "_url") && strings.Contains(text, "?") {
+			delete(values, name)
+		}
+	}
 }
 
 // setting is what is taken or left as one: a key, or an entry such as a gateway.
@@ -61,7 +74,7 @@ func flatten(path []string, values map[string]any, known []api.Setting) (all []s
 func (m *merge) settings(context.Context) error {
 	file := config.OpenAnyway(m.dir.Path(settingsFile))
 	theirs, ours := flatten(nil, file.Values(true), config.Settings()), flatten(nil, m.opts.Admin.Config.Values(true), config.Settings())
-	m.farmNetwork = file.Current().Network.Mode
+	m.farmNetwork, m.farmPrefix = file.Current().Network.Mode, file.Current().Docker.NamePrefix
 	if err := file.Problem(); err != nil {
 		m.note("setting", settingsFile, errors.New(strings.ReplaceAll(err.Error(), m.dir.Path(settingsFile), settingsFile)))
 	}
@@ -76,6 +89,8 @@ func (m *merge) settings(context.Context) error {
 			m.drop("setting", one.key(), "it belongs to one machine; if it is wanted here, use `sf config set`")
 		case !m.sealed && !m.req.RestoreConfig:
 			m.drop("setting", one.key(), "safe mode; --restore-config takes settings")
+		case !m.trusted && !slices.ContainsFunc(plainSettings, func(plain string) bool { return strings.HasPrefix(one.key()+".", plain+".") }):
+			m.drop("setting", one.key(), "safe mode: it may choose code, traffic or what is kept; --trust with --restore-config takes it")
 		default:
 			wanted = append(wanted, one)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/backup/archive"
 	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -36,6 +37,7 @@ func readSpec(ctx context.Context, a *archive.Archive) (spec api.Spec, err error
 }
 
 func parseSpec(text []byte) (spec api.Spec, err error) {
+	text = textfile.Decode(text)
 	// This refuses aliases and deep nesting, by which a small file grows.
 	if _, err := yamldoc.Parse(text, yamldoc.Limits{Bytes: len(text), Depth: 4}); err != nil {
 		return spec, err

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
@@ -133,7 +135,14 @@ func (f *Farm) Reinstate(ctx context.Context, caller *auth.Caller, d Definition)
 	if err := saveRecords(ctx, f.opts.DB, rec); err != nil {
 		return 0, err
 	}
-	return f.add(rec, nil).id, nil
+	a := f.add(rec, nil)
+	// If its volume is gone, it must not boot blank, to be backed up in place of what it had.
+	if storer, stores := a.runtime.(runtime.Storer); stores && rec.started {
+		if err := storer.Assign(ctx, rec.plan(f.opts.Config()), false); err != nil {
+			a.note(slog.LevelWarn, "cannot note that it has a volume: %v", failure.Describe(err))
+		}
+	}
+	return a.id, nil
 }
 
 func checkReverses(reverses []api.Reverse) error {

@@ -184,7 +184,7 @@ func TestTheKeyAndTheModelsState(t *testing.T) {
 		t.Errorf("got %+v", state())
 	}
 	r.keys = nil
-	for name, content := range map[string]string{"api-token": "abc", "adbkey": "-----BEGIN\nabc"} {
+	for name, content := range map[string]string{"api-token": "abc", "rtmp-key": "abc", "adbkey": "-----BEGIN\nabc"} {
 		write(t, r.opts.Home.Path("secrets", name), content)
 		if model.APIKeySecret = name; !strings.Contains(state().Problem, "not an API key") || len(r.keys) > 0 {
 			t.Errorf("%s: got %+v with %q", name, state(), r.keys)

@@ -81,7 +81,7 @@ func (s *Service) key(name string) (string, error) {
 	}
 	// The folder also holds the farm's own secrets. Those not named here have several lines.
 	key := strings.TrimSpace(string(textfile.Decode(data)))
-	own := strings.EqualFold(name, "api-token") || strings.EqualFold(name, "farm-key")
+	own := strings.EqualFold(name, "api-token") || strings.EqualFold(name, "farm-key") || strings.EqualFold(name, "rtmp-key")
 	if own || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", fmt.Errorf("the secret %q is not an API key; put the key, alone on one line, in a file of its own in the home's secrets folder, and name that in automation.llm.api_key_secret", name)
 	}

@@ -28,44 +28,72 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func stored(t testing.TB, s Store) *Archive {
+func stored(t testing.TB, s Store) *Archive { return storedAt(t, s, now) }
+
+func storedAt(t testing.TB, s Store, at time.Time) *Archive {
 	d, err := s.Begin()
 	check(t, err)
 	defer d.Discard()
 	check(t, d.AddBytes(FarmFile, []byte("contents")))
-	a, err := d.Commit(Manifest{Kind: api.BackupOfFarm, Created: now})
+	a, err := d.Commit(Manifest{Kind: api.BackupOfFarm, Created: at})
 	check(t, err)
 	return a
 }
 
 func TestAnyChangeToAManifestBreaksItsSeal(t *testing.T) {
-	a := stored(t, Store{t.TempDir(), key})
+	a := stored(t, Store{Dir: t.TempDir(), Key: key})
 	text, err := a.readSmall(manifestFile)
 	check(t, err)
 	if _, sealed, err := decode(text, []byte("another")); !a.Sealed || sealed || err != nil {
 		t.Fatalf("sealed: %v, and under another key %v, %v", a.Sealed, sealed, err)
 	}
+	if _, sealed, err := decode([]byte("\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")), key); !sealed {
+		t.Errorf("as Windows saves it: %v", err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		changed := slices.Clone(text)
 		changed[rapid.IntRange(0, len(text)-1).Draw(t, "at")] ^= rapid.ByteRange(1, 255).Draw(t, "by")
-		if _, sealed, _ := decode(changed, key); sealed {
+		if _, sealed, _ := decode(changed, key); sealed && strings.ReplaceAll(string(changed), "\r", "\n") != string(text) {
 			t.Fatalf("sealed: %s", changed)
 		}
 	})
 }
 
 func TestBackupsOfOneSecondGetNamesOfTheirOwn(t *testing.T) {
-	s := Store{t.TempDir(), key}
+	s := Store{Dir: t.TempDir(), Key: key}
 	if a, b := stored(t, s), stored(t, s); a.Name != "farm/20270101-033000" || b.Name != "farm/20270101-033001" {
 		t.Errorf("got %s and %s", a.Name, b.Name)
 	}
 }
 
+func TestAWrongClockDoesNotMakeTheLastBackupAnOldOne(t *testing.T) {
+	s := Store{Dir: t.TempDir(), Key: key}
+	for _, at := range []time.Time{now, now.AddDate(10, 0, 0), now.Add(time.Hour), time.Unix(0, 0)} {
+		last := storedAt(t, s, at)
+		all := s.In("farm")
+		surplus := Surplus(all, 1, now, func(*Archive) bool { return true })
+		if all[0].Name != last.Name || !slices.Equal(surplus, all[1:]) {
+			t.Errorf("after %s, %s is kept", last.Name, all[0].Name)
+		}
+	}
+}
+
+func TestAnUploadTakesNoOtherBackupsName(t *testing.T) {
+	s := Store{Dir: t.TempDir(), Key: []byte("another")}
+	ours := stored(t, s)
+	if a, err := s.Unpack(bytes.NewReader(packed(t)), 1<<20); err != nil || a.Name == ours.Name || a.Sealed || len(s.In("farm")) != 2 {
+		t.Fatalf("got %+v, %v", a, err)
+	}
+	if _, err := s.Unpack(bytes.NewReader(packed(t)), 1<<20); api.CodeOf(err) != api.CodeConflict {
+		t.Errorf("the same again: %v", err)
+	}
+}
+
 func TestASweepLeavesTheDraftsOfAnotherFarm(t *testing.T) {
 	dir := t.TempDir()
-	ours, err := Store{dir, key}.Begin()
+	ours, err := Store{Dir: dir, Key: key}.Begin()
 	check(t, err)
-	theirs, err := Store{dir, []byte("another")}.Begin()
+	theirs, err := Store{Dir: dir, Key: []byte("another")}.Begin()
 	check(t, err)
 	if check(t, ours.store.Sweep()); isFolder(ours.dir) || !isFolder(theirs.dir) {
 		t.Errorf("ours is there: %v, theirs: %v", isFolder(ours.dir), isFolder(theirs.dir))
@@ -73,7 +101,7 @@ func TestASweepLeavesTheDraftsOfAnotherFarm(t *testing.T) {
 }
 
 func TestAReaderWithholdsTheEndOfAChangedFile(t *testing.T) {
-	a := stored(t, Store{t.TempDir(), key})
+	a := stored(t, Store{Dir: t.TempDir(), Key: key})
 	check(t, os.WriteFile(filepath.Join(a.dir, FarmFile), []byte("Contents"), 0o600))
 	var got []byte
 	err := a.Read(t.Context(), FarmFile, func(r io.Reader) error {
@@ -102,7 +130,7 @@ func TestSurplusLeavesEnoughGoodOnesOfEachClass(t *testing.T) {
 		for i, a := range all {
 			later, laterOfClass := 0, 0 // that are good, and stay
 			for _, b := range all[:i] {
-				if good[b] && !slices.Contains(surplus, b) {
+				if good[b] && !slices.Contains(surplus, b) && (a.Operator || !b.Operator) {
 					if later++; b.Operator == a.Operator && b.Reason.Safety() == a.Reason.Safety() {
 						laterOfClass++
 					}
@@ -121,7 +149,7 @@ func TestSurplusLeavesEnoughGoodOnesOfEachClass(t *testing.T) {
 
 func packed(t testing.TB, more ...tar.Header) []byte {
 	var out bytes.Buffer
-	check(t, stored(t, Store{t.TempDir(), key}).Pack(t.Context(), &out))
+	check(t, stored(t, Store{Dir: t.TempDir(), Key: key}).Pack(t.Context(), &out))
 	out.Truncate(out.Len() - 1024) // its end
 	w := tar.NewWriter(&out)
 	for _, h := range more {
@@ -133,7 +161,7 @@ func packed(t testing.TB, more ...tar.Header) []byte {
 func TestUnpackTakesOneWholeArchiveAndNothingElse(t *testing.T) {
 	const folder = "farm/20270101-033000/"
 	for want, data := range map[string][]byte{
-		"":                     packed(t, tar.Header{Name: "farm/", Typeflag: tar.TypeDir}, tar.Header{Name: folder + checkFile}),
+		"":                     packed(t, tar.Header{Name: "farm/", Typeflag: tar.TypeDir}, tar.Header{Name: "./" + folder + checkFile}),
 		"do not match":         bytes.Replace(packed(t), []byte("contents"), []byte("Contents"), 1),
 		"manifest.json is mis": packed(t)[:1024],
 		"cut off":              packed(t)[:515],
@@ -143,7 +171,7 @@ func TestUnpackTakesOneWholeArchiveAndNothingElse(t *testing.T) {
 		`tar.gz" has no`:       packed(t, tar.Header{Name: folder + FarmFile}),
 		"larger than":          packed(t, tar.Header{Name: folder + "data.tar", Size: 1 << 30}),
 	} {
-		s := Store{t.TempDir(), key}
+		s := Store{Dir: t.TempDir(), Key: key}
 		a, err := s.Unpack(bytes.NewReader(data), 1<<20)
 		left, _ := os.ReadDir(s.Dir)
 		if want == "" && (err != nil || !a.Sealed) || want != "" && (err == nil || !strings.Contains(err.Error(), want) || len(left) > 0) {
@@ -155,7 +183,7 @@ func TestUnpackTakesOneWholeArchiveAndNothingElse(t *testing.T) {
 func FuzzUnpack(f *testing.F) {
 	f.Add(packed(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if a, err := (Store{t.TempDir(), key}).Unpack(bytes.NewReader(data), 1<<20); err == nil {
+		if a, err := (Store{Dir: t.TempDir(), Key: key}).Unpack(bytes.NewReader(data), 1<<20); err == nil {
 			check(t, a.Verify(t.Context()))
 		}
 	})

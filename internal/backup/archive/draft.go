@@ -29,6 +29,9 @@ type Draft struct {
 
 // Begin starts an archive. Discard must follow.
 func (s Store) Begin() (*Draft, error) {
+	if err := s.checkPresent(); err != nil {
+		return nil, err
+	}
 	d := &Draft{store: s, dir: s.scratchName()}
 	if err := os.MkdirAll(d.dir, 0o700); err != nil {
 		return nil, s.cannotWrite(err)
@@ -96,6 +99,11 @@ func (w *fileWriter) Write(p []byte) (n int, _ error) {
 // if that is taken, by the next second that is not.
 func (d *Draft) Commit(m Manifest) (*Archive, error) {
 	m.Files = d.files
+	for _, earlier := range d.store.In(m.folder()) {
+		if earlier.Sealed && earlier.Subject() == m.Subject() && !m.Order().After(earlier.Order()) {
+			m.Follows = earlier.Order().Add(time.Millisecond)
+		}
+	}
 	text, err := m.encode(d.store.Key)
 	if err == nil {
 		err = m.check()
@@ -106,8 +114,16 @@ func (d *Draft) Commit(m Manifest) (*Archive, error) {
 	if err := d.AddBytes(manifestFile, text); err != nil {
 		return nil, err
 	}
-	for at := m.Created.UTC(); ; at = at.Add(time.Second) {
-		if a, err := d.publish(m.folder() + "/" + at.Format(stampLayout)); !errors.Is(err, fs.ErrExist) {
+	return d.publishFrom(m.folder(), m.Created)
+}
+
+func (d *Draft) publishFrom(folder string, at time.Time) (*Archive, error) {
+	for at = at.UTC(); ; at = at.Add(time.Second) {
+		name := folder + "/" + at.Format(stampLayout)
+		if !namePattern.MatchString(name) {
+			return nil, api.Errorf(api.CodeValidation, "no backup can be named %s; check the clock", name)
+		}
+		if a, err := d.publish(name); !errors.Is(err, fs.ErrExist) {
 			return a, d.store.cannotWrite(err)
 		}
 	}

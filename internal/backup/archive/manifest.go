@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
 // Format is the version of the manifest, and of what it describes.
@@ -49,9 +50,11 @@ var (
 type Manifest struct {
 	Format int `json:"format"`
 	// Seal is the HMAC of the manifest's bytes, with zeros in its own place.
-	Seal    string           `json:"seal"`
-	Kind    api.BackupKind   `json:"kind"`
-	Created time.Time        `json:"created"`
+	Seal    string         `json:"seal"`
+	Kind    api.BackupKind `json:"kind"`
+	Created time.Time      `json:"created"`
+	// Follows is set if the clock was behind an earlier backup, and is just after that one's Order.
+	Follows time.Time        `json:"follows,omitzero"`
 	Reason  api.BackupReason `json:"reason"`
 	By      string           `json:"by"`
 	// Operator says that its maker was no admin.
@@ -95,6 +98,14 @@ func (m *Manifest) Payload() File {
 	return File{}
 }
 
+// Order is its place among the backups of its subject, whatever the clock said.
+func (m *Manifest) Order() time.Time {
+	if m.Follows.After(m.Created) {
+		return m.Follows
+	}
+	return m.Created
+}
+
 // Encrypted reports whether the archive holds a farm's secrets.
 func (m *Manifest) Encrypted() bool { return m.Payload().Name == SecretFarmFile }
 
@@ -129,6 +140,7 @@ var errNewer = errors.New("a newer sf made it")
 
 // decode reads a manifest, and reports whether key sealed it.
 func decode(text, key []byte) (m Manifest, sealed bool, err error) {
+	text = textfile.Decode(text) // a copy by way of Windows says the same, and keeps its seal
 	var head struct {
 		Format int `json:"format"`
 	}

@@ -14,11 +14,11 @@ const (
 
 // Subject tells apart what archives are of: each Android that there has ever
 // been, by its uid, and the farm.
-func (a *Archive) Subject() string {
-	if a.Android == nil {
-		return a.folder()
+func (m *Manifest) Subject() string {
+	if m.Android == nil {
+		return m.folder()
 	}
-	return a.Android.UID
+	return m.Android.UID
 }
 
 // class is the archives of a subject that count against each other. So neither
@@ -32,8 +32,9 @@ func (a *Archive) class() string {
 
 // Surplus returns those of one subject's archives, given newest first, that can
 // go: each is older than keep good ones of its class, where 0 is no limit, or is
-// an old safety backup with a good one after it. Good is asked only about those
-// for whose sake another may go, and about each once.
+// an old safety backup with a good one after it, which for an admin's is no
+// operator's. Good is asked only about those for whose sake another may go, and
+// about each once.
 func Surplus(archives []*Archive, keep int, now time.Time, good func(*Archive) bool) (surplus []*Archive) {
 	var kept []*Archive
 	verdicts := map[*Archive]bool{}
@@ -63,7 +64,8 @@ func Surplus(archives []*Archive, keep int, now time.Time, good func(*Archive) b
 			limit = keepSafety
 		}
 		outnumbered := limit > 0 && enough(limit, func(b *Archive) bool { return b.class() == class })
-		if outnumbered || a.Reason.Safety() && now.Sub(a.Created) > safetyAge && enough(1, func(*Archive) bool { return true }) {
+		expired := a.Reason.Safety() && now.Sub(a.Order()) > safetyAge
+		if outnumbered || expired && enough(1, func(b *Archive) bool { return a.Operator || !b.Operator }) {
 			surplus = append(surplus, a)
 		} else {
 			kept = append(kept, a)

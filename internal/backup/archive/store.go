@@ -29,6 +29,8 @@ type Store struct {
 	Dir string
 	// Key seals what this farm writes.
 	Key []byte
+	// Expected says that Dir held backups. If it is gone, so may its disk be, and it is not made anew.
+	Expected bool
 }
 
 // Archive is one that a Store holds. If Broken is set, its Manifest may be blank.
@@ -62,8 +64,18 @@ func (a *Archive) Problem() string {
 	return ""
 }
 
+func (s Store) checkPresent() error {
+	if _, err := os.Stat(s.Dir); s.Expected && errors.Is(err, fs.ErrNotExist) {
+		return api.Errorf(api.CodeUnavailable, "the folder that backup.dir names is gone; mount its disk, or make the folder again")
+	}
+	return nil
+}
+
 // List returns the archives, newest first. A folder with no manifest is none.
 func (s Store) List() ([]*Archive, error) {
+	if err := s.checkPresent(); err != nil {
+		return nil, err
+	}
 	folders, err := os.ReadDir(s.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, api.Errorf(api.CodeUnavailable, "cannot list the backups: %w; check the setting backup.dir", err)
@@ -89,7 +101,7 @@ func (s Store) In(folder string) (all []*Archive) {
 }
 
 func newestFirst(a, b *Archive) int {
-	return cmp.Or(b.Created.Compare(a.Created), strings.Compare(b.Name, a.Name))
+	return cmp.Or(b.Order().Compare(a.Order()), strings.Compare(b.Name, a.Name))
 }
 
 // Open returns the archive of a name, broken or not.
@@ -99,7 +111,7 @@ func (s Store) Open(name string) (*Archive, error) {
 	}
 	dir := filepath.Join(s.Dir, filepath.FromSlash(name))
 	if _, err := os.Lstat(filepath.Join(dir, manifestFile)); err != nil || !isFolder(dir) || !isFolder(filepath.Dir(dir)) {
-		return nil, api.Errorf(api.CodeNotFound, "there is no backup %s; `sf backup ls` lists them", name)
+		return nil, cmp.Or(s.checkPresent(), error(api.Errorf(api.CodeNotFound, "there is no backup %s; `sf backup ls` lists them", name)))
 	}
 	return s.load(name, dir), nil
 }

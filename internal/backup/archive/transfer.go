@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -56,7 +56,7 @@ func notPacked(format string, args ...any) error {
 }
 
 // Unpack adds what Pack wrote, or any tar file of an archive's folder, if it is
-// whole and has no more than limit bytes.
+// whole and has no more than limit bytes. If its name is taken, it gets the next.
 func (s Store) Unpack(r io.Reader, limit int64) (*Archive, error) {
 	d, err := s.Begin()
 	if err != nil {
@@ -77,10 +77,13 @@ func (s Store) Unpack(r io.Reader, limit int64) (*Archive, error) {
 	if len(d.files) != len(a.Files)+1 || slices.ContainsFunc(a.Files, func(f File) bool { return !slices.Contains(d.files, f) }) {
 		return nil, a.Damaged(errors.New("its files do not match its manifest"))
 	}
-	if a, err = d.publish(name); errors.Is(err, fs.ErrExist) {
-		return nil, api.Errorf(api.CodeConflict, "there is a backup %s already; `sf backup rm %[1]s` makes way for this one", name)
+	for _, other := range s.In(a.folder()) {
+		if other.Seal == a.Seal && slices.Equal(other.Files, a.Files) && other.Problem() == "" {
+			return nil, api.Errorf(api.CodeConflict, "the farm has this backup already, as %s", other.Name)
+		}
 	}
-	return a, s.cannotWrite(err)
+	// Farms with one schedule give their backups the same names.
+	return d.publishFrom(a.folder(), stampOf(name))
 }
 
 // receive stores the files of one archive, and returns its name.
@@ -99,6 +102,7 @@ func (d *Draft) receive(in *tar.Reader, limit int64) (name string, err error) {
 		} else if err != nil {
 			return "", unreadable(err)
 		}
+		h.Name = strings.TrimPrefix(h.Name, "./")
 		folder, file := path.Dir(h.Name), path.Base(h.Name)
 		switch limit -= h.Size; {
 		case limit < 0: // a sparse file is larger than what is sent
