@@ -131,7 +131,7 @@ type RestoreRequest struct {
 	Force          bool   `json:"force,omitempty" doc:"With id: go on although its safety backup fails, or it has a later version of Android."`
 	KeepNetwork    bool   `json:"keep_network,omitempty" doc:"A new Android keeps its network although the original exists."`
 	Trust          bool   `json:"trust,omitempty" doc:"Of one that is not sealed, take the Androids as they are defined, and the schedules."`
-	RestoreConfig  bool   `json:"restore_config,omitempty" doc:"Take the settings of a farm backup that is not sealed."`
+	RestoreConfig  bool   `json:"restore_config,omitempty" doc:"Take the settings of a farm backup that is not sealed: without trust, only those that choose no code, traffic or retention."`
 	RestoreSecrets bool   `json:"restore_secrets,omitempty" doc:"Take the secrets and VPN profiles of a farm backup that is not sealed."`
 	RestorePools   bool   `json:"restore_pools,omitempty" doc:"Take the lines that were left in pools, although this farm cannot tell which have been issued since."`
 	Passphrase     string `json:"passphrase,omitempty" doc:"For one that is encrypted."`

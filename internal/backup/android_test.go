@@ -297,11 +297,10 @@ func TestABackupWaitsForNothingAndACancelLeavesNothing(t *testing.T) {
 	r.Set("backup.stop_for_backup=true")
 
 	// This takes far longer to pack than a cancel takes to arrive.
-	noise := make([]byte, 1<<20)
+	noise, dir := make([]byte, 1<<20), filepath.Dir(r.markPath(1))
 	rand.Read(noise)
 	for i := range 64 {
-		path := filepath.Join(filepath.Dir(r.markPath(1)), fmt.Sprint("noise", i))
-		lab.Check(t, os.WriteFile(path, noise, 0o600))
+		lab.Check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("noise", i)), noise, 0o600))
 	}
 	started := dt.Must(r.BackUp(ctx, "1"))(t)
 	dt.Refused(r.BackUp(ctx, "1"))(t, api.CodeBusy, started.ID)
@@ -319,12 +318,8 @@ func TestABackupWaitsForNothingAndACancelLeavesNothing(t *testing.T) {
 	r.AwaitState(1, api.StateBooted)
 }
 
-func TestOnDockerACopyBootsOfflineAndOutlivesTheHome(t *testing.T) {
-	t.Parallel()
-	f := farmlab.Start(t)
+func aCopyBootsOfflineAndOutlivesTheHome(t *testing.T, f *farmlab.Farm) {
 	r := rig{f.Farm, t}
-	f.Run("create")
-	f.Run("start", "1")
 	f.Sh(1, "echo kept > /data/local/tmp/mark")
 	image, name := f.Android(1).Image, r.backUp(1)
 	if f.Exit(1) == "" {

@@ -2,6 +2,7 @@ package backup_test
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -16,13 +17,18 @@ import (
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/dockerlab"
 	"github.com/superfarm/superfarm/lab/farmlab"
 )
 
 var dockerKills = flag.Int("docker-kills", 3, "how often TestKilledOnDocker kills the daemon at work")
 
 func TestKilledOnTheSimulator(t *testing.T) { killAtWork(t, api.RuntimeSim, 100) }
-func TestKilledOnDocker(t *testing.T)       { killAtWork(t, api.RuntimeDocker, *dockerKills) }
+
+// The farm then serves the other checks on Docker, where a boot is dear.
+func TestKilledOnDocker(t *testing.T) {
+	aCopyBootsOfflineAndOutlivesTheHome(t, killAtWork(t, api.RuntimeDocker, *dockerKills))
+}
 
 // victim is the built sf, with an Android 1 whose folder kept/ differs in each round.
 type victim struct {
@@ -33,19 +39,28 @@ type victim struct {
 	contents map[string]string
 }
 
+func newVictim(t *testing.T, runtime string, settings ...string) *victim {
+	if runtime == api.RuntimeSim {
+		settings = append(settings, "docker.host=unix:///no/such/docker.sock")
+	}
+	f := farmlab.Start(t, append(settings, "android.runtime="+runtime)...)
+	return &victim{rig{f.Farm, t}, f, runtime, map[string]string{}}
+}
+
 // killAtWork kills the daemon at seeded moments until so many have cut a task off.
-func killAtWork(t *testing.T, runtime string, kills int) {
+// It leaves Android 1 running.
+func killAtWork(t *testing.T, runtime string, kills int) *farmlab.Farm {
 	t.Parallel()
-	f, ctx := farmlab.Start(t, "android.runtime="+runtime, "backup.keep=3"), t.Context()
-	v := &victim{rig{f.Farm, t}, f, runtime, map[string]string{}}
+	v := newVictim(t, runtime, "backup.keep=3")
+	f, ctx := v.lab, t.Context()
 	f.Run("create")
 	f.Run("start", "1")
 	f.Run("stop", "1")
 	seed, noise := rand.NewChaCha8([32]byte{5}), make([]byte, 64<<10)
-	random := rand.New(seed)
+	random, kept := rand.New(seed), v.kept(1)
 	for i := range 8 {
 		_, _ = seed.Read(noise)
-		v.write(fmt.Sprint(i), noise)
+		v.write(kept, fmt.Sprint(i), noise)
 	}
 
 	var source string // the backup that is restored
@@ -54,6 +69,7 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 		start func() (api.Task, error)
 		took  time.Duration
 		kills int
+		late  int // moments that fell after its end
 	}{
 		{name: "backup", start: func() (api.Task, error) { return f.BackUp(ctx, "1") }},
 		{name: "restore over", start: func() (api.Task, error) { return f.RestoreBackup(ctx, api.RestoreRequest{Archive: source, ID: new(1)}) }},
@@ -63,20 +79,23 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 		if round > 10*kills+20 {
 			t.Fatalf("only %d kills in %d rounds fell inside the work", counted, round)
 		}
-		v.write("round", fmt.Append(nil, round))
-		work, before := &works[(counted+min(round, len(works)))%len(works)], digest(t, v.kept(1))
+		v.write(kept, "round", fmt.Append(nil, round))
+		work, before := &works[(counted+min(round, len(works)))%len(works)], digest(t, kept)
 		began, started := time.Now(), dt.Must(work.start())(t)
 		if work.took == 0 { // the first of each runs to its end, to learn how long that is
 			v.Done(started, nil)
 			work.took = time.Since(began)
 		} else {
 			time.Sleep(time.Duration(random.Float64() * float64(work.took)))
-			f.Kill()
-			f.Serve()
+			// A start is dear, so only a few are spent on work that has ended.
+			if work.late < 2 || !dt.Must(f.Task(ctx, started.ID))(t).OK() {
+				f.Kill()
+				f.Serve()
+			}
 			if ended := v.Ended(started, nil); ended.OK() {
-				work.took -= work.took / 20
+				work.late, work.took = work.late+1, max(work.took-work.took/5, time.Millisecond)
 			} else if result := ended.Results[ended.Targets[0]]; result.Code == api.CodeInterrupted {
-				counted, work.kills, work.took = counted+1, work.kills+1, work.took+work.took/100
+				counted, work.kills, work.took = counted+1, work.kills+1, work.took+work.took/50
 			} else {
 				t.Fatalf("round %d, %s: %+v", round, work.name, result)
 			}
@@ -84,7 +103,8 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 
 		listed := v.audit()
 		saved := slices.ContainsFunc(listed, func(b api.Backup) bool { return v.contents[b.Archive] == before })
-		switch now := digest(t, v.kept(1)); {
+		kept = v.kept(1) // a restore gives it another volume
+		switch now := digest(t, kept); {
 		case now == before:
 		case work.name != "restore over" || now != v.contents[source] || !saved:
 			t.Fatalf("round %d, %s: the data is neither as it was, nor restored after a safety backup", round, work.name)
@@ -96,10 +116,11 @@ func killAtWork(t *testing.T, runtime string, kills int) {
 		source = listed[slices.IndexFunc(listed, func(b api.Backup) bool { return b.Reason == api.BackupManual })].Archive
 	}
 	for _, work := range works {
-		t.Logf("%s: %d kills inside about %s", work.name, work.kills, work.took.Round(time.Millisecond))
+		t.Logf("%s: %d kills inside about %s, and %d moments after it", work.name, work.kills, work.took.Round(time.Millisecond), work.late)
 	}
 	f.Run("start", "1")
 	v.Sh(1, "true")
+	return f
 }
 
 func (v *victim) kept(id int) string {
@@ -110,11 +131,10 @@ func (v *victim) kept(id int) string {
 	return filepath.Join(v.lab.Engine.Data, "volumes", volume, "_data", "kept")
 }
 
-func (v *victim) write(name string, data []byte) {
-	dir := v.kept(1)
-	lab.Check(v.t, os.MkdirAll(dir, 0o700))
-	lab.Check(v.t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
-	v.lab.Own()
+func (v *victim) write(dir, name string, data []byte) {
+	path := filepath.Join(dir, name)
+	lab.Check(v.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, data, 0o600)))
+	lab.Check(v.t, errors.Join(os.Chown(dir, dockerlab.User, dockerlab.User), os.Chown(path, dockerlab.User, dockerlab.User)))
 }
 
 func digest(t *testing.T, dir string) string {
@@ -173,8 +193,8 @@ func (v *victim) settle(source string) {
 
 func TestKilledWhileDeleting(t *testing.T) {
 	t.Parallel()
-	f, ctx := farmlab.Start(t, "android.runtime=sim"), t.Context()
-	v := &victim{rig{f.Farm, t}, f, api.RuntimeSim, map[string]string{}}
+	v := newVictim(t, api.RuntimeSim)
+	f, ctx := v.lab, t.Context()
 	random, took := rand.New(rand.NewPCG(1, 2)), time.Duration(0)
 	for round := range 6 {
 		f.Boot(1)

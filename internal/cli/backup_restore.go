@@ -119,7 +119,7 @@ sf backup restore farm/20270101-033000 --trust --restore-config`,
 	flags.BoolVar(&request.Force, "force", false, "with --over, go on if its safety backup fails or its Android is a later one")
 	flags.BoolVar(&request.KeepNetwork, "keep-network", false, "keep the network although the original exists")
 	flags.BoolVar(&request.Trust, "trust", false, "from elsewhere, take Androids as they are defined, and schedules")
-	flags.BoolVar(&request.RestoreConfig, "restore-config", false, "from elsewhere, take settings")
+	flags.BoolVar(&request.RestoreConfig, "restore-config", false, "from elsewhere, take plain settings, and with --trust the others")
 	flags.BoolVar(&request.RestoreSecrets, "restore-secrets", false, "from elsewhere, take secrets and VPN profiles")
 	flags.BoolVar(&request.RestorePools, "restore-pools", false, "take pools' lines, although some may have been issued since")
 	completeFlag(cmd, "over", a.liveWords(func(ctx context.Context) []string { return idWords(a.allInstances(ctx)) }))
