@@ -136,13 +136,19 @@ func (f *Farm) Reinstate(ctx context.Context, caller *auth.Caller, d Definition)
 		return 0, err
 	}
 	a := f.add(rec, nil)
-	// If its volume is gone, it must not boot blank, to be backed up in place of what it had.
+	a.expectVolume(ctx)
+	return a.id, nil
+}
+
+// expectVolume keeps an Android whose volume is gone from booting blank, and then
+// being backed up in place of what it had.
+func (a *android) expectVolume(ctx context.Context) {
+	rec := a.record()
 	if storer, stores := a.runtime.(runtime.Storer); stores && rec.started {
-		if err := storer.Assign(ctx, rec.plan(f.opts.Config()), false); err != nil {
+		if err := storer.Assign(ctx, rec.plan(a.farm.opts.Config()), false); err != nil {
 			a.note(slog.LevelWarn, "cannot note that it has a volume: %v", failure.Describe(err))
 		}
 	}
-	return a.id, nil
 }
 
 func checkReverses(reverses []api.Reverse) error {
