@@ -348,6 +348,7 @@ func aCopyBootsOfflineAndOutlivesTheHome(t *testing.T, f *farmlab.Farm) {
 	// The home is lost while 2 runs, and the volume of 3 with it.
 	f.Kill()
 	lab.Sh(t, string(f.Home), `rm -r farm.db* run logs $(ls secrets/* | grep -v farm-key)`)
+	f.Engine.Docker(t, "rm", lost+"-anchor")
 	f.Engine.Docker(t, "volume", "rm", lost)
 	f.Serve()
 	f.Run("backup", "restore", ofFarm)
