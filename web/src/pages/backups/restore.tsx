@@ -88,7 +88,7 @@ function RestoreFarm({ backup: { archive, encrypted, sealed } }: { backup: Backu
       {!sealed && (
         <>
           <SafeMode drops="images that are not here, adopted volumes, boot arguments, properties, autostart and schedules" />
-          <Check name="config" label="Take its settings" />
+          <Check name="config" label="Take its settings" hint="Those for images, overlays, proxies and pruning also take trust." />
           {encrypted && <Check name="secrets" label="Take its secrets and VPN profiles" />}
         </>
       )}
