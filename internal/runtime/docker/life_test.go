@@ -126,6 +126,13 @@ func TestANewDaemonRestartsNoAndroid(t *testing.T) {
 	if f.Run("restart", "1"); f.inspect(f.name("net", 1)).Image == image {
 		t.Error("a restart kept the old sidecar")
 	}
+
+	// The same image built again, as by another farm on the engine, is no change.
+	net := f.inspect(f.name("net", 1))
+	f.docker("rmi", "--force", f.docker("image", "inspect", "--format", "{{index .RepoTags 0}}", net.Image))
+	if f.Run("restart", "1"); f.inspect(f.name("net", 1)).ID != net.ID {
+		t.Error("it was rebuilt for the same sidecar")
+	}
 }
 
 func TestDaemonKilledMidStart(t *testing.T) {

@@ -164,8 +164,9 @@ func (r *Runtime) settle(ctx context.Context, b *build, binder host.Binder, brid
 		return err
 	}
 	b.facts.Image, b.facts.Contents, b.facts.Simulated = b.android.Ref, b.android.Contents, b.android.Labels[labelSimulated] == "true"
+	// The sidecar's name tells what is in it. Its id differs with each farm that builds it.
 	b.facts.Parts = digestOf([]any{
-		b.android.ID, b.android.Props, b.sidecar.ID, bridge.id, b.shared.id, authority.Fingerprint(), b.graphics, b.facts.placement,
+		b.android.ID, b.android.Props, b.sidecar.Ref, bridge.id, b.shared.id, authority.Fingerprint(), b.graphics, b.facts.placement,
 	})
 	return r.gatherCamera(b)
 }
