@@ -14,7 +14,8 @@ import (
 )
 
 func TestSuite(t *testing.T) {
-	f := start(t)
+	// The suite restarts the daemon inside this test's program, which is no sf to pack a volume with.
+	f := start(t, "backup.auto_before_risky=false")
 	f.boot()
 	flow := f.WriteFile("flow.yaml", string(dt.Must(os.ReadFile("../../../examples/flows/write-and-delete-note.yaml"))(t)))
 	f.Run("auto", "run", flow, "1")

@@ -156,7 +156,7 @@ func TestAFarmThatIsRestoredFindsItsVolumesAndNoOthers(t *testing.T) {
 	volume := old.Android(1).DataVolume
 	old.Halt()
 
-	f := rig{farmlab.New(t, old.Engine, "backup.auto_before_risky=false"), t}
+	f := rig{farmlab.New(t, old.Engine, "backup.auto_before_risky=false", "docker.name_prefix="+old.Prefix), t}
 	lab.Sh(t, string(f.Home), `cp -a $1/backups .`, string(old.Home))
 	f.Serve()
 	said, _ := f.Try("backup", "restore", backup, "--trust", "--yes")
