@@ -136,3 +136,20 @@ func TestAHomeOf040OpensWhole(t *testing.T) {
 		t.Errorf("an old run's video, asked for by an old session: %d %v", got.Status, got.Header)
 	}
 }
+
+func TestAHomeOf050OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.5.0"), t.Context()
+	f.AwaitState(1, api.StateBooted)
+	ensure := api.EnsureRequest{Selection: api.Selection{Selector: "1"}, AppID: "com.example.shop"}
+	if got := f.Done(f.EnsureApp(ctx, ensure)).Results[1].Detail; !strings.Contains(got, "up to date") {
+		t.Errorf("the library's app: %s", got)
+	}
+	if camera := dt.Must(f.CameraStatus(ctx))(t).Cameras[0]; camera.Source != "red.png" || !camera.Muted || camera.Mirror {
+		t.Errorf("got %+v", camera)
+	}
+	f.Done(f.CreateFromSnapshot(ctx, "signed-in", api.CreateRequest{}))
+	f.Do(api.ActionStart, "3")
+	if got := f.Sh(3, "cat /sdcard/mark"); got != "signed-in\n" {
+		t.Errorf("the snapshot's data: %q", got)
+	}
+}
