@@ -123,6 +123,9 @@ func TestCarriesTCPAndDNS(t *testing.T) {
 	forEachKind(t, func(t *testing.T, w *wan.WAN, k kind, server *wan.Proxy) {
 		r := start(t, server, k.login)
 		r.WantUp(server.Server)
+		if log := server.Log(); strings.Contains(log, `connection to host "`+server.Endpoint.Addr().String()) {
+			t.Errorf("a probe made the proxy call itself:\n%s", log)
+		}
 		app, _ := r.app(w)
 		w.SetName("site.test", netip.MustParseAddr(wan.Site))
 		site := r.lookUp("site.test")

@@ -70,7 +70,8 @@ func (u *upstream) greet(ctx context.Context) error {
 		if u.scheme == schemeSOCKS {
 			return u.socksLogin(conn)
 		}
-		_, err := u.httpAsk(conn, "OPTIONS * HTTP/1.1\r\nHost: "+u.addr.String()+"\r\nMax-Forwards: 0\r\n")
+		// tinyproxy dials the host all the same. Given its own, it sees a loop, and may hang up.
+		_, err := u.httpAsk(conn, "OPTIONS * HTTP/1.1\r\nHost: 0.0.0.0:0\r\nMax-Forwards: 0\r\n")
 		return err
 	})
 	if err == nil {
