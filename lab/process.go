@@ -123,6 +123,12 @@ type Process struct {
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	Enclosed(t)
+	return StartHere(t, cmd)
+}
+
+// StartHere is Start for a program that needs no enclosure, since it reaches only what the test serves.
+func StartHere(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
 	p := &Process{process: start(t, cmd), cmd: cmd}
 	t.Cleanup(p.Kill)
 	return p

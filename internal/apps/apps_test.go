@@ -80,7 +80,7 @@ func (f farm) has(text, words string) {
 	}
 }
 
-func (f farm) library() api.Library { return dt.Must(f.Library(f.t.Context()))(f.t) }
+func (f farm) listed() api.Library { return dt.Must(f.Library(f.t.Context()))(f.t) }
 
 func (f farm) game(data string) string {
 	split := func(name string) string { return f.apk(lab.APKOptions{Split: name}) }
@@ -218,7 +218,7 @@ func TestBadUploadsLeaveTheLibraryAsItWas(t *testing.T) {
 	dt.Refused(narrow.AddApp(t.Context(), dt.File("x.apk", f.apk(rebuild))))(t, api.CodeForbidden, "only some")
 	dt.Refused(narrow.RemoveApp(t.Context(), kept.ID))(t, api.CodeForbidden, "only some")
 	f.Done(narrow.EnsureApp(t.Context(), ensuring("1", pkg)))
-	if got := f.library(); len(got.Apps) != 1 || got.Apps[0].Build != kept.Build || got.Locked != "" || dt.Must(narrow.Library(t.Context()))(t).Locked == "" {
+	if got := f.listed(); len(got.Apps) != 1 || got.Apps[0].Build != kept.Build || got.Locked != "" || dt.Must(narrow.Library(t.Context()))(t).Locked == "" {
 		t.Errorf("got %+v", got)
 	}
 	_, wide := f.As(api.ScopeOperate, "")
@@ -245,7 +245,7 @@ func TestTheLibraryIsItsFilesAndBelievesNone(t *testing.T) {
 	f.Serve()
 	dt.Refused(f.EnsureApp(t.Context(), ensuring("1", "com.bank")))(t, api.CodeConflict, "its file holds "+pkg)
 	dt.Refused(f.EnsureApp(t.Context(), ensuring("1", pkg)))(t, api.CodeConflict, "after it was signed")
-	if got := f.library(); len(got.Apps) != 1 || len(got.Damaged) != 4 {
+	if got := f.listed(); len(got.Apps) != 1 || len(got.Damaged) != 4 {
 		t.Errorf("got %+v", got)
 	}
 	dt.Must(f.RemoveApp(t.Context(), pkg+"-2"))(t)

@@ -166,7 +166,7 @@ func TestRTMPListensWhileItPlays(t *testing.T) {
 	f.play("1", "rtmp", "")
 	f.play("2", "rtmp", "none")
 	key := dt.Must(f.StreamKey(ctx))(t)
-	lab.Start(t, exec.Command(lab.Program(t, "ffmpeg"), strings.Fields(
+	lab.StartHere(t, exec.Command(lab.Program(t, "ffmpeg"), strings.Fields(
 		"-nostdin -v quiet -re -f lavfi -i color=blue:s=32x32:r=10 -f lavfi -i sine -c:v libx264 -tune zerolatency -g 3 -c:a aac -f flv "+key.URL+"/"+key.Key)...))
 	f.sees(1, "blue blue")
 	f.sees(2, "blue blue")

@@ -153,19 +153,19 @@ func TestFFmpegPublishesToTheSinkOnlyWithTheKey(t *testing.T) {
 		t.Fatalf("a wrong key gave %+v", sink.Tally())
 	}
 
-	first := lab.Start(t, publisher("lime", "-f lavfi -i sine -c:a aac", "right"))
+	first := lab.StartHere(t, publisher("lime", "-f lavfi -i sine -c:a aac", "right"))
 	sink.sees("green")
 	until(t, "its sound arrives", func() bool { return sink.Tally().MicLevel > 0.05 })
 	dubbed.sees("green")
 	until(t, "the file's sound arrives", func() bool { return dubbed.Tally().MicLevel > 0.05 })
 	first.Kill()
 	sink.sees("black")
-	second := lab.Start(t, publisher("blue", "", "right"))
+	second := lab.StartHere(t, publisher("blue", "", "right"))
 	sink.sees("blue")
 	dubbed.sees("blue")
 	until(t, "the sound has ended", func() bool { return sink.Tally().MicLevel == 0 })
 	second.Kill()
 	sink.sees("black")
-	lab.Start(t, publisher("red", "-f lavfi -i sine -vn -c:a aac", "right"))
+	lab.StartHere(t, publisher("red", "-f lavfi -i sine -vn -c:a aac", "right"))
 	until(t, "a sound without a picture plays", func() bool { return sink.Tally().MicLevel > 0.05 && f.Status().State == api.FeedPlaying })
 }
