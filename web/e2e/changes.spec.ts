@@ -4,6 +4,7 @@ import { notes, startRun, typo } from "./furnished";
 
 test("an edit outlasts a failed read, and a sign-in in another tab", async ({ page, context, farm, faults }) => {
   faults.allow(/status of 502/);
+  faults.allow(/403.*flows\/validate/); // a check that was on its way as the other tab replaced the session
   const flow = await farm.file("flow.yaml", typo);
   await farm.sf("auto", "flows", "save", "checkout", flow);
   await page.goto(await farm.link("automation/flows/checkout"));
