@@ -77,7 +77,7 @@ func (s *Service) Start(ctx context.Context, caller *auth.Caller, chosen farm.Ch
 	}
 	spec := task.Spec{Kind: kind, Title: kind + " " + build.Package, Targets: chosen.IDs(), Parallel: s.Config().Control.Concurrency, Cleanup: build.Close}
 	t, err := s.Tasks.Start(ctx, caller, spec, s.Farm.Work(caller, chosen, farm.Act, func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
-		job.Report(api.Progress{Message: "checking"})
+		job.Say("checking")
 		outcome, err := s.Put(ctx, h.Device(), build, o, job.Report)
 		return outcome.String(), err
 	}))

@@ -117,7 +117,7 @@ func (r *run) work(ctx context.Context, job *task.Job) (string, error) {
 	if r.sharded() {
 		// Its result depends on what becomes of the cases that it failed or left.
 		job.Release()
-		job.Report(api.Progress{Message: cmp.Or(setAsideFor(fault), "has done its share")})
+		job.Say(cmp.Or(setAsideFor(fault), "has done its share"))
 		select {
 		case <-r.queue.Done():
 		case <-ctx.Done():

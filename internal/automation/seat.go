@@ -43,7 +43,7 @@ func (st *seat) complain(message string) {
 }
 
 // say shows what the Android is doing outside any case.
-func (st *seat) say(message string) { st.job.Report(api.Progress{Message: message}) }
+func (st *seat) say(message string) { st.job.Say(message) }
 
 // serve runs cases until there are no more for this Android, or says why it cannot.
 func (st *seat) serve(ctx context.Context) error {

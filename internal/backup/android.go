@@ -30,7 +30,7 @@ func (s *Service) start(ctx context.Context, caller *auth.Caller, chosen farm.Ch
 	// More than have turns, since some are booting again.
 	spec := task.Spec{Kind: api.TaskBackup, Title: "back up", Targets: chosen.IDs(), Hold: task.HoldLife, Parallel: batch}
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
-		d, err := s.opts.Farm.Data(caller, chosen, job.Android, reporter(job))
+		d, err := s.opts.Farm.Data(caller, chosen, job.Android, job.Say)
 		if err != nil {
 			return "", err
 		}
@@ -41,10 +41,6 @@ func (s *Service) start(ctx context.Context, caller *auth.Caller, chosen farm.Ch
 		job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name}}
 		return madeDetail(a), nil
 	})
-}
-
-func reporter(job *task.Job) func(string) {
-	return func(step string) { job.Report(api.Progress{Message: step}) }
 }
 
 // SafetyBackup implements farm.Safety.

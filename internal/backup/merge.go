@@ -60,12 +60,12 @@ func (s *Service) restoreFarm(ctx context.Context, caller *auth.Caller, a *archi
 			Service: s, caller: caller, req: req, sealed: a.Sealed, trusted: a.Sealed || req.Trust,
 			ids: map[int]int{}, counts: map[api.Fate]int{}, halt: halt,
 		}
-		job.Report(api.Progress{Message: "reading " + a.Name})
+		job.Say("reading " + a.Name)
 		if err := a.Verify(ctx); err != nil {
 			return "", s.noteDamage(a, false, err)
 		}
 		err := s.unpackFarm(ctx, a, req.Passphrase, func(u *unpacked) error {
-			job.Report(api.Progress{Message: "merging"})
+			job.Say("merging")
 			m.unpacked = u
 			err := m.run(ctx)
 			job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name, SafeMode: !m.trusted, Things: m.things}}

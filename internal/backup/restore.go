@@ -106,11 +106,11 @@ func (s *Service) restoreOver(ctx context.Context, caller *auth.Caller, a *archi
 	}
 	spec := task.Spec{Kind: api.TaskRestore, Title: "restore a backup", Targets: []int{id}, Hold: task.HoldLife, Cleanup: s.hold(a)}
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (note string, err error) {
-		d, err := data(reporter(job))
+		d, err := data(job.Say)
 		if err != nil {
 			return "", err
 		}
-		reporter(job)("reading " + a.Name)
+		job.Say("reading " + a.Name)
 		if err := s.vet(ctx, a); err != nil {
 			return "", err
 		}

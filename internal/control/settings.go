@@ -113,7 +113,7 @@ func (s *Service) Reboot(ctx context.Context, caller *auth.Caller, req api.Reboo
 			if err != nil {
 				return "", err
 			}
-			job.Report(api.Progress{Message: "rebooting"})
+			job.Say("rebooting")
 			if err := h.Device().Reboot(ctx); err != nil {
 				return "", err
 			}

@@ -138,7 +138,7 @@ func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.Crea
 	}
 	started, err := f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (detail string, err error) {
 		a := byID[job.Android]
-		d, err := a.data(reporter(job))
+		d, err := a.data(job.Say)
 		if err == nil {
 			detail, err = with.Fill(ctx, d)
 		}

@@ -78,12 +78,12 @@ func (a *android) deletion(c change) string {
 func (a *android) bringUp(ctx context.Context, job *task.Job, c change) (string, error) {
 	wasRunning := a.record().running
 	if a.keeper == nil { // which has steps before that
-		job.Report(api.Progress{Message: "booting"})
+		job.Say("booting")
 	}
 	if err := a.order(ctx, c); err != nil {
 		return "", err
 	}
-	err := a.awaitVerdict(ctx, reporter(job))
+	err := a.awaitVerdict(ctx, job.Say)
 	cancelled := err != nil && ctx.Err() != nil && !task.Interrupted(ctx)
 	if (cancelled || api.CodeOf(err) == api.CodeOverCapacity) && !wasRunning {
 		// A start that is cancelled, or finds no room, leaves the Android as it found it.
@@ -117,8 +117,4 @@ func (a *android) awaitVerdict(ctx context.Context, report func(step string)) er
 		}
 		report(step)
 	}
-}
-
-func reporter(job *task.Job) func(step string) {
-	return func(step string) { job.Report(api.Progress{Message: step}) }
 }

@@ -87,7 +87,7 @@ func (f *Farm) RestoreSnapshot(ctx context.Context, caller *auth.Caller, name st
 		Hold: task.HoldLife, Parallel: copiesAtOnce, Cleanup: r.Close,
 	}
 	return f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
-		return r.Restore(ctx, job.Android, RestoreOptions{Force: req.Force}, reporter(job))
+		return r.Restore(ctx, job.Android, RestoreOptions{Force: req.Force}, job.Say)
 	})
 }
 

@@ -57,7 +57,7 @@ func (d *Data) unguarded(ctx context.Context, why error, force bool) (note strin
 // delete removes the Android, once the data that goes with it has been backed up.
 func (a *android) delete(ctx context.Context, caller *auth.Caller, job *task.Job, c change) (detail string, err error) {
 	detail, started := a.deletion(c), a.record().started
-	d, err := a.data(reporter(job))
+	d, err := a.data(job.Say)
 	if err == nil {
 		d.own = true // an adopted volume stays
 	}
@@ -105,7 +105,7 @@ func (f *Farm) beforeVersionChange(ctx context.Context, caller *auth.Caller, cha
 		return nil, nil
 	}
 	t, err := f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
-		d, err := f.Data(caller, changing, job.Android, reporter(job))
+		d, err := f.Data(caller, changing, job.Android, job.Say)
 		if err != nil {
 			return "", err
 		}

@@ -140,7 +140,7 @@ func (f *Farm) SaveSnapshot(ctx context.Context, caller *auth.Caller, req api.Sn
 	}
 	spec := task.Spec{Kind: api.TaskSnapshotSave, Title: "save snapshot " + req.Name, Targets: chosen.IDs(), Hold: task.HoldLife}
 	return f.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (detail string, err error) {
-		d.report = reporter(job)
+		d.report = job.Say
 		err = d.read(ctx, func(info DataInfo) error {
 			s, err := f.save(ctx, caller, d, info, req.Name)
 			how := "copied, as the file system gave no reflinks"

@@ -29,7 +29,7 @@ func (s *Service) Fetch(ctx context.Context, caller *auth.Caller, name string) (
 	spec := task.Spec{Kind: "helper-fetch", Title: "fetch " + h.name, Targets: []int{task.Farm}}
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
 		err := s.alone(ctx, func() error {
-			return s.fetch(ctx, h, func(file string) { job.Report(api.Progress{Message: "downloading " + file}) })
+			return s.fetch(ctx, h, func(file string) { job.Say("downloading " + file) })
 		})
 		if err != nil {
 			return "", err

@@ -95,7 +95,7 @@ func (s *Service) BuildCameras(ctx context.Context, caller *auth.Caller, version
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
 		defer s.opts.Events.Changed(api.TopicImages)
 		for _, version := range versions {
-			img, err := s.opts.Store.Build(ctx, version, func(text string) { job.Report(api.Progress{Message: text}) })
+			img, err := s.opts.Store.Build(ctx, version, job.Say)
 			if err != nil {
 				return "", err
 			}
@@ -112,7 +112,7 @@ func (s *Service) start(ctx context.Context, caller *auth.Caller, verb, version 
 	spec := task.Spec{Kind: "image-" + verb, Title: verb + " Android " + version, Targets: []int{task.Farm}}
 	return s.opts.Tasks.Start(ctx, caller, spec, func(ctx context.Context, job *task.Job) (string, error) {
 		defer s.opts.Events.Changed(api.TopicImages)
-		img, err := get(ctx, func(text string) { job.Report(api.Progress{Message: text}) })
+		img, err := get(ctx, job.Say)
 		if err != nil {
 			return "", err
 		}

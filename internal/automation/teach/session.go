@@ -146,7 +146,7 @@ func (x *session) serve(ctx context.Context, job *task.Job, r *recorder) (detail
 			if !r.active() {
 				return summary, err
 			}
-			job.Report(api.Progress{Message: summary})
+			job.Say(summary)
 		}
 	}
 }

@@ -81,6 +81,9 @@ type Job struct {
 // Report shows how far the job has got.
 func (j *Job) Report(p api.Progress) { j.report(p) }
 
+// Say is Report with nothing but a message.
+func (j *Job) Say(message string) { j.report(api.Progress{Message: message}) }
+
 // record is a task as it is stored.
 type record struct {
 	id       int64
