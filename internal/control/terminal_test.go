@@ -72,7 +72,8 @@ func TestATerminalOnTheRealAdbd(t *testing.T) {
 	lab.Check(t, c.Resize(90, 7))
 	c.expect("stty size\r", "7 90\r\n")
 	c.expect(`printf '\377\000\033[1m%s' é`+"\r", "\xff\x00\x1b[1mé")
-	c.expect("sh -c 'echo sleep$((1+1)); exec sleep 600'\r", "sleep2")
+	// The program itself says that it runs: a shell about to exec would swallow the signal.
+	c.expect("echo waiting$((1+1)) >/sdcard/said; env cat /sdcard/said -\r", "waiting2")
 	c.expect("\x03", "# ")
 	c.expect("echo status $?\r", "status 130")
 
