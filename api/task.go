@@ -106,7 +106,7 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
-	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera" doc:"What else has changed, and is to be read again."`
+	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models" doc:"What else has changed, and is to be read again."`
 }
 
 // Topic is a kind of thing that the farm keeps, besides Androids and tasks.
@@ -135,4 +135,9 @@ const (
 	TopicListen     Topic = "listen"
 	TopicSnapshots  Topic = "snapshots"
 	TopicCamera     Topic = "camera" // and media files
+
+	TopicApprovals     Topic = "approvals" // and standing grants
+	TopicSecrets       Topic = "secrets"
+	TopicConversations Topic = "conversations"
+	TopicModels        Topic = "models"
 )

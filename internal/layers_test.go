@@ -37,7 +37,8 @@ var layers = []struct {
 }{
 	{"main", set{"cmd/..."}, "only the program joins the CLI to the daemon"},
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
-	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport"}, "a door only translates, so an action is the same through each"},
+	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport", "internal/mcp/..."}, "a door only translates, so an action is the same through each"},
+	{"ai", set{"internal/ai/..."}, "an agent reaches the services only through the gate"},
 	{"services", set{"internal/admin", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback"}, "they act on Androids that the farm hands them"},
 	{"farm", set{"internal/farm"}, "all access to a device passes it, whatever the service"},
 	{"runtimes", set{"internal/runtime/..."}, "they start and reach one Android, and the farm decides when"},

@@ -1,0 +1,64 @@
+// Package tool says what a tool is. A tool is declared once, and only the gate runs it.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+)
+
+// Tool is one tool. Its Treatment is the gate's to fill in.
+type Tool struct {
+	api.Tool
+	// Prepare checks the arguments and settles all that the call would do. It changes nothing.
+	Prepare func(ctx context.Context, env Env, arguments json.RawMessage) (*Action, error)
+}
+
+// Env is whom a call is for.
+type Env struct {
+	// Caller is what services are called with. It has the agent's name, Androids
+	// and lifetime, and the scope that the gate lends it.
+	Caller  *auth.Caller
+	Session *Session
+}
+
+// Action is a prepared call. Run is closed over the very arguments, Androids and
+// files that Summary describes, so nothing can change between a yes and the deed.
+type Action struct {
+	// Arguments are the checked ones, with defaults filled in, in one spelling.
+	Arguments json.RawMessage
+	// Summary is the farm's wording of it. It holds nothing that a device wrote.
+	Summary string
+	// Label is what a device calls the element that it acts on, if any.
+	Label    string
+	Androids farm.Chosen
+	// Packages, for input and for launching or stopping an app, are the apps that it
+	// would reach. It is nil for all else, and for input that leaves an app, such as HOME.
+	Packages []string
+	// Admin says that it takes more than the scope operate. It then always waits for
+	// an admin's approval, and only that lends Run the scope.
+	Admin bool
+	// Run does it, once. If within is not nil, input must reach only those packages:
+	// it looks again just before it acts, and refuses otherwise.
+	Run func(ctx context.Context, env Env, within []string) (Result, error)
+}
+
+// Result is what a tool has to say. An error's message may quote a device, so the
+// gate treats it as Device is treated.
+type Result struct {
+	// Text is in the farm's own words.
+	Text string
+	// Device is all that a device or an app wrote. The gate puts it in the marked block.
+	Device    string
+	Image     []byte
+	ImageType string
+	// Failed says that it ran and did not succeed, at least not on every Android.
+	Failed bool
+	// Task is the id of the task that it started. The call lasts as long as that does.
+	Task string
+	// Finish, with Task, waits for the task's end and gives the call's result.
+	Finish func(ctx context.Context) (Result, error)
+}
