@@ -1,0 +1,43 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/superfarm/superfarm/api"
+)
+
+// MCPInfo says how an assistant connects to the farm.
+func (c *Client) MCPInfo(ctx context.Context) (api.MCPInfo, error) {
+	return get[api.MCPInfo](ctx, c, "/api/mcp/info", nil)
+}
+
+// OAuthGrants lists what OAuth clients were allowed.
+func (c *Client) OAuthGrants(ctx context.Context) (api.OAuthGrantList, error) {
+	return get[api.OAuthGrantList](ctx, c, "/api/mcp/grants", nil)
+}
+
+// RevokeOAuthGrant ends a grant, with its access token and its refresh token.
+func (c *Client) RevokeOAuthGrant(ctx context.Context, name string) (api.OAuthGrant, error) {
+	return send[api.OAuthGrant](ctx, c, http.MethodDelete, "/api/mcp/grants/"+segment(name), nil)
+}
+
+// TOTP says whether consent takes a code from an authenticator app.
+func (c *Client) TOTP(ctx context.Context) (api.TOTPState, error) {
+	return get[api.TOTPState](ctx, c, "/api/mcp/totp", nil)
+}
+
+// EnrolTOTP makes a seed, which counts once ConfirmTOTP has had a code of it.
+func (c *Client) EnrolTOTP(ctx context.Context) (api.TOTPEnrolment, error) {
+	return post[api.TOTPEnrolment](ctx, c, "/api/mcp/totp", nil)
+}
+
+// ConfirmTOTP completes an enrolment.
+func (c *Client) ConfirmTOTP(ctx context.Context, code string) (api.TOTPState, error) {
+	return post[api.TOTPState](ctx, c, "/api/mcp/totp/confirm", api.TOTPCode{Code: code})
+}
+
+// RemoveTOTP forgets the seed.
+func (c *Client) RemoveTOTP(ctx context.Context) (api.TOTPState, error) {
+	return send[api.TOTPState](ctx, c, http.MethodDelete, "/api/mcp/totp", nil)
+}
