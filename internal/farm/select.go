@@ -3,6 +3,7 @@ package farm
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -15,6 +16,15 @@ type Chosen map[int]string
 
 // IDs returns the ids in order.
 func (c Chosen) IDs() []int { return slices.Sorted(maps.Keys(c)) }
+
+// Selector returns a selector that picks these very Androids, and never a newcomer with one's id.
+func (c Chosen) Selector() string {
+	parts := make([]string, 0, len(c))
+	for _, id := range c.IDs() {
+		parts = append(parts, "uid:"+c[id])
+	}
+	return strings.Join(parts, ",")
+}
 
 // has reports whether a, which may be nil, is the very Android that was chosen.
 func (c Chosen) has(a *android) bool { return a != nil && c[a.id] == a.record().uid }
@@ -67,7 +77,7 @@ func (f *Farm) match(caller *auth.Caller, text string) (Chosen, error) {
 	chosen := Chosen{}
 	for _, a := range f.all() {
 		a.mu.Lock()
-		candidate, uid := selector.Candidate{ID: a.id, Running: a.state.Up(), Tags: a.rec.spec.Tags}, a.rec.uid
+		candidate, uid := selector.Candidate{ID: a.id, UID: a.rec.uid, Running: a.state.Up(), Tags: a.rec.spec.Tags}, a.rec.uid
 		a.mu.Unlock()
 		if caller.Reaches(a.id) && sel.Matches(candidate) {
 			chosen[a.id] = uid

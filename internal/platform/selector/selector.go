@@ -3,7 +3,8 @@
 //
 // The parts are applied left to right to an empty set: all, running, stopped
 // (any that is not running), tag:NAME, an id, or a range of ids in either order.
-// A part that starts with ! subtracts.
+// A part that starts with ! subtracts. uid:UID names one Android for good, as an
+// id, which is used again, does not.
 package selector
 
 import (
@@ -34,6 +35,7 @@ type Selector struct {
 // Candidate is what a selector needs to know of an Android.
 type Candidate struct {
 	ID      int
+	UID     string
 	Running bool
 	Tags    []string
 }
@@ -46,6 +48,7 @@ const (
 	running
 	stopped
 	byTag
+	byUID
 )
 
 var words = map[string]kind{"all": all, "running": running, "stopped": stopped}
@@ -54,7 +57,7 @@ type part struct {
 	kind      kind
 	subtract  bool
 	low, high int
-	tag       string
+	tag, uid  string
 }
 
 // Parse reads a selector, in any letter case and with any spaces around its
@@ -106,6 +109,10 @@ func parsePart(text string) (part, error) {
 		if !tagPattern().MatchString(p.tag) {
 			return p, errors.New("does not name a tag; a tag has 1 to 32 letters, digits, dots, dashes or underscores, and starts with a letter or digit")
 		}
+		return p, nil
+	}
+	if uid, ok := strings.CutPrefix(text, "uid:"); ok && uid != "" {
+		p.kind, p.uid = byUID, uid
 		return p, nil
 	}
 	from, to, isRange := strings.Cut(text, "-")
@@ -192,6 +199,8 @@ func (p part) names(c Candidate) bool {
 		return !c.Running
 	case byTag:
 		return slices.Contains(c.Tags, p.tag)
+	case byUID:
+		return strings.EqualFold(c.UID, p.uid)
 	default:
 		return p.low <= c.ID && c.ID <= p.high
 	}

@@ -1,0 +1,91 @@
+package tools
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/farm"
+)
+
+// some is the argument of a tool that acts on any number of Androids.
+type some struct {
+	Selector string `json:"selector" limit:"4096" joined:"" doc:"Androids: 3, 1-4, tag:qa, running, all"`
+}
+
+// one is the argument of a tool that takes one Android.
+type one struct {
+	ID int `json:"id"`
+}
+
+// choose settles which Androids a selector means, and leaves it in one spelling. Picking none is an error.
+func (d *Deps) choose(env tool.Env, selector *string) (farm.Chosen, error) {
+	listed, err := d.Farm.List(env.Caller, *selector)
+	if err != nil {
+		return nil, err
+	}
+	*selector = strings.ToLower(strings.Join(strings.Fields(*selector), ""))
+	if len(listed) == 0 {
+		return nil, api.Errorf(api.CodeNotFound, "the selector %.80q matches no Android that you may use; list_androids gives their ids and tags", *selector)
+	}
+	chosen := farm.Chosen{}
+	for _, in := range listed {
+		chosen[in.ID] = in.UID
+	}
+	return chosen, nil
+}
+
+func (d *Deps) chooseOne(env tool.Env, id int) (farm.Chosen, error) {
+	in, err := d.Farm.Get(env.Caller, id)
+	if err != nil {
+		return nil, api.Errorf(api.CodeOf(err), "there is no Android %d that you may use; list_androids gives their ids", id)
+	}
+	return farm.Chosen{id: in.UID}, nil
+}
+
+// frozen is the selector that a call runs with, whatever its own would pick by then.
+func frozen(chosen farm.Chosen) string { return chosen.Selector() }
+
+// present returns those of the chosen that still exist.
+func (d *Deps) present(env tool.Env, chosen farm.Chosen) ([]api.Instance, error) {
+	listed, err := d.Farm.List(env.Caller, frozen(chosen))
+	if err == nil && len(listed) == 0 {
+		err = api.Errorf(api.CodeNotFound, "nothing was done: %s no longer there; list_androids gives those that are", plural(len(chosen), "the Android that was meant is", "the Androids that were meant are"))
+	}
+	return listed, err
+}
+
+// whom names the Androids in a summary.
+func whom(selector string, chosen farm.Chosen) string {
+	ids := ranges(chosen.IDs())
+	if ids == selector {
+		return plural(len(chosen), "Android ", "Androids ") + ids
+	}
+	return fmt.Sprintf("the Androids matching %.200q (%s)", selector, ids)
+}
+
+// ranges writes sorted ids as a selector does: 1-3,7.
+func ranges(ids []int) string {
+	var parts []string
+	for i := 0; i < len(ids); i++ {
+		first := i
+		for i+1 < len(ids) && ids[i+1] == ids[i]+1 {
+			i++
+		}
+		part := strconv.Itoa(ids[first])
+		if i > first {
+			part += "-" + strconv.Itoa(ids[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}

@@ -1,0 +1,68 @@
+// Package tools declares what an agent can ask of the farm. Each tool calls the
+// service that the API calls, and only the gate runs one.
+package tools
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/apps"
+	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/backup"
+	"github.com/superfarm/superfarm/internal/control"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/hosting"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/task"
+)
+
+// Deps is the services that tools call. All only keeps them, so a zero Deps is enough to list the tools.
+type Deps struct {
+	Config     func() *config.Config
+	Farm       *farm.Farm
+	Tasks      *task.Manager
+	Control    *control.Service
+	Apps       *apps.Service
+	Automation *automation.Service
+	Backups    *backup.Service
+	Hosting    *hosting.Service
+}
+
+// All returns every tool: those that read, then those that change, then the destructive.
+func All(deps Deps) []tool.Tool {
+	d := &deps
+	all := slices.Concat(d.statusTools(), d.androidTools())
+	classes := []api.ToolClass{api.ToolRead, api.ToolChange, api.ToolDestructive}
+	slices.SortStableFunc(all, func(a, b tool.Tool) int {
+		return cmp.Compare(slices.Index(classes, a.Class), slices.Index(classes, b.Class))
+	})
+	return all
+}
+
+// A trait is something more that is true of a tool.
+type trait func(*api.Tool)
+
+func idempotent(t *api.Tool) { t.Idempotent = true }
+func openWorld(t *api.Tool)  { t.OpenWorld = true }
+
+func about(class api.ToolClass, name, description string, traits ...trait) api.Tool {
+	t := api.Tool{Name: name, Description: description, Class: class, Toolset: api.ToolsetFarm, Idempotent: class == api.ToolRead}
+	for _, add := range traits {
+		add(&t)
+	}
+	return t
+}
+
+// deed is an Action's Run for all that is not input.
+type deed func(ctx context.Context, env tool.Env) (tool.Result, error)
+
+func act(summary string, androids farm.Chosen, do deed) *tool.Action {
+	return &tool.Action{Summary: summary, Androids: androids, Run: func(ctx context.Context, env tool.Env, _ []string) (tool.Result, error) {
+		return do(ctx, env)
+	}}
+}
+
+type none struct{}
