@@ -42,9 +42,22 @@ type Tool struct {
 
 // ToolList answers GET /api/ai/tools?toolsets=farm,debug. Refused tools are in it only with all=true.
 type ToolList struct {
-	Tools    []Tool   `json:"tools"`
-	Toolsets []string `json:"toolsets" doc:"Every toolset that the farm has."`
-	Policy   string   `json:"policy" enum:"read-only,ask,allow"`
+	Tools       []Tool   `json:"tools"`
+	Toolsets    []string `json:"toolsets" doc:"Every toolset that the farm has."`
+	Policy      string   `json:"policy" enum:"read-only,ask,allow"`
+	Plan        bool     `json:"plan" doc:"Plan mode is on, by the setting ai.plan_mode or by plan=true. Only then is propose_plan listed."`
+	MCP         bool     `json:"mcp" doc:"The setting ai.mcp.enabled."`
+	Elicitation bool     `json:"elicitation" doc:"The setting ai.mcp.elicitation."`
+}
+
+// ToolQuery says which tools to list.
+type ToolQuery struct {
+	// Toolsets is empty for the toolset farm alone.
+	Toolsets []string
+	// All includes those that are refused.
+	All bool
+	// Plan lists them as for calls with Plan set.
+	Plan bool
 }
 
 // CallRequest is the body of POST /api/ai/calls, the one way to run a tool.
@@ -55,6 +68,8 @@ type CallRequest struct {
 	Caller    string          `json:"caller,omitempty" maxLength:"64" doc:"The agent's name for itself, a label that proves nothing."`
 	Plan      bool            `json:"plan,omitempty" doc:"Plan mode: only reads run, and changes are proposed as one list."`
 	Wait      *float64        `json:"wait,omitempty" minimum:"0" maximum:"45" doc:"Seconds to wait for an approval or a task before answering with a handle. The default is 45."`
+	MCP       bool            `json:"mcp,omitempty" doc:"It came over MCP, and is refused while ai.mcp.enabled is off."`
+	MaxChars  int             `json:"max_chars,omitempty" minimum:"0" doc:"Cut the answer's text to about this many characters, leaving the marked block closed. The default and the most is 60000."`
 }
 
 // CallState is how far a call has come.

@@ -2,6 +2,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -33,6 +34,8 @@ type Caller struct {
 
 	mu       sync.RWMutex
 	androids []int // sorted; nil means all
+	// source, if not nil, is the caller that this one was derived from, and has the Androids.
+	source *Caller
 }
 
 // kind is the kind of credential behind a grant.
@@ -49,6 +52,21 @@ func Daemon() *Caller { return Admin("daemon") }
 // Admin returns a caller who may do everything and is never revoked.
 func Admin(name string) *Caller {
 	return &Caller{name: name, scope: api.ScopeAdmin, life: context.Background()}
+}
+
+// Lend returns a caller with the same name, Androids and lifetime, and another
+// scope. It has no credential, so nobody can sign in as it. It is for the gate,
+// which decides call by call what an agent may do.
+func (c *Caller) Lend(scope api.Scope) *Caller {
+	return &Caller{kind: c.kind, name: c.name, scope: scope, created: c.created, expires: c.expires, life: c.life, source: cmp.Or(c.source, c)}
+}
+
+// reach returns the caller's Androids, which are replaced and never changed in place.
+func (c *Caller) reach() []int {
+	c = cmp.Or(c.source, c)
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.androids
 }
 
 // begin starts the life of a grant that can be revoked or can expire.
@@ -119,18 +137,13 @@ func (c *Caller) Require(need api.Scope, what string) error {
 }
 
 // ReachesAll reports whether the grant covers every Android, present and future.
-func (c *Caller) ReachesAll() bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.androids == nil
-}
+func (c *Caller) ReachesAll() bool { return c.reach() == nil }
 
 // Reaches reports whether the grant covers an Android.
 func (c *Caller) Reaches(id int) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	_, found := slices.BinarySearch(c.androids, id)
-	return found || c.androids == nil
+	androids := c.reach()
+	_, found := slices.BinarySearch(androids, id)
+	return found || androids == nil
 }
 
 // Bind returns a context that also ends, with the reason as its cause, when the
@@ -146,13 +159,12 @@ func (c *Caller) Bind(parent context.Context) (context.Context, context.CancelCa
 
 // Grant describes what the caller was granted.
 func (c *Caller) Grant() api.Grant {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+	androids := c.reach()
 	return api.Grant{
 		Name:        c.name,
 		Scope:       c.scope,
-		AllAndroids: c.androids == nil,
-		Androids:    append([]int{}, c.androids...),
+		AllAndroids: androids == nil,
+		Androids:    append([]int{}, androids...),
 		Created:     c.created,
 		Expires:     c.expires,
 		Expired:     c.Err() != nil,
