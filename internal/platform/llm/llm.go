@@ -2,10 +2,16 @@
 package llm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"slices"
 	"time"
 )
 
@@ -22,11 +28,20 @@ type Client struct {
 	Model    string
 	// Key, if any, goes in the Authorization header and nowhere else.
 	Key string
+	// Transport, if not nil, carries the requests. It is what adds an API key.
+	Transport http.RoundTripper
+	// Mask, if not nil, takes secrets out of all that is sent, and out of errors.
+	Mask func(string) string
 	// Timeout bounds a call, with its retries.
 	Timeout     time.Duration
 	Temperature float64
 	// Context is the context length that Ollama is asked for, in tokens.
 	Context int
+	// MaxTokens is for requests that do not say.
+	MaxTokens int
+	Headers   map[string]string
+	// Extra is merged into each chat's body, in which a nil removes a field.
+	Extra map[string]any
 }
 
 // Role says who wrote a message.
@@ -37,40 +52,152 @@ const (
 	System    Role = "system"
 	User      Role = "user"
 	Assistant Role = "assistant"
+	Result    Role = "tool"
 )
 
 // Message is one turn of a chat.
 type Message struct {
-	Role    Role   `json:"role"`
-	Content string `json:"content"`
+	Role    Role    `json:"role"`
+	Content string  `json:"content"`
+	Images  []Image `json:"-"`
+	// Calls are those that an Assistant message makes.
+	Calls []Call `json:"calls,omitempty"`
+	// CallID and Tool say which call a Result answers.
+	CallID string `json:"call_id,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+}
+
+// Image is a picture, with its media type.
+type Image struct {
+	Type string
+	Data []byte
+}
+
+// Tool is something that the model may call.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+// Call is a model's call of a tool. Arguments is what it wrote, which need not be JSON.
+type Call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// Object returns the arguments if they are a JSON object, and else an empty one.
+func (c Call) Object() (arguments json.RawMessage, ok bool) {
+	text := bytes.TrimSpace([]byte(c.Arguments))
+	if bytes.HasPrefix(text, []byte("{")) && json.Valid(text) {
+		return text, true
+	}
+	return json.RawMessage("{}"), len(text) == 0 || string(text) == "null"
 }
 
 // Request is a chat to be continued.
 type Request struct {
 	Messages []Message
+	Tools    []Tool
 	// Schema, unless nil, is a JSON Schema for the answer. Servers do not show it
 	// to the model, and not all enforce it. For OpenAI, it must require every
-	// property and forbid others.
+	// property and forbid others. On Ollama it rules out calls of tools.
 	Schema    json.RawMessage
 	MaxTokens int
+	// Stream, if not nil, is given the answer's text so far, each time that it grows.
+	// After a retry it starts again from nothing.
+	Stream func(text string)
 }
 
 // dialect is what differs between the kinds of server.
 type dialect interface {
-	chat(context.Context, Request) (Message, error)
+	chat(Request) (path string, body map[string]any)
+	read(body io.Reader, streamed bool, into *draft) error
 	models(context.Context) ([]string, error)
 }
 
-// ErrCutOff says that an answer reached Request.MaxTokens, or filled the context.
-var ErrCutOff = errors.New("the model's answer was cut off")
+var (
+	// ErrCutOff says that an answer reached MaxTokens, or filled the context.
+	ErrCutOff = errors.New("the model's answer was cut off")
+	// ErrBroken says that the connection ended in the middle of an answer.
+	ErrBroken = errors.New("the model's server broke off its answer; see its log, since it may have run out of memory")
+	// ErrTooLong says that the server found the request too long for the model's context.
+	ErrTooLong = errors.New("the request does not fit in the model's context")
+)
 
-// Chat returns the model's next message.
+// Chat returns the model's next message. With an error it returns no call, and
+// text only if the error is ErrCutOff.
 func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	d, err := c.dialect()
 	if err != nil {
 		return Message{}, err
 	}
-	return d.chat(ctx, r)
+	r.Messages = c.masked(r.Messages)
+	r.MaxTokens = cmp.Or(r.MaxTokens, c.MaxTokens)
+	path, body := d.chat(r)
+	var answer *draft
+	err = c.call(ctx, path, withExtra(body, c.Extra), func(body io.Reader, streamed bool) error {
+		answer = &draft{stream: r.Stream}
+		return d.read(body, streamed, answer)
+	})
+	if err != nil {
+		return Message{}, err
+	}
+	message := Message{Role: Assistant, Content: answer.text.String()}
+	if answer.reason == "length" {
+		return message, ErrCutOff
+	}
+	for _, call := range answer.calls {
+		if call.ID == "" || slices.ContainsFunc(message.Calls, func(c Call) bool { return c.ID == call.ID }) {
+			call.ID = rand.Text()[:9] // Mistral takes nine letters or digits, and nothing else
+		}
+		message.Calls = append(message.Calls, call)
+	}
+	return message, nil
+}
+
+// masked is the last that happens to messages before they are sent, whoever sends them.
+func (c *Client) masked(messages []Message) []Message {
+	messages = slices.Clone(messages)
+	for i, m := range messages {
+		messages[i] = m.Masked(c.mask)
+	}
+	return messages
+}
+
+// Masked returns a copy of the message with mask applied to all its text.
+func (m Message) Masked(mask func(string) string) Message {
+	m.Content, m.Tool, m.CallID, m.Calls = mask(m.Content), mask(m.Tool), mask(m.CallID), slices.Clone(m.Calls)
+	for i, call := range m.Calls {
+		m.Calls[i] = Call{ID: mask(call.ID), Name: mask(call.Name), Arguments: mask(call.Arguments)}
+	}
+	return m
+}
+
+func (c *Client) mask(text string) string {
+	if c.Mask == nil {
+		return text
+	}
+	return c.Mask(text)
+}
+
+// withExtra merges extra into body, but for the fields that make the chat what it is.
+func withExtra(body, extra map[string]any) map[string]any {
+	for name, value := range extra {
+		ours, _ := body[name].(map[string]any)
+		theirs, _ := value.(map[string]any)
+		switch {
+		case name == "messages" || name == "tools" || name == "stream":
+		case value == nil:
+			delete(body, name)
+		case ours != nil && theirs != nil:
+			withExtra(ours, theirs)
+		default:
+			body[name] = value
+		}
+	}
+	return body
 }
 
 // Models returns the names of the server's models.
@@ -80,6 +207,22 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return d.models(ctx)
+}
+
+// Among fails unless the model is one of those that Models returned.
+func (c *Client) Among(names []string) error {
+	// llama.cpp serves its one model under any name.
+	if c.Provider == OpenAI && len(names) == 1 || slices.Contains(names, c.Model) || slices.Contains(names, c.Model+":latest") {
+		return nil
+	}
+	return fmt.Errorf("the server has no model %q; it has %s%s", c.Model, c.mask(fmt.Sprintf("%.80q", names[:min(len(names), 10)])), c.howToGet())
+}
+
+func (c *Client) howToGet() string {
+	if c.Provider == Ollama {
+		return "; get it with: ollama pull " + c.Model
+	}
+	return ""
 }
 
 func (c *Client) dialect() (dialect, error) {

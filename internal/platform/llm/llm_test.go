@@ -15,12 +15,12 @@ import (
 
 const key = "sk-test-0123456789"
 
-var hello = Request{Messages: []Message{{User, "hello"}}, Schema: json.RawMessage(`{"type":"object"}`), MaxTokens: 9}
+var hello = Request{Messages: []Message{{Role: User, Content: "hello"}}, Schema: json.RawMessage(`{"type":"object"}`), MaxTokens: 9}
 
 func serve(t *testing.T, provider string, h http.HandlerFunc) *Client {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
-	return &Client{Provider: provider, BaseURL: server.URL, Model: "m", Key: key, Timeout: time.Minute, Context: 4096}
+	return &Client{Provider: provider, BaseURL: server.URL, Model: "m", Key: key, Mask: strings.NewReplacer(key, "***").Replace, Timeout: time.Minute, Context: 4096}
 }
 
 func reply(status int, body string) http.HandlerFunc {

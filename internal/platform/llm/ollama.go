@@ -1,41 +1,82 @@
 package llm
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+	"io"
+)
 
 type ollama struct{ *Client }
 
-func (o ollama) chat(ctx context.Context, r Request) (Message, error) {
+func (o ollama) chat(r Request) (string, map[string]any) {
 	options := map[string]any{"temperature": o.Temperature, "num_ctx": o.Context}
 	if r.MaxTokens > 0 {
 		options["num_predict"] = r.MaxTokens
 	}
 	// Unless told not to, Ollama drops the oldest messages of a long chat in silence.
 	body := map[string]any{
-		"model": o.Model, "messages": r.Messages, "options": options,
-		"stream": false, "think": false, "truncate": false, "shift": false,
+		"model": o.Model, "messages": o.messages(r.Messages), "options": options,
+		"stream": r.Stream != nil, "think": false, "truncate": false, "shift": false,
 	}
 	if r.Schema != nil {
 		body["format"] = r.Schema
 	}
-	var answer struct {
-		Message Message
-		Reason  string `json:"done_reason"`
+	if len(r.Tools) > 0 {
+		body["tools"] = functions(r.Tools)
 	}
-	if err := o.call(ctx, "api/chat", body, &answer); err != nil {
-		return Message{}, err
+	return "api/chat", body
+}
+
+func (ollama) messages(messages []Message) (wire []any) {
+	for _, m := range messages {
+		w := struct {
+			Role    Role     `json:"role"`
+			Content string   `json:"content"`
+			Images  [][]byte `json:"images,omitempty"`
+			Calls   []any    `json:"tool_calls,omitempty"`
+			CallID  string   `json:"tool_call_id,omitempty"`
+			Tool    string   `json:"tool_name,omitempty"`
+		}{Role: m.Role, Content: m.Content, CallID: m.CallID, Tool: m.Tool}
+		for _, image := range m.Images {
+			w.Images = append(w.Images, image.Data)
+		}
+		for _, call := range m.Calls {
+			arguments, _ := call.Object()
+			w.Calls = append(w.Calls, map[string]any{"id": call.ID, "function": map[string]any{"name": call.Name, "arguments": arguments}})
+		}
+		wire = append(wire, w)
 	}
-	switch {
-	case answer.Reason == "length":
-		return Message{}, ErrCutOff
-	case answer.Message.Role == "":
-		return Message{}, o.foreign()
+	return wire
+}
+
+// read takes one JSON value, or a stream of them of which the last says done.
+func (o ollama) read(body io.Reader, _ bool, into *draft) error {
+	for values := json.NewDecoder(body); ; {
+		var chunk struct {
+			Message piece
+			Done    bool
+			Reason  string `json:"done_reason"`
+			Error   json.RawMessage
+		}
+		if err := o.decode(values, &chunk); err != nil {
+			return err
+		}
+		if said := complaint(chunk.Error); said != "" {
+			return o.explain("failed", said)
+		}
+		if chunk.Message.Role == "" && chunk.Reason == "" && !chunk.Done {
+			return o.foreign()
+		}
+		into.reason = chunk.Reason
+		if err := into.add(chunk.Message); err != nil || chunk.Done || into.stream == nil {
+			return err
+		}
 	}
-	return answer.Message, nil
 }
 
 func (o ollama) models(ctx context.Context) (names []string, err error) {
 	var answer struct{ Models []struct{ Name string } }
-	err = o.call(ctx, "api/tags", nil, &answer)
+	err = o.get(ctx, "api/tags", &answer)
 	for _, m := range answer.Models {
 		names = append(names, m.Name)
 	}
