@@ -38,6 +38,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 	"github.com/superfarm/superfarm/internal/platform/version"
 	"github.com/superfarm/superfarm/internal/playback"
 	"github.com/superfarm/superfarm/internal/runtime"
@@ -71,10 +72,13 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	log, closeLog := newLogger(opts, settings)
+	secrets := vault.Open(opts.Home, settings.Current)
+	// A key file is bound to its profile's host before the API can change that.
+	settings.Changing = func() { _ = secrets.TakeIn() }
+	log, closeLog := newLogger(opts, settings, secrets.Masker)
 	defer closeLog()
 
-	d := &daemon{Options: opts, settings: settings, started: settings.Current(), log: log}
+	d := &daemon{Options: opts, settings: settings, vault: secrets, started: settings.Current(), log: log}
 	if err := d.run(ctx); err != nil {
 		// At this level only the file gets it: the caller tells the user.
 		log.Info("failed", "error", err)
@@ -87,6 +91,7 @@ func Run(ctx context.Context, opts Options) error {
 type daemon struct {
 	Options
 	settings *config.File
+	vault    *vault.Vault
 	started  *config.Config
 	log      *slog.Logger
 }
@@ -107,6 +112,9 @@ func (d *daemon) run(ctx context.Context) error {
 	defer db.Close()
 	if _, err := d.Home.Token(); err != nil {
 		return err
+	}
+	if err := d.vault.TakeIn(); err != nil {
+		d.log.Warn("a key file was not taken into the vault", "error", err)
 	}
 	authority, err := auth.Open(ctx, db, d.Home.ReadToken)
 	if err != nil {

@@ -19,6 +19,9 @@ const clockTick = 2 * time.Second
 // File is a config.yaml, which people and other processes may edit at any time.
 // A missing file is an empty one. A File is safe for concurrent use.
 type File struct {
+	// Changing, if set before the File is shared, is called ahead of each change that is made through it.
+	Changing func()
+
 	path string
 
 	mu      sync.Mutex

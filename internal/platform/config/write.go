@@ -25,6 +25,9 @@ const (
 
 // change edits the file under its lock, and returns the settings that changed.
 func (f *File) change(plan func(before *reading) ([]assignment, error), allow policy) ([]assignment, error) {
+	if f.Changing != nil {
+		f.Changing()
+	}
 	dir, name := filepath.Split(f.path)
 	if err := os.MkdirAll(filepath.Clean(dir), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", f.path, err)

@@ -1,0 +1,80 @@
+package vault
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/superfarm/superfarm/internal/platform/textfile"
+)
+
+// unsetURL is the base_url of a profile that has not been given one.
+const unsetURL = "http://127.0.0.1:11434"
+
+// TakeIn moves into the vault each key file that was put in the secrets folder
+// by hand and that a profile names, bound to the hosts of those profiles. Call it
+// before a profile is changed. A file whose profiles have no base_url yet is left
+// until its key is needed.
+func (v *Vault) TakeIn() error {
+	var errs []error
+	for _, p := range slices.DeleteFunc(v.profiles(), func(p profile) bool { return p.baseURL == unsetURL || CheckName(p.key) != nil }) {
+		errs = append(errs, v.takeIn(p.key))
+	}
+	return errors.Join(errs...)
+}
+
+func (v *Vault) hasFile(name string) bool {
+	info, err := os.Stat(v.path(name))
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (v *Vault) takeIn(name string) error {
+	if !v.hasFile(name) {
+		return nil
+	}
+	return v.locked(func(all entries) error {
+		path := v.path(name)
+		data, err := textfile.ReadFile(path, maxMasked)
+		// An empty one may be about to be written.
+		if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(textfile.Decode(data))) == "" {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		e, err := v.newModelKey(name, string(data))
+		if err != nil {
+			return err
+		} else if v.isOwnKey(e.value) {
+			return invalid("the secret %q is not an API key: it holds one of the farm's own keys", name)
+		}
+		// A file that stays must not follow its profile to a new host.
+		if old := all[name]; old != nil && old.Lingers && old.value == e.value {
+			return nil
+		}
+		// A link is left, since whatever made it may change the key behind it.
+		info, err := os.Lstat(path)
+		e.Lingers = err == nil && !info.Mode().IsRegular()
+		if err := all.putModelKey(e); err != nil {
+			return err
+		}
+		if err := v.write(all); err != nil || e.Lingers || os.Remove(path) == nil {
+			return err
+		}
+		e.Lingers, e.Sealed = true, nil
+		return v.write(all)
+	})
+}
+
+// isOwnKey reports whether a value is that of one of the farm's own files, of which a key file may be a copy or a link.
+func (v *Vault) isOwnKey(value string) bool {
+	for name := range v.files() {
+		if isFarmsOwn(name) {
+			if data, err := textfile.ReadFile(v.path(name), maxMasked); err == nil && strings.TrimSpace(string(textfile.Decode(data))) == value {
+				return true
+			}
+		}
+	}
+	return false
+}

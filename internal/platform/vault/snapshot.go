@@ -1,0 +1,105 @@
+package vault
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/internal/platform/mask"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
+)
+
+const (
+	// maxMasked is the size of the largest file whose contents are masked.
+	maxMasked = 1 << 20
+	// minUserName is the length from which a VPN's user name is masked apart from
+	// its password. Shorter ones are common words.
+	minUserName = 12
+	// clockStep is how long after a write a file's time may fail to show another.
+	clockStep = 20 * time.Millisecond
+)
+
+// A snapshot is the secrets folder as it was read once.
+type snapshot struct {
+	files   map[string]fs.FileInfo
+	racy    bool // a file was so new that it may have changed since with no sign
+	entries entries
+	err     error
+	hidden  []string
+	masker  *mask.Masker
+}
+
+// look returns the folder as it is now. It reads the files only if one has changed.
+func (v *Vault) look() *snapshot {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	began, files, last := time.Now(), v.files(), v.last
+	if last != nil && !last.racy && last.err == nil && maps.EqualFunc(files, last.files, sameFile) {
+		return last
+	}
+	now := &snapshot{files: files}
+	// Key files first: one that is being taken in is in the vault before it goes.
+	for name, info := range files {
+		now.racy = now.racy || began.Sub(info.ModTime()).Abs() < clockStep
+		if name == File {
+			continue
+		}
+		if data, err := textfile.ReadFile(v.path(name), maxMasked); err == nil {
+			now.hidden = append(now.hidden, secretsIn(name, string(textfile.Decode(data)))...)
+		}
+	}
+	now.entries, now.err = v.read()
+	unread := now.err != nil
+	for _, e := range now.entries {
+		now.hidden, unread = append(now.hidden, secretsIn("", e.value)...), unread || e.damage != nil
+	}
+	if unread && last != nil {
+		now.hidden = append(now.hidden, last.hidden...) // what cannot be read any more is still secret
+	}
+	if now.hidden = sortedSet(now.hidden); last != nil && slices.Equal(now.hidden, last.hidden) {
+		now.masker = last.masker
+	} else {
+		now.masker = mask.New(now.hidden...)
+	}
+	v.last = now
+	return now
+}
+
+// files returns the plain files under the secrets folder, and those that its links lead to.
+func (v *Vault) files() map[string]fs.FileInfo {
+	files := map[string]fs.FileInfo{}
+	_ = fs.WalkDir(os.DirFS(v.home.Secrets()), ".", func(name string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() && !strings.HasPrefix(e.Name(), ".sf-tmp-") {
+			if info, err := os.Stat(v.path(filepath.FromSlash(name))); err == nil && info.Mode().IsRegular() {
+				files[name] = info
+			}
+		}
+		return nil // what cannot be read cannot leak either
+	})
+	return files
+}
+
+func sameFile(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
+}
+
+// secretsIn returns what to mask of a file or a value: all of it, and each line by itself.
+func secretsIn(file, text string) []string {
+	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(text), "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "-----BEGIN ") || strings.HasPrefix(line, "-----END ")
+	})
+	if len(lines) == 0 || !strings.HasPrefix(text, "-----BEGIN ") {
+		lines = append(lines, text)
+	}
+	if isLogin(file) && len(lines) > 2 {
+		// As a proxy is sent them.
+		if lines = append(lines, lines[0]+":"+lines[1]); len(lines[0]) < minUserName {
+			return lines[1:]
+		}
+	}
+	return lines
+}
