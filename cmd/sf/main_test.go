@@ -31,6 +31,7 @@ network: {adb_port_base: 0}
 adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 docker: {host: "unix:///no/such/docker.sock"}
 automation: {fetch_helpers: false}
+ai: {notify: false}
 `
 
 // TestScripts runs the real program, against a real daemon with simulated

@@ -13,6 +13,7 @@ var emptiedTables = map[string]string{
 	"grants":        "a token or a key that was revoked since must not come back",
 	"sessions":      "they grant access",
 	"idempotency":   "old answers",
+	"approvals":     "history",
 	"tasks":         "history",
 	"task_results":  "history, with what commands printed",
 	"runs":          "history, with sealed secrets",

@@ -206,7 +206,7 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 	androids.SetSafety(backups)
 	tasks.Revive(api.TaskRun, runs.Revive)
-	if err := tasks.Recover(ctx, authority.Holder, androids.Resume); err != nil {
+	if err := tasks.Recover(ctx, taskOwner(authority), androids.Resume); err != nil {
 		return err
 	}
 
@@ -220,7 +220,7 @@ func (d *daemon) run(ctx context.Context) error {
 	background.Go(func() { backups.Run(ctx) })
 	usage := &hosting.Usage{Machine: host.This(), Home: d.Home, Farm: androids, Tasks: tasks, Events: events}
 	background.Go(func() { usage.Sample(ctx) })
-	return d.serve(ctx, door, tasks.Close, server.New(server.Options{
+	services := server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
 		Teach: teaching, Backups: backups,
@@ -230,7 +230,13 @@ func (d *daemon) run(ctx context.Context) error {
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:    door.host, Bound: door.bound,
-	}))
+	}
+	closeAI, err := d.openAI(ctx, door.url, &services)
+	if err != nil {
+		return err
+	}
+	defer closeAI()
+	return d.serve(ctx, door, tasks.Close, server.New(services))
 }
 
 // announce tells commands where the daemon is, and its owner what to know.

@@ -37,6 +37,10 @@ func leastScope(pattern string) api.Scope {
 		return "public"
 	case under("auth/me", "auth/code", "openapi.json"):
 		return "any"
+	case under("approvals/{id}/approve", "approvals/{id}/deny"):
+		return api.ScopeAdmin
+	case under("ai/tools", "ai/calls", "approvals"): // the tests of the gate hold each token to its own
+		return "any"
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
 	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
@@ -54,7 +58,7 @@ func leastScope(pattern string) api.Scope {
 	}
 }
 
-var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x",
+var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x", "{session}", "x",
 	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{app_id}", "a.b-1", "{role}", "x", "{index}", "0")
 
 func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {

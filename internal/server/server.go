@@ -15,6 +15,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
@@ -53,6 +54,7 @@ type Options struct {
 	Mend       *mend.Service
 	Schedules  *schedule.Service
 	Teach      *teach.Service
+	Gate       *gate.Gate
 	Farm       *farm.Farm
 	Hosting    *hosting.Service
 	Usage      *hosting.Usage
@@ -121,6 +123,7 @@ func New(opts Options) *Server {
 	s.addDesktopRoutes()
 	s.addCameraRoutes()
 	s.addTerminalRoutes()
+	s.addGateRoutes()
 	return s
 }
 

@@ -88,14 +88,14 @@ func (f *Farm) Restarted() {
 }
 
 // New makes a home with settings given as "key=value", and starts nothing. By
-// default no port is fixed, and no Docker or adb server is reached or started.
+// default no port is fixed, and no Docker, adb server or desktop is reached or started.
 func New(t testing.TB, settings ...string) *Farm {
 	t.Helper()
 	f := &Farm{Home: home.Dir(t.TempDir()), t: t, owner: t}
 	if err := f.Home.Create(); err != nil {
 		t.Fatal(err)
 	}
-	f.Set("server.port=0", "automation.fetch_helpers=false", "network.adb_port_base=0", "adb.server=127.0.0.1:1", "adb.binary="+f.Home.Path("no-adb"), "docker.host=unix:///no/such/docker.sock")
+	f.Set("server.port=0", "automation.fetch_helpers=false", "ai.notify=false", "network.adb_port_base=0", "adb.server=127.0.0.1:1", "adb.binary="+f.Home.Path("no-adb"), "docker.host=unix:///no/such/docker.sock")
 	f.Set(settings...)
 	return f
 }

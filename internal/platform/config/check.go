@@ -56,6 +56,11 @@ func checkText(check, v string) error {
 	case "selector":
 		_, err := selector.Parse(v)
 		return err
+	case "glob":
+		return must(matches(`^[\w.*?-]+$`, v), "a name or a pattern; give one such as com.example.*")
+	case "regexp":
+		_, err := regexp.Compile(v)
+		return must(err == nil, fmt.Sprintf("a regular expression (%v)", err))
 	case "word":
 		return must(!strings.ContainsFunc(v, unicode.IsSpace) && v[0] != '-', "one word; give it with no spaces and no leading dash")
 	case "ip":

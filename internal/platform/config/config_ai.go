@@ -2,18 +2,34 @@ package config
 
 // AI is the group "ai".
 type AI struct {
-	Policy                 string           `json:"policy" default:"ask" choices:"read-only|ask|allow" doc:"What an assistant may do through the farm's tools."`
-	AskFor                 []string         `json:"ask_for" default:"change,destructive" choices:"read|change|destructive" must:"destructive" doc:"The classes of tool that wait for approval. It must contain destructive."`
-	ApprovalTimeoutSeconds Seconds          `json:"approval_timeout_seconds" default:"300" range:"1..86400" doc:"Seconds after which an unanswered request expires."`
-	AutoApprove            []string         `json:"auto_approve" check:"name" doc:"Tools that never wait for approval."`
-	Deny                   []string         `json:"deny" default:"run_shell" check:"name" doc:"Tools that are removed under every policy."`
-	MaxScreenshotPX        int              `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The longer side of a screenshot that a model is shown."`
-	DefaultModel           string           `json:"default_model" check:"name" doc:"The profile of ai.models that is used when none is named."`
-	MCP                    MCP              `json:"mcp" doc:"The MCP server."`
-	Models                 map[string]Model `json:"models" doc:"Model profiles, by name."`
-	Assistant              Assistant        `json:"assistant" doc:"The limits of the built-in Assistant."`
-	Pilot                  Pilot            `json:"pilot" doc:"The limits of the Pilot."`
+	Policy                 string              `json:"policy" default:"ask" is:"active" choices:"read-only|ask|allow" doc:"What an assistant may do through the farm's tools."`
+	AskFor                 []string            `json:"ask_for" default:"change,destructive" choices:"read|change|destructive" must:"destructive" is:"active" doc:"The classes of tool that wait for approval. It must contain destructive."`
+	ApprovalTimeoutSeconds Seconds             `json:"approval_timeout_seconds" default:"300" range:"1..86400" is:"active" doc:"Seconds after which an unanswered request expires."`
+	AutoApprove            []string            `json:"auto_approve" check:"name" is:"active" doc:"Tools that never wait for approval, destructive ones too. A plan and a call that takes an admin's rights wait all the same."`
+	Deny                   []string            `json:"deny" default:"run_shell" check:"name" is:"active" doc:"Tools that are removed under every policy."`
+	DenyRules              map[string]DenyRule `json:"deny_rules" is:"active" doc:"Calls that are refused under every policy, by the rule's name. A rule refuses a call that meets all of its conditions."`
+	PlanMode               bool                `json:"plan_mode" default:"false" is:"active" doc:"Let assistants only read, and propose changes as a list that is approved as one."`
+	Notify                 bool                `json:"notify" default:"true" is:"active" doc:"Raise a desktop notification when a request waits for approval."`
+	Advisor                string              `json:"advisor" check:"name" is:"active" doc:"The model profile that adds a note on the risk to each request. With none, no model is asked."`
+	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The longer side of a screenshot that a model is shown."`
+	DefaultModel           string              `json:"default_model" check:"name" doc:"The profile of ai.models that is used when none is named."`
+	MCP                    MCP                 `json:"mcp" doc:"The MCP server."`
+	Models                 map[string]Model    `json:"models" doc:"Model profiles, by name."`
+	Assistant              Assistant           `json:"assistant" doc:"The limits of the built-in Assistant."`
+	Pilot                  Pilot               `json:"pilot" doc:"The limits of the Pilot."`
 }
+
+// DenyRule is one of "ai.deny_rules".
+type DenyRule struct {
+	Tool      string             `json:"tool" default:"*" check:"glob" doc:"The tool's name, in which * stands for any text."`
+	Arguments map[string]Pattern `json:"arguments" doc:"For an argument's name, a regular expression that is sought in its value, in any case."`
+	Androids  string             `json:"androids" check:"selector" doc:"A selector. The call works on any Android that it picks."`
+	Package   string             `json:"package" check:"glob" doc:"An app that the call names or that its input would reach, in which * stands for any text."`
+	Reason    string             `json:"reason" doc:"What the assistant is told."`
+}
+
+// Pattern is a regular expression.
+type Pattern string
 
 // MCP is the group "ai.mcp".
 type MCP struct {

@@ -58,7 +58,9 @@ func (s *setting) describe(t reflect.Type) {
 	}
 	switch t.Kind() {
 	case reflect.String:
-		s.kind = text
+		if s.kind = text; t == reflect.TypeFor[Pattern]() {
+			s.check = "regexp"
+		}
 	case reflect.Int:
 		s.kind = integer
 	case reflect.Float64:

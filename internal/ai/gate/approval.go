@@ -1,0 +1,266 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/store"
+)
+
+const maxLabel = 120
+
+// request makes a call wait for a person. It needs g.mu.
+func (g *Gate) request(c *call) *refusal {
+	if c.session.agent.count(api.CallPending) >= maxPending {
+		return refuse(whyLimit, "This token has %d requests waiting for approval, which is the limit. Wait for them with wait_for_task, or withdraw one with cancel_task.", maxPending)
+	}
+	life := g.opts.Config().AI.ApprovalTimeoutSeconds.Duration()
+	card := g.describe(c)
+	card.Created = store.Now()
+	card.Expires = card.Created.Add(life)
+	if err := g.insert(card); err != nil {
+		return &refusal{why: whyStorage, text: "The farm could not store the request for approval. Tell the user.", cause: err}
+	}
+	c.card, g.requests[card.ID] = card, c
+	c.move(api.CallPending)
+
+	ctx, release := c.caller.Bind(g.life)
+	timer := time.NewTimer(life)
+	c.disarm = func() { timer.Stop(); release(nil) }
+	g.work.Go(func() {
+		reason := "nobody answered in time"
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+			reason = context.Cause(ctx).Error()
+		}
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.expire(c, "", reason)
+	})
+
+	g.audit(c.origin, c.tool.Name, api.AuditEntry{Status: http.StatusAccepted, Androids: androidsOf(c.steps).IDs(), Detail: "asked: " + card.ID})
+	g.opts.Events.Changed(api.TopicApprovals)
+	offer(g.news, struct{}{})
+	offer(g.questions, c)
+	return nil
+}
+
+// offer sends unless the channel is full.
+func offer[T any](to chan<- T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}
+
+// describe words a call's card. Of the agent's own words, only its label and its session's name are on it.
+func (g *Gate) describe(c *call) *api.Approval {
+	card := &api.Approval{State: api.ApprovalPending, Token: c.caller.Name(), Caller: c.label, Session: g.line(c.session.name, 4*maxName)}
+	for _, s := range c.steps {
+		card.Steps = append(card.Steps, api.ApprovalCall{
+			Tool: s.tool.Name, Class: s.tool.Class, Summary: g.line(s.Summary, maxSummary), Arguments: g.shown(s.Arguments),
+			Androids: g.named(s.Androids), Packages: g.lines(packagesOf([]step{s})), Label: g.line(s.Label, maxLabel), Admin: s.Admin,
+		})
+	}
+	if c.isPlan() {
+		card.ApprovalCall = api.ApprovalCall{
+			Tool: c.tool.Name, Class: c.tool.Class, Summary: c.summary, Arguments: json.RawMessage("{}"), Androids: g.named(androidsOf(c.steps)),
+			Packages: g.lines(packagesOf(c.steps)), Admin: slices.ContainsFunc(c.steps, func(s step) bool { return s.Admin }),
+		}
+		return card
+	}
+	card.ApprovalCall, card.Steps = card.Steps[0], nil
+	card.CanRemember = lasting(c.steps[0])
+	card.CanGrant = card.CanRemember && len(card.Packages) > 0
+	return card
+}
+
+func (g *Gate) lines(texts []string) (clean []string) {
+	for _, text := range texts {
+		clean = append(clean, g.line(text, maxPackage))
+	}
+	return clean
+}
+
+func (g *Gate) named(chosen farm.Chosen) []api.NamedAndroid {
+	names := map[int]string{}
+	all, _ := g.opts.Farm.List(auth.Daemon(), "all") // without names, the ids still say which
+	for _, android := range all {
+		names[android.ID] = android.Name
+	}
+	list := []api.NamedAndroid{}
+	for _, id := range chosen.IDs() {
+		list = append(list, api.NamedAndroid{ID: id, Name: g.line(names[id], maxLabel)})
+	}
+	return list
+}
+
+// mayAnswer is the rule that no agent says yes for itself.
+func mayAnswer(caller *auth.Caller) error {
+	return caller.Require(api.ScopeAdmin, "answer a request for approval")
+}
+
+// mayElicit is the one exception to mayAnswer, which the owner has to switch on.
+func (g *Gate) mayElicit(caller *auth.Caller, c *call) error {
+	switch {
+	case !g.opts.Config().AI.MCP.Elicitation:
+		return api.Errorf(api.CodeForbidden, "answers are not taken from an MCP client while ai.mcp.elicitation is off; answer at %s", c.card.Link)
+	case identify(caller) != identify(c.caller):
+		return api.Errorf(api.CodeForbidden, "a client can pass on an answer only to its own request")
+	case c.card.Admin:
+		return api.Errorf(api.CodeForbidden, "%s would run with an admin's rights, so only an admin can answer it, at %s", c.card.ID, c.card.Link)
+	}
+	return nil
+}
+
+// answer calls do, under g.mu, with a request that is pending and that the caller may see.
+func (g *Gate) answer(ctx context.Context, caller *auth.Caller, id string, do func(*call) error) (api.Approval, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c := g.requests[id]
+	// Timers stand still while a machine sleeps; the calendar does not.
+	if c != nil && !time.Now().Before(c.card.Expires) {
+		g.expire(c, "", "nobody answered in time")
+	}
+	card, err := g.Approval(ctx, caller, id)
+	if err != nil {
+		return card, err
+	}
+	if c == nil || c.state != api.CallPending {
+		return api.Approval{}, api.Errorf(api.CodeConflict, "%s is %s already, and a request is answered once; the agent can ask again", id, card.State).With("state", card.State)
+	}
+	if err := do(c); err != nil {
+		return api.Approval{}, err
+	}
+	return g.view(caller, *c.card), nil
+}
+
+// Approve says yes to a request, and starts what it describes.
+func (g *Gate) Approve(ctx context.Context, caller *auth.Caller, id string, req api.ApproveRequest) (api.Approval, error) {
+	if err := mayAnswer(caller); err != nil {
+		return api.Approval{}, err
+	}
+	return g.answer(ctx, caller, id, func(c *call) error {
+		standing, err := g.standing(c, caller, req)
+		if err != nil {
+			return err
+		}
+		return g.approve(c, caller.Name(), false, standing)
+	})
+}
+
+// approve needs g.mu. It stores the answer first, so that nothing runs of which the history has no word.
+func (g *Gate) approve(c *call, by string, throughClient bool, standing *grant) error {
+	card := *c.card
+	card.State, card.Answered, card.AnsweredBy, card.ThroughClient = api.ApprovalApproved, store.Now(), by, throughClient
+	card.Outcome = &api.ApprovalOutcome{State: api.CallRunning}
+	if standing != nil && standing.Kind == api.GrantInput {
+		card.Granted = &api.InputGrant{Packages: standing.Packages, Androids: standing.chosen.IDs(), Expires: standing.Expires}
+	} else if standing != nil {
+		card.Remembered = true
+	}
+	if err := g.update(&card); err != nil {
+		return fmt.Errorf("%s is still pending, since the answer could not be stored: %w", card.ID, err)
+	}
+	*c.card = card
+	c.disarm()
+	if standing != nil {
+		c.session.grants = append(c.session.grants, standing)
+	}
+	if c.leave = card.ID + " approved by " + by; throughClient {
+		c.leave += " through its client"
+	}
+	if !c.isPlan() {
+		// The card named these apps, and another may have come to the front since.
+		c.steps[0].within = c.steps[0].Packages
+	}
+	g.journal(c.card)
+	g.opts.Events.Changed(api.TopicApprovals)
+	g.launch(c)
+	return nil
+}
+
+// Deny says no to a request. The agent is told the reason.
+func (g *Gate) Deny(ctx context.Context, caller *auth.Caller, id, reason string) (api.Approval, error) {
+	if err := mayAnswer(caller); err != nil {
+		return api.Approval{}, err
+	}
+	return g.answer(ctx, caller, id, func(c *call) error {
+		g.deny(c, caller.Name(), reason)
+		return nil
+	})
+}
+
+func (g *Gate) deny(c *call, by, reason string) {
+	no := refuse(whyDenied, "The owner denied this: %s\n", c.summary)
+	if reason = g.line(strings.TrimSpace(reason), maxSummary); reason != "" {
+		no.text += "Their reason: " + reason + "\n"
+	}
+	no.text += "Do not ask again or try another way, unless the user tells you to."
+	g.close(c, api.ApprovalDenied, by, reason, no)
+}
+
+// Elicited takes the answer that the user of an MCP client gave to that client's own request.
+func (g *Gate) Elicited(ctx context.Context, caller *auth.Caller, id string, yes bool) (api.Approval, error) {
+	return g.answer(ctx, caller, id, func(c *call) error {
+		if err := g.mayElicit(caller, c); err != nil {
+			return err
+		}
+		if yes {
+			return g.approve(c, caller.Name(), true, nil)
+		}
+		c.card.ThroughClient = true
+		g.deny(c, caller.Name(), "")
+		return nil
+	})
+}
+
+// Cancel withdraws a request: the caller's own or, for an admin, any.
+func (g *Gate) Cancel(ctx context.Context, caller *auth.Caller, id string) (api.Approval, error) {
+	return g.answer(ctx, caller, id, func(c *call) error {
+		g.expire(c, caller.Name(), "it was withdrawn")
+		return nil
+	})
+}
+
+// expire ends a request with no answer, if it is pending. It needs g.mu.
+func (g *Gate) expire(c *call, by, reason string) {
+	if c.state == api.CallPending {
+		g.close(c, api.ApprovalExpired, by, reason, refuse(whyExpired, "The request %s has ended: %s. If it is still wanted, ask the user to watch for it, and call again.", c.card.ID, reason))
+	}
+}
+
+func (g *Gate) close(c *call, state api.ApprovalState, by, reason string, no *refusal) {
+	c.card.State, c.card.Answered, c.card.AnsweredBy, c.card.Reason = state, store.Now(), by, reason
+	c.disarm()
+	g.journal(c.card)
+	g.auditRefusal(c.origin, c.tool.Name, c.steps, no, strings.TrimSuffix(c.card.ID+" by "+by, " by "))
+	g.finish(c, no.outcome())
+}
+
+// Wait returns a request once it is no longer pending, or when ctx ends.
+func (g *Gate) Wait(ctx context.Context, caller *auth.Caller, id string) (api.Approval, error) {
+	g.mu.Lock()
+	card, err := g.Approval(ctx, caller, id)
+	c := g.requests[id]
+	if err != nil || c == nil || c.state != api.CallPending {
+		g.mu.Unlock()
+		return card, err
+	}
+	changed := c.changed
+	g.mu.Unlock()
+	select {
+	case <-changed:
+	case <-ctx.Done():
+	}
+	return g.Approval(ctx, caller, id)
+}

@@ -1,0 +1,62 @@
+package daemon
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/gate"
+	"github.com/superfarm/superfarm/internal/ai/models"
+	"github.com/superfarm/superfarm/internal/ai/tools"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/llm"
+	"github.com/superfarm/superfarm/internal/platform/notify"
+	"github.com/superfarm/superfarm/internal/server"
+)
+
+// openAI builds the gate, and what uses it, on the services in s, and adds them there.
+func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (closeAI func(), err error) {
+	profiles := &models.Service{Config: s.Config}
+	limits := d.started.Logging
+	journal := &lumberjack.Logger{Filename: filepath.Join(d.Home.Logs(), "approvals.jsonl"), MaxSize: limits.MaxMB, MaxBackups: limits.Keep}
+	s.Gate, err = gate.Open(ctx, gate.Options{
+		Tools: tools.All(tools.Deps{
+			Config: s.Config, Farm: s.Farm, Tasks: s.Tasks, Control: s.Control, Apps: s.Apps, Automation: s.Automation, Backups: s.Backups, Hosting: s.Hosting,
+		}),
+		Farm: s.Farm, DB: s.DB, Events: s.Events, Config: s.Config, Log: d.log, URL: url,
+		Recheck: s.Admin.Authority.Recheck, Journal: journal, Notify: notify.Send,
+		Mask: func(text string) string { return d.vault.Masker().Text(text) },
+		Audit: func(caller *auth.Caller, entry api.AuditEntry) {
+			if s.Admin.Auditing() {
+				s.Admin.Record(caller, entry)
+			}
+		},
+		Ask: func(ctx context.Context, profile, instructions, question string) (string, error) {
+			answer, err := profiles.Ask(ctx, profile, llm.Request{Messages: []llm.Message{{Role: llm.System, Content: instructions}, {Role: llm.User, Content: question}}})
+			return answer.Content, err
+		},
+	})
+	if err != nil {
+		journal.Close()
+		return nil, err
+	}
+	return func() {
+		s.Gate.Close()
+		journal.Close()
+	}, nil
+}
+
+// taskOwner says as whom an unfinished task goes on. An assistant can have
+// started one only through the gate, so it gets again what the gate lent it.
+func taskOwner(authority *auth.Authority) func(name string, at time.Time) *auth.Caller {
+	return func(name string, at time.Time) *auth.Caller {
+		owner := authority.Holder(name, at)
+		if owner.Scope() == api.ScopeAssistant {
+			return gate.Lent(owner)
+		}
+		return owner
+	}
+}
