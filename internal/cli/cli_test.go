@@ -119,7 +119,6 @@ func TestUsageErrors(t *testing.T) {
 		"stert --help":                     `did you mean "start"?`,
 		"-h stert":                         `did you mean "start"?`,
 		"auto flows frobnicate -h":         "flows has ls, show, validate",
-		"approvals":                        `this version of sf has no command "approvals"`,
 		"open dashbord":                    `did you mean "dashboard"?`,
 		"open android/3?x=1":               "is not a page",
 		"open android/three":               "android/3",

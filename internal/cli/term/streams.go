@@ -51,7 +51,7 @@ func (s Streams) CanPrompt() bool {
 
 // Confirm asks a question whose answer is no unless it is yes.
 func (s Streams) Confirm(question string) (bool, error) {
-	answer, err := s.prompt(func(t *xterm.Terminal) (string, error) {
+	answer, err := s.prompt(s.In, func(t *xterm.Terminal) (string, error) {
 		t.SetPrompt(Clean(question) + " [y/N] ")
 		return t.ReadLine()
 	})
@@ -61,12 +61,12 @@ func (s Streams) Confirm(question string) (bool, error) {
 
 // Secret asks for a line without showing what is typed.
 func (s Streams) Secret(label string) (string, error) {
-	return s.prompt(func(t *xterm.Terminal) (string, error) { return t.ReadPassword(Clean(label) + ": ") })
+	return s.prompt(s.In, func(t *xterm.Terminal) (string, error) { return t.ReadPassword(Clean(label) + ": ") })
 }
 
 // prompt reads in raw mode, where Ctrl-C is a key and not a signal, so the
 // terminal is restored however the person answers.
-func (s Streams) prompt(read func(*xterm.Terminal) (string, error)) (string, error) {
+func (s Streams) prompt(in io.Reader, read func(*xterm.Terminal) (string, error)) (string, error) {
 	f, ok := s.In.(*os.File)
 	if !ok {
 		return "", errors.New("cannot ask without a terminal")
@@ -79,7 +79,7 @@ func (s Streams) prompt(read func(*xterm.Terminal) (string, error)) (string, err
 	t := xterm.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{f, s.Err.W}, "")
+	}{in, s.Err.W}, "")
 	if err := t.SetSize(s.Err.Size()); err != nil {
 		return "", err
 	}
