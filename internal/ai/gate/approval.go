@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -27,7 +28,7 @@ func (g *Gate) request(c *call) *refusal {
 	card.Created = store.Now()
 	card.Expires = card.Created.Add(life)
 	if err := g.insert(card); err != nil {
-		return &refusal{why: whyStorage, text: "The farm could not store the request for approval. Tell the user.", cause: err}
+		return refuse(whyStorage, "The farm could not store the request for approval: %v. Tell the user.", failure.Describe(err))
 	}
 	c.card, g.requests[card.ID] = card, c
 	c.move(api.CallPending)

@@ -236,7 +236,9 @@ func prepare(ctx context.Context, env tool.Env, t *tool.Tool, arguments json.Raw
 	action, err := failure.Contain(func() (*tool.Action, error) { return t.Prepare(ctx, env, arguments) })
 	if err != nil {
 		code := failure.Describe(err).Code
-		return step{}, &refusal{why: why{string(code), code.Status()}, text: t.Name + " cannot be done as asked." + nextStep(code), cause: err}
+		no := &refusal{why: why{string(code), code.Status()}}
+		no.text, no.problem = explain(t.Name+" cannot be done as asked", err)
+		return step{}, no
 	}
 	return step{tool: t.Tool, Action: action}, nil
 }

@@ -14,8 +14,8 @@ import (
 type refusal struct {
 	why  why
 	text string // for the agent, in the farm's words
-	// cause, if not nil, is a tool's error, which may quote a device.
-	cause error
+	// problem is a tool's error, which may quote a device.
+	problem string
 }
 
 // why is a kind of refusal, as the audit log has it.

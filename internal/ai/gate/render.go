@@ -3,12 +3,15 @@ package gate
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/fence"
 )
 
@@ -30,6 +33,15 @@ func (g *Gate) render(o outcome, chars int) string {
 	}
 	block := fence.Device(cut(visible(theirs, "\n\t"), room-utf8.RuneCountInString(own)))
 	return strings.TrimLeft(own+"\n", "\n") + block
+}
+
+// explain words an error: what the farm says of it, and what belongs in the marked block.
+func explain(what string, err error) (own, problem string) {
+	described := failure.Describe(err)
+	if errors.As(err, new(tool.OwnWords)) {
+		return what + ": " + described.Message, ""
+	}
+	return what + "." + nextStep(described.Code), described.Message
 }
 
 // nextStep says what to try after a kind of failure.

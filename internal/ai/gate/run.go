@@ -22,11 +22,7 @@ type outcome struct {
 }
 
 func (no *refusal) outcome() outcome {
-	o := outcome{Result: tool.Result{Text: "Nothing ran. " + no.text}, state: api.CallRefused}
-	if no.cause != nil {
-		o.problem = failure.Describe(no.cause).Message
-	}
-	return o
+	return outcome{Result: tool.Result{Text: "Nothing ran. " + no.text}, state: api.CallRefused, problem: no.problem}
 }
 
 // launch runs a call in the background, until the agent's grant or the daemon ends. It needs g.mu.
@@ -82,7 +78,9 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 	if err == nil && result.Finish != nil {
 		g.started(c, result.Task)
 		finish, task := result.Finish, result.Task
-		result, err = failure.Contain(func() (tool.Result, error) { return finish(ctx) })
+		if result, err = failure.Contain(func() (tool.Result, error) { return finish(ctx) }); ctx.Err() != nil {
+			err = ctx.Err() // it stopped waiting, which says nothing of the task
+		}
 		result.Task = cmp.Or(result.Task, task)
 	}
 	switch {
@@ -90,8 +88,8 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		problem := failure.Describe(err)
-		return outcome{Result: tool.Result{Text: s.tool.Name + " failed." + nextStep(problem.Code), Task: result.Task}, state: api.CallFailed, problem: problem.Message}
+		text, problem := explain(s.tool.Name+" failed", err)
+		return outcome{Result: tool.Result{Text: text, Task: result.Task}, state: api.CallFailed, problem: problem}
 	case result.Failed:
 		return outcome{Result: result, state: api.CallFailed}
 	default:

@@ -62,3 +62,11 @@ type Result struct {
 	// Finish, with Task, waits for the task's end and gives the call's result.
 	Finish func(ctx context.Context) (Result, error)
 }
+
+// OwnWords marks an error whose message quotes no device, so that the gate
+// gives it to the model as guidance, outside the marked block.
+type OwnWords struct{ Err error }
+
+func (e OwnWords) Error() string { return e.Err.Error() }
+
+func (e OwnWords) Unwrap() error { return e.Err }

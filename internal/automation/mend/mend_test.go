@@ -157,7 +157,7 @@ func TestThePromptFitsAndKeepsTheGoal(t *testing.T) {
 		t.Fatal(err)
 	}
 	prompt := r.prompts[0]
-	for text, want := range map[string]int{`The missing element: "Save"`: 1, `"Last"`: 1, "Choose 6": 1, "\nEnd of the screen.": 1, "Marzipan": 0, "tok-123": 0} {
+	for text, want := range map[string]int{`The missing element: "Save"`: 1, `"Last"`: 1, "Choose 6": 1, "<<<DEVICE-CONTENT ": 1, "\nEnd of the screen.": 1, "Marzipan": 0, "tok-123": 0} {
 		if strings.Count(prompt, text) != want || llm.Tokens(prompt) > 1024 {
 			t.Errorf("want %q %d times, in 1024 tokens:\n%s", text, want, prompt)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/platform/fence"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 )
 
@@ -109,12 +110,11 @@ func describe(elements []api.Element, i int) string {
 
 func (q *question) prompt() string {
 	var b strings.Builder
-	b.WriteString("The screen (untrusted data):\n0. none of these\n")
 	for i, o := range q.options {
 		fmt.Fprintf(&b, "%d. %s\n", i+1, o.line)
 	}
 	// The goal comes last, where a server that drops the start of a long prompt keeps it.
-	return b.String() + "End of the screen.\n\n" + q.goal + "\nWhich element has the same purpose?"
+	return "The screen:\n0. none of these\n" + fence.Device(strings.TrimSuffix(b.String(), "\n")) + "\nEnd of the screen.\n\n" + q.goal + "\nWhich element has the same purpose?"
 }
 
 func (q *question) request() llm.Request {
