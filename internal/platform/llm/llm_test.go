@@ -76,6 +76,9 @@ func TestFailures(t *testing.T) {
 	}{
 		{Ollama, 404, `{"error":"model 'm' not found"}`, "not found; check model and base_url", 1},
 		{Ollama, 400, `{"error":"the input exceeds the context length"}`, "num_ctx is 4096", 1},
+		{Ollama, 400, `{"error":"library/m does not support tools"}`, "choose a model that can call tools", 1},
+		{OpenAI, 500, `{"error":{"message":"image input is not supported"}}`, "can read pictures", 1},
+		{OpenAI, 404, `404 page not found`, "check provider and base_url", 1},
 		{Ollama, 503, `{"error":"busy"}`, "503: busy", 1 + maxRetries},
 		{Ollama, 200, `<html>`, "does not answer as ollama does", 1},
 		{Ollama, 200, `{"choices":[]}`, "does not answer as ollama does", 1},
