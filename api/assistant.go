@@ -20,7 +20,7 @@ const (
 
 // Conversation is a chat with the Assistant. Only its token and admins see it.
 type Conversation struct {
-	ID       string            `json:"id" example:"c-5f3a9c1e"`
+	ID       string            `json:"id" example:"c5f3a9c1e07b2"`
 	Title    string            `json:"title" doc:"The start of its first message."`
 	Owner    string            `json:"owner" doc:"The token that began it, and alone can go on with it."`
 	Model    string            `json:"model" doc:"The profile."`

@@ -36,17 +36,18 @@ var (
 
 // leftOut is the rest of the home, each with the reason.
 var leftOut = map[string]string{
-	"apps":               "large, and there to be uploaded again",
-	"media":              "large, and there to be uploaded again",
-	"overlays":           "large, and code that runs as root",
-	"volumes":            "Androids' data",
-	"instances":          "unused",
-	"backups":            "the backups themselves",
-	"helpers":            "fetched again",
-	"automation/runs":    "history",
-	"automation/uploads": "a cache",
-	"logs":               "history",
-	"run":                "this daemon's own",
+	"apps":                 "large, and there to be uploaded again",
+	"media":                "large, and there to be uploaded again",
+	"overlays":             "large, and code that runs as root",
+	"volumes":              "Androids' data",
+	"instances":            "unused",
+	"backups":              "the backups themselves",
+	"helpers":              "fetched again",
+	"automation/assistant": "history, private to each token",
+	"automation/runs":      "history",
+	"automation/uploads":   "a cache",
+	"logs":                 "history",
+	"run":                  "this daemon's own",
 }
 
 // accessSecrets are never restored: each opens the farm or its Androids, and

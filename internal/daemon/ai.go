@@ -8,6 +8,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/assistant"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/ai/tools"
@@ -19,7 +20,7 @@ import (
 
 // openAI builds the gate, and what uses it, on the services in s, and adds them there.
 func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (closeAI func(), err error) {
-	profiles := &models.Service{Config: s.Config}
+	profiles := d.models()
 	limits := d.started.Logging
 	journal := &lumberjack.Logger{Filename: filepath.Join(d.Home.Logs(), "approvals.jsonl"), MaxSize: limits.MaxMB, MaxBackups: limits.Keep}
 	s.Gate, err = gate.Open(ctx, gate.Options{
@@ -43,10 +44,19 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 		journal.Close()
 		return nil, err
 	}
+	s.Models = profiles
+	s.Assistant = assistant.Open(ctx, assistant.Options{
+		Dir: d.Home.Path("automation", "assistant"), Gate: s.Gate, Models: profiles, Vault: d.vault,
+		Farm: s.Farm, Hosting: s.Hosting, Tasks: s.Tasks, Events: s.Events, Config: s.Config, Log: d.log,
+	})
 	return func() {
 		s.Gate.Close()
 		journal.Close()
 	}, nil
+}
+
+func (d *daemon) models() *models.Service {
+	return &models.Service{Config: d.settings.Current, Vault: d.vault}
 }
 
 // taskOwner says as whom an unfinished task goes on. An assistant can have

@@ -187,7 +187,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Apps: library, Live: views, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
-		Mend:     mend.New(mend.Options{Home: d.Home, Events: events, Config: d.settings.Current, Log: d.log}),
+		Mend:     mend.New(mend.Options{Home: d.Home, Model: d.models().Automation, Events: events, Config: d.settings.Current, Log: d.log}),
 	}
 	schedules := schedule.New(schedule.Options{
 		Events: events,

@@ -60,11 +60,11 @@ func hears(caller *auth.Caller, topic api.Topic) bool {
 	case api.TopicApps, api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
 		api.TopicSchedules, api.TopicNetwork, api.TopicHelpers, api.TopicWindows, api.TopicSnapshots, api.TopicListen, api.TopicCamera:
 		return caller.Has(api.ScopeRead)
-	case api.TopicBackups:
+	case api.TopicBackups, api.TopicModels:
 		return caller.Has(api.ScopeRead)
 	case api.TopicFixes, api.TopicImages, api.TopicUsage:
 		return caller.Has(api.ScopeRead) && caller.ReachesAll()
-	case api.TopicValues:
+	case api.TopicValues, api.TopicConversations:
 		return caller.Has(api.ScopeOperate)
 	default:
 		return caller.Has(api.ScopeAdmin)

@@ -47,6 +47,10 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("backups/farm", "backups/prune", "backups/download", "backups/upload"), method == http.MethodDelete && under("backups"):
 		return api.ScopeAdmin
+	case under("ai/conversations"):
+		return api.ScopeOperate
+	case under("ai/models/"):
+		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
 	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):

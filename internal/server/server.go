@@ -15,7 +15,9 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/ai/assistant"
 	"github.com/superfarm/superfarm/internal/ai/gate"
+	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
@@ -45,6 +47,7 @@ import (
 type Options struct {
 	Admin      *admin.Service
 	Apps       *apps.Service
+	Assistant  *assistant.Service
 	Automation *automation.Service
 	Backups    *backup.Service
 	Catalog    *catalog.Service
@@ -52,6 +55,7 @@ type Options struct {
 	Helpers    *helpers.Service
 	Media      *media.Service
 	Mend       *mend.Service
+	Models     *models.Service
 	Schedules  *schedule.Service
 	Teach      *teach.Service
 	Gate       *gate.Gate
@@ -109,6 +113,7 @@ func New(opts Options) *Server {
 	s.addAutomationRoutes()
 	s.addCatalogRoutes()
 	s.addScheduleRoutes()
+	s.addAssistantRoutes()
 	s.addBackupRoutes()
 	s.addTeachRoutes()
 	s.addMendRoutes()

@@ -2,19 +2,23 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/llm"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 )
 
 // Service opens and tests profiles. It reads the settings anew each time.
 type Service struct {
 	Config func() *config.Config
+	Vault  *vault.Vault
 }
 
 // Model is a profile that is ready to be asked.
@@ -39,20 +43,75 @@ func (s *Service) Open(name string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Model.Model == "" {
-		return nil, api.Errorf(api.CodeConflict, "no model is named; set %s.model", p.setting)
+	if err := p.incomplete(); err != nil {
+		return nil, err
 	}
 	return &Model{Name: p.name, Tools: p.Tools, Vision: p.Vision, Client: &llm.Client{
 		Provider: p.Provider, BaseURL: p.BaseURL, Model: p.Model.Model,
 		Timeout: p.Timeout.Duration(), Temperature: p.Temperature, Context: p.NumCtx, MaxTokens: p.MaxTokens,
 		Headers: p.Headers, Extra: p.Extra,
+		Transport: s.Vault.Transport(p.APIKeySecret, nil),
+		Mask:      func(text string) string { return s.Vault.Masker().Text(text) },
 	}}, nil
+}
+
+// Automation returns the model that helps a stuck run.
+func (s *Service) Automation() (*llm.Client, error) {
+	model, err := s.Open(api.AutomationProfile)
+	if err != nil {
+		return nil, err
+	}
+	return model.Client, nil
+}
+
+// List returns the profiles by name. It calls nothing.
+func (s *Service) List(caller *auth.Caller) (api.ModelList, error) {
+	if err := caller.Require(api.ScopeRead, "list the model profiles"); err != nil {
+		return api.ModelList{}, err
+	}
+	settings := s.Config()
+	all, list := profiles(settings), api.ModelList{Default: defaultName(settings)}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		p := all[name]
+		view := api.ModelProfile{
+			Name: name, Provider: p.Provider, Model: p.Model.Model, Default: name == list.Default,
+			Tools: p.Tools, Vision: p.Vision, NumCtx: p.NumCtx, Key: api.KeyNotNeeded, Setting: p.setting,
+		}
+		stored, problem := s.Vault.CheckModelKey(p.APIKeySecret, p.BaseURL)
+		if stored {
+			view.Key = api.KeyStored
+		} else if p.needsKey() {
+			view.Key = api.KeyMissing
+		}
+		if caller.Has(api.ScopeAdmin) {
+			view.BaseURL, view.KeyName, view.KeyCommand = p.BaseURL, p.APIKeySecret, "sf ai models key "+name
+			if problem = cmp.Or(p.incomplete(), problem); problem != nil {
+				view.Problem = problem.Error()
+			}
+		}
+		list.Models = append(list.Models, view)
+	}
+	return list, nil
 }
 
 type profile struct {
 	config.Model
 	name, setting string
 }
+
+func (p profile) incomplete() error {
+	if p.Model.Model == "" {
+		return api.Errorf(api.CodeConflict, "no model is named; set %s.model", p.setting)
+	}
+	return nil
+}
+
+// needsKey allows for automation.llm, which names a key unless it is told not to.
+func (p profile) needsKey() bool {
+	return p.APIKeySecret != "" && (p.setting != automationSetting || p.Provider != llm.Ollama)
+}
+
+const automationSetting = "automation.llm"
 
 // profiles returns those of ai.models, and automation.llm if it is set.
 func profiles(c *config.Config) map[string]profile {
@@ -64,7 +123,7 @@ func profiles(c *config.Config) map[string]profile {
 		all[api.AutomationProfile] = profile{config.Model{
 			Provider: old.Provider, BaseURL: old.BaseURL, Model: old.Model, APIKeySecret: old.APIKeySecret,
 			Timeout: old.Timeout, Temperature: old.Temperature, NumCtx: old.NumCtx, MaxTokens: 1024,
-		}, api.AutomationProfile, "automation.llm"}
+		}, api.AutomationProfile, automationSetting}
 	}
 	return all
 }

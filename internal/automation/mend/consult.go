@@ -28,7 +28,7 @@ func (s *Service) consult(ctx context.Context, stuck engine.Stuck, settings conf
 	if stuck.Package != "" && stuck.Screen.Package != stuck.Package || stuck.Like != nil && stuck.Like.InRow() {
 		return engine.Suggestion{}, nil
 	}
-	client, err := s.client(settings.LLM)
+	client, err := s.opts.Model()
 	if err != nil {
 		return engine.Suggestion{}, err
 	}

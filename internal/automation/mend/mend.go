@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/llm"
 )
 
 // Options is what a Service needs.
@@ -26,6 +27,8 @@ type Options struct {
 	Config func() *config.Config
 	Log    *slog.Logger
 	Events *event.Hub
+	// Model opens the profile that automation.llm is.
+	Model func() (*llm.Client, error)
 }
 
 // Service keeps the learned fixes, and asks the model.

@@ -13,12 +13,14 @@ import (
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/engine"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/llm"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 )
 
 // rig is a Service with a mock Ollama.
@@ -58,7 +60,9 @@ func newRig(t *testing.T, answer func(prompt string) string) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Service = New(Options{Home: dir, Config: func() *config.Config { return r.settings }, Log: slog.New(slog.DiscardHandler)})
+	settings := func() *config.Config { return r.settings }
+	profiles := &models.Service{Config: settings, Vault: vault.Open(dir, settings)}
+	r.Service = New(Options{Home: dir, Config: settings, Model: profiles.Automation, Log: slog.New(slog.DiscardHandler)})
 	return r
 }
 

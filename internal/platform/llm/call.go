@@ -137,9 +137,6 @@ func (c *Client) request(ctx context.Context, path string, body map[string]any) 
 		req.Header.Set(name, value)
 	}
 	req.Header.Set("Content-Type", "application/json")
-	if c.Key != "" {
-		req.Header.Set("Authorization", "Bearer "+c.Key)
-	}
 	return req, nil
 }
 

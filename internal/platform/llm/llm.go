@@ -26,8 +26,6 @@ type Client struct {
 	Provider string
 	BaseURL  string
 	Model    string
-	// Key, if any, goes in the Authorization header and nowhere else.
-	Key string
 	// Transport, if not nil, carries the requests. It is what adds an API key.
 	Transport http.RoundTripper
 	// Mask, if not nil, takes secrets out of all that is sent, and out of errors.

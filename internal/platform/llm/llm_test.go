@@ -20,7 +20,7 @@ var hello = Request{Messages: []Message{{Role: User, Content: "hello"}}, Schema:
 func serve(t *testing.T, provider string, h http.HandlerFunc) *Client {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
-	return &Client{Provider: provider, BaseURL: server.URL, Model: "m", Key: key, Mask: strings.NewReplacer(key, "***").Replace, Timeout: time.Minute, Context: 4096}
+	return &Client{Provider: provider, BaseURL: server.URL, Model: "m", Headers: map[string]string{"Authorization": "Bearer " + key}, Mask: strings.NewReplacer(key, "***").Replace, Timeout: time.Minute, Context: 4096}
 }
 
 func reply(status int, body string) http.HandlerFunc {
