@@ -21,6 +21,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 )
 
 // Service starts runs and answers for them. A run is a task.
@@ -37,6 +38,7 @@ type Service struct {
 	Catalog  *catalog.Service
 	Programs *program.Store
 	Mend     *mend.Service
+	Vault    *vault.Vault
 	Log      *slog.Logger
 
 	uploads uploadUse

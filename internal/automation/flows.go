@@ -14,6 +14,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/secrets"
 )
 
 // stepGuess is how long a step is taken to last, in a flow that has never passed.
@@ -51,6 +52,12 @@ func (s *Service) check(ctx context.Context, caller *auth.Caller, flows *bundle.
 		return nil, cmp.Or(flows.CheckVariables(req.Variables), err)
 	}
 	in := flow.Inputs{Given: req.Variables, Secrets: req.Secrets}
+	if vault := secrets.For(s.Vault, caller); vault != nil {
+		in.Vault = func(name string) error {
+			_, err := vault.Secret(name)
+			return err
+		}
+	}
 	if in.Stored, in.Pool, err = s.Catalog.Stocked(ctx, chosen.IDs()); err != nil {
 		return nil, err
 	}

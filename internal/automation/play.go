@@ -13,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/secrets"
 )
 
 // EngineOptions returns what the farm's settings and stores give to any script
@@ -25,6 +26,8 @@ func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
 		Serial:         android.Serial,
 		Store:          s.Catalog.Store(android.ID),
 		Profiles:       profiles,
+		Vault:          secrets.For(s.Vault, h.Caller()),
+		Hosts:          cfg.ScriptHosts,
 		StepTimeout:    cfg.StepTimeout.Duration(),
 		RunTimeout:     cfg.RunTimeout.Duration(),
 		Settle:         cfg.SettleSeconds.Duration(),

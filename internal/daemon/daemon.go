@@ -184,7 +184,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer cameras.Close()
 
 	runs := &automation.Service{
-		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Apps: library, Live: views, Log: d.log,
+		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Apps: library, Live: views, Vault: d.vault, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Model: d.models().Automation, Events: events, Config: d.settings.Current, Log: d.log}),

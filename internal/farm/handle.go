@@ -148,6 +148,9 @@ func (f *Farm) Work(caller *auth.Caller, chosen Chosen, use Use, do func(context
 // Release ends the access and closes what was opened under it.
 func (h *Handle) Release() { h.release() }
 
+// Caller returns whom the handle is for.
+func (h *Handle) Caller() *auth.Caller { return h.caller }
+
 // Context ends, with the reason as its cause, when the access does.
 func (h *Handle) Context() context.Context { return h.life }
 

@@ -79,6 +79,9 @@ type Options struct {
 	Serial      string
 	Store       Store
 	Profiles    flow.Profiles
+	Vault       Vault
+	// Hosts are those that an http step without a secret of the vault may reach.
+	Hosts []string
 
 	// DryRun lists the steps and changes nothing.
 	DryRun bool
@@ -117,6 +120,10 @@ type Driver struct {
 	sent  int      // how many inputs of steps may have reached the device
 	files int      // how many files have been kept
 
+	requests int // how many http steps have been taken
+	// sealed holds the fields that have had a secret of the vault.
+	sealed map[fieldKind]bool
+
 	sight
 	rules
 	app      string   // the package that was launched, and should still be in front
@@ -133,8 +140,11 @@ func Play(ctx context.Context, dev Device, script Script, opts Options) (api.Run
 	outline.StepTimeout = cmp.Or(outline.StepTimeout, opts.StepTimeout, 20*time.Second)
 	outline.RunTimeout = cmp.Or(outline.RunTimeout, opts.RunTimeout, 15*time.Minute)
 	opts.MatchThreshold = cmp.Or(opts.MatchThreshold, match.DefaultThreshold)
+	if opts.Vault == nil {
+		opts.Vault = noVault{}
+	}
 	d := &Driver{
-		opts: opts, device: dev, outline: outline, veil: newVeil(),
+		opts: opts, device: dev, outline: outline, veil: newVeil(opts.Vault.Masker()), sealed: map[fieldKind]bool{},
 		report: api.RunReport{Flow: outline.Name, DryRun: opts.DryRun, Steps: []api.StepReport{}},
 	}
 	d.profiles, d.closed = map[string]*ruleSet{}, map[*flow.Overlay]int{}

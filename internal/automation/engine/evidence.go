@@ -58,7 +58,7 @@ func (d *Driver) inspect(f *failure, e *api.RunFailure) (findings []string, fron
 		tree = nil // it would not be what the screenshot shows, nor say where to paint over that
 	}
 	if tree == nil && fault != api.CodeScreenError {
-		tree, _ = d.device.Read(ctx)
+		tree, _ = d.read(ctx)
 	}
 	front, _ = d.device.Foreground(ctx)
 

@@ -82,13 +82,13 @@ func TestKindsOfFailure(t *testing.T) {
 }
 
 func TestASecretInOtherForms(t *testing.T) {
-	v := newVeil()
+	v := newVeil(nil)
 	v.add(` p&ss "{w}" <1.ü> `)
 	for _, form := range []string{
 		`p&ss "{w}" <1.ü>`, `p&ss \"{{w}}\" <1.ü>`, `p&ss \"\\{w\\}\" <1\\.ü>`, `p\u0026ss \"{w}\" \u003c1.ü\u003e`,
 		`p%26ss+%22%7Bw%7D%22+%3C1.%C3%BC%3E`, `p&ss%20%22%7bw%7d%22%20%3c1.%c3%bc%3e`,
 	} {
-		wantEqual(t, form, v.scrub("sent="+form+";"), "sent="+mask+";")
+		wantEqual(t, form, v.scrub("sent="+form+";"), "sent=•••;")
 	}
 }
 
@@ -143,7 +143,7 @@ func TestASecretIsPaintedOverWhereItIsNow(t *testing.T) {
 }
 
 func TestAToastWithASecretHidesTheWholePicture(t *testing.T) {
-	v := newVeil()
+	v := newVeil(nil)
 	v.add("sesame")
 	white, _ := showing().Screenshot(t.Context())
 	for text, hidden := range map[string]bool{"Copied sesame": true, "Copied": false} {

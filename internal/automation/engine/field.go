@@ -14,6 +14,9 @@ import (
 // Typing says what to type, and where.
 type Typing struct {
 	Text string
+	// Vault, if not empty, names a secret of the vault to type in place of Text.
+	// It goes only into a field of an app that it is bound to.
+	Vault string
 	// Into is tapped unless it has the focus. Nil is the field that has it.
 	Into Finder
 	// Clear replaces what the field holds.
@@ -38,7 +41,7 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	if t.Secret {
 		d.Hide(t.Text)
 	}
-	if t.Lenient && into == nil {
+	if t.Lenient && into == nil && t.Vault == "" {
 		if tree, err := d.Glance(ctx); err != nil {
 			return false, err
 		} else if tree == nil || focusedField(tree) == nil {
@@ -48,6 +51,11 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	field, tapped, err := d.focus(ctx, into)
 	if err != nil {
 		return false, err
+	}
+	if t.Vault != "" {
+		if t.Text, err = d.release(t.Vault, field); err != nil {
+			return false, err
+		}
 	}
 	if field.Password {
 		d.Hide(t.Text)
@@ -115,6 +123,9 @@ func (d *Driver) deliver(ctx context.Context, field *uitree.Node, t *Typing, tap
 
 func (d *Driver) sendText(ctx context.Context, field *uitree.Node, t Typing, tapped bool) (err error) {
 	if field.Editable && t.Clear && !hasKeys(t.Text) {
+		if err := d.stillFocused(ctx, t, field); err != nil {
+			return err
+		}
 		if set, err := d.setText(ctx, t.Text); set || err != nil {
 			return err
 		}
@@ -131,6 +142,9 @@ func (d *Driver) sendText(ctx context.Context, field *uitree.Node, t Typing, tap
 	}
 	if err == nil && !field.Editable {
 		err = d.allowKeys(ctx) // a space would press it
+	}
+	if err == nil {
+		err = d.stillFocused(ctx, t, field)
 	}
 	if err != nil {
 		return err

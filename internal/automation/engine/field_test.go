@@ -164,7 +164,7 @@ func TestACodeSpreadOverBoxes(t *testing.T) {
 }
 
 func TestScrub(t *testing.T) {
-	v := &veil{secrets: map[string]bool{}}
+	v := newVeil(nil)
 	for _, secret := range []string{"abcd", "cdef", "42", `a"b\`, "pä§s", " "} {
 		v.add(secret)
 	}

@@ -92,7 +92,7 @@ func (p *player) step(ctx context.Context, s flow.Step) error {
 		if step.Forgive == WarnAbsent {
 			step.Forgive = ForgiveNothing // or the steps inside would not be skipped one by one
 		}
-	case flow.Set:
+	case flow.Set, flow.HTTP:
 		step.Group = true
 	case flow.Assert:
 		step.Check = true
@@ -174,6 +174,8 @@ func (p *player) perform(ctx context.Context, s flow.Step) error {
 		return p.call(ctx, a)
 	case flow.Set:
 		return p.set(ctx, a)
+	case flow.HTTP:
+		return p.request(ctx, a)
 	case flow.Screenshot:
 		return p.Screenshot(ctx, a.Name.Expand(p.shown))
 	case flow.Sleep:

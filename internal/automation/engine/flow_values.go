@@ -41,7 +41,7 @@ func bind(ctx context.Context, d *Driver, f *flow.Flow) (*variables, error) {
 		v.put(name, value)
 	}
 	return v, f.Check(flow.Inputs{
-		Given: d.opts.Variables, Secrets: d.opts.Secrets, Profiles: d.opts.Profiles,
+		Given: d.opts.Variables, Secrets: d.opts.Secrets, Profiles: d.opts.Profiles, Vault: d.CheckSecret,
 		Stored: func(name string) bool { return v.missing([]string{name}) == "" },
 		Pool:   func(string) bool { return d.opts.Store != nil },
 	})
@@ -153,24 +153,29 @@ func (v *variables) expand(name string, t flow.Text) (string, error) {
 	return value, nil
 }
 
-func (p *player) set(ctx context.Context, a flow.Set) (err error) {
-	var value string
-	keep := func(text string) (string, error) { return text, nil }
-	if !a.Pattern.IsZero() && !p.opts.DryRun {
-		pattern, err := element.ParsePattern(a.Pattern.Expand(p.values))
-		if err != nil {
-			return err
-		}
-		keep = func(text string) (string, error) {
-			groups, err := pattern.Find(text)
-			if err != nil {
-				return "", err
-			} else if groups == nil {
-				return "", missf("the pattern %q is not found in it", a.Pattern.Expand(p.shown))
-			}
-			return groups[min(1, len(groups)-1)], nil
-		}
+// keeper returns a function that gives a pattern's first group in a text, or all of it if there is no pattern.
+func (p *player) keeper(written flow.Text) (func(string) (string, error), error) {
+	if written.IsZero() || p.opts.DryRun {
+		return func(text string) (string, error) { return text, nil }, nil
 	}
+	pattern, err := element.ParsePattern(written.Expand(p.values))
+	return func(text string) (string, error) {
+		groups, err := pattern.Find(text)
+		if err != nil {
+			return "", err
+		} else if groups == nil {
+			return "", missf("the pattern %q is not found in it", written.Expand(p.shown))
+		}
+		return groups[min(1, len(groups)-1)], nil
+	}, err
+}
+
+func (p *player) set(ctx context.Context, a flow.Set) error {
+	keep, err := p.keeper(a.Pattern)
+	if err != nil {
+		return err
+	}
+	var value string
 	switch {
 	case a.From != nil && p.opts.DryRun:
 		value = "{" + a.Variable + "}"
@@ -211,6 +216,8 @@ func (p *player) readOff(ctx context.Context, a flow.Set, keep func(string) (str
 			return failf("it is a password field, whose text Android hides")
 		case a.Attr == element.Text && n.Editable && isEmpty(n):
 			text = ""
+		case a.Attr == element.Text && p.sealed[kindOf(n)]:
+			return failf("it has been given a secret of the vault, so its text cannot be read")
 		}
 		if value, err = keep(text); len(value) > flow.MaxText {
 			return failf("its text is too long for a variable: the limit is %d bytes; keep a part with regex", flow.MaxText)

@@ -12,6 +12,9 @@ func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
 	if err := d.Rest(ctx); err != nil {
 		return err
 	}
+	if err := d.allowCopy(key); err != nil {
+		return err
+	}
 	if key == device.KeyHome {
 		d.app, d.visited = "", nil
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 )
 
 const maxFileName = 60 // characters, before the ending
@@ -83,6 +84,11 @@ func (d *Driver) picture(ctx context.Context, name string, tree *uitree.Tree) (a
 	return d.keep(strings.TrimSuffix(name, ".png")+".png", data)
 }
 
+// shows reports whether a text of the screen has a secret, or had one before it was read.
+func (v *veil) shows(text string) bool {
+	return v.scrub(text) != text || v.exposed && strings.Contains(text, mask.Mark)
+}
+
 // blackOut paints over what could show a secret: fields, the keyboard with its
 // suggestions, and any text that has one.
 func (v *veil) blackOut(data []byte, tree *uitree.Tree) ([]byte, error) {
@@ -95,19 +101,13 @@ func (v *veil) blackOut(data []byte, tree *uitree.Tree) ([]byte, error) {
 	}
 	canvas := image.NewRGBA(shot.Bounds())
 	draw.Draw(canvas, canvas.Rect, shot, canvas.Rect.Min, draw.Src)
-	nodes := slices.Clone(tree.Nodes)
-	for _, c := range tree.Covers {
-		if c.Root != nil {
-			nodes = append(nodes, windowOf(tree, c).Nodes...)
-		}
-	}
-	for _, n := range nodes {
-		if label := n.Text + "\n" + n.Desc + "\n" + n.Hint; n.Visible() && (n.Editable && !isEmpty(n) || v.scrub(label) != label) {
+	for _, n := range nodesOf(tree) {
+		if label := n.Text + "\n" + n.Desc + "\n" + n.Hint; n.Visible() && (n.Editable && !isEmpty(n) || v.shows(label)) {
 			draw.Draw(canvas, n.Bounds, image.Black, image.Point{}, draw.Src)
 		}
 	}
 	// A toast does not say where it is.
-	if slices.ContainsFunc(tree.Toasts, func(n *uitree.Node) bool { return v.scrub(n.Text) != n.Text }) {
+	if slices.ContainsFunc(tree.Toasts, func(n *uitree.Node) bool { return v.shows(n.Text) }) {
 		draw.Draw(canvas, canvas.Rect, image.Black, image.Point{}, draw.Src)
 	}
 	draw.Draw(canvas, keyboard(tree), image.Black, image.Point{}, draw.Src)

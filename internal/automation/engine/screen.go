@@ -106,7 +106,7 @@ func (d *Driver) settle(ctx context.Context) error {
 			}
 			began = time.Now()
 		}
-		tree, err := d.device.Read(ctx)
+		tree, err := d.read(ctx)
 		if err != nil {
 			return err
 		}

@@ -1,36 +1,34 @@
 package engine
 
 import (
-	"encoding/json"
-	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/flow"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 )
 
-const (
-	mask = "•••"
-	// maxLine is the length, in characters, of the longest summary or message.
-	maxLine = 600
-)
+// maxLine is the length, in characters, of the longest summary or message.
+const maxLine = 600
 
 // veil keeps secrets out of all that a run reports. Every word is searched for
 // them, since an app may repeat one anywhere.
 type veil struct {
-	secrets map[string]bool // in lower case, in each of their forms
+	// known masks the farm's secrets, and masker those and the run's own.
+	known, masker *mask.Masker
+	own           []string
+	// exposed is set once the screen has shown a secret of the vault.
+	exposed bool
 }
 
-func newVeil() *veil { return &veil{secrets: map[string]bool{}} }
+func newVeil(known *mask.Masker) *veil { return &veil{known: known, masker: known} }
 
-func (v *veil) active() bool { return len(v.secrets) > 0 }
+// active reports whether the screen may show a secret.
+func (v *veil) active() bool { return len(v.own) > 0 || v.exposed }
 
 // IsSecret reports whether a variable's value is a secret, by its name or because the run says so.
 func (d *Driver) IsSecret(name string) bool {
@@ -43,19 +41,17 @@ func (d *Driver) Hide(secret string) { d.veil.add(secret) }
 // Scrub masks the run's secrets in a text.
 func (d *Driver) Scrub(text string) string { return d.veil.scrub(text) }
 
-// add hides a secret in the forms that a message, a flow, or an app's log of its requests gives it.
+// add hides a secret, also as a flow would write it.
 func (v *veil) add(secret string) {
-	if secret = strings.TrimSpace(secret); secret == "" {
-		return
+	if secret = strings.TrimSpace(secret); secret != "" && !slices.Contains(v.own, secret) {
+		v.own, v.masker = append(v.own, secret, strings.NewReplacer("{", "{{", "}", "}}").Replace(secret)), nil
 	}
-	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-	asJSON, _ := json.Marshal(secret) // any string has a form
-	inPattern := regexp.QuoteMeta(secret)
-	for _, form := range []string{
-		secret, inner(strconv.Quote(secret)), inPattern, inner(strconv.Quote(inPattern)), inner(element.Quote(secret)),
-		inner(string(asJSON)), url.QueryEscape(secret), url.PathEscape(secret),
-	} {
-		v.secrets[foldCase(form)] = true
+}
+
+// know adds to the farm's secrets one that may have been stored since the run began.
+func (v *veil) know(secret string) {
+	if v.known.Text(secret) != mask.Mark {
+		v.known, v.masker = v.known.With(secret), nil
 	}
 }
 
@@ -75,49 +71,12 @@ func (v *veil) report(r *api.RunReport) {
 	}
 }
 
-// scrub masks the secrets in s, in any letter case.
+// scrub masks the secrets in s.
 func (v *veil) scrub(s string) string {
-	if !v.active() {
-		return s
+	if v.masker == nil {
+		v.masker = v.known.With(v.own...)
 	}
-	folded, covered := foldCase(s), make([]bool, len(s))
-	inWord := func(i int) bool { return i >= 0 && i < len(s) && essence(folded[i:i+1]) != "" }
-	for secret := range v.secrets {
-		for i := 0; ; i++ {
-			skip := strings.Index(folded[i:], secret)
-			if skip < 0 {
-				break
-			}
-			i += skip
-			end := i + len(secret)
-			// A very short one, masked inside words, could be read from the gaps.
-			if len(secret) > 3 || !inWord(i-1) && !inWord(end) {
-				for j := i; j < end; j++ {
-					covered[j] = true
-				}
-			}
-		}
-	}
-	var out strings.Builder
-	for i := range len(s) {
-		if !covered[i] {
-			out.WriteByte(s[i])
-		} else if i == 0 || !covered[i-1] {
-			out.WriteString(mask)
-		}
-	}
-	return out.String()
-}
-
-// foldCase is strings.ToLower that leaves every character at its byte.
-func foldCase(s string) string {
-	b := []byte(s)
-	for i, c := range s {
-		if lower := unicode.ToLower(c); lower != c && utf8.RuneLen(lower) == utf8.RuneLen(c) {
-			utf8.EncodeRune(b[i:], lower)
-		}
-	}
-	return string(b)
+	return v.masker.Text(s)
 }
 
 // line makes s fit to report: no secrets, no control characters, and not too long.
@@ -138,7 +97,7 @@ func (v *veil) line(s string) string {
 // given: it could be a secret, cut short or reformatted beyond recognition.
 func (v *veil) fieldText(text, hint string) string {
 	if v.active() && text != "" && text != hint {
-		return mask
+		return mask.Mark
 	}
 	return text
 }

@@ -10,7 +10,9 @@ import (
 
 // Type types text into a field.
 type Type struct {
-	Text                 Text
+	Text Text
+	// Vault names the secret that is typed in place of Text.
+	Vault                string
 	Into                 *Element // nil for the field that has the focus
 	Clear, Enter, Secret bool
 }
@@ -19,6 +21,10 @@ func readType(m mapping) Action {
 	a := Type{Into: m.element("into"), Clear: m.flag("clear"), Enter: m.flag("enter"), Secret: m.flag("secret")}
 	n := m.required("text", `text, as in "type: hello"; text that starts with # must be in quotes`)
 	if n == nil {
+		return a
+	}
+	if a.Vault = SecretNamed(n.Value); a.Vault != "" {
+		m.p.withSecrets(n, splitText(n.Value, false))
 		return a
 	}
 	a.Text = m.p.text(n, "text")
@@ -37,7 +43,12 @@ func CheckTypable(text string) error {
 }
 
 // The text is left out: until the step runs, nobody knows if it is a password.
-func (a Type) summary(v Values) string { return "type into " + describeField(a.Into, v) }
+func (a Type) summary(v Values) string {
+	if a.Vault != "" {
+		return "type the secret " + a.Vault + " into " + describeField(a.Into, v)
+	}
+	return "type into " + describeField(a.Into, v)
+}
 
 // Clear empties a field.
 type Clear struct {

@@ -22,15 +22,7 @@ type Set struct {
 
 func readSet(m mapping) Action {
 	p := m.p
-	a := Set{From: m.element("from")}
-	if n := m.required("var", `a name, as in set: {var: total, from: "id:sum"}`); n != nil {
-		if name, ok := p.scalar(n, "var"); name == instanceID || name == serial {
-			p.problem(n, "the farm sets %q for each Android; choose another name", name)
-		} else if ok && p.checkName(n, name, "a variable") {
-			a.Variable = name
-			p.use(name, n).set = true
-		}
-	}
+	a := Set{From: m.element("from"), Variable: p.settable(m.required("var", `a name, as in set: {var: total, from: "id:sum"}`))}
 	sources := slices.DeleteFunc([]string{"from", "value", "pool"}, func(key string) bool { return m.get(key) == nil })
 	if len(sources) == 0 {
 		m.required("value", "one of from, value and pool")
@@ -57,6 +49,20 @@ func readSet(m mapping) Action {
 		a.Pattern = p.pattern(n, "regex")
 	}
 	return a
+}
+
+// settable reads the name of a variable that a step gives a value. n may be nil.
+func (p *parser) settable(n *yamldoc.Node) string {
+	if n == nil {
+		return ""
+	}
+	if name, ok := p.scalar(n, "var"); name == instanceID || name == serial {
+		p.problem(n, "the farm sets %q for each Android; choose another name", name)
+	} else if ok && p.checkName(n, name, "a variable") {
+		p.use(name, n).set = true
+		return name
+	}
+	return ""
 }
 
 // The value is left out: a later step may type it into a password field.

@@ -63,6 +63,7 @@ func readCall(m mapping) Action {
 	if a.Flow != nil && !slices.Contains(p.called, a.Flow) {
 		p.called = append(p.called, a.Flow)
 		p.flow.pools = append(p.flow.pools, a.Flow.pools...)
+		p.flow.secrets = append(p.flow.secrets, a.Flow.secrets...)
 	}
 	return a
 }

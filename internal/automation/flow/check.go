@@ -18,10 +18,12 @@ type Inputs struct {
 	Secrets []string
 	// Stored and Pool report whether the farm has a value or a pool. Nil has none.
 	Stored, Pool func(name string) bool
-	Profiles     Profiles
+	// Vault says why the run cannot use a secret. Nil lets it use any.
+	Vault    func(name string) error
+	Profiles Profiles
 }
 
-// Check refuses a run that lacks a variable, a pool or a role, gives a variable
+// Check refuses a run that lacks a variable, a pool, a secret or a role, gives a variable
 // that the flow does not have, or gives a value that a step could not use. Its
 // error is like Parse's.
 func (f *Flow) Check(in Inputs) error {
@@ -40,6 +42,13 @@ func (f *Flow) Check(in Inputs) error {
 	for _, pool := range f.pools {
 		if in.Pool == nil || !in.Pool(pool.name) {
 			problems = append(problems, pool.problem("the pool %q is empty, or there is none; fill it with `sf auto values pool-add %[1]s FILE`", pool.name))
+		}
+	}
+	for _, secret := range f.secrets {
+		if in.Vault == nil {
+			break
+		} else if err := in.Vault(secret.name); err != nil {
+			problems = append(problems, secret.problem("%v", err))
 		}
 	}
 	problems = append(problems, f.checkRoles(values, in.Profiles)...)

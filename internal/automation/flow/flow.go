@@ -58,9 +58,9 @@ type Flow struct {
 
 	// pending holds the checks that have to wait for the variables' values.
 	pending []check
-	// pools and roles are what it and the flows that it calls need of the farm.
-	pools, roles []reference
-	height       int // of its longest chain of calls
+	// pools, roles and secrets are what it and the flows that it calls need of the farm.
+	pools, roles, secrets []reference
+	height                int // of its longest chain of calls
 }
 
 // Parse reads a flow by itself: its calls are not followed, and cannot be run.

@@ -54,6 +54,11 @@ steps:
   - set: {var: a, from: b, attr: desc, regex: (c)}
   - set: {var: a, value: b}
   - set: {var: a, pool: b}
+  - type: "{secret.shop}"
+  - http: https://example.com/reset
+  - http: {method: PUT, url: "https://example.com/{user}", headers: {X-Key: "{secret.api}"}, body: {a: [1]}, status: [200, 201], save: {var: a, json: b.0, regex: (c)}}
+  - http: {url: "http://example.com", body: text, status: 204, save: {var: a, header: Location}}
+  - http: {url: "http://example.com", save: a}
   - screenshot
   - screenshot: end
   - sleep: 1

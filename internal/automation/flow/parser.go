@@ -128,10 +128,13 @@ func (p *parser) bareVariable(n *yamldoc.Node) bool {
 		return false
 	}
 	key, value := n.Fields[0].Key, n.Fields[0].Value
-	if !isVariable(key.Value) || value.Kind != yamldoc.Null || key.Column == n.Column || value.Column > key.Column+1 {
+	isSecret := SecretNamed("{"+key.Value+"}") != ""
+	if !isVariable(key.Value) && !isSecret || value.Kind != yamldoc.Null || key.Column == n.Column || value.Column > key.Column+1 {
 		return false
 	}
-	p.useVariable(key.Value, n)
+	if !isSecret {
+		p.useVariable(key.Value, n)
+	}
 	p.problem(n, `a variable needs quotes, or YAML takes it for a mapping; write "{%s}"`, key.Value)
 	return true
 }

@@ -87,6 +87,10 @@ func (syn syntax) schema() object {
 		if syn.name == "set" {
 			fields["properties"].(object)["from"] = described("The element to read.", ref("element"))
 		}
+		if syn.name == "http" {
+			fields["properties"].(object)["save"] = described("The variable for the answer, or for a part of it.", either(ref("text"), record(saveKeys, "var")))
+			fields["required"] = []string{"url"}
+		}
 		if forms = append(forms, fields); syn.bare != "" {
 			forms = append(forms, keys()[syn.bare])
 		}
@@ -152,6 +156,11 @@ func keys() map[string]object {
 		"flow": described("A file beside this one, or the name of a stored flow.", text), "with": named(text),
 		"var": text, "value": text, "pool": text, "attr": choice(element.Text, element.Desc, element.ID),
 		"regex": described("Keeps the pattern's first group.", text),
+
+		"url": text, "method": choice(methods...), "headers": named(text),
+		"body":   described("A text, or a mapping or a list to send as JSON.", either(text, object{"type": []string{"object", "array"}})),
+		"status": described("The statuses that pass; by default 200 to 299.", either(whole(200, 599), list(whole(200, 599)))),
+		"json":   described("A place in the answer, such as items.0.id.", text), "header": text,
 
 		"index": described("One of the matches: 0 is the first, -1 the last.", whole(-9999, 9999)), "within": elem, "role": text,
 		"like":    described("An entry of recorded, for the matcher.", text),

@@ -71,6 +71,7 @@ func syntaxes() []syntax {
 		{name: "repeat", fields: []string{"times", "until", "steps"}, bare: "times", beside: []string{"until", "steps"}, read: readRepeat, doc: "Take steps a number of times, or until a condition holds."},
 		{name: "call", fields: []string{"flow", "with"}, bare: "flow", beside: []string{"with"}, read: readCall, doc: "Take the steps of another flow."},
 		{name: "set", fields: []string{"var", "from", "value", "pool", "attr", "regex"}, read: readSet, doc: "Give a variable a value."},
+		{name: "http", fields: []string{"url", "method", "headers", "body", "status", "save"}, bare: "url", read: readHTTP, doc: "Send a request from the farm, and perhaps keep a part of the answer."},
 		{name: "screenshot", fields: []string{"name"}, bare: "name", read: readScreenshot, doc: "Keep a picture with the report."},
 		{name: "sleep", fields: []string{"seconds"}, bare: "seconds", read: readSleep, doc: "Pause. Steps wait by themselves, so few flows need this."},
 		{name: "fail", fields: []string{"message"}, bare: "message", read: readFail, doc: "Fail the run."},
@@ -188,6 +189,7 @@ func unknownAction(word string, names []string) string {
 		"input": "type", "inputtext": "type", "erasetext": "clear", "press": "key", "presskey": "key",
 		"scroll": "scroll_to", "scrolluntilvisible": "scroll_to", "assertvisible": "assert", "assertnotvisible": "assert", "expect": "assert",
 		"runflow": "call", "include": "call", "loop": "repeat", "while": "repeat", "takescreenshot": "screenshot", "copytextfrom": "set",
+		"request": "http", "fetch": "http", "curl": "http",
 	}[fold(word)]
 	return fmt.Sprintf("there is no action %.40q", word) + cmp.Or(suggest.Hint(cmp.Or(synonym, word), names), "; the actions are "+listed(names))
 }

@@ -23,6 +23,8 @@ type Text struct {
 type part struct {
 	text     string
 	variable bool
+	// secret is the name of one in the vault, which text stands for.
+	secret string
 }
 
 // IsZero reports whether t is empty whatever the variables hold.
@@ -43,6 +45,22 @@ func (t Text) Expand(values Values) string {
 		default:
 			out.WriteString(value)
 		}
+	}
+	return out.String()
+}
+
+// Fill is Expand with the vault's secrets too. Each value passes through escape, unless that is nil.
+func (t Text) Fill(values, secrets Values, escape func(string) string) string {
+	var out strings.Builder
+	for _, p := range t.parts {
+		value := Text{parts: []part{p}}.Expand(values)
+		if secret, known := secrets[p.secret]; known {
+			value = secret
+		}
+		if escape != nil && (p.variable || p.secret != "") {
+			value = escape(value)
+		}
+		out.WriteString(value)
 	}
 	return out.String()
 }
@@ -70,7 +88,12 @@ func splitText(s string, regex bool) Text {
 		}
 	}
 	for s != "" {
+		written, secret := leadingSecret(s)
 		switch name, ok := leadingVariable(s); {
+		case secret != "":
+			flush()
+			t.parts = append(t.parts, part{text: written, secret: secret})
+			s = s[len(written):]
 		case ok:
 			flush()
 			t.parts = append(t.parts, part{text: name, variable: true})
@@ -132,10 +155,8 @@ func (p *parser) text(n *yamldoc.Node, what string) Text {
 
 func (p *parser) split(at *yamldoc.Node, s string, regex bool) Text {
 	t := splitText(s, regex)
-	for _, name := range t.Variables() {
-		p.useVariable(name, at)
-	}
-	return t
+	p.refuseSecrets(at, t)
+	return p.withSecrets(at, t)
 }
 
 // pattern reads a regular expression that may use variables.

@@ -179,7 +179,7 @@ func (p *parser) resolveVariables(root *yamldoc.Node) {
 			f.Variables = append(f.Variables, Variable{Name: name, Required: !isPool && !u.set, Local: isPool, at: p.reference(name, u.first)})
 		}
 	}
-	f.pools = distinct(f.pools)
+	f.pools, f.secrets = distinct(f.pools), distinct(f.secrets)
 	for i := range f.Variables {
 		v := &f.Variables[i]
 		u := cmp.Or(p.uses[v.Name], &use{})

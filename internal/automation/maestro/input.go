@@ -7,6 +7,7 @@ import (
 
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/maestro/fake"
 	"github.com/superfarm/superfarm/internal/automation/maestro/selector"
 )
@@ -62,6 +63,10 @@ func readErase(o *options) action {
 }
 
 func (a inputText) play(ctx context.Context, p *player) error {
+	if name := flow.SecretNamed(a.text); name != "" {
+		_, err := p.Type(ctx, engine.Typing{Vault: name})
+		return err
+	}
 	e := p.evaluator(ctx)
 	text := e.private(a.text)
 	if e.err != nil {

@@ -61,6 +61,9 @@ func (c *Caller) Lend(scope api.Scope) *Caller {
 	return &Caller{kind: c.kind, name: c.name, scope: scope, created: c.created, expires: c.expires, life: c.life, source: cmp.Or(c.source, c)}
 }
 
+// IsAgent reports whether the caller was lent to an assistant's token, which can act only through the gate.
+func (c *Caller) IsAgent() bool { return c.source != nil && c.source.scope == api.ScopeAssistant }
+
 // reach returns the caller's Androids, which are replaced and never changed in place.
 func (c *Caller) reach() []int {
 	c = cmp.Or(c.source, c)

@@ -36,7 +36,12 @@ func New(secrets ...string) *Masker {
 // With returns a Masker for m's secrets and some that belong to one piece of
 // work, however short. Those under 4 characters are masked only as whole words:
 // masked inside words, they could be read from the gaps.
-func (m *Masker) With(secrets ...string) *Masker { return m.and(newSet(secrets, 1, MinLength)) }
+func (m *Masker) With(secrets ...string) *Masker {
+	if len(secrets) == 0 {
+		return m
+	}
+	return m.and(newSet(secrets, 1, MinLength))
+}
 
 func (m *Masker) and(s *set) *Masker {
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -29,8 +30,9 @@ type snapshot struct {
 	racy    bool // a file was so new that it may have changed since with no sign
 	entries entries
 	err     error
-	hidden  []string
-	masker  *mask.Masker
+	// masker is made of hidden, and values of ordinary.
+	hidden, ordinary []string
+	masker, values   *mask.Masker
 }
 
 // look returns the folder as it is now. It reads the files only if one has changed.
@@ -56,14 +58,19 @@ func (v *Vault) look() *snapshot {
 	unread := now.err != nil
 	for _, e := range now.entries {
 		now.hidden, unread = append(now.hidden, secretsIn("", e.value)...), unread || e.damage != nil
+		if e.Kind == api.SecretOrdinary {
+			now.ordinary = append(now.ordinary, secretsIn("", e.value)...)
+		}
 	}
 	if unread && last != nil {
-		now.hidden = append(now.hidden, last.hidden...) // what cannot be read any more is still secret
+		// What cannot be read any more is still secret.
+		now.hidden, now.ordinary = append(now.hidden, last.hidden...), append(now.ordinary, last.ordinary...)
 	}
-	if now.hidden = sortedSet(now.hidden); last != nil && slices.Equal(now.hidden, last.hidden) {
-		now.masker = last.masker
+	now.hidden, now.ordinary = sortedSet(now.hidden), sortedSet(now.ordinary)
+	if last != nil && slices.Equal(now.hidden, last.hidden) && slices.Equal(now.ordinary, last.ordinary) {
+		now.masker, now.values = last.masker, last.values
 	} else {
-		now.masker = mask.New(now.hidden...)
+		now.masker, now.values = mask.New(now.hidden...), mask.New(now.ordinary...)
 	}
 	v.last = now
 	return now

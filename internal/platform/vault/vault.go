@@ -47,6 +47,9 @@ func (v *Vault) Masker() *mask.Masker {
 	return v.look().masker
 }
 
+// Values is Masker for the ordinary secrets alone: those that a flow could be given. It is nil if there are none.
+func (v *Vault) Values() *mask.Masker { return v.look().values }
+
 // List returns the entries by name.
 func (v *Vault) List() ([]api.Secret, error) {
 	_ = v.TakeIn() // a file that cannot be taken in is reported where it is needed

@@ -2,26 +2,22 @@ package js
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"mime/multipart"
-	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/automation/outbound"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
 const (
 	maxBody      = 8 << 20 // of a request, and of a response
 	maxRequests  = 1000    // by one script
-	maxRedirects = 10
 	requestLimit = 5 * time.Minute
 )
 
@@ -53,22 +49,13 @@ func send(ctx context.Context, hosts []string, r *request) response {
 }
 
 func (r *request) do(ctx context.Context, hosts []string) (response, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
 	req, err := r.build(ctx)
 	if err != nil {
 		return response{}, err
 	}
-	client := &http.Client{
-		// The host's proxy settings are not the script's, and a run leaves no connection behind.
-		Transport: gate{hosts, &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 256 << 10}},
-		Timeout:   requestLimit,
-		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-			if len(via) > maxRedirects {
-				return fmt.Errorf("it was redirected more than %d times", maxRedirects)
-			}
-			return nil
-		},
-	}
-	reply, err := client.Do(req)
+	reply, err := outbound.Do(req, func(u *url.URL) error { return outbound.Listed(hosts, u) })
 	if err != nil {
 		return response{}, err
 	}
@@ -102,32 +89,4 @@ func (r *request) build(ctx context.Context) (*http.Request, error) {
 		req.Header = header
 	}
 	return req, err
-}
-
-// gate checks every request, so those that a redirect asks for too.
-type gate struct {
-	hosts []string
-	next  http.RoundTripper
-}
-
-func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
-	if err := allowed(g.hosts, req.URL); err != nil {
-		return nil, err
-	}
-	return g.next.RoundTrip(req)
-}
-
-// allowed takes a host that is listed without a port to allow them all.
-func allowed(hosts []string, u *url.URL) error {
-	usualPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	if usualPort == "" || u.Hostname() == "" {
-		return errors.New("its URL must start with http:// or https://, and a host")
-	}
-	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usualPort))
-	if !slices.ContainsFunc(hosts, func(host string) bool {
-		return strings.EqualFold(host, address) || strings.EqualFold(strings.Trim(host, "[]"), u.Hostname())
-	}) {
-		return fmt.Errorf("scripts may not reach %.300s; an admin can add it to the setting automation.script_hosts", address)
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/superfarm/superfarm/internal/automation/outbound"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -250,7 +251,7 @@ func TestAllowedHosts(t *testing.T) {
 	} {
 		u, err := url.Parse(link)
 		lab.Check(t, err)
-		if got := allowed(hosts, u) == nil; got != want || allowed(nil, u) == nil {
+		if got := outbound.Listed(hosts, u) == nil; got != want || outbound.Listed(nil, u) == nil {
 			t.Errorf("%s: allowed is %t", link, got)
 		}
 	}
