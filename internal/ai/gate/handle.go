@@ -97,8 +97,9 @@ func (c *call) progress() (api.CallResult, outcome) {
 	result.Handle = c.handle
 	text := "Still running: " + c.summary
 	if c.state == api.CallPending {
-		text = fmt.Sprintf("Nothing has run yet. This waits for the owner's approval: %s\nAsk the user to answer at %s or with `sf approvals approve %s`. It expires in %.0f s.",
-			c.summary, c.card.Link, c.card.ID, max(0, time.Until(c.card.Expires).Seconds()))
+		// It names no command: an agent with a shell of the owner's would be tempted to run it.
+		text = fmt.Sprintf("Nothing has run yet. This waits for the owner's approval: %s\nOnly the user may answer. Give them this link: %s\nIt expires in %.0f s.",
+			c.summary, c.card.Link, max(0, time.Until(c.card.Expires).Seconds()))
 	} else if c.task != "" {
 		text += "\nIts task is " + c.task + "."
 	}
@@ -176,7 +177,8 @@ func (g *Gate) intercept(ctx context.Context, from origin, t api.Tool, req api.C
 	case c == nil:
 		no = refuse(whyArguments, "This session has no call %.40q. Handles end with their session and with the daemon, and what was pending then never runs. Look at list_tasks and at the farm before you repeat the call.", id)
 	case t.Name == "cancel_task" && c.state == api.CallRunning && c.task != "":
-		no = refuse(whyArguments, "That call has started. To stop it, call cancel_task with task_id %q.", c.task)
+		no = refuse(whyArguments, "That call has started a task, and will start no more. To stop the task too, call cancel_task with task_id %q.", c.task)
+		c.abandon()
 	case t.Name == "cancel_task" && c.state == api.CallRunning:
 		c.abandon()
 	case t.Name == "cancel_task":

@@ -71,7 +71,7 @@ func outsidePlan(cfg *config.AI, asked bool, t api.Tool) *refusal {
 // closedDoor refuses a call that came over MCP while that is switched off.
 func closedDoor(cfg *config.AI, mcp bool) *refusal {
 	if mcp && !cfg.MCP.Enabled {
-		return refuse(whyMCP, "The owner has switched MCP off. Ask the user to run `sf config set ai.mcp.enabled true`.")
+		return refuse(whyMCP, "The owner has switched MCP off, with the setting ai.mcp.enabled. Tell the user.")
 	}
 	return nil
 }

@@ -76,18 +76,10 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 	g.audit(c.origin, s.tool.Name, entry)
 
 	if err == nil && result.Finish != nil {
-		g.started(c, result.Task)
-		finish, task := result.Finish, result.Task
-		if result, err = failure.Contain(func() (tool.Result, error) { return finish(ctx) }); ctx.Err() != nil {
-			err = ctx.Err() // it stopped waiting, which says nothing of the task
-		}
-		result.Task = cmp.Or(result.Task, task)
+		result, err = g.awaitTask(c, result)
 	}
 	switch {
 	case err != nil:
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
 		text, problem := explain(s.tool.Name+" failed", err)
 		return outcome{Result: tool.Result{Text: text, Task: result.Task}, state: api.CallFailed, problem: problem}
 	case result.Failed:
@@ -95,6 +87,16 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 	default:
 		return outcome{Result: result, state: api.CallDone}
 	}
+}
+
+// awaitTask returns the result of a task. It waits also for a call that was abandoned, so that the card tells the truth.
+func (g *Gate) awaitTask(c *call, begun tool.Result) (tool.Result, error) {
+	g.started(c, begun.Task)
+	ctx, release := c.caller.Bind(g.life)
+	defer release(nil)
+	result, err := failure.Contain(func() (tool.Result, error) { return begun.Finish(ctx) })
+	result.Task = cmp.Or(result.Task, begun.Task)
+	return result, cmp.Or(context.Cause(ctx), err)
 }
 
 // started notes the task that a call now waits for.
