@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/platform/llm/llmtest"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -60,6 +61,7 @@ func runScripts(t *testing.T, dir string, vars ...string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": checkJSON, "capture": capture, "until": until, "listen": listen, "adbkey": adbKey, "phone": phone,
+			"model": model,
 		},
 	})
 }
@@ -157,4 +159,11 @@ func phone(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value(testKey{}).(testing.TB)
 	android, _ := simtest.Boot(t)
 	ts.Setenv(args[0], simtest.Listen(t, android))
+}
+
+// model NAME FILE serves a model whose replies are a file's JSON list, and sets a variable to its URL.
+func model(ts *testscript.TestScript, _ bool, args []string) {
+	var script []llmtest.Reply
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &script))
+	ts.Setenv(args[0], llmtest.Start(ts.Value(testKey{}).(testing.TB), script...).URL)
 }

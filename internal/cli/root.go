@@ -80,7 +80,7 @@ sf auto run examples/add-note tag:qa`,
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
-	section("AI", a.approvalsCommand())
+	section("AI", a.askCommand(), a.aiCommand(), a.approvalsCommand())
 	section("Settings and access", a.configCommand(), a.tokenCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
 	root.SetHelpCommand(help)
@@ -183,7 +183,7 @@ func subcommands(cmd *cobra.Command) []string {
 
 // pythonOnly lists the commands of the Python Super Farm that sf does not have.
 // They are no slips of the finger: a command that is spelled alike does something else.
-const pythonOnly = "mcp ask ai"
+const pythonOnly = "mcp"
 
 func unknownCommand(parent *cobra.Command, word string) error {
 	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {
