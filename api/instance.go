@@ -128,6 +128,7 @@ type BulkRequest struct {
 type AttachRequest struct {
 	Targets []string `json:"targets,omitempty" doc:"HOST:PORT of an adbd, or a serial that the adb server lists."`
 	All     bool     `json:"all,omitempty" doc:"Every device that the adb server lists and the farm does not have yet."`
+	Only    bool     `json:"only,omitempty" doc:"The one device that the adb server lists, provided that there is just one and that the farm has no Androids."`
 	Tags    []string `json:"tags,omitempty"`
 }
 

@@ -41,3 +41,36 @@ func (c *Client) ConfirmTOTP(ctx context.Context, code string) (api.TOTPState, e
 func (c *Client) RemoveTOTP(ctx context.Context) (api.TOTPState, error) {
 	return send[api.TOTPState](ctx, c, http.MethodDelete, "/api/mcp/totp", nil)
 }
+
+// RegisterOAuthClient registers an OAuth client. Like the four below, it takes no token.
+func (c *Client) RegisterOAuthClient(ctx context.Context, r api.OAuthRegistration) (api.OAuthClient, error) {
+	return post[api.OAuthClient](ctx, c, "/api/oauth/clients", r)
+}
+
+// CheckOAuthRequest checks a request for consent, and says what to ask the owner.
+func (c *Client) CheckOAuthRequest(ctx context.Context, r api.OAuthRequest) (api.OAuthQuestion, error) {
+	return post[api.OAuthQuestion](ctx, c, "/api/oauth/check", r)
+}
+
+// ConsentOAuth allows a request, and returns the code for its client.
+func (c *Client) ConsentOAuth(ctx context.Context, r api.OAuthConsent) (api.OAuthCode, error) {
+	return post[api.OAuthCode](ctx, c, "/api/oauth/consent", r)
+}
+
+// ExchangeOAuth trades a code or a refresh token for tokens.
+func (c *Client) ExchangeOAuth(ctx context.Context, r api.OAuthExchange) (api.OAuthTokens, error) {
+	return post[api.OAuthTokens](ctx, c, "/api/oauth/token", r)
+}
+
+// RevokeOAuthToken ends the grant that a token belongs to. One that belongs to none is no error.
+func (c *Client) RevokeOAuthToken(ctx context.Context, token string) error {
+	_, err := post[struct{}](ctx, c, "/api/oauth/revoke", api.OAuthRevocation{Token: token})
+	return err
+}
+
+// WithToken returns a Client that has another token, and shares c's connections.
+func (c *Client) WithToken(token string) *Client {
+	other := *c
+	other.token = token
+	return &other
+}

@@ -81,7 +81,7 @@ func (s *Service) Trust(ctx context.Context, caller *auth.Caller, req api.TrustR
 	if req.Androids != "" {
 		scope = api.ScopeOperate
 	}
-	terms, err := s.terms(caller, req.Name, cmp.Or(req.Scope, scope), req.Androids, cmp.Or(req.TTL, never))
+	terms, err := s.Terms(caller, req.Name, cmp.Or(req.Scope, scope), req.Androids, cmp.Or(req.TTL, never))
 	if err != nil {
 		return api.ADBKey{}, err
 	}

@@ -20,7 +20,7 @@ const (
 
 // CreateToken makes a named token.
 func (s *Service) CreateToken(ctx context.Context, caller *auth.Caller, req api.TokenRequest) (api.NewToken, error) {
-	terms, err := s.terms(caller, req.Name, req.Scope, req.Androids, cmp.Or(req.TTL, defaultTTL))
+	terms, err := s.Terms(caller, req.Name, req.Scope, req.Androids, cmp.Or(req.TTL, defaultTTL))
 	if err != nil {
 		return api.NewToken{}, err
 	}
@@ -34,9 +34,9 @@ func (s *Service) RevokeToken(ctx context.Context, caller *auth.Caller, name str
 	return s.Authority.RevokeToken(ctx, caller, name)
 }
 
-// terms resolves the selector now, for good: were it kept, whoever may tag an
+// Terms resolves the selector now, for good: were it kept, whoever may tag an
 // Android could widen a grant.
-func (s *Service) terms(caller *auth.Caller, name string, scope api.Scope, selector, ttl string) (terms auth.Terms, err error) {
+func (s *Service) Terms(caller *auth.Caller, name string, scope api.Scope, selector, ttl string) (terms auth.Terms, err error) {
 	if err := caller.Require(api.ScopeAdmin, "grant access"); err != nil {
 		return terms, err
 	}

@@ -11,6 +11,8 @@ var keptTables = []string{
 // emptiedTables are the others, each with the reason.
 var emptiedTables = map[string]string{
 	"grants":        "a token or a key that was revoked since must not come back",
+	"oauth_grants":  "they grant access",
+	"oauth_clients": "they register again",
 	"sessions":      "they grant access",
 	"idempotency":   "old answers",
 	"approvals":     "history",
@@ -52,7 +54,7 @@ var leftOut = map[string]string{
 
 // accessSecrets are never restored: each opens the farm or its Androids, and
 // replacing its file is how it is revoked.
-var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authority", "rtmp-key"}
+var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authority", "rtmp-key", "totp-seed"}
 
 // localSettings are never restored: they say who may reach this farm, or where
 // its containers and backups are.

@@ -80,7 +80,7 @@ sf auto run examples/add-note tag:qa`,
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
-	section("AI", a.askCommand(), a.aiCommand(), a.approvalsCommand())
+	section("AI", a.mcpCommand(), a.askCommand(), a.aiCommand(), a.approvalsCommand())
 	section("Settings and access", a.configCommand(), a.tokenCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
 	root.SetHelpCommand(help)

@@ -28,8 +28,10 @@ import (
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/live"
+	"github.com/superfarm/superfarm/internal/mcp/setup"
 	"github.com/superfarm/superfarm/internal/media"
 	"github.com/superfarm/superfarm/internal/network"
+	"github.com/superfarm/superfarm/internal/oauth"
 	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -226,6 +228,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Teach: teaching, Backups: backups,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
+		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),
 		Images: builds, Media: cameras,
 		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),

@@ -55,6 +55,9 @@ func (f *Farm) Attach(ctx context.Context, caller *auth.Caller, req api.AttachRe
 
 // locate returns the devices that a request names, and then the others that it asks for.
 func (f *Farm) locate(ctx context.Context, req api.AttachRequest) ([]runtime.Found, error) {
+	if req.Only {
+		return f.onlyDevice(ctx, req)
+	}
 	if len(req.Targets) > maxAttach || len(req.Targets) == 0 && !req.All {
 		return nil, api.Errorf(api.CodeValidation, "targets: name 1 to %d devices by HOST:PORT or serial, or ask for all", maxAttach)
 	}
@@ -71,9 +74,34 @@ func (f *Farm) locate(ctx context.Context, req api.AttachRequest) ([]runtime.Fou
 	}
 	listed, err := f.finder().List(ctx)
 	if err == nil && len(listed)+len(devices) == 0 {
-		err = api.Errorf(api.CodeNotFound, "the adb server lists no device; plug a phone in and turn on USB debugging, or start an emulator")
+		err = errNoDevice()
 	}
 	return append(devices, listed...), err
+}
+
+// onlyDevice finds the device that must be meant. Of several, one may be
+// somebody's own phone, so it does not guess.
+func (f *Farm) onlyDevice(ctx context.Context, req api.AttachRequest) ([]runtime.Found, error) {
+	if req.All || len(req.Targets) > 0 {
+		return nil, api.Errorf(api.CodeValidation, "only: it goes with neither targets nor all")
+	}
+	if len(f.all()) > 0 {
+		return nil, api.Errorf(api.CodeConflict, "the farm has Androids already; name the device to attach")
+	}
+	listed, err := f.finder().List(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(listed) == 0:
+		return nil, errNoDevice()
+	case len(listed) > 1:
+		return nil, api.Errorf(api.CodeRefused, "the adb server lists %d devices; choose with `sf attach SERIAL`, or take them all with `sf attach --all`", len(listed))
+	}
+	return listed, nil
+}
+
+func errNoDevice() error {
+	return api.Errorf(api.CodeNotFound, "the adb server lists no device; plug a phone in and turn on USB debugging, or start an emulator")
 }
 
 type attachment struct {

@@ -33,7 +33,7 @@ func leastScope(pattern string) api.Scope {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(path, p) })
 	}
 	switch {
-	case under("health", "auth/login", "auth/logout", "auth/session"):
+	case under("health", "auth/login", "auth/logout", "auth/session", "oauth/"):
 		return "public"
 	case under("auth/me", "auth/code", "openapi.json"):
 		return "any"
@@ -41,6 +41,8 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("ai/tools", "ai/calls", "approvals"): // the tests of the gate hold each token to its own
 		return "any"
+	case under("mcp/"):
+		return api.ScopeAdmin
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
 	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):

@@ -32,8 +32,10 @@ import (
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
 	"github.com/superfarm/superfarm/internal/live"
+	"github.com/superfarm/superfarm/internal/mcp/setup"
 	"github.com/superfarm/superfarm/internal/media"
 	"github.com/superfarm/superfarm/internal/network"
+	"github.com/superfarm/superfarm/internal/oauth"
 	"github.com/superfarm/superfarm/internal/panel"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
@@ -56,6 +58,8 @@ type Options struct {
 	Media      *media.Service
 	Mend       *mend.Service
 	Models     *models.Service
+	OAuth      *oauth.Service
+	MCP        setup.Launch
 	Schedules  *schedule.Service
 	Teach      *teach.Service
 	Gate       *gate.Gate
@@ -102,6 +106,7 @@ func New(opts Options) *Server {
 	s.addAuthRoutes()
 	s.addSystemRoutes()
 	s.addAdminRoutes()
+	s.addMCPRoutes()
 	s.addTaskRoutes()
 	s.addEventRoutes()
 	s.addInstanceRoutes()

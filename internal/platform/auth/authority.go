@@ -30,6 +30,8 @@ type Authority struct {
 
 	mu     sync.RWMutex
 	grants map[string]*Caller // by credential
+	// byAccess has those that Renew gave a token, by its digest.
+	byAccess map[string]*Caller
 
 	sessions sessions
 	codes    codes
@@ -48,15 +50,19 @@ type Terms struct {
 // Open loads the grants from db. The owner's token is whatever readOwnerToken
 // returns at the time, so that replacing it needs no daemon.
 func Open(ctx context.Context, db *sql.DB, readOwnerToken func() (string, error)) (*Authority, error) {
-	a := &Authority{db: db, owner: ownerToken{read: readOwnerToken}, grants: map[string]*Caller{}, codes: codes{byDigest: map[string]code{}}}
+	a := &Authority{db: db, owner: ownerToken{read: readOwnerToken}, grants: map[string]*Caller{}, byAccess: map[string]*Caller{}, codes: codes{byDigest: map[string]code{}}}
 	err := store.Each(ctx, db, func(rows *sql.Rows) error {
 		c := new(Caller)
-		if err := rows.Scan(&c.kind, &c.name, &c.credential, &c.scope, store.JSON{V: &c.androids}, store.Time{V: &c.created}, store.Time{V: &c.expires}); err != nil {
+		if err := rows.Scan(&c.kind, &c.name, &c.credential, &c.scope, store.JSON{V: &c.androids}, store.Time{V: &c.created}, store.Time{V: &c.expires},
+			&c.access.digest, store.Time{V: &c.access.expires}); err != nil {
 			return err
+		}
+		if c.access.digest != "" {
+			a.byAccess[c.access.digest] = c
 		}
 		a.grants[c.credential] = c.begin()
 		return nil
-	}, `SELECT kind, name, credential, scope, androids, created, expires FROM grants`)
+	}, `SELECT kind, name, credential, scope, androids, created, expires, access, access_expires FROM grants`)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +142,7 @@ func (a *Authority) remove(ctx context.Context, by *Caller, k kind, name string)
 		return nil, fmt.Errorf("%s is shut out, but only until the daemon restarts, so remove it again later: %w", c.noun(), err)
 	}
 	delete(a.grants, c.credential)
+	delete(a.byAccess, c.access.digest)
 	return c, nil
 }
 

@@ -27,6 +27,7 @@ type Caller struct {
 	scope      api.Scope
 	created    time.Time
 	expires    time.Time
+	access     access
 
 	// life ends, with the reason as its cause, when the grant does.
 	life context.Context

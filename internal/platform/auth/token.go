@@ -26,9 +26,10 @@ func (a *Authority) Authenticate(token string) (*Caller, error) {
 	if owner := a.owner.current(); owner != nil && subtle.ConstantTimeCompare([]byte(sum), []byte(owner.credential)) == 1 {
 		return owner, nil
 	}
-	a.mu.RLock()
-	c := a.grants[sum]
-	a.mu.RUnlock()
+	c, err := a.byToken(sum)
+	if err != nil {
+		return nil, err
+	}
 	if c == nil || c.kind != kindToken {
 		return nil, api.Errorf(api.CodeUnauthorized, "that token is wrong, revoked or from another farm; `sf token` prints the owner's")
 	}
@@ -40,9 +41,7 @@ func (a *Authority) Authenticate(token string) (*Caller, error) {
 
 // CreateToken makes a named token. Only its digest is kept.
 func (a *Authority) CreateToken(ctx context.Context, by *Caller, terms Terms) (api.NewToken, error) {
-	secret := make([]byte, 32)
-	rand.Read(secret)
-	token := "sf_" + hex.EncodeToString(secret)
+	token := newToken()
 	c, err := a.add(ctx, by, kindToken, digest(token), terms)
 	if err != nil {
 		return api.NewToken{}, err
@@ -119,6 +118,12 @@ func (a *Authority) WatchOwner(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func newToken() string {
+	secret := make([]byte, 32)
+	rand.Read(secret)
+	return "sf_" + hex.EncodeToString(secret)
 }
 
 func digest(token string) string {

@@ -13,7 +13,7 @@ type AI struct {
 	Advisor                string              `json:"advisor" check:"name" is:"active" doc:"The model profile that adds a note on the risk to each request. With none, no model is asked."`
 	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The longer side of a screenshot that a model is shown."`
 	DefaultModel           string              `json:"default_model" check:"name" doc:"The profile of ai.models that is used when none is named."`
-	MCP                    MCP                 `json:"mcp" doc:"The MCP server."`
+	MCP                    MCP                 `json:"mcp" is:"active" doc:"The MCP server."`
 	Models                 map[string]Model    `json:"models" doc:"Model profiles, by name."`
 	Assistant              Assistant           `json:"assistant" doc:"The limits of the built-in Assistant."`
 	Pilot                  Pilot               `json:"pilot" doc:"The limits of the Pilot."`

@@ -15,6 +15,9 @@ import (
 // EnvVar is the environment variable that chooses the farm home.
 const EnvVar = "SUPERFARM_HOME"
 
+// Default is the home that is used when none is named.
+const Default = "~/.local/share/superfarm"
+
 const (
 	privateDir  fs.FileMode = 0o700
 	privateFile fs.FileMode = 0o600
@@ -31,7 +34,7 @@ func Resolve(flag string) (Dir, error) {
 		path = os.Getenv(EnvVar)
 	}
 	if path == "" {
-		path = "~/.local/share/superfarm"
+		path = Default
 	}
 	// No shell expands the tilde of --home=~/farm, or of a service's environment.
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
