@@ -71,3 +71,6 @@ type OAuthTokens struct {
 type OAuthRevocation struct {
 	Token string `json:"token"`
 }
+
+// OAuthRevoked answers an OAuthRevocation. It does not tell whether there was such a grant.
+type OAuthRevoked struct{}

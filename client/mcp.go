@@ -64,7 +64,7 @@ func (c *Client) ExchangeOAuth(ctx context.Context, r api.OAuthExchange) (api.OA
 
 // RevokeOAuthToken ends the grant that a token belongs to. One that belongs to none is no error.
 func (c *Client) RevokeOAuthToken(ctx context.Context, token string) error {
-	_, err := post[struct{}](ctx, c, "/api/oauth/revoke", api.OAuthRevocation{Token: token})
+	_, err := post[api.OAuthRevoked](ctx, c, "/api/oauth/revoke", api.OAuthRevocation{Token: token})
 	return err
 }
 

@@ -65,7 +65,7 @@ func (s *Server) addOAuthRoutes() {
 			return s.OAuth.Exchange(ctx, in)
 		})
 	post(s, route{id: "oauth-revoke", pattern: "POST /api/oauth/revoke", scope: scopePublic, secret: true, summary: "Revoke the grant of an OAuth token"},
-		func(ctx context.Context, _ *auth.Caller, in api.OAuthRevocation) (struct{}, error) {
-			return struct{}{}, s.OAuth.RevokeToken(ctx, in.Token)
+		func(ctx context.Context, _ *auth.Caller, in api.OAuthRevocation) (api.OAuthRevoked, error) {
+			return api.OAuthRevoked{}, s.OAuth.RevokeToken(ctx, in.Token)
 		})
 }
