@@ -181,14 +181,7 @@ func subcommands(cmd *cobra.Command) []string {
 	return names
 }
 
-// pythonOnly lists the commands of the Python Super Farm that sf does not have.
-// They are no slips of the finger: a command that is spelled alike does something else.
-const pythonOnly = "mcp"
-
 func unknownCommand(parent *cobra.Command, word string) error {
-	if !parent.HasParent() && slices.Contains(strings.Fields(pythonOnly), word) {
-		return usagef("this version of sf has no command %q", word)
-	}
 	var names []string
 	hint := ""
 	for _, sub := range parent.Commands() {
