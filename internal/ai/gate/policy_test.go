@@ -123,7 +123,12 @@ func TestDenyRulesJudgeWhatACallMeans(t *testing.T) {
 		r.refuses(`home {"package":"com.bank"}`, `"money"`)
 		r.front = bank
 		r.refuses("tap", `"money"`)
+		r.front = ""
+		r.refuses("tap", `"money"`, "cannot tell")
+		r.refuses(plan("tap"), "cannot tell")
 		r.ran()
+		r.yes(r.asks(plan(`launch {"package":"dev.notes"}`, "tap")), once)
+		r.ran("launch [1] within [dev.notes]", "tap [1] within [dev.notes]")
 
 		for key, value := range map[string]string{"arguments.text": "(", "package": "a[", "androids": "tag:"} {
 			refused(0, r.settings.Set("ai.deny_rules.bad."+key, value))(t, api.CodeValidation, key)
