@@ -153,7 +153,7 @@ type Pruned struct {
 
 // BackupOutput is what a task of the kind backup or restore did.
 type BackupOutput struct {
-	Archive string `json:"archive" doc:"The backup that was made or restored."`
+	Archive string `json:"archive" doc:"The backup that was made or restored." mask:"no"`
 	// The rest is for a restore.
 	SafeMode bool           `json:"safe_mode,omitempty"`
 	Things   []RestoredItem `json:"things,omitempty"`

@@ -27,8 +27,8 @@ type StepReport struct {
 
 // Artifact is a file that a run kept, such as a screenshot.
 type Artifact struct {
-	Path string `json:"path" doc:"Where it is among the run's files, with / between folders."`
-	Type string `json:"type" doc:"Its media type."`
+	Path string `json:"path" doc:"Where it is among the run's files, with / between folders." mask:"no"`
+	Type string `json:"type" doc:"Its media type." mask:"no"`
 	Size int64  `json:"size"`
 }
 

@@ -111,11 +111,13 @@ func (l *ledger) describe(id int, probe device.Probe) {
 }
 
 func (l *ledger) setAside(ctx context.Context, id int, why error) {
-	l.change(func() { l.android(id).SetAside = why.Error() })
+	reason := l.s.Vault.Masker().Text(why.Error())
+	l.change(func() { l.android(id).SetAside = reason })
 	l.save(ctx, false)
 }
 
 func (l *ledger) complain(ctx context.Context, message string) {
+	message = l.s.Vault.Masker().Text(message)
 	l.change(func() {
 		if len(l.errors) < maxErrors && !slices.Contains(l.errors, message) {
 			l.errors = append(l.errors, message)

@@ -3,10 +3,12 @@ package automation
 import (
 	"context"
 	"io"
+	"path"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/suite"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -62,6 +64,9 @@ func (t *trial) show(p api.Progress) {
 // keep stores a file with the run, within the run's limits. Call it before end,
 // and list the result in the attempt.
 func (t *trial) keep(name string, data []byte) (api.Artifact, error) {
+	if ending := path.Ext(name); ending == ".txt" || ending == ".log" {
+		data = t.seat.run.s.Vault.Masker().Bytes(data)
+	}
 	return t.keepFrom(name, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
@@ -89,6 +94,7 @@ func (t *trial) end(a api.Attempt) {
 		st.blame(&a)
 	}
 	t.attachVideo(&a)
+	a = mask.Value(r.s.Vault.Masker(), a)
 	r.ledger.record(st.life, t, true, a)
 	t.journal.discard()
 	if r.single() {

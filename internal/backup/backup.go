@@ -30,6 +30,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 	"github.com/superfarm/superfarm/internal/platform/version"
 )
 
@@ -52,6 +53,7 @@ type Options struct {
 	Schedules *schedule.Service
 	Teach     *teach.Service
 	Mend      *mend.Service
+	Vault     *vault.Vault
 	Profiles  *vpn.Store
 	Images    interface {
 		Has(ctx context.Context, name string) bool

@@ -19,6 +19,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 )
 
 const (
@@ -153,12 +154,16 @@ const notSecrets = "safe mode; --restore-secrets takes secrets and VPN profiles"
 
 func (m *merge) secrets(context.Context) error {
 	defer m.opts.Events.Changed(api.TopicNetwork)
+	m.vault()
 	for _, name := range m.filesIn("secrets") {
 		switch {
+		case strings.EqualFold(name, vault.File) || strings.EqualFold(name, vault.KeyFile):
 		case slices.Contains(accessSecrets, strings.ToLower(name)) || !secretName.MatchString(name):
 			m.drop("secret", name, "what grants access to a farm is never restored")
 		case !m.sealed && !m.req.RestoreSecrets:
 			m.drop("secret", name, notSecrets)
+		case m.opts.Vault.Has(name): // as a key file, it would take that one's place
+			m.note("secret", name, teach.ErrHas)
 		default:
 			outcome := teach.ErrHas
 			_, err := m.opts.Home.Secret(name, func() ([]byte, error) {
@@ -172,6 +177,27 @@ func (m *merge) secrets(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// vault takes the backup's secrets one by one, and never its key.
+func (m *merge) vault() {
+	defer m.opts.Events.Changed(api.TopicSecrets, api.TopicModels)
+	if !m.sealed && !m.req.RestoreSecrets {
+		if slices.Contains(m.filesIn("secrets"), vault.File) {
+			m.drop("secret", vault.File, notSecrets)
+		}
+		return
+	}
+	outcomes, err := m.opts.Vault.Adopt(vault.Open(m.dir, nil))
+	if err != nil {
+		m.note("secret", vault.File, err)
+	}
+	for _, o := range outcomes {
+		if o.Had {
+			o.Err = teach.ErrHas
+		}
+		m.note("secret", o.Name, o.Err)
+	}
 }
 
 func (m *merge) vpnProfiles(context.Context) error {

@@ -46,6 +46,7 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/runtime/phone"
 	"github.com/superfarm/superfarm/internal/runtime/sim"
+	"github.com/superfarm/superfarm/internal/secrets"
 	"github.com/superfarm/superfarm/internal/server"
 	"github.com/superfarm/superfarm/internal/stills"
 )
@@ -74,13 +75,13 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	secrets := vault.Open(opts.Home, settings.Current)
+	safe := vault.Open(opts.Home, settings.Current)
 	// A key file is bound to its profile's host before the API can change that.
-	settings.Changing = func() { _ = secrets.TakeIn() }
-	log, closeLog := newLogger(opts, settings, secrets.Masker)
+	settings.Changing = func() { _ = safe.TakeIn() }
+	log, closeLog := newLogger(opts, settings, safe.Masker)
 	defer closeLog()
 
-	d := &daemon{Options: opts, settings: settings, vault: secrets, started: settings.Current(), log: log}
+	d := &daemon{Options: opts, settings: settings, vault: safe, started: settings.Current(), log: log}
 	if err := d.run(ctx); err != nil {
 		// At this level only the file gets it: the caller tells the user.
 		log.Info("failed", "error", err)
@@ -126,6 +127,7 @@ func (d *daemon) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	auditLog.Masker = d.vault.Masker
 	spool := d.Home.Path("run", "uploads")
 	if err := emptyDir(spool); err != nil {
 		return err
@@ -133,7 +135,7 @@ func (d *daemon) run(ctx context.Context) error {
 
 	events, metrics := new(event.Hub), server.NewMetrics()
 	tasks := task.NewManager(task.Options{
-		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded,
+		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded, Masker: d.vault.Masker,
 		Keep: func() int { return d.settings.Current().Tasks.Keep },
 	})
 	containers, err := d.openContainers(ctx, db, events)
@@ -202,6 +204,7 @@ func (d *daemon) run(ctx context.Context) error {
 	backups, err := backup.New(backup.Options{
 		Home: d.Home, DB: db, Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,
 		Admin: owner, Catalog: runs.Catalog, Schedules: schedules, Teach: teaching, Mend: runs.Mend, Profiles: containers.profiles, Images: containers.images,
+		Vault: d.vault,
 	})
 	if err != nil {
 		return err
@@ -220,12 +223,14 @@ func (d *daemon) run(ctx context.Context) error {
 	background.Go(func() { owner.Watch(ctx) })
 	background.Go(func() { schedules.Run(ctx) })
 	background.Go(func() { backups.Run(ctx) })
+	kept := &secrets.Service{Vault: d.vault, Events: events, Audit: auditLog}
+	background.Go(func() { kept.Watch(ctx) })
 	usage := &hosting.Usage{Machine: host.This(), Home: d.Home, Farm: androids, Tasks: tasks, Events: events}
 	background.Go(func() { usage.Sample(ctx) })
 	services := server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
-		Teach: teaching, Backups: backups,
+		Teach: teaching, Backups: backups, Secrets: kept,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),

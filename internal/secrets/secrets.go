@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/audit"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/vault"
@@ -22,8 +23,8 @@ const watchEvery = time.Second
 type Service struct {
 	Vault  *vault.Vault
 	Events *event.Hub
-	// Record writes to the audit log, whatever server.audit_log says.
-	Record func(api.AuditEntry) error
+	// Audit is told of each reading, whatever server.audit_log says.
+	Audit *audit.Log
 
 	mu    sync.Mutex
 	reads []time.Time // of the last minute
@@ -72,15 +73,11 @@ func (s *Service) Resolve(caller *auth.Caller, name string) (api.SecretValue, er
 	if err := s.countRead(); err != nil {
 		return api.SecretValue{}, err
 	}
-	if err := s.Record(ReadEntry(caller.Name(), name)); err != nil {
+	defer s.Events.Changed(api.TopicAudit)
+	if err := s.Audit.Append(api.AuditEntry{Actor: caller.Name(), Scope: string(caller.Scope()), Method: "SECRET", Path: name, Detail: "read back"}); err != nil {
 		return api.SecretValue{}, api.Errorf(api.CodeUnavailable, "the secret is not given, since the audit log cannot be written: %w", err)
 	}
 	return api.SecretValue{Name: name, Value: value}, nil
-}
-
-// ReadEntry is what the audit log says of a secret that was read back.
-func ReadEntry(actor, name string) api.AuditEntry {
-	return api.AuditEntry{Actor: actor, Scope: string(api.ScopeAdmin), Method: "SECRET", Path: "/api/secrets/" + name, Status: 200, Detail: "read back"}
 }
 
 func (s *Service) countRead() error {
@@ -89,7 +86,7 @@ func (s *Service) countRead() error {
 	s.reads = slices.DeleteFunc(s.reads, func(at time.Time) bool { return time.Since(at) >= time.Minute })
 	if len(s.reads) >= api.SecretReadsPerMinute {
 		wait := int(math.Ceil((time.Minute - time.Since(s.reads[0])).Seconds()))
-		return api.Errorf(api.CodeRateLimited, "secrets can be read back %d times a minute; try again in %d s", api.SecretReadsPerMinute, wait).With("retry_after", wait)
+		return api.Errorf(api.CodeRateLimited, "secrets can be read back %d times a minute; try again in %d s", api.SecretReadsPerMinute, wait)
 	}
 	s.reads = append(s.reads, time.Now())
 	return nil

@@ -114,6 +114,11 @@ func (x *exchange) noteAnswer(answer any) {
 		instances(answer.Instances)
 	case api.NewToken:
 		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope), answer.Androids
+	case api.Secret:
+		x.audit.Detail = strings.Join(slices.Concat(answer.Hosts, answer.Packages), " ")
+		if answer.Resolvable {
+			x.audit.Detail = "resolvable " + x.audit.Detail
+		}
 	case api.ADBKey:
 		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope)+" "+answer.Fingerprint, answer.Androids
 	}

@@ -45,7 +45,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
-	case under("config", "tokens", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
+	case under("config", "tokens", "secrets", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
 		return api.ScopeAdmin
 	case under("backups/farm", "backups/prune", "backups/download", "backups/upload"), method == http.MethodDelete && under("backups"):
 		return api.ScopeAdmin

@@ -42,6 +42,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/version"
 	"github.com/superfarm/superfarm/internal/playback"
+	"github.com/superfarm/superfarm/internal/secrets"
 	"github.com/superfarm/superfarm/internal/stills"
 )
 
@@ -72,6 +73,7 @@ type Options struct {
 	Stills     *stills.Service
 	Desktop    *desktop.Service
 	Playback   *playback.Service
+	Secrets    *secrets.Service
 	Tasks      *task.Manager
 	Events     *event.Hub
 	Metrics    *Metrics
@@ -107,6 +109,7 @@ func New(opts Options) *Server {
 	s.addSystemRoutes()
 	s.addAdminRoutes()
 	s.addMCPRoutes()
+	s.addSecretRoutes()
 	s.addTaskRoutes()
 	s.addEventRoutes()
 	s.addInstanceRoutes()

@@ -55,6 +55,8 @@ func TestEveryChangeAnnouncesItsTopic(t *testing.T) {
 		{"DELETE automation/values/shared/a", "", "values"},
 		{"PUT automation/values/instances/1/a", `{"value":"b"}`, "values"},
 		{"DELETE automation/values/instances/1/a", "", "values"},
+		{"PUT secrets/a", `{"value":"long enough"}`, "secrets"},
+		{"DELETE secrets/a", "", "secrets models"},
 		{"POST automation/values/pools/p", `{"lines":["a"]}`, "values"},
 		{"DELETE automation/values/pools/p", "", "values"},
 		{"POST automation/datasets", `{"name":"d","package":"dev.superfarm.notes"}`, "datasets"},
@@ -108,7 +110,7 @@ func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 		"datasets": "automation/datasets", "recordings": "automation/record", "programs": "automation/programs", "flows": "automation/flows",
 		"profiles": "automation/profiles", "values": "automation/values", "schedules": "automation/schedules", "fixes": "automation/fixes",
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
-		"usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",
+		"secrets": "secrets", "usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",
 		"conversations": "ai/conversations", "models": "ai/models",
 	}
 	field, _ := reflect.TypeFor[api.Event]().FieldByName("Changed")

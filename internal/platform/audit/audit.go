@@ -27,6 +27,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 )
 
 const (
@@ -34,6 +35,8 @@ const (
 	MaxList = 10000
 
 	maxAndroids = 1000
+	// maxMasked is how much of a field is searched for secrets: far more than is kept.
+	maxMasked = 16 << 10
 	// maxLine is more than the longest line that bounded allows.
 	maxLine = 32 << 10
 )
@@ -52,6 +55,9 @@ type Options struct {
 // Log is a farm's two audit logs. Any number of goroutines and processes may
 // use them at once. A Log holds no file open, so there is nothing to close.
 type Log struct {
+	// Masker, if set before the Log is shared, says what to keep out of entries.
+	Masker func() *mask.Masker
+
 	named, anonymous *chain
 }
 
@@ -82,11 +88,22 @@ func ForHome(dir home.Dir, cfg *config.Config) (*Log, error) {
 
 // Append records an entry. It sets Seq, Hash and, if it is zero, Time, and cuts
 // every other field to its limit.
-func (l *Log) Append(e api.AuditEntry) error { return l.named.append(bounded(e)) }
+func (l *Log) Append(e api.AuditEntry) error { return l.named.append(bounded(l.masked(e))) }
 
 // AppendAnonymous records a request that had no valid token. Those have a log
 // of their own, so that a flood of them cannot push the others out.
-func (l *Log) AppendAnonymous(e api.AuditEntry) error { return l.anonymous.append(bounded(e)) }
+func (l *Log) AppendAnonymous(e api.AuditEntry) error {
+	return l.anonymous.append(bounded(l.masked(e)))
+}
+
+// masked leaves who acted and how as it is, so that no secret can be chosen to hide that.
+func (l *Log) masked(e api.AuditEntry) api.AuditEntry {
+	if l.Masker != nil {
+		m := l.Masker()
+		e.Path, e.Caller, e.Detail = m.Text(cut(e.Path, maxMasked)), m.Text(cut(e.Caller, maxMasked)), m.Text(cut(e.Detail, maxMasked))
+	}
+	return e
+}
 
 // List returns the newest entries, oldest first: limit of them, or MaxList if
 // limit is more or is not positive. It checks no hash, and skips lines that are

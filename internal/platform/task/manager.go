@@ -13,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -35,6 +36,8 @@ type Options struct {
 	Keep func() int
 	// Ended, if not nil, is told of each task that ends.
 	Ended func(api.Task)
+	// Masker, if not nil, says what to keep out of titles, progress and results.
+	Masker func() *mask.Masker
 }
 
 // Manager starts tasks and answers for them.
@@ -95,7 +98,7 @@ func (m *Manager) Start(ctx context.Context, caller *auth.Caller, spec Spec, wor
 		}
 	}()
 	rec := record{
-		kind: spec.Kind, title: spec.Title, owner: caller.Name(), private: spec.Private,
+		kind: spec.Kind, title: m.masker().Text(spec.Title), owner: caller.Name(), private: spec.Private,
 		targets: slices.Sorted(slices.Values(spec.Targets)), state: api.TaskRunning,
 		created: store.Now(), results: map[int]api.Result{},
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -78,7 +79,10 @@ func (m *Manager) fanOut(ctx context.Context, r *run, androids []int, parallel i
 func (m *Manager) do(ctx context.Context, r *run, android int, work Work) outcome {
 	job := &Job{
 		Android: android, turn: cmp.Or(r.turns[android], noTurn),
-		report:  func(p api.Progress) { m.update(r, func() { r.progress[android] = p }) },
+		report: func(p api.Progress) {
+			p = mask.Value(m.masker(), p)
+			m.update(r, func() { r.progress[android] = p })
+		},
 		release: func() { m.update(r, func() { m.release(r, android) }) },
 	}
 	detail, err := "", ctx.Err()
@@ -91,7 +95,15 @@ func (m *Manager) do(ctx context.Context, r *run, android int, work Work) outcom
 		err = context.Cause(ctx)
 	}
 	later := err != nil && Interrupted(ctx) && m.outlasts(r) && !job.Final
-	return outcome{android: android, result: failure.Result(detail, err), output: job.Output, later: later}
+	masker := m.masker()
+	return outcome{android: android, result: mask.Value(masker, failure.Result(detail, err)), output: mask.Value(masker, job.Output), later: later}
+}
+
+func (m *Manager) masker() *mask.Masker {
+	if m.Masker == nil {
+		return nil
+	}
+	return m.Masker()
 }
 
 // collect stores outcomes as they come, all that are waiting in one commit. It

@@ -46,8 +46,6 @@ func (v *Vault) takeIn(name string) error {
 		e, err := v.newModelKey(name, string(data))
 		if err != nil {
 			return err
-		} else if v.isOwnKey(e.value) {
-			return invalid("the secret %q is not an API key: it holds one of the farm's own keys", name)
 		}
 		// A file that stays must not follow its profile to a new host.
 		if old := all[name]; old != nil && old.Lingers && old.value == e.value {

@@ -73,13 +73,20 @@ func (v *Vault) newModelKey(name, key string) (*entry, error) {
 	} else if len(hosts) == 0 {
 		return nil, invalid("no model profile names the key %s, so it has no host to be bound to; set a profile's api_key_secret first", name)
 	}
-	switch e.value = strings.TrimSpace(string(textfile.Decode([]byte(key)))); {
-	case e.value == "":
-		return nil, invalid("the key %s is empty", name)
-	case len(e.value) > api.MaxSecretBytes || strings.ContainsFunc(e.value, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, invalid("the secret %q is not an API key, which is one word of ASCII and at most %d bytes; give the key alone", name, api.MaxSecretBytes)
+	e.value = strings.TrimSpace(string(textfile.Decode([]byte(key))))
+	if v.isOwnKey(e.value) {
+		return nil, invalid("the secret %q is not an API key: it holds one of the farm's own keys", name)
 	}
-	return e, nil
+	return e, checkKey(name, e.value)
+}
+
+func checkKey(name, key string) error {
+	if key == "" {
+		return invalid("the key %s is empty", name)
+	} else if len(key) > api.MaxSecretBytes || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return invalid("the secret %q is not an API key, which is one word of ASCII and at most %d bytes; give the key alone", name, api.MaxSecretBytes)
+	}
+	return nil
 }
 
 func (all entries) putModelKey(e *entry) error {

@@ -111,14 +111,16 @@ func (v *Vault) Set(name string, req api.SecretRequest) (api.Secret, error) {
 			return api.Errorf(api.CodeForbidden, "%s is a model key, which never crosses the API; enter it on the farm's machine with `sf ai models key PROFILE`", name)
 		}
 		switch e.value = req.Value; {
-		case req.Value != "" || old == nil:
+		case req.Value == "" && old == nil:
+			return invalid("there is no secret named %s yet, so it needs a value", name)
+		case req.Value != "":
 			if err := checkValue(req.Value); err != nil {
 				return err
 			}
 		case old.damage != nil:
 			return old.damage
 		case e.widens(old):
-			return api.Errorf(api.CodeForbidden, "to let %s go anywhere new, or be read back, give its value again", name)
+			return api.Errorf(api.CodeValidation, "to let %s go anywhere new, or be read back, give its value again", name)
 		default:
 			e.value, e.Updated = old.value, old.Updated
 		}
