@@ -46,6 +46,28 @@ func TestAnApprovalRunsWhatWasFrozenOnce(t *testing.T) {
 	})
 }
 
+func TestARequestThatRunsCannotBeAnsweredAgain(t *testing.T) {
+	with(t, func(r *rig) {
+		c := r.asks("boot")
+		must(r.Approve(r.Context(), r.owner, c.Approval, once))(t)
+		refused(r.Approve(r.Context(), r.owner, c.Approval, once))(t, api.CodeConflict, "approved already")
+		refused(r.Deny(r.Context(), r.owner, c.Approval, ""))(t, api.CodeConflict, "approved already")
+		r.ran("boot [1]")
+	})
+}
+
+func TestAnApprovalDoesNotOutliveAReplacedToken(t *testing.T) {
+	with(t, func(r *rig) {
+		c := r.expect(must(r.authority.Authenticate("first"))(t), request("home"), api.CallPending)
+		r.ownerToken = "second" // which nothing has noticed yet
+		must(r.Approve(r.Context(), r.owner, c.Approval, once))(t)
+		r.ran()
+		if got := r.card(c).Outcome; !strings.Contains(got.Text, "was replaced") {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
 func TestAnApprovalIsForItsOwnArguments(t *testing.T) {
 	with(t, func(r *rig) {
 		first, second := r.asks(`home {"text":"a"}`), r.asks(`home {"text":"b"}`)

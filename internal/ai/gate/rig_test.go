@@ -46,6 +46,7 @@ type rig struct {
 	authority    *auth.Authority
 	settings     *config.File
 	owner, agent *auth.Caller
+	ownerToken   string
 	taskEnds     chan struct{}
 
 	lock     sync.Mutex
@@ -88,7 +89,7 @@ func with(t *testing.T, test func(*rig), settings ...string) {
 			androids: farm.Chosen{1: "u1", 2: "u2", 3: "u3"}, front: notes, taskEnds: make(chan struct{}),
 		}
 		r.set(settings...)
-		r.authority = must(auth.Open(t.Context(), db, func() (string, error) { return "the owner's", nil }))(t)
+		r.authority = must(auth.Open(t.Context(), db, func() (string, error) { return cmp.Or(r.ownerToken, "first"), nil }))(t)
 		r.agent = r.token("bot", api.ScopeAssistant)
 		r.Gate = must(Open(t.Context(), Options{
 			Tools: r.tools(), Farm: r, DB: db, Config: r.settings.Current, Log: slog.New(slog.DiscardHandler), URL: "http://farm.test",
