@@ -132,28 +132,20 @@ func (a *app) askApproval(ctx context.Context, id string) (api.Approval, error) 
 		line, err := a.Decide(asking, question+":")
 		overtaken := asking.Err() != nil
 		stop()
-		word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch word = strings.ToLower(word); {
-		case err != nil && !overtaken:
+		if err != nil && !overtaken {
 			return card, err
-		case err != nil:
-		case word == "l" || word == "later":
+		}
+		if line = strings.TrimSpace(line); strings.EqualFold(line, "l") || strings.EqualFold(line, "later") {
 			a.Err.Linef("  Left for later: `sf approvals approve|deny %s`, or %s", id, card.Link)
 			return card, nil
-		case word == "n" || word == "no":
-			_, err = a.farm.Deny(ctx, id, reason)
-		case reason != "": // "y but not that one" is no yes
-		case word == "y" || word == "yes":
-			_, err = a.farm.Approve(ctx, id, api.ApproveRequest{})
-		case word == "r" && card.CanRemember:
-			_, err = a.farm.Approve(ctx, id, api.ApproveRequest{Remember: true})
-		case word == "g" && card.CanGrant:
-			_, err = a.farm.Approve(ctx, id, api.ApproveRequest{Grant: &api.InputGrantRequest{Seconds: promptGrant.Seconds()}})
 		}
-		if code := api.CodeOf(err); err != nil && !overtaken && code != api.CodeConflict && code != api.CodeValidation {
-			return card, err
-		} else if code == api.CodeValidation {
-			a.warnf("%v", err)
+		if err == nil {
+			err = a.sendAnswer(ctx, card, line)
+			if api.CodeOf(err) == api.CodeValidation {
+				a.warnf("%v", err)
+			} else if err != nil && api.CodeOf(err) != api.CodeConflict { // which means that another was quicker
+				return card, err
+			}
 		}
 		advised := card.Advice != nil
 		if card, err = a.farm.Approval(ctx, id); err != nil {
@@ -165,6 +157,23 @@ func (a *app) askApproval(ctx context.Context, id string) (api.Approval, error) 
 	}
 	a.Err.Linef("  %s %s.", id, verdict(card))
 	return card, nil
+}
+
+// sendAnswer acts on a typed line. One that is no answer does nothing.
+func (a *app) sendAnswer(ctx context.Context, card api.Approval, line string) (err error) {
+	word, reason, _ := strings.Cut(line, " ")
+	switch word = strings.ToLower(word); {
+	case word == "n" || word == "no":
+		_, err = a.farm.Deny(ctx, card.ID, reason)
+	case reason != "": // "y but not that one" is no yes
+	case word == "y" || word == "yes":
+		_, err = a.farm.Approve(ctx, card.ID, api.ApproveRequest{})
+	case word == "r" && card.CanRemember:
+		_, err = a.farm.Approve(ctx, card.ID, api.ApproveRequest{Remember: true})
+	case word == "g" && card.CanGrant:
+		_, err = a.farm.Approve(ctx, card.ID, api.ApproveRequest{Grant: &api.InputGrantRequest{Seconds: promptGrant.Seconds()}})
+	}
+	return err
 }
 
 // untilNews returns a context that ends when a request is answered elsewhere, expires or gets its note.

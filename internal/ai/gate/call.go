@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"time"
 
@@ -134,7 +135,7 @@ func (g *Gate) call(ctx context.Context, caller *auth.Caller, req api.CallReques
 		return g.turnAway(from, t.Tool, steps, no, w), context.Cause(ctx)
 	}
 	if w.joined = joined; joined {
-		g.audit(from, t.Tool.Name, api.AuditEntry{Status: 200, Detail: "a retry, joined to " + c.handle})
+		g.audit(from, t.Name, api.AuditEntry{Status: http.StatusOK, Detail: "a retry, joined to " + c.handle})
 	}
 	return g.follow(ctx, c, w)
 }
@@ -203,15 +204,15 @@ func (s *session) retried(keys []string) *call {
 
 // meaning is the same for calls that do the same, however they were spelled.
 func meaning(name string, steps []step) string {
-	key := "meant " + name
+	parts := []any{name}
 	for _, s := range steps {
 		arguments := decode(s.Arguments)
 		if fields, ok := arguments.(map[string]any); ok && len(s.Androids) > 0 {
 			delete(fields, "selector")
 		}
-		key += string(encode([]any{s.tool.Name, arguments, s.Androids}))
+		parts = append(parts, s.tool.Name, arguments, s.Androids)
 	}
-	return key
+	return "meant " + string(encode(parts))
 }
 
 func (g *Gate) prepareAll(ctx context.Context, from origin, s *session, t *tool.Tool, arguments json.RawMessage) ([]step, *refusal) {

@@ -290,11 +290,11 @@ func (r *rig) refuses(line string, words ...string) {
 }
 
 // collect follows a handle.
-func (r *rig) collect(c api.CallResult, state api.CallState, words ...string) api.CallResult {
+func (r *rig) collect(c api.CallResult, state api.CallState, words ...string) {
 	r.Helper()
 	req := request(fmt.Sprintf(`wait_for_task {"task_id":%q}`, c.Handle))
 	req.Wait = nil
-	return r.expect(r.agent, req, state, words...)
+	r.expect(r.agent, req, state, words...)
 }
 
 // yes approves a call and fetches its result.

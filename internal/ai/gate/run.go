@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -141,9 +142,7 @@ func (g *Gate) auditRefusal(from origin, name string, steps []step, no *refusal,
 func androidsOf(steps []step) farm.Chosen {
 	all := farm.Chosen{}
 	for _, s := range steps {
-		for id, uid := range s.Androids {
-			all[id] = uid
-		}
+		maps.Copy(all, s.Androids)
 	}
 	return all
 }
