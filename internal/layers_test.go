@@ -46,7 +46,7 @@ var layers = []struct {
 	{"sidecar", set{"internal/network/router", "internal/network/tunnel", "internal/network/proxy"}, "it runs in a container, and knows only the Config that it is sent"},
 	{"network", set{"internal/network/exit", "internal/network/vpn", "internal/network/sidecar"}, "it says what a sidecar is to do, wherever that runs"},
 	{"simulator", set{"internal/simdroid/..."}, "it knows Android, not the farm, so it cannot be bent to suit the farm"},
-	{"flows", set{"internal/automation/..."}, "a flow is checked and run without a farm"},
+	{"flows", set{"internal/automation/...", "internal/ai/view"}, "a flow is checked and run without a farm"},
 	{"android", set{"internal/android/..."}, "it knows Android, not the farm, and works on any device"},
 	{"platform", set{"internal/platform/..."}, "it knows nothing of devices"},
 	{"client", set{"client"}, "it is public: other modules cannot use internal packages, and must not build the daemon"},
@@ -89,7 +89,13 @@ func supportsTests(pkg string) bool {
 	return set{"lab/...", "bench/..."}.has(pkg) || strings.HasSuffix(pkg, "test") && pkg != "internal/android/selftest"
 }
 
+// layerOf prefers a layer that names the package to one that has a tree around it.
 func layerOf(pkg string) int {
+	for i, layer := range layers {
+		if slices.Contains(layer.packages, pkg) {
+			return i
+		}
+	}
 	for i, layer := range layers {
 		if layer.packages.has(pkg) {
 			return i

@@ -83,8 +83,14 @@ func (s *Service) planFlows(caller *auth.Caller, req api.RunRequest) (*plan, *bu
 		p.close()
 		return nil, nil, err
 	}
+	s.cast(p, &player{s: s, req: req, flows: flows})
+	return p, flows, nil
+}
 
-	player := &player{s: s, req: req, flows: flows, byFile: map[string]*bundle.Flow{}}
+// cast fills in a plan with a player's flows.
+func (s *Service) cast(p *plan, player *player) {
+	req, flows := player.req, player.flows
+	player.byFile = map[string]*bundle.Flow{}
 	p.run, p.stopSequence = player.play, flows.Folder && !flows.Workspace.ContinueOnFailure
 	for _, f := range flows.Flows {
 		player.byFile[f.File] = f
@@ -112,7 +118,6 @@ func (s *Service) planFlows(caller *auth.Caller, req api.RunRequest) (*plan, *bu
 	if !req.DryRun && !s.hasSecrets(flows, req) {
 		p.request = &request{Flows: &req}
 	}
-	return p, flows, nil
 }
 
 func (s *Service) load(req api.RunRequest, archive *upload) (*bundle.Bundle, error) {
@@ -147,10 +152,7 @@ func (s *Service) load(req api.RunRequest, archive *upload) (*bundle.Bundle, err
 // hasSecrets reports whether any variable of a request is known to be secret.
 func (s *Service) hasSecrets(flows *bundle.Bundle, req api.RunRequest) bool {
 	for name := range req.Variables {
-		typedAsSecret := func(f *bundle.Flow) bool {
-			return f.Own != nil && slices.ContainsFunc(f.Own.Variables, func(v flow.Variable) bool { return v.Name == name && v.Secret })
-		}
-		if flow.IsSecretName(name, s.Config().Automation.ForbiddenFieldWords) || slices.ContainsFunc(flows.Flows, typedAsSecret) {
+		if slices.ContainsFunc(flows.Flows, func(f *bundle.Flow) bool { return s.takesSecret(f, name) }) {
 			return true
 		}
 	}

@@ -43,6 +43,8 @@ type player struct {
 	req    api.RunRequest
 	flows  *bundle.Bundle
 	byFile map[string]*bundle.Flow
+	// fromModel is set if an agent gave the variables.
+	fromModel bool
 }
 
 // play is a plan's run.
@@ -56,6 +58,7 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 	t.begin()
 	person := &attendant{trial: t}
 	opts.Variables, opts.Secrets, opts.DryRun = p.flows.Variables(f, p.req.Variables), p.req.Secrets, p.req.DryRun
+	opts.FromModel = p.fromModel
 	opts.Keep, opts.HadSecret = t.keep, func() { t.secret = true }
 	opts.OnStep = func(number, total int, summary string) {
 		step := api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -17,11 +18,64 @@ import (
 
 // Restore starts a task that restores a backup.
 func (s *Service) Restore(ctx context.Context, caller *auth.Caller, req api.RestoreRequest) (api.Task, error) {
+	return s.restore(ctx, caller, req, nil)
+}
+
+// Frozen is the restore of an Android's backup, held to the backup and the Android that there were.
+type Frozen struct {
+	api.Backup
+	// Over is the Android whose data it replaces, if any.
+	Over farm.Chosen
+	// Admin says that only an admin may start it.
+	Admin bool
+
+	s        *Service
+	req      api.RestoreRequest
+	manifest archive.Manifest
+}
+
+// Freeze settles a restore for later: over the Android id or, for nil, as a new one. It changes nothing.
+func (s *Service) Freeze(caller *auth.Caller, name string, id *int) (*Frozen, error) {
+	a, release, err := s.open(caller, api.ScopeOperate, "restore a backup", name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	f := &Frozen{Backup: s.roster().view(a), Admin: true, s: s, req: api.RestoreRequest{Archive: a.Name, ID: id}, manifest: a.Manifest}
+	if a.Kind == api.BackupOfFarm {
+		return nil, api.Errorf(api.CodeRefused, "%s is a backup of the farm, which only `sf backup restore` restores", a.Name)
+	}
+	if err := cmp.Or(a.Usable(), checkRequest(a, f.req)); err != nil || id == nil {
+		return f, err
+	}
+	in, err := s.opts.Farm.Get(caller, *id)
+	f.Over, f.Admin = farm.Chosen{*id: in.UID}, !isOwn(a, in)
+	return f, err
+}
+
+// Start is Restore.
+func (f *Frozen) Start(ctx context.Context, caller *auth.Caller) (api.Task, error) {
+	return f.s.restore(ctx, caller, f.req, f)
+}
+
+func (f *Frozen) changed(a *archive.Archive) bool {
+	return f != nil && (a.Sealed != f.Sealed || !reflect.DeepEqual(a.Manifest, f.manifest))
+}
+
+func (f *Frozen) replaced(in api.Instance) bool { return f != nil && f.Over[in.ID] != in.UID }
+
+func isOwn(a *archive.Archive, in api.Instance) bool { return a.Sealed && a.Android.UID == in.UID }
+
+// restore takes nil for a request that was not frozen.
+func (s *Service) restore(ctx context.Context, caller *auth.Caller, req api.RestoreRequest, frozen *Frozen) (api.Task, error) {
 	a, release, err := s.open(caller, api.ScopeOperate, "restore a backup", req.Archive)
 	if err != nil {
 		return api.Task{}, err
 	}
 	defer release()
+	if frozen.changed(a) {
+		return api.Task{}, api.Errorf(api.CodeConflict, "the backup %s has changed since this was asked for, so nothing was restored; ask again", a.Name)
+	}
 	if err := cmp.Or(a.Usable(), checkRequest(a, req)); err != nil {
 		return api.Task{}, err
 	}
@@ -29,7 +83,7 @@ func (s *Service) Restore(ctx context.Context, caller *auth.Caller, req api.Rest
 	case a.Kind == api.BackupOfFarm: // which only an admin can open
 		return s.restoreFarm(ctx, caller, a, req)
 	case req.ID != nil:
-		return s.restoreOver(ctx, caller, a, req)
+		return s.restoreOver(ctx, caller, a, req, frozen)
 	default:
 		return s.restoreAsNew(ctx, caller, a, req)
 	}
@@ -73,14 +127,17 @@ func (s *Service) replace(ctx context.Context, a *archive.Archive, d *farm.Data)
 	}))
 }
 
-func (s *Service) restoreOver(ctx context.Context, caller *auth.Caller, a *archive.Archive, req api.RestoreRequest) (api.Task, error) {
+func (s *Service) restoreOver(ctx context.Context, caller *auth.Caller, a *archive.Archive, req api.RestoreRequest, frozen *Frozen) (api.Task, error) {
 	id := *req.ID
 	in, err := s.opts.Farm.Get(caller, id)
 	if err != nil {
 		return api.Task{}, err
 	}
+	if frozen.replaced(in) {
+		return api.Task{}, api.Errorf(api.CodeNotFound, "Android %d was deleted and another has its id, so nothing was restored", id)
+	}
 	// Anything else would hand one Android's logins, or a stranger's data, to another.
-	if !a.Sealed || a.Android.UID != in.UID {
+	if !isOwn(a, in) {
 		if err := caller.Require(api.ScopeAdmin, "put data on an Android that is not from its own backup"); err != nil {
 			return api.Task{}, err
 		}

@@ -10,6 +10,8 @@ import (
 
 func (d *Deps) androidTools() []tool.Tool {
 	return []tool.Tool{
+		tool.Typed(about(api.ToolChange, "create_androids", "Create Androids. They are made stopped. Leave out what the user did not ask for."), d.createAndroids),
+		tool.Typed(about(api.ToolChange, "set_android", "Change an Android's settings. Most apply at its next start.", idempotent), d.setAndroid),
 		tool.Typed(about(api.ToolChange, "start_androids", "Start Androids and wait until they have booted.", idempotent), d.bringUp(api.ActionStart, "Start {}")),
 		tool.Typed(about(api.ToolChange, "restart_androids", "Restart Androids. Their data is kept."), d.bringUp(api.ActionRestart, "Restart {}")),
 		tool.Typed(about(api.ToolChange, "stop_androids", "Stop Androids. Their data is kept.", idempotent), d.bringDown(api.ActionStop, "Stop {}")),

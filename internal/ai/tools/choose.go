@@ -40,7 +40,7 @@ func (d *Deps) choose(env tool.Env, selector *string) (farm.Chosen, error) {
 func (d *Deps) chooseOne(env tool.Env, id int) (farm.Chosen, error) {
 	in, err := d.Farm.Get(env.Caller, id)
 	if err != nil {
-		return nil, api.Errorf(api.CodeOf(err), "there is no Android %d that you may use; list_androids gives their ids", id)
+		return nil, err
 	}
 	return farm.Chosen{id: in.UID}, nil
 }
@@ -63,7 +63,7 @@ func whom(selector string, chosen farm.Chosen) string {
 	if ids == selector {
 		return plural(len(chosen), "Android ", "Androids ") + ids
 	}
-	return fmt.Sprintf("the Androids matching %.200q (%s)", selector, ids)
+	return fmt.Sprintf("the Androids matching %q (%s)", selector, ids)
 }
 
 // ranges writes sorted ids as a selector does: 1-3,7.

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,8 @@ func (d *Deps) statusTools() []tool.Tool {
 		tool.Typed(about(api.ToolRead, "farm_status", "How many Androids there are and run, how many this machine can run, and active tasks."), d.farmStatus),
 		tool.Typed(about(api.ToolRead, "list_androids", "List Androids with their ids, states, names and tags. Only a booted one can be used."), d.listAndroids),
 		tool.Typed(about(api.ToolRead, "get_android", "One Android's state, settings, last error and recent events."), d.getAndroid),
+		tool.Typed(about(api.ToolRead, "system_doctor", "Check that the host is fit to run Androids, with a fix for each fault."), d.systemDoctor),
+		tool.Typed(about(api.ToolRead, "network_status", "An Android's network mode, tunnel and public address.", openWorld), d.networkStatus),
 	}
 }
 
@@ -80,17 +83,14 @@ func (d *Deps) listAndroids(_ context.Context, env tool.Env, a *listAndroidsArgs
 		return nil, err
 	}
 	return act(fmt.Sprintf("List the Androids matching %.200q", a.Selector), nil, func(_ context.Context, env tool.Env) (tool.Result, error) {
-		listed, err := d.Farm.List(env.Caller, a.Selector)
+		found, err := d.Farm.List(env.Caller, a.Selector)
 		var lines []string
-		for _, in := range listed {
+		for _, in := range found {
 			if a.admits(in) {
 				lines = append(lines, androidLine(in))
 			}
 		}
-		if lines == nil {
-			return tool.Result{Text: "No Android matches. With no arguments this lists all; create_androids makes one."}, err
-		}
-		return tool.Result{Text: fmt.Sprintf("%d %s.", len(lines), plural(len(lines), "Android", "Androids")), Device: strings.Join(lines, "\n")}, err
+		return listed(lines, "Androids", "No Android matches. With no arguments this lists all; create_androids makes one."), err
 	}), nil
 }
 
@@ -104,7 +104,7 @@ func androidLine(in api.Instance) string {
 		line += " busy=" + in.Busy
 	}
 	if in.LastError != "" {
-		line += fmt.Sprintf(" error=%.300q", in.LastError)
+		line += " error: " + in.LastError
 	}
 	return line
 }
@@ -115,12 +115,52 @@ func (d *Deps) getAndroid(_ context.Context, env tool.Env, a *one) (*tool.Action
 		if err != nil {
 			return tool.Result{}, err
 		}
-		lines := []string{androidLine(in)}
+		lines := append([]string{androidLine(in)}, in.Warnings...)
+		if in.Screen.Width > 0 {
+			lines = append(lines, fmt.Sprintf("screen: %dx%d at %d dpi", in.Screen.Width, in.Screen.Height, in.Screen.DPI))
+		}
+		if set := settingsOf(*in.Spec).String(); set != "" {
+			lines = append(lines, "settings: "+set)
+		}
 		events, err := d.Farm.Log(env.Caller, a.ID, 10)
 		for _, event := range events {
 			lines = append(lines, event.Time.UTC().Format("15:04:05 ")+event.Message)
 		}
 		return tool.Result{Text: fmt.Sprintf("Android %d is %s.", in.ID, stateName(in.State)), Device: strings.Join(lines, "\n")}, err
+	})
+}
+
+type doctorArgs struct {
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+func (d *Deps) systemDoctor(_ context.Context, _ tool.Env, a *doctorArgs) (*tool.Action, error) {
+	return act("Check the host", nil, func(ctx context.Context, env tool.Env) (tool.Result, error) {
+		report, err := d.Hosting.Doctor(ctx, env.Caller, a.Fresh)
+		counts, lines := map[api.CheckStatus]int{}, []string{}
+		for _, c := range report.Checks {
+			if counts[c.Status]++; c.Status == api.CheckWarn || c.Status == api.CheckFail {
+				lines = append(lines, fmt.Sprintf("%s: %s (needed for %s): %s. The owner's fix: %s", c.Status, c.Title, c.NeededFor, c.Detail, cmp.Or(c.Fix, "none")))
+			}
+		}
+		text := fmt.Sprintf("Checks: %d passed, %d warn, %d failed. %s", counts[api.CheckOK], counts[api.CheckWarn], counts[api.CheckFail], report.Note)
+		return tool.Result{Text: strings.TrimSpace(text), Device: strings.Join(lines, "\n")}, err
+	}), nil
+}
+
+type networkArgs struct {
+	one
+	Refresh bool `json:"refresh,omitempty" doc:"Look up the public address"`
+}
+
+func (d *Deps) networkStatus(_ context.Context, env tool.Env, a *networkArgs) (*tool.Action, error) {
+	return d.readOne(env, a.ID, "Read the network of", func(ctx context.Context, env tool.Env) (tool.Result, error) {
+		status, err := d.Network.Net(ctx, env.Caller, a.ID, a.Refresh)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		details, err := json.Marshal(status)
+		return tool.Result{Text: fmt.Sprintf("Android %d has the network mode %s.", a.ID, status.Mode), Device: string(details)}, err
 	})
 }
 

@@ -5,16 +5,20 @@ package tools
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
+	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/backup"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/hosting"
+	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -29,12 +33,23 @@ type Deps struct {
 	Automation *automation.Service
 	Backups    *backup.Service
 	Hosting    *hosting.Service
+	Network    *network.Service
+	Teach      *teach.Service
+	// Mask, if not nil, replaces the vault's secrets in a text. The gate masks every
+	// result, but cannot in a picture, nor in a text that was cut short.
+	Mask func(string) string
+
+	turns *turns
 }
 
 // All returns every tool: those that read, then those that change, then the destructive.
 func All(deps Deps) []tool.Tool {
 	d := &deps
-	all := slices.Concat(d.statusTools(), d.androidTools())
+	d.turns = new(turns)
+	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools())
+	for i := range all {
+		all[i] = advising(all[i])
+	}
 	classes := []api.ToolClass{api.ToolRead, api.ToolChange, api.ToolDestructive}
 	slices.SortStableFunc(all, func(a, b tool.Tool) int {
 		return cmp.Compare(slices.Index(classes, a.Class), slices.Index(classes, b.Class))
@@ -47,6 +62,7 @@ type trait func(*api.Tool)
 
 func idempotent(t *api.Tool) { t.Idempotent = true }
 func openWorld(t *api.Tool)  { t.OpenWorld = true }
+func forDebug(t *api.Tool)   { t.Toolset = api.ToolsetDebug }
 
 func about(class api.ToolClass, name, description string, traits ...trait) api.Tool {
 	t := api.Tool{Name: name, Description: description, Class: class, Toolset: api.ToolsetFarm, Idempotent: class == api.ToolRead}
@@ -66,3 +82,33 @@ func act(summary string, androids farm.Chosen, do deed) *tool.Action {
 }
 
 type none struct{}
+
+func (d *Deps) mask(text string) string {
+	if d.Mask == nil {
+		return text
+	}
+	return d.Mask(text)
+}
+
+// cut shortens a text to so many characters. It masks first, as half a secret would not be known again.
+func (d *Deps) cut(text string, limit int) string {
+	runes := []rune(d.mask(text))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}
+
+// listed is the result of a tool that lists things, whose names are not the farm's words.
+func listed(lines []string, what, ifNone string) tool.Result {
+	if len(lines) == 0 {
+		return tool.Result{Text: ifNone}
+	}
+	text := fmt.Sprintf("%s: %d.", what, len(lines))
+	if len(lines) > maxLines {
+		text, lines = text+fmt.Sprintf(" Only the first %d are listed.", maxLines), lines[:maxLines]
+	}
+	return tool.Result{Text: text, Device: strings.Join(lines, "\n")}
+}
+
+const maxLines = 500

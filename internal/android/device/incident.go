@@ -22,6 +22,8 @@ type Incident struct {
 	// Cause is the exception, the signal, or what Android waited for.
 	Cause string
 	Stack string
+	// Time is by the device's clock, as a LogLine's.
+	Time string
 }
 
 // String writes the line as logcat's format threadtime does.
@@ -85,7 +87,7 @@ func Incidents(log []LogLine) (found []Incident) {
 				in.Cause = strings.TrimPrefix(next.Message, "Reason: ")
 			}
 		}
-		in.Stack = strings.Join(stack, "\n")
+		in.Stack, in.Time = strings.Join(stack, "\n"), l.Time
 		found = append(found, in)
 	}
 	return found

@@ -92,8 +92,36 @@ func (s *Service) SaveFlow(caller *auth.Caller, name, text string) (saved api.Fl
 	if err := caller.Require(api.ScopeAdmin, "store a flow"); err != nil {
 		return saved, err
 	}
+	return s.storeFlow(name, text, func(index) error { return nil })
+}
+
+// CheckFlowName refuses a name under which no flow can be stored.
+func CheckFlowName(name string) error { return checkFlowName(name) }
+
+// SwapFlow is SaveFlow for a flow whose text is still was or, for nil, that is
+// still not there. A new one changes nobody's runs, and so takes no admin.
+func (s *Service) SwapFlow(caller *auth.Caller, name, text string, was *string) (api.Flow, error) {
+	need := api.ScopeAdmin
+	if was == nil && caller.ReachesAll() {
+		need = api.ScopeOperate
+	}
+	if err := caller.Require(need, "store this flow"); err != nil {
+		return api.Flow{}, err
+	}
+	return s.storeFlow(name, text, func(x index) error {
+		if (x[name] != nil) != (was != nil) || was != nil && s.describeFlow(x, name).Text != *was {
+			return api.Errorf(api.CodeConflict, "the flow %s has been stored, changed or removed meanwhile, so nothing was written; choose another name", name)
+		}
+		return nil
+	})
+}
+
+func (s *Service) storeFlow(name, text string, allow func(index) error) (saved api.Flow, err error) {
 	data := textfile.Decode([]byte(text))
 	err = s.flows.write(name, func(x index) ([]byte, error) {
+		if err := allow(x); err != nil {
+			return nil, err
+		}
 		if len(data) > flow.MaxBytes {
 			return nil, api.Errorf(api.CodeTooLarge, "the limit on a stored flow is %d KiB", flow.MaxBytes>>10)
 		}

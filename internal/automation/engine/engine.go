@@ -83,6 +83,10 @@ type Options struct {
 	// Hosts are those that an http step without a secret of the vault may reach.
 	Hosts []string
 
+	// FromModel says that a model chose the Variables. None is then typed into a
+	// password field, and no message says what a field holds.
+	FromModel bool
+
 	// DryRun lists the steps and changes nothing.
 	DryRun bool
 	// StepTimeout and RunTimeout apply where the script sets none. Zero means 20
@@ -147,6 +151,7 @@ func Play(ctx context.Context, dev Device, script Script, opts Options) (api.Run
 		opts: opts, device: dev, outline: outline, veil: newVeil(opts.Vault.Masker()), sealed: map[fieldKind]bool{},
 		report: api.RunReport{Flow: outline.Name, DryRun: opts.DryRun, Steps: []api.StepReport{}},
 	}
+	d.veil.fields = opts.FromModel
 	d.profiles, d.closed = map[string]*ruleSet{}, map[*flow.Overlay]int{}
 	for name, value := range opts.Variables {
 		if d.IsSecret(name) {

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -52,6 +54,9 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	if err != nil {
 		return false, err
 	}
+	if field.Password && d.madeUp(t.Text) {
+		return true, &failure{unsafe: true, message: "refused: that is a password field, which takes only a secret of the vault, by its name"}
+	}
 	if t.Vault != "" {
 		if t.Text, err = d.release(t.Vault, field); err != nil {
 			return false, err
@@ -64,6 +69,11 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 		return field.Password, d.empty(ctx, field)
 	}
 	return field.Password, d.fill(ctx, field, t, tapped)
+}
+
+// madeUp reports whether a text is one that a model gave.
+func (d *Driver) madeUp(text string) bool {
+	return d.opts.FromModel && text != "" && slices.Contains(slices.Collect(maps.Values(d.opts.Variables)), text)
 }
 
 func (d *Driver) typeBlind(ctx context.Context, text string) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/view"
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -170,11 +171,12 @@ func (p *player) mend(ctx context.Context, s *sought, missed error) (Target, err
 	return t, nil
 }
 
-// withheld lists a screen without what its fields hold, or what is called like a secret.
+// withheld lists a screen as a model may see it.
 func (d *Driver) withheld(tree *uitree.Tree) api.Screen {
-	screen := d.veil.listing(tree, tree.Compact())
+	safe := view.Policy{Words: d.opts.SecretWords, Mask: d.Scrub}.Withhold(tree)
+	screen := safe.Listing(safe.Compact())
 	for i, e := range screen.Elements {
-		if e.Editable || e.Password || !e.Clickable && flow.IsSecretName(uitree.ShortID(e.ID), d.opts.SecretWords) {
+		if e.Editable || e.Text == view.Withheld {
 			screen.Elements[i].Text = ""
 		}
 	}

@@ -23,6 +23,8 @@ type veil struct {
 	own           []string
 	// exposed is set once the screen has shown a secret of the vault.
 	exposed bool
+	// fields is set if no field's text is given, even in a run without secrets.
+	fields bool
 }
 
 func newVeil(known *mask.Masker) *veil { return &veil{known: known, masker: known} }
@@ -96,7 +98,7 @@ func (v *veil) line(s string) string {
 // fieldText returns a field's text. In a run with secrets no field's text is
 // given: it could be a secret, cut short or reformatted beyond recognition.
 func (v *veil) fieldText(text, hint string) string {
-	if v.active() && text != "" && text != hint {
+	if (v.active() || v.fields) && text != "" && text != hint {
 		return mask.Mark
 	}
 	return text

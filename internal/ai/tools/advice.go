@@ -1,0 +1,56 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/platform/failure"
+)
+
+// The services' errors name commands, which an agent does not have.
+var forAgents = strings.NewReplacer(
+	"`sf ls`", "list_androids", "`sf tasks`", "list_tasks", "`sf auto flows`", "list_flows", "`sf auto programs`", "list_programs",
+	"`sf backup ls`", "list_backups", "`sf apps`", "list_apps", "`sf apps ls`", "list_apps",
+)
+
+var advice = map[api.Code]string{
+	api.CodeDeviceUnavailable: "get_android says why an Android is not booted, and start_androids starts it.",
+	api.CodeBusy:              "wait_for_task waits for the task that holds the Android; then call again.",
+	api.CodeOverCapacity:      "stop_androids makes room.",
+	api.CodeNeedsForce:        "An agent cannot force this; only the owner can.",
+	api.CodeForbidden:         "Another try will not help; tell the user.",
+	api.CodeScreenError:       "Try again in a moment, or leave the screen with press_key BACK.",
+}
+
+// advising has a tool's errors say what an agent can try next.
+func advising(t tool.Tool) tool.Tool {
+	prepare := t.Prepare
+	t.Prepare = func(ctx context.Context, env tool.Env, arguments json.RawMessage) (*tool.Action, error) {
+		action, err := prepare(ctx, env, arguments)
+		if err != nil {
+			return nil, advise(err)
+		}
+		run := action.Run
+		action.Run = func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
+			result, err := run(ctx, env, within)
+			return result, advise(err)
+		}
+		return action, nil
+	}
+	return t
+}
+
+func advise(err error) error {
+	if err == nil {
+		return nil
+	}
+	e := failure.Describe(err)
+	message := forAgents.Replace(e.Message)
+	if next := advice[e.Code]; next != "" {
+		message = strings.TrimSuffix(message, ".") + ". " + next
+	}
+	return &api.Error{Code: e.Code, Message: message, Detail: e.Detail}
+}

@@ -1,0 +1,109 @@
+package tools
+
+import (
+	"context"
+	"image"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/automation/engine"
+)
+
+// confine is the one check that what was allowed within some apps reaches no
+// other. app is "" for the system itself, and where it is not known.
+func confine(within []string, app string) error {
+	if within == nil || app != "" && slices.Contains(within, app) {
+		return nil
+	}
+	if app == "" {
+		app = "the system, or a window that cannot be read"
+	}
+	return api.Errorf(api.CodeRefused, "refused: this was allowed only within %s, and it would now reach %s; call again to ask for that", strings.Join(within, ", "), app)
+}
+
+// systemKeys are those that Android takes before any app.
+var systemKeys = []string{"HOME", "APP_SWITCH", "VOLUME_UP", "VOLUME_DOWN", "WAKEUP"}
+
+func appKeyed(tree *uitree.Tree, keys ...device.Keycode) string {
+	if slices.ContainsFunc(keys, func(key device.Keycode) bool { return slices.Contains(systemKeys, key.String()) }) {
+		return ""
+	}
+	return tree.Package()
+}
+
+// fenced is a device whose every input passes confine: also the engine's own, as
+// when it scrolls an element into view or closes a pop-up.
+type fenced struct {
+	engine.Device
+	within []string
+	screen *uitree.Tree // the last reading, if nothing has been sent since
+	sent   int
+}
+
+func (f *fenced) Read(ctx context.Context) (tree *uitree.Tree, err error) {
+	f.screen, err = f.Device.Read(ctx)
+	return f.screen, err
+}
+
+func (f *fenced) send(ctx context.Context, reaches func(*uitree.Tree) string, deliver func() error) error {
+	if f.screen == nil && f.within != nil {
+		_, _ = f.Read(ctx) // without a reading, the app is not known
+	}
+	app := ""
+	if f.screen != nil {
+		app = reaches(f.screen)
+	}
+	if err := confine(f.within, app); err != nil {
+		return err
+	}
+	f.screen = nil
+	f.sent++
+	return deliver()
+}
+
+func touching(p image.Point) func(*uitree.Tree) string {
+	return func(tree *uitree.Tree) string { return element.AppAt(tree, p) }
+}
+
+func (f *fenced) Tap(ctx context.Context, p image.Point) error {
+	return f.send(ctx, touching(p), func() error { return f.Device.Tap(ctx, p) })
+}
+
+func (f *fenced) DoubleTap(ctx context.Context, p image.Point, gap time.Duration) error {
+	return f.send(ctx, touching(p), func() error { return f.Device.DoubleTap(ctx, p, gap) })
+}
+
+func (f *fenced) LongPress(ctx context.Context, p image.Point, hold time.Duration) error {
+	return f.send(ctx, touching(p), func() error { return f.Device.LongPress(ctx, p, hold) })
+}
+
+func (f *fenced) Swipe(ctx context.Context, from, to image.Point, duration time.Duration) error {
+	reaches := func(tree *uitree.Tree) string { return element.AppSwiped(tree, from) }
+	return f.send(ctx, reaches, func() error { return f.Device.Swipe(ctx, from, to, duration) })
+}
+
+func (f *fenced) Key(ctx context.Context, keys ...device.Keycode) error {
+	reaches := func(tree *uitree.Tree) string { return appKeyed(tree, keys...) }
+	return f.send(ctx, reaches, func() error { return f.Device.Key(ctx, keys...) })
+}
+
+func (f *fenced) Type(ctx context.Context, text string) error {
+	return f.send(ctx, (*uitree.Tree).Package, func() error { return f.Device.Type(ctx, text) })
+}
+
+func (f *fenced) SetText(ctx context.Context, text string) (set bool, err error) {
+	err = f.send(ctx, (*uitree.Tree).Package, func() (err error) {
+		set, err = f.Device.SetText(ctx, text)
+		return err
+	})
+	return set, err
+}
+
+func (f *fenced) ClearField(ctx context.Context, length int) error {
+	return f.send(ctx, (*uitree.Tree).Package, func() error { return f.Device.ClearField(ctx, length) })
+}

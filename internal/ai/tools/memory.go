@@ -1,0 +1,49 @@
+package tools
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/ai/view"
+)
+
+// maxTrail is how many of its last steps on an Android a session remembers.
+const maxTrail = 200
+
+// memory is what a session has seen and done, by each Android's uid.
+type memory struct {
+	mu     sync.Mutex
+	refs   view.Refs
+	trails map[string][]step
+}
+
+func memoryOf(env tool.Env) *memory { return tool.Kept[memory](env.Session) }
+
+func (m *memory) number(uid string, listing *view.Listing) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.refs.Number(uid, listing)
+}
+
+func (m *memory) mark(uid, ref string) (view.Mark, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.refs.Mark(uid, ref)
+}
+
+func (m *memory) add(uid string, s step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.trails == nil {
+		m.trails = map[string][]step{}
+	}
+	trail := append(m.trails[uid], s)
+	m.trails[uid] = trail[max(len(trail)-maxTrail, 0):]
+}
+
+func (m *memory) trail(uid string) []step {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.trails[uid])
+}
