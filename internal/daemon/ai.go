@@ -26,6 +26,7 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 	s.Gate, err = gate.Open(ctx, gate.Options{
 		Tools: tools.All(tools.Deps{
 			Config: s.Config, Farm: s.Farm, Tasks: s.Tasks, Control: s.Control, Apps: s.Apps, Automation: s.Automation, Backups: s.Backups, Hosting: s.Hosting,
+			Network: s.Network, Teach: s.Teach, Vault: d.vault,
 		}),
 		Farm: s.Farm, DB: s.DB, Events: s.Events, Config: s.Config, Log: d.log, URL: url,
 		Recheck: s.Admin.Authority.Recheck, Journal: journal, Notify: notify.Send,

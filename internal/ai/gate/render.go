@@ -38,8 +38,8 @@ func (g *Gate) render(o outcome, chars int) string {
 // explain words an error: what the farm says of it, and what belongs in the marked block.
 func explain(what string, err error) (own, problem string) {
 	described := failure.Describe(err)
-	if errors.As(err, new(tool.OwnWords)) {
-		return what + ": " + described.Message, ""
+	if own, ok := errors.AsType[tool.OwnWords](err); ok {
+		return what + ": " + described.Message, own.Device
 	}
 	return what + "." + nextStep(described.Code), described.Message
 }

@@ -67,7 +67,11 @@ type Result struct {
 
 // OwnWords marks an error whose message quotes no device, so that the gate
 // gives it to the model as guidance, outside the marked block.
-type OwnWords struct{ Err error }
+type OwnWords struct {
+	Err error
+	// Device is what a device wrote that goes with it, for the block.
+	Device string
+}
 
 func (e OwnWords) Error() string { return e.Err.Error() }
 

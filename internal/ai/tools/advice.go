@@ -3,6 +3,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
@@ -31,7 +33,7 @@ func advising(t tool.Tool) tool.Tool {
 	t.Prepare = func(ctx context.Context, env tool.Env, arguments json.RawMessage) (*tool.Action, error) {
 		action, err := prepare(ctx, env, arguments)
 		if err != nil {
-			return nil, advise(err)
+			return nil, guidance(err)
 		}
 		run := action.Run
 		action.Run = func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
@@ -48,9 +50,18 @@ func advise(err error) error {
 		return nil
 	}
 	e := failure.Describe(err)
-	message := forAgents.Replace(e.Message)
-	if next := advice[e.Code]; next != "" {
-		message = strings.TrimSuffix(message, ".") + ". " + next
+	return &api.Error{Code: e.Code, Message: forAgents.Replace(e.Message), Detail: e.Detail}
+}
+
+// guidance is advise for Prepare. What that refuses is the agent's arguments, in
+// the farm's words; but a flow's mistakes quote the flow, which may quote a screen.
+func guidance(err error) error {
+	if errors.As(err, new(tool.OwnWords)) {
+		return err
 	}
-	return &api.Error{Code: e.Code, Message: message, Detail: e.Detail}
+	e := failure.Describe(advise(err))
+	if e.Detail["problems"] == nil && slices.Contains([]api.Code{api.CodeValidation, api.CodeNotFound, api.CodeRefused}, e.Code) {
+		return tool.OwnWords{Err: e}
+	}
+	return e
 }

@@ -57,13 +57,13 @@ func (d *Deps) logcat(_ context.Context, env tool.Env, a *logcatArgs) (*tool.Act
 	}
 	return d.readLog(env, a.ID, "Read the log of", options, func(log []device.LogLine) tool.Result {
 		var lines []string
-		size := 0
+		size, secrets := 0, d.Vault.Masker()
 		for _, l := range slices.Backward(log) {
 			// A filter that matched inside a secret would spell it out, one guess at a time.
-			if !strings.Contains(strings.ToLower(d.mask(l.Tag+": "+l.Message)), strings.ToLower(a.Filter)) {
+			if !strings.Contains(strings.ToLower(secrets.Text(l.Tag+": "+l.Message)), strings.ToLower(a.Filter)) {
 				continue
 			}
-			line := d.cut(l.String(), maxLogLine)
+			line := cut(secrets, l.String(), maxLogLine)
 			if size += len(line); size > maxLog || len(lines) == a.Lines {
 				break
 			}

@@ -32,8 +32,10 @@ type input struct {
 	// summary has {} for the Androids.
 	summary string
 	// preview says which app it would reach on a screen, or "" if that is none or
-	// not known, and which element, if any. An error refuses the call.
+	// not known, and which element, if any. An error refuses the call, and must quote no device.
 	preview func(*uitree.Tree) (app string, on *uitree.Node, err error)
+	// toSystem is set if it goes to no app, whatever is on the screen.
+	toSystem bool
 	// variables holds the text that the agent gave to be typed.
 	variables map[string]string
 	// make does it, and returns it as a step of a flow.
@@ -60,7 +62,7 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 			if app, on, objection = in.preview(tree); objection != nil {
 				var fresh tool.Result
 				d.show(&fresh, env, chosen[id], tree, view.DefaultRows)
-				objection = api.Errorf(api.CodeConflict, "%w.%s\n%s", objection, fresh.Text, fresh.Device)
+				objection = tool.OwnWords{Err: api.Errorf(api.CodeConflict, "%w.%s", objection, fresh.Text), Device: fresh.Device}
 			}
 			label = d.labelOf(tree, on)
 			return nil
@@ -77,18 +79,22 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 	}
 	action := &tool.Action{
 		Summary: strings.Replace(in.summary, "{}", whom(selector, chosen), 1), Androids: chosen,
-		Label: d.cut(strings.Join(slices.DeleteFunc(distinct(labels), func(label string) bool { return label == "" }), " | "), 300),
+		Label: d.cut(strings.Join(distinct(labels), " | "), 300),
 		Run: func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
 			return d.runInput(ctx, env, chosen, within, in), nil
 		},
 	}
-	if !slices.Contains(apps, "") {
-		action.Packages = distinct(apps)
+	// An app that is not known is left out, and so stays closed to a call that is held to its packages.
+	if !in.toSystem {
+		action.Packages = append([]string{}, distinct(apps)...)
 	}
 	return action, nil
 }
 
-func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+// distinct returns texts in order, each once, and without "".
+func distinct(texts []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(texts))), func(text string) bool { return text == "" })
+}
 
 func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, within []string, in input) tool.Result {
 	var screen *uitree.Tree

@@ -78,6 +78,9 @@ func previewElement(f engine.Finder, tree *uitree.Tree) (app string, on *uitree.
 	if len(found) > 0 {
 		on = found[0]
 	}
+	if !errors.As(err, new(staleError)) {
+		err = nil
+	}
 	return tree.Package(), on, err
 }
 
@@ -208,7 +211,7 @@ func (d *Deps) pressKey(ctx context.Context, env tool.Env, a *keyArgs) (*tool.Ac
 		return nil, err
 	}
 	return d.prepareInput(ctx, env, a.Selector, chosen, input{
-		summary: "On {}, press the key " + a.Key,
+		summary: "On {}, press the key " + a.Key, toSystem: slices.Contains(systemKeys, a.Key),
 		preview: func(tree *uitree.Tree) (app string, on *uitree.Node, err error) {
 			if a.Key == "ENTER" || a.Key == "DPAD_CENTER" || a.Key == "DEL" {
 				on = focused(tree)

@@ -96,9 +96,10 @@ func (d *Deps) withoutFields(message string, f *api.RunFailure) string {
 	if f == nil {
 		return message
 	}
+	policy := d.policy()
 	for _, e := range slices.Concat(f.Nearest, cmp.Or(f.Screen, &api.Screen{}).Elements) {
 		n := &uitree.Node{Class: e.Class, ID: e.ID, Text: e.Text, Desc: e.Desc, Hint: e.Hint, Editable: e.Editable, Password: e.Password, Clickable: e.Clickable, Checkable: e.Checkable}
-		safe := d.policy().Withhold(&uitree.Tree{Roots: []*uitree.Node{n}, Nodes: []*uitree.Node{n}}).Nodes[0]
+		safe := policy.Withhold(&uitree.Tree{Roots: []*uitree.Node{n}, Nodes: []*uitree.Node{n}}).Nodes[0]
 		for _, label := range [][2]string{{n.Text, safe.Text}, {n.Desc, safe.Desc}} {
 			if label[0] != label[1] && label[0] != "" {
 				message = replaceQuoted(message, label[0])

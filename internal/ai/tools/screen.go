@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ func (d *Deps) screenTools() []tool.Tool {
 }
 
 func (d *Deps) policy() view.Policy {
-	return view.Policy{Words: d.Config().Automation.ForbiddenFieldWords, Mask: d.Mask}
+	return view.Policy{Words: d.Config().Automation.ForbiddenFieldWords, Mask: d.Vault.Masker().Text}
 }
 
 // with calls do with a handle on one of the chosen, and never on a newcomer with its id.
@@ -68,18 +69,9 @@ func (d *Deps) show(result *tool.Result, env tool.Env, uid string, tree *uitree.
 	listing := d.policy().List(tree)
 	memoryOf(env).number(uid, listing)
 	result.Device = strings.TrimSpace(result.Device + "\n" + listing.Text(rows))
-	if holdsPassword(listing) {
-		result.Text += " " + d.secretsFor(tree.Package())
+	if slices.ContainsFunc(listing.Rows, func(r *view.Row) bool { return r.Node.Password }) {
+		result.Text += " " + d.secretsFor(env, tree.Package())
 	}
-}
-
-func holdsPassword(listing *view.Listing) bool {
-	for _, row := range listing.Rows {
-		if row.Node.Password {
-			return true
-		}
-	}
-	return false
 }
 
 // onScreen is for an action whose task changes what Androids show. It adds the

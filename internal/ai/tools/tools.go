@@ -20,7 +20,9 @@ import (
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/task"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 )
 
 // Deps is the services that tools call. All only keeps them, so a zero Deps is enough to list the tools.
@@ -35,9 +37,7 @@ type Deps struct {
 	Hosting    *hosting.Service
 	Network    *network.Service
 	Teach      *teach.Service
-	// Mask, if not nil, replaces the vault's secrets in a text. The gate masks every
-	// result, but cannot in a picture, nor in a text that was cut short.
-	Mask func(string) string
+	Vault      *vault.Vault
 
 	turns *turns
 }
@@ -83,21 +83,17 @@ func act(summary string, androids farm.Chosen, do deed) *tool.Action {
 
 type none struct{}
 
-func (d *Deps) mask(text string) string {
-	if d.Mask == nil {
-		return text
-	}
-	return d.Mask(text)
-}
-
-// cut shortens a text to so many characters. It masks first, as half a secret would not be known again.
-func (d *Deps) cut(text string, limit int) string {
-	runes := []rune(d.mask(text))
+// cut shortens a text to so many characters. The gate masks every result, but would
+// not know half a secret, so this masks first.
+func cut(secrets *mask.Masker, text string, limit int) string {
+	runes := []rune(secrets.Text(text))
 	if len(runes) > limit {
 		return string(runes[:limit]) + "…"
 	}
 	return string(runes)
 }
+
+func (d *Deps) cut(text string, limit int) string { return cut(d.Vault.Masker(), text, limit) }
 
 // listed is the result of a tool that lists things, whose names are not the farm's words.
 func listed(lines []string, what, ifNone string) tool.Result {

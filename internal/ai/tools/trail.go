@@ -78,7 +78,7 @@ func (d *Deps) saveFlow(_ context.Context, env tool.Env, a *saveArgs) (*tool.Act
 	case err != nil:
 		return nil, err
 	case !a.Overwrite:
-		return nil, api.Errorf(api.CodeConflict, "there is a flow %s already; choose another name, or give overwrite: true if the user wants it replaced", a.Name)
+		return nil, api.Errorf(api.CodeRefused, "there is a flow %s already; choose another name, or give overwrite: true if the user wants it replaced", a.Name)
 	default:
 		was, summary = &old.Text, summary+", replacing the flow of that name"
 	}
@@ -100,14 +100,14 @@ func (d *Deps) saveFlow(_ context.Context, env tool.Env, a *saveArgs) (*tool.Act
 // savable returns the last steps of a trail, or all for 0, if a flow can have them.
 func savable(trail []step, last int) ([]step, error) {
 	if len(trail) == 0 {
-		return nil, api.Errorf(api.CodeConflict, "you have done nothing on this Android in this session; begin with launch_app, act, check the result with wait_for_element, and then save")
+		return nil, api.Errorf(api.CodeRefused, "you have done nothing on this Android in this session; begin with launch_app, act, check the result with wait_for_element, and then save")
 	}
 	if last > 0 {
 		trail = trail[max(len(trail)-last, 0):]
 	}
 	for i, s := range slices.Backward(trail) {
 		if s.lacks != "" {
-			return nil, api.Errorf(api.CodeConflict, "%s cannot be saved as a step; save only what followed it, with last: %d, or begin again with launch_app", s.lacks, max(len(trail)-i-1, 1))
+			return nil, api.Errorf(api.CodeRefused, "%s cannot be saved as a step; save only what followed it, with last: %d, or begin again with launch_app", s.lacks, max(len(trail)-i-1, 1))
 		}
 	}
 	return trail, nil

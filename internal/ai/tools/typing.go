@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
@@ -138,6 +139,16 @@ func framesField(t engine.Target) bool {
 }
 
 // secretsFor tells an agent what a password field of an app can take.
-func (d *Deps) secretsFor(string) string {
-	return "A password field takes only type_text's secret."
+func (d *Deps) secretsFor(env tool.Env, app string) string {
+	secrets, _ := d.Vault.List() // a vault that cannot be read has none to offer
+	var names []string
+	for _, s := range secrets {
+		if slices.Contains(s.Packages, app) {
+			names = append(names, s.Name)
+		}
+	}
+	if names == nil || !env.Caller.Has(api.ScopeOperate) {
+		return "A password field takes only a secret of the vault, and there is none for this app; the owner can store one with `sf secret set NAME --package PACKAGE`."
+	}
+	return "A password field takes only a secret of the vault, as type_text's secret. For this app: " + strings.Join(names, ", ") + "."
 }

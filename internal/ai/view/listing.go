@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -130,7 +131,7 @@ func (l *Listing) line(r *Row, rows int) string {
 	named, room := false, max(rows, DefaultRows)*labelRunes
 	for _, label := range r.Labels {
 		add(true, quote(label, room))
-		named, room = named || label != Withheld, max(room/2, 30)
+		named, room = named || strings.ContainsFunc(label, names), max(room/2, 30)
 	}
 	add(n.ID != "" && (!named || isField(n)), "id:"+word(uitree.ShortID(n.ID), 40))
 	add(r.toggle != nil && r.toggle.Checked, "on")
@@ -167,6 +168,9 @@ func (r *Row) kind() string {
 	}
 	return ""
 }
+
+// names reports whether a character can be part of a name, as a bullet or a glyph of an icon font cannot.
+func names(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
 
 // share writes a pixel as tap and swipe take it.
 func share(p, size image.Point) string {

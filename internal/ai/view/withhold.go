@@ -60,7 +60,7 @@ func (p Policy) copy(n, parent *uitree.Node, inField bool, nodes []*uitree.Node)
 		nodes[n.N] = &c
 	}
 	for _, child := range n.Children {
-		c.Children = append(c.Children, p.copy(child, &c, inField || isField(n), nodes))
+		c.Children = append(c.Children, p.copy(child, &c, inField || n.Password || n.Editable && n.Text != "", nodes))
 	}
 	return &c
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/ai/view"
+	aiview "github.com/superfarm/superfarm/internal/ai/view"
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -173,10 +173,10 @@ func (p *player) mend(ctx context.Context, s *sought, missed error) (Target, err
 
 // withheld lists a screen as a model may see it.
 func (d *Driver) withheld(tree *uitree.Tree) api.Screen {
-	safe := view.Policy{Words: d.opts.SecretWords, Mask: d.Scrub}.Withhold(tree)
+	safe := aiview.Policy{Words: d.opts.SecretWords, Mask: d.Scrub}.Withhold(tree)
 	screen := safe.Listing(safe.Compact())
 	for i, e := range screen.Elements {
-		if e.Editable || e.Text == view.Withheld {
+		if e.Editable || e.Text == aiview.Withheld {
 			screen.Elements[i].Text = ""
 		}
 	}
