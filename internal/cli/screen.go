@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
+	"github.com/superfarm/superfarm/internal/ai/view"
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/match"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -21,6 +23,7 @@ func (a *app) screenCommand() *cobra.Command {
 		file    string
 		options client.ScreenOptions
 		like    likeness
+		asModel bool
 	)
 	cmd := &cobra.Command{
 		Use:   "screen [ID]",
@@ -32,7 +35,10 @@ func (a *app) screenCommand() *cobra.Command {
 text:, desc: or regex:. It exits with 1 if nothing matches.
 
 --like lists the element that the matcher takes for element N of an older dump.
-It exits with 1 if that element is gone, or if several tie.`,
+It exits with 1 if that element is gone, or if several tie.
+
+--as-model prints the listing as an AI agent gets it: shorter, and without what
+fields hold.`,
 		Example: `sf screen 1
 sf screen 1 --find 'desc:New note'
 sf screen --file window_dump.xml --all
@@ -42,6 +48,8 @@ sf screen --file new.xml --like old.xml:12`,
 				return usagef("give either the ID of an Android or --file")
 			}
 			switch flags := cmd.Flags(); {
+			case asModel && (flags.Changed("like") || flags.Changed("find") || options.All || options.Selectors):
+				return usagef("--as-model goes with none of --find, --like, --all and --selectors")
 			case flags.Changed("like") && flags.Changed("find"):
 				return usagef("give either --find or --like")
 			case flags.Changed("like"):
@@ -57,6 +65,9 @@ sf screen --file new.xml --like old.xml:12`,
 		RunE: offline(func(ctx context.Context, args []string) (err error) {
 			if like.arg != "" {
 				return a.screenLike(ctx, args, file, like)
+			}
+			if asModel {
+				return a.screenAsModel(ctx, args, file)
 			}
 			var screen api.Screen
 			if file != "" {
@@ -85,8 +96,36 @@ sf screen --file new.xml --like old.xml:12`,
 	cmd.Flags().Float64Var(&like.threshold, "threshold", match.DefaultThreshold, "the least `SCORE` that --like takes, as automation.match_threshold")
 	cmd.Flags().BoolVar(&options.All, "all", false, "list every node, those for layout too")
 	cmd.Flags().BoolVar(&options.Selectors, "selectors", false, "add what a flow writes to mean each element alone")
+	cmd.Flags().BoolVar(&asModel, "as-model", false, "print what the tool read_screen gives a model")
 	cmd.Flags().StringVar(&file, "file", "", "read this `DUMP`, or stdin for -")
 	return cmd
+}
+
+func (a *app) screenAsModel(ctx context.Context, args []string, file string) error {
+	result := api.CallResult{State: api.CallDone, Tool: "read_screen"}
+	if file != "" {
+		tree, err := a.readDump(ctx, file)
+		if err != nil {
+			return err
+		}
+		result.Text = view.Policy{}.List(tree).Text(view.DefaultRows)
+	} else {
+		err := a.connect()
+		if err == nil {
+			result, err = a.farm.CallTool(ctx, api.CallRequest{Tool: result.Tool, Arguments: fmt.Appendf(nil, `{"id":%d}`, atoi(args[0])), Caller: "sf screen"})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if result.State != api.CallDone {
+		return errors.New(result.Text)
+	}
+	return a.answer(result, func() {
+		for line := range strings.SplitSeq(result.Text, "\n") {
+			a.Out.Print(term.Sprintf("%s", line))
+		}
+	})
 }
 
 func (a *app) readDump(ctx context.Context, file string) (*uitree.Tree, error) {
@@ -103,11 +142,11 @@ func (a *app) savedScreen(ctx context.Context, file string, options client.Scree
 	if err != nil {
 		return api.Screen{}, err
 	}
-	view, err := element.NewView(options.Find, options.All, options.Selectors)
+	chosen, err := element.NewView(options.Find, options.All, options.Selectors)
 	if err != nil {
 		return api.Screen{}, err
 	}
-	return view.Of(tree)
+	return chosen.Of(tree)
 }
 
 func screenTitle(s api.Screen) string {

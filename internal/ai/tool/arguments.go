@@ -128,7 +128,9 @@ func (f field) convert(value any) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		value = strings.Join(items, ",")
+		if value = strings.Join(items, ","); value == "" {
+			return nil, errors.New("the list is empty; name at least one")
+		}
 	}
 	text, err := f.text(value)
 	if err != nil || f.choices == nil {

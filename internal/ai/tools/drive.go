@@ -23,7 +23,7 @@ const (
 	// elementPatience is how long input waits for its element. The agent has just
 	// seen the screen, so a long wait would only be for a slip.
 	elementPatience = 3 * time.Second
-	// previewPatience bounds the look that says which app a call would reach.
+	// previewPatience bounds the reading that says which app a call would reach.
 	previewPatience = 10 * time.Second
 )
 
@@ -45,8 +45,6 @@ type input struct {
 // prepareInput looks at each Android's screen, to say what the input would reach.
 // One that cannot be read now is left for Run: a plan may start it first.
 func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, chosen farm.Chosen, in input) (*tool.Action, error) {
-	ctx, cancel := context.WithTimeout(ctx, previewPatience)
-	defer cancel()
 	var mu sync.Mutex
 	var apps, labels []string
 	var refusal error
@@ -54,8 +52,13 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 		var app, label string
 		var objection error
 		_ = d.with(ctx, env, chosen, id, farm.Look, func(ctx context.Context, h *farm.Handle) error {
-			tree, err := h.Device().Read(ctx)
+			reading, cancel := context.WithTimeout(ctx, previewPatience)
+			defer cancel()
+			tree, err := h.Device().Read(reading)
 			if err != nil {
+				if window := outline(ctx, h.Device()); window != nil {
+					app, _, _ = in.preview(window)
+				}
 				return err
 			}
 			var on *uitree.Node

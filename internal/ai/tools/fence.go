@@ -4,14 +4,12 @@ import (
 	"context"
 	"image"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
-	"github.com/superfarm/superfarm/internal/automation/engine"
 )
 
 // confine is the one check that what was allowed within some apps reaches no
@@ -21,9 +19,24 @@ func confine(within []string, app string) error {
 		return nil
 	}
 	if app == "" {
-		app = "the system, or a window that cannot be read"
+		return api.Errorf(api.CodeRefused, "refused: this was allowed only within %q, and it cannot be told which app it would reach; aim at an element, or use press_key BACK or HOME", within)
 	}
-	return api.Errorf(api.CodeRefused, "refused: this was allowed only within %s, and it would now reach %s; call again to ask for that", strings.Join(within, ", "), app)
+	return api.Errorf(api.CodeRefused, "refused: this was allowed only within %q, and it would now reach %s; call again to ask for that", within, app)
+}
+
+// outline stands in for a screen that cannot be read, as over a video: one window,
+// of the app that has the focus. It is nil if not even that is known.
+func outline(ctx context.Context, d *device.Device) *uitree.Tree {
+	display, err := d.Display(ctx)
+	if err != nil {
+		return nil
+	}
+	window, err := d.FocusedWindow(ctx)
+	if err != nil {
+		return nil
+	}
+	root := &uitree.Node{Package: window.Package, Bounds: image.Rect(0, 0, display.Width, display.Height)}
+	return &uitree.Tree{Display: root.Bounds.Max, Roots: []*uitree.Node{root}, Nodes: []*uitree.Node{root}}
 }
 
 // systemKeys are those that Android takes before any app.
@@ -39,29 +52,34 @@ func appKeyed(tree *uitree.Tree, keys ...device.Keycode) string {
 // fenced is a device whose every input passes confine: also the engine's own, as
 // when it scrolls an element into view or closes a pop-up.
 type fenced struct {
-	engine.Device
+	*device.Device
 	within []string
 	screen *uitree.Tree // the last reading, if nothing has been sent since
+	unread bool         // the last reading failed
 	sent   int
 }
 
 func (f *fenced) Read(ctx context.Context) (tree *uitree.Tree, err error) {
 	f.screen, err = f.Device.Read(ctx)
+	f.unread = err != nil
 	return f.screen, err
 }
 
 func (f *fenced) send(ctx context.Context, reaches func(*uitree.Tree) string, deliver func() error) error {
-	if f.screen == nil && f.within != nil {
-		_, _ = f.Read(ctx) // without a reading, the app is not known
+	screen, app := f.screen, ""
+	if screen == nil && f.within != nil && !f.unread {
+		screen, _ = f.Read(ctx)
 	}
-	app := ""
-	if f.screen != nil {
-		app = reaches(f.screen)
+	if screen == nil && f.within != nil {
+		screen = outline(ctx, f.Device)
+	}
+	if screen != nil {
+		app = reaches(screen)
 	}
 	if err := confine(f.within, app); err != nil {
 		return err
 	}
-	f.screen = nil
+	f.screen, f.unread = nil, false
 	f.sent++
 	return deliver()
 }

@@ -156,7 +156,9 @@ type networkArgs struct {
 func (d *Deps) networkStatus(_ context.Context, env tool.Env, a *networkArgs) (*tool.Action, error) {
 	return d.readOne(env, a.ID, "Read the network of", func(ctx context.Context, env tool.Env) (tool.Result, error) {
 		status, err := d.Network.Net(ctx, env.Caller, a.ID, a.Refresh)
-		if err != nil {
+		if in, _ := d.Farm.Get(env.Caller, a.ID); err != nil && in.Net == nil {
+			return tool.Result{Text: fmt.Sprintf("The farm does not control the network of Android %d, whose runtime is %s.", a.ID, in.Runtime)}, nil
+		} else if err != nil {
 			return tool.Result{}, err
 		}
 		details, err := json.Marshal(status)

@@ -84,7 +84,7 @@ func (d *Deps) saveFlow(_ context.Context, env tool.Env, a *saveArgs) (*tool.Act
 	}
 	action := act(summary, chosen, func(_ context.Context, env tool.Env) (tool.Result, error) {
 		saved, err := flows.SwapFlow(env.Caller, a.Name, text, was)
-		said := fmt.Sprintf("Saved %d steps as the flow %s. run_flow replays it, as does `sf auto run %[2]s all` with no model.", saved.Steps, a.Name)
+		said := fmt.Sprintf("Saved %d %s as the flow %s. run_flow replays it, as does `sf auto run %[3]s all` with no model.", saved.Steps, plural(saved.Steps, "step", "steps"), a.Name)
 		if trail[0].launch == "" {
 			said += " It does not begin with launch_app, so it needs the screen on which you began."
 		}

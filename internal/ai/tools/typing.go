@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/secrets"
 )
 
 type typeArgs struct {
@@ -89,6 +90,11 @@ func (d *Deps) typeText(ctx context.Context, env tool.Env, a *typeArgs) (*tool.A
 	if err != nil {
 		return nil, err
 	}
+	if a.Secret != "" {
+		if _, err := secrets.For(d.Vault, env.Caller).Secret(a.Secret); err != nil {
+			return nil, fmt.Errorf("secret: %w; read_screen names those that a password field can take", err)
+		}
+	}
 	var into engine.Finder
 	if a.Element != "" {
 		if into, err = d.finder(env, chosen, &a.Element); err != nil {
@@ -116,7 +122,7 @@ func (d *Deps) typeText(ctx context.Context, env tool.Env, a *typeArgs) (*tool.A
 				}
 				name, _ = d.nameOf(t.Tree, t.Node)
 			}
-			_, err := h.Type(ctx, engine.Typing{Text: a.Text, Into: into, Clear: a.Clear})
+			_, err := h.Type(ctx, engine.Typing{Text: a.Text, Vault: a.Secret, Into: into, Clear: a.Clear})
 			if err == nil && a.Enter {
 				err = h.Press(ctx, device.KeyEnter)
 			}
@@ -140,9 +146,9 @@ func framesField(t engine.Target) bool {
 
 // secretsFor tells an agent what a password field of an app can take.
 func (d *Deps) secretsFor(env tool.Env, app string) string {
-	secrets, _ := d.Vault.List() // a vault that cannot be read has none to offer
+	stored, _ := d.Vault.List() // a vault that cannot be read has none to offer
 	var names []string
-	for _, s := range secrets {
+	for _, s := range stored {
 		if slices.Contains(s.Packages, app) {
 			names = append(names, s.Name)
 		}

@@ -81,11 +81,20 @@ func between(s, start, end string) string {
 // Foreground returns the activity in front. While there is none, as between two
 // apps, it returns the zero Activity and no error.
 func (d *Device) Foreground(ctx context.Context) (Activity, error) {
-	// The focus moved from the second listing to the first in Android 10.
-	const focus = " | grep -E 'mFocusedApp=|mCurrentFocus=|" + displayHeading + "'"
-	const line = "f=$(dumpsys window displays" + focus + `); case $f in *Focus*) echo "$f";; *) dumpsys window windows` + focus + ";; esac"
-	return read(ctx, d, call{what: "find the app in front", line: line}, parseFocus)
+	return read(ctx, d, call{what: "find the app in front", line: focusLine}, parseFocus)
 }
+
+// FocusedWindow is Foreground for the window that takes input. It returns the zero
+// Activity while that is no activity's, as the notification shade and a menu are not.
+func (d *Device) FocusedWindow(ctx context.Context) (Activity, error) {
+	return read(ctx, d, call{what: "find the window in front", line: focusLine}, func(s string) (Activity, bool) { return focusUnder(s, "mCurrentFocus=") })
+}
+
+const (
+	focusFilter = " | grep -E 'mFocusedApp=|mCurrentFocus=|" + displayHeading + "'"
+	// The focus moved from the second listing to the first in Android 10.
+	focusLine = "f=$(dumpsys window displays" + focusFilter + `); case $f in *Focus*) echo "$f";; *) dumpsys window windows` + focusFilter + ";; esac"
+)
 
 const displayHeading = "Display: mDisplayId="
 
@@ -103,9 +112,12 @@ func mainDisplay(s string) string {
 
 // parseFocus prefers the focused app to the focused window, which may be a menu
 // or the notification shade. Either can be null.
-func parseFocus(s string) (activity Activity, ok bool) {
+func parseFocus(s string) (Activity, bool) { return focusUnder(s, "mFocusedApp=", "mCurrentFocus=") }
+
+// focusUnder returns the activity of the first of keys that names one.
+func focusUnder(s string, keys ...string) (activity Activity, ok bool) {
 	s = mainDisplay(s)
-	for _, key := range []string{"mFocusedApp=", "mCurrentFocus="} {
+	for _, key := range keys {
 		for line := range strings.Lines(s) {
 			if value, found := strings.CutPrefix(strings.TrimSpace(line), key); found {
 				ok = true

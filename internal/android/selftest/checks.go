@@ -78,6 +78,7 @@ func checks() []check {
 		{"clear", "A field can be emptied", needs("type"), (*trial).clear, report},
 		{"server", "The UiAutomator2 server runs", needs("dump"), (*trial).server, "`sf logs ID` says why. If it could not be fetched, see `sf helpers ls`."},
 		{"readers", "The server and the dump read the same", needs("server"), (*trial).readers, useDumps},
+		{"reach", "The app that input reaches can be told", needs("dump", "foreground"), (*trial).reach, "Give agents no grant of input on this device. " + report},
 		{"unicode", "Any Unicode is typed, added and replaced", needs("server", "clear"), (*trial).unicode, report},
 		{"key", "The Back key leaves the search", needs("tap"), (*trial).key, allowInput},
 	}

@@ -135,6 +135,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"follow":   {"log -t", "true"},
 		"frame":    {"raw:screencap", `raw:f() { if [ $# = 0 ]; then printf '\1\0\0\0\1\0\0\0\1\0\0\0....RGBA'; else screencap "$@"; fi; }; f`},
 
+		"reach":       {"dumpsys window displays", "echo mCurrentFocus=null"},
 		"jobs":        {"$?", "0"},
 		"android_id":  {"android_id", "nothing"},
 		"build":       {"sha256sum", "md5sum"},

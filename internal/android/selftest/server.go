@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
@@ -46,6 +47,29 @@ func (t *trial) readers(ctx context.Context) (found finding, err error) {
 		return found.status == api.CheckOK, nil
 	})
 	return found, err
+}
+
+// reach checks what holds an agent to its apps: that the window with the focus is
+// the one that is read, and that the bars, which a dump leaves out, are where they are expected.
+func (t *trial) reach(ctx context.Context) (finding, error) {
+	reader := t.dev
+	if t.hasServer {
+		reader = t.served
+	}
+	tree, err := reader.Dump(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	window, err := t.dev.FocusedWindow(ctx)
+	if window.Package != tree.Package() {
+		return fail("the window that has the focus is not the one that is read"), err
+	}
+	for _, c := range tree.Covers {
+		if c.Package == element.SystemUI && c.Bounds.Overlaps(element.ClearOfBars(tree)) {
+			return warn("a window of the system reaches further in than its bars are taken to; with dumps, a tap there would pass for the app's"), nil
+		}
+	}
+	return ok(""), nil
 }
 
 func compare(served, dumped *uitree.Tree) finding {
