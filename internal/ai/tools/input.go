@@ -104,8 +104,8 @@ func (d *Deps) tapAt(verb string, at flow.Point, how engine.Touch) input {
 			if tree == nil {
 				return d.touched(t, at, how), h.TapAt(ctx, t.Point, how)
 			}
-			if spellsPassword(tree, t.Point) {
-				return step{}, errors.New("refused: the keyboard would write into a password field, which takes only a secret of the vault; use type_text or press_key")
+			if err := h.mayTouch(tree, t.Point); err != nil {
+				return step{}, err
 			}
 			// Not TapAt, which might read the screen anew and find another than was checked.
 			t.Node = element.At(tree, t.Point)
@@ -114,10 +114,23 @@ func (d *Deps) tapAt(verb string, at flow.Point, how engine.Touch) input {
 	}
 }
 
-// spellsPassword reports whether a touch would go to the keyboard while a password field has the focus.
-func spellsPassword(tree *uitree.Tree, p image.Point) bool {
-	return slices.ContainsFunc(tree.Covers, func(c uitree.Cover) bool { return c.Keyboard && p.In(c.Bounds) }) &&
-		slices.ContainsFunc(tree.Nodes, func(n *uitree.Node) bool { return n.Focused && n.Password })
+// mayTouch refuses a touch on the keyboard or a text menu that would write into a password field, or edit a secret.
+func (h *hand) mayTouch(tree *uitree.Tree, p image.Point) error {
+	field := focused(tree)
+	switch i := slices.IndexFunc(tree.Covers, func(c uitree.Cover) bool { return p.In(c.Bounds) }); {
+	case i < 0 || field == nil || tree.Covers[i].Package == element.SystemUI:
+		return nil
+	case field.Password && tree.Covers[i].Keyboard:
+		return errors.New("refused: the keyboard would write into a password field, which takes only a secret of the vault; use type_text, or close it with press_key BACK")
+	}
+	return h.mayEdit(field)
+}
+
+func (h *hand) mayEdit(field *uitree.Node) error {
+	if h.HoldsSecret(field) {
+		return errors.New("refused: the focused field holds a secret of the vault, which cannot be edited; type_text with clear replaces it")
+	}
+	return nil
 }
 
 // touched words a touch as a step: by its element if that has a name, or else by its place.
@@ -185,8 +198,8 @@ func (d *Deps) swipe(ctx context.Context, env tool.Env, a *swipeArgs) (*tool.Act
 			from := engine.Pixel(screen, start)
 			s := step{text: fmt.Sprintf("swipe: {from: [%.3f, %.3f], to: [%.3f, %.3f], ms: %d}", a.X1, a.Y1, a.X2, a.Y2, a.DurationMS)}
 			if tree != nil {
-				if spellsPassword(tree, from) {
-					return step{}, errors.New("refused: that swipe starts on the keyboard of a password field; close the keyboard with press_key BACK")
+				if err := h.mayTouch(tree, from); err != nil {
+					return step{}, err
 				}
 				list := mainList(tree)
 				s.scrollsDown = list != nil && from.In(list.Bounds.Intersect(element.ClearOfBars(tree))) && along > across && a.Y2 < a.Y1
@@ -219,7 +232,11 @@ func (d *Deps) pressKey(ctx context.Context, env tool.Env, a *keyArgs) (*tool.Ac
 			return appKeyed(tree, key), on, nil
 		},
 		make: func(ctx context.Context, h *hand) (step, error) {
-			if _, err := h.see(ctx); err != nil {
+			tree, err := h.see(ctx)
+			if err == nil && tree != nil && a.Key == "DEL" {
+				err = h.mayEdit(focused(tree))
+			}
+			if err != nil {
 				return step{}, err
 			}
 			return step{text: "key: " + a.Key}, h.Press(ctx, key)

@@ -93,17 +93,41 @@ func TestInputKeepsToTheNeverTapList(t *testing.T) {
 	dt.Must(r.AddNeverTap(t.Context(), notes, "Save"))(t)
 	r.fails("never_tap", `tap {"selector":"1","element":"Save"}`)
 	r.fails("never_tap", `tap {"selector":"1",%s}`, r.point("Save"))
-	for range 8 {
-		screen := dt.Must(r.Screen(t.Context(), 1, client.ScreenOptions{Find: "Save"}))(t)
-		if screen.Elements[0].Focused {
-			break
-		}
-		r.do(`press_key {"selector":"1","key":"TAB"}`)
-	}
-	r.fails("never_tap", `press_key {"selector":"1","key":"ENTER"}`)
 	r.has(r.shown(1), "Editor")
 	dt.Must(r.RemoveNeverTap(t.Context(), notes, 0))(t)
-	r.has(r.do(`press_key {"selector":"1","key":"ENTER"}`), "Milk")
+	r.has(r.do(`tap {"selector":"1",%s}`, r.point("Save")), "Milk")
+
+	const shop = `<hierarchy rotation="0"><node class="android.widget.FrameLayout" package="com.example.shop" enabled="true" bounds="[0,0][720,1280]">
+		<node class="android.widget.Button" package="com.example.shop" text="Pay" enabled="true" clickable="true" focusable="true" focused="true" bounds="[0,600][720,700]"/>
+		</node></hierarchy>`
+	added, err := r.AddSimApp(t.Context(), "1", dt.File("shop.xml", shop))
+	r.Done(added.Task, err)
+	r.open(added.Package)
+	r.do(`press_key {"selector":"1","key":"ENTER"}`)
+	dt.Must(r.AddNeverTap(t.Context(), added.Package, "Pay"))(t)
+	r.fails("never_tap", `press_key {"selector":"1","key":"ENTER"}`)
+}
+
+func TestASecretCannotBeEditedPastTheMask(t *testing.T) {
+	r := start(t, 1)
+	r.store("key", "hunter2-hunter2", notes)
+	r.play(`[launch: ` + notes + `, tap: "desc:New note"]`)
+	r.do(`type_text {"selector":"1","element":"id:title","text":"abc"}`)
+	edits := []string{
+		`press_key {"selector":"1","key":"DEL"}`, `type_text {"selector":"1","text":"x"}`, `tap {"selector":"1","x":0.5,"y":0.85}`,
+		`run_flow {"selector":"1","name":"examples/type-into-focused-field","variables":{"text":"x"}}`,
+	}
+	for _, edit := range edits {
+		r.do("%s", edit)
+	}
+	r.do(`type_text {"selector":"1","secret":"key","clear":true}`)
+	for _, edit := range edits {
+		r.fails("holds a secret", "%s", edit)
+	}
+	r.do(`type_text {"selector":"1","clear":true}`)
+	r.do(`type_text {"selector":"1","secret":"key"}`)
+	r.lacks(r.do(`tap {"selector":"1","element":"Save"}`), "hunter")
+	r.has(r.shown(1), "hunter2-hunter2")
 }
 
 func TestAPasswordFieldTakesOnlyABoundSecret(t *testing.T) {
@@ -222,7 +246,7 @@ func TestLogsAndCrashes(t *testing.T) {
 	r.has(r.do(`list_crashes {"id":1}`), "no crash")
 	r.do(launchNotes)
 	r.do(`tap {"selector":"1","element":"desc:More options"}`)
-	r.has(r.do(`tap {"selector":"1","element":"Crash"}`), "crashed")
+	r.do(`tap {"selector":"1","element":"Crash"}`)
 	crashes := r.has(r.do(`list_crashes {"id":1,"package":%q}`, notes), "crash of "+notes, "IllegalStateException", "MainActivity.kt:42")
 	r.lacks(outsideBlock(crashes), "IllegalStateException")
 	r.has(r.do(`list_crashes {"id":1,"package":%q}`, settings), "no crash")

@@ -84,7 +84,7 @@ type Options struct {
 	Hosts []string
 
 	// FromModel says that a model chose the Variables. None is then typed into a
-	// password field, and no message says what a field holds.
+	// password field, no secret is added to, and no message says what a field holds.
 	FromModel bool
 
 	// DryRun lists the steps and changes nothing.

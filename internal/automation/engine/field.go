@@ -57,6 +57,9 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	if field.Password && d.madeUp(t.Text) {
 		return true, &failure{unsafe: true, message: "refused: that is a password field, which takes only a secret of the vault, by its name"}
 	}
+	if d.opts.FromModel && !t.Clear && d.HoldsSecret(field) {
+		return false, &failure{unsafe: true, message: "refused: that field holds a secret of the vault, so its text can only be replaced, with clear"}
+	}
 	if t.Vault != "" {
 		if t.Text, err = d.release(t.Vault, field); err != nil {
 			return false, err
@@ -69,6 +72,12 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 		return field.Password, d.empty(ctx, field)
 	}
 	return field.Password, d.fill(ctx, field, t, tapped)
+}
+
+// HoldsSecret reports whether a plain field shows a secret of the vault. Edited,
+// that would not be masked when the app shows it again.
+func (d *Driver) HoldsSecret(field *uitree.Node) bool {
+	return field != nil && field.Editable && !field.Password && !isEmpty(field) && d.sealed[kindOf(field)]
 }
 
 // madeUp reports whether a text is one that a model gave.
