@@ -42,6 +42,7 @@ type Service struct {
 	Log      *slog.Logger
 
 	uploads uploadUse
+	seals   sync.Map // an *engine.Seals for each Android's uid
 	stuck   sync.Map // a chan api.Resolution for each stuck
 }
 

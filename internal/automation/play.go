@@ -21,7 +21,9 @@ import (
 func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
 	cfg, android := s.Config().Automation, h.Instance()
 	profiles, err := s.Catalog.Profiles()
+	seals, _ := s.seals.LoadOrStore(android.UID, new(engine.Seals))
 	return engine.Options{
+		Seals:          seals.(*engine.Seals),
 		InstanceID:     android.ID,
 		Serial:         android.Serial,
 		Store:          s.Catalog.Store(android.ID),

@@ -50,6 +50,7 @@ func furnished(t *testing.T) rig {
 	dt.Must(r.AddSchedule(ctx, api.ScheduleRequest{ScheduleTerms: api.ScheduleTerms{Name: "nightly", Target: "outer", Selector: "1", Cron: "0 0 29 2 *"}}))(t)
 	dt.Must(r.ImportProfiles(ctx, dt.File("oslo.conf", vpnProfile), false))(t)
 	dt.Must(r.SetCredentials(ctx, "default", api.CredentialsRequest{Username: "u", Password: "vpn-secret"}))(t)
+	dt.Must(r.SetSecret(ctx, "shop", api.SecretRequest{Value: "vault-secret", SecretBindings: api.SecretBindings{Hosts: []string{"shop.test"}, Resolvable: true}}))(t)
 	return r
 }
 
@@ -119,7 +120,7 @@ func TestAFarmFromElsewhereIsRestoredInSafeMode(t *testing.T) {
 
 	holds(t, here.report(req), "taken flow outer", "skipped flow draw", "skipped value city", "taken Android 1 bank: as Android 2", "taken value account of Android 2",
 		"dropped field autostart", "dropped field image", "dropped field extra_boot_args", "dropped field device.props", "dropped field reverses",
-		"dropped Android 2", "dropped schedule nightly", "dropped setting farm_name", "dropped secret vpn-default.auth", "dropped VPN profile oslo")
+		"dropped Android 2", "dropped schedule nightly", "dropped setting farm_name", "dropped secret vpn-default.auth", "dropped secret vault.json", "dropped VPN profile oslo")
 	a := here.Android(2)
 	if a.UID == there.Android(1).UID || a.Spec.Image != "" || a.Spec.Autostart || len(a.Reverses)+len(a.Spec.ExtraBootArgs)+len(a.Spec.Device.Props) > 0 || a.State != api.StateMissing {
 		t.Errorf("got %+v", a)
@@ -134,7 +135,13 @@ func TestAFarmFromElsewhereIsRestoredInSafeMode(t *testing.T) {
 	req.RestoreConfig = true
 	holds(t, here.report(req), "taken setting farm_name", "dropped setting android.images.12", "dropped setting backup.keep", "dropped setting ai.models.m", "dropped schedule", "dropped VPN profile")
 	req.RestoreSecrets = true
-	holds(t, here.report(req), "taken secret vpn-default.auth", "taken VPN profile oslo", "dropped secret api-token", "dropped secret farm-key", "dropped schedule")
+	holds(t, here.report(req), "taken secret vpn-default.auth", "taken VPN profile oslo", "dropped secret api-token", "dropped secret farm-key", "dropped schedule", "taken secret shop")
+	if dt.Must(here.ResolveSecret(ctx, "shop"))(t).Value != "vault-secret" || dt.Must(here.Secrets(ctx))(t).Secrets[0].Hosts[0] != "shop.test" {
+		t.Error("the secret came without its value or its bindings")
+	}
+	if key := func(r rig) string { return lab.Sh(t, r.Home.Secrets(), "cat vault.key") }; key(here) == key(there) {
+		t.Error("the other vault's key was taken")
+	}
 	req.Trust = true
 	holds(t, here.report(req), "skipped Android 1 bank", "taken Android 2", "taken schedule nightly: disabled", "taken setting android.images.12",
 		"dropped setting docker.binary: docker.binary chooses a program", "dropped setting server.allowed_origins")
@@ -182,7 +189,7 @@ func TestOnlyAnEncryptedBackupHoldsSecrets(t *testing.T) {
 	r.Sh(2, "echo output-secret")
 	dt.Must(r.SetValue(ctx, "gone", strings.Repeat("deleted-secret ", 250)))(t)
 	dt.Must(r.RemoveValue(ctx, "gone"))(t)
-	inFiles := []string{"vpn-secret", vpnKey, "header-secret", "query-secret", r.Token, string(dt.Must(r.Home.FarmKey())(t))}
+	inFiles := []string{"vpn-secret", "shop.test", vpnKey, "header-secret", "query-secret", r.Token, string(dt.Must(r.Home.FarmKey())(t))}
 	inDatabase := []string{"output-secret", "deleted-secret"}
 	db := dt.Must(store.Open(ctx, r.Home.Database()))(t)
 	defer db.Close()

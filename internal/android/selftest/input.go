@@ -139,6 +139,9 @@ func (t *trial) typing(ctx context.Context) (finding, error) {
 		}
 		return fail("only the first %d of %d characters arrived as typed", right, len(awkward)), err
 	}
+	if field := t.field(); field != nil && field.Package != t.screen.Package() {
+		return fail("the field is not given as its app's, so no secret of the vault would be typed into one"), nil
+	}
 	return ok(""), nil
 }
 

@@ -80,6 +80,7 @@ type Options struct {
 	Store       Store
 	Profiles    flow.Profiles
 	Vault       Vault
+	Seals       *Seals
 	// Hosts are those that an http step without a secret of the vault may reach.
 	Hosts []string
 
@@ -125,8 +126,7 @@ type Driver struct {
 	files int      // how many files have been kept
 
 	requests int // how many http steps have been taken
-	// sealed holds the fields that have had a secret of the vault.
-	sealed map[fieldKind]bool
+	sealed   seals
 
 	sight
 	rules
@@ -147,8 +147,9 @@ func Play(ctx context.Context, dev Device, script Script, opts Options) (api.Run
 	if opts.Vault == nil {
 		opts.Vault = noVault{}
 	}
+	opts.Seals = cmp.Or(opts.Seals, new(Seals))
 	d := &Driver{
-		opts: opts, device: dev, outline: outline, veil: newVeil(opts.Vault.Masker()), sealed: map[fieldKind]bool{},
+		opts: opts, device: dev, outline: outline, veil: newVeil(opts.Vault.Masker()), sealed: opts.Seals.now(),
 		report: api.RunReport{Flow: outline.Name, DryRun: opts.DryRun, Steps: []api.StepReport{}},
 	}
 	d.veil.fields = opts.FromModel

@@ -216,7 +216,7 @@ func (p *player) readOff(ctx context.Context, a flow.Set, keep func(string) (str
 			return failf("it is a password field, whose text Android hides")
 		case a.Attr == element.Text && n.Editable && isEmpty(n):
 			text = ""
-		case a.Attr == element.Text && p.sealed[kindOf(n)]:
+		case a.Attr == element.Text && p.withholds(n):
 			return failf("it has been given a secret of the vault, so its text cannot be read")
 		}
 		if value, err = keep(text); len(value) > flow.MaxText {

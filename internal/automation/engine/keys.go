@@ -12,7 +12,7 @@ func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
 	if err := d.Rest(ctx); err != nil {
 		return err
 	}
-	if err := d.allowCopy(key); err != nil {
+	if err := d.allowCopy(ctx, key); err != nil {
 		return err
 	}
 	if key == device.KeyHome {

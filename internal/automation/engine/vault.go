@@ -4,11 +4,8 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
-	"unicode/utf16"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/platform/mask"
@@ -63,7 +60,7 @@ func (d *Driver) release(name string, field *uitree.Node) (string, error) {
 	} else if flow.CheckTypable(value) != nil {
 		return "", failf("the secret %s cannot be typed: it is too long, or has a line break or a tab", name)
 	}
-	d.sealed[kindOf(field)] = true
+	d.seal(field, field.Text)
 	return value, nil
 }
 
@@ -85,55 +82,4 @@ func (d *Driver) stillFocused(ctx context.Context, t Typing, field *uitree.Node)
 // takesKeys reports whether a window above the app has a focused field of its own.
 func takesKeys(tree *uitree.Tree, c uitree.Cover) bool {
 	return !c.Keyboard && c.Root != nil && focusedField(windowOf(tree, c)) != nil
-}
-
-// fieldKind is what a field is known by from one screen to the next.
-type fieldKind struct{ pkg, id, class string }
-
-func kindOf(n *uitree.Node) fieldKind { return fieldKind{n.Package, n.ID, n.Class} }
-
-// read is the only way in which a script sees the screen. No value of the vault
-// is on it, so none can be copied, or guessed at with a pattern. A field that was
-// given one looks like a password field, since what it holds may have been edited.
-func (d *Driver) read(ctx context.Context) (*uitree.Tree, error) {
-	tree, err := d.device.Read(ctx)
-	values := d.opts.Vault.Values()
-	if err != nil || values == nil && len(d.sealed) == 0 {
-		return tree, err
-	}
-	for _, n := range slices.Concat(nodesOf(tree), tree.Toasts) {
-		text, desc, hint := values.Text(n.Text), values.Text(n.Desc), values.Text(n.Hint)
-		d.veil.exposed = d.veil.exposed || text != n.Text || desc != n.Desc || hint != n.Hint
-		if n.Editable && text != n.Text {
-			d.sealed[kindOf(n)] = true
-		}
-		if d.sealed[kindOf(n)] && n.Editable && !isEmpty(n) {
-			text = strings.Repeat("•", len(utf16.Encode([]rune(n.Text))))
-		}
-		n.Text, n.Desc, n.Hint = text, desc, hint
-	}
-	return tree, nil
-}
-
-// nodesOf returns a tree's nodes, and those of the windows above it.
-func nodesOf(tree *uitree.Tree) []*uitree.Node {
-	nodes := slices.Clone(tree.Nodes)
-	for _, c := range tree.Covers {
-		if c.Root != nil {
-			nodes = append(nodes, c.Root)
-		}
-	}
-	for i := len(tree.Nodes); i < len(nodes); i++ {
-		nodes = append(nodes, nodes[i].Children...)
-	}
-	return nodes
-}
-
-// allowCopy refuses the keys that would put a secret on the clipboard, where any app can have it.
-func (d *Driver) allowCopy(key device.Keycode) error {
-	const cut, copyKey = 277, 278
-	if len(d.sealed) > 0 && (key == cut || key == copyKey) {
-		return refusal(api.Errorf(api.CodeForbidden, "nothing can be cut or copied once a field holds a secret of the vault"))
-	}
-	return nil
 }

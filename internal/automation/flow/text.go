@@ -189,6 +189,9 @@ type check struct {
 
 // check tests t now if it can, or else leaves that to Check.
 func (p *parser) check(at *yamldoc.Node, t Text, test func(string) error) {
+	if len(t.Secrets()) > 0 {
+		return // which is refused already
+	}
 	if len(t.Variables()) > 0 {
 		p.flow.pending = append(p.flow.pending, check{at.Line, at.Column, t, test})
 	} else if err := test(t.Expand(nil)); err != nil {

@@ -40,6 +40,11 @@ func (p *player) checkDevice(ctx context.Context) error {
 	var problems []api.Problem
 	verdicts := map[need]error{{}: nil}
 	for _, c := range certain(nil, p.flow.root) {
+		if typing, ok := c.action.(inputText); ok && flow.SecretNamed(typing.text) != "" && len(problems) < maxProblems {
+			if err := p.CheckSecret(flow.SecretNamed(typing.text)); err != nil {
+				problems = append(problems, api.Problem{File: c.file, Line: c.line, Column: c.column, Message: err.Error()})
+			}
+		}
 		n := needOf(c.action)
 		if _, known := verdicts[n]; !known {
 			verdicts[n] = n.check(ctx, p.Device)

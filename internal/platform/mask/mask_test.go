@@ -195,3 +195,24 @@ func BenchmarkText(b *testing.B) {
 		})
 	}
 }
+
+func TestValueMasksACopy(t *testing.T) {
+	type state string
+	type report struct {
+		State state
+		Path  string `mask:"no"`
+		Lines []string
+		Next  *report
+		More  map[string]any
+		own   string
+	}
+	const secret = "hunter2"
+	before := report{State: secret, Path: secret, Lines: []string{"a", secret}, Next: &report{Lines: []string{secret}}, More: map[string]any{"a": secret, "b": 1, "c": nil}, own: "b"}
+	was, _ := json.Marshal(before)
+	after := mask.Value(mask.New(secret), before)
+	got, _ := json.Marshal(after)
+	want := `{"State":"hunter2","Path":"hunter2","Lines":["a","•••"],"Next":{"State":"","Path":"","Lines":["•••"],"Next":null,"More":null},"More":{"a":"•••","b":1,"c":null}}`
+	if still, _ := json.Marshal(before); string(got) != want || after.own != "b" || string(still) != string(was) {
+		t.Errorf("got %s, and the original is %s", got, still)
+	}
+}
