@@ -8,6 +8,8 @@
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
 #   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
+#   ollama-*, llama.cpp-*  two model servers, from conda-forge, if micromamba is there
+#   model   SmolLM2-135M-Instruct, for them to serve
 #   adb34   adbd and adb 34, from bookworm-backports
 #   guest   a kernel for guest.sh, from trixie-backports; only on an x86-64
 #           machine whose own kernel cannot confine adbd
@@ -19,6 +21,7 @@ packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdu
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
 packages="$packages zstd xfsprogs acl attr"
 packages="$packages age chromium ffmpeg fonts-dejavu-core"
+packages="$packages python3-venv"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"
@@ -111,6 +114,32 @@ make_uiautomator2() {
 	mv package/apks/*.apk uiautomator2
 }
 
+make_model() {
+	python3 -m venv client
+	client/bin/pip install -q --disable-pip-version-check huggingface_hub==2.8.0
+	cat >sums <<-EOF
+		8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a  config.json
+		87b916edaaab66b3899b9d0dd0752727dff6666686da0504d89ae0a6e055a013  generation_config.json
+		2b7379f3ae813529281a5c602bc5a11c1d4e0a99107aaa597fe936c1e813ca52  special_tokens_map.json
+		9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c  tokenizer.json
+		4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df  tokenizer_config.json
+		5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c  model.safetensors
+	EOF
+	# shellcheck disable=SC2046 # a list of words
+	client/bin/hf download --quiet HuggingFaceTB/SmolLM2-135M-Instruct $(cut -d ' ' -f 3 sums) --local-dir model >/dev/null
+	(cd model && sha256sum --quiet -c ../sums)
+}
+
+# add_server installs NAME=VERSION in place, since a conda prefix cannot be moved.
+# Each has its own, because Ollama fails on llama.cpp's libraries.
+add_server() {
+	prefix=$lab/$(echo "$1" | tr '=' -)
+	[ -d "$prefix" ] || micromamba create -y -q -p "$prefix" -c conda-forge "$1=cpu*" >/dev/null || {
+		rm -rf "$prefix"
+		fail "could not install $1"
+	}
+}
+
 # add makes the parts that the cache lacks. A part appears there only when whole.
 add() {
 	for part; do
@@ -168,6 +197,13 @@ if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && 
 fi
 if command -v npm >/dev/null; then
 	add adbkit linters uiautomator2
+fi
+if command -v micromamba >/dev/null; then
+	add_server ollama=0.24.0
+	add_server llama.cpp=9222
+	add model
+else
+	echo "Without micromamba there are no model servers; their test is skipped, or fails if CI is set."
 fi
 
 absent=$(absent_packages)$(absent_parts)

@@ -140,6 +140,9 @@ func (t *trial) tools(ctx context.Context) (string, error) {
 }
 
 func (t *trial) vision(ctx context.Context) (string, error) {
+	if t.Blind(ctx) {
+		return "", errors.New("the server says that this model cannot read pictures; choose one that can, or set the profile's vision to false")
+	}
 	var square bytes.Buffer
 	if err := png.Encode(&square, image.NewPaletted(image.Rect(0, 0, 128, 128), color.Palette{color.RGBA{R: 255, A: 255}})); err != nil {
 		return "", err

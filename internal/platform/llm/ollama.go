@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 )
 
 type ollama struct{ *Client }
@@ -72,6 +73,15 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 			return err
 		}
 	}
+}
+
+// Blind reports whether the server says that the model cannot read pictures. Only
+// Ollama says so, and it alone would drop a picture in silence and let the model guess.
+func (c *Client) Blind(ctx context.Context) bool {
+	var answer struct{ Capabilities []string }
+	return c.Provider == Ollama && c.call(ctx, "api/show", map[string]any{"model": c.Model}, func(body io.Reader, _ bool) error {
+		return c.decode(json.NewDecoder(body), &answer)
+	}) == nil && len(answer.Capabilities) > 0 && !slices.Contains(answer.Capabilities, "vision")
 }
 
 func (o ollama) models(ctx context.Context) (names []string, err error) {
