@@ -63,6 +63,10 @@ func TestTheOwnersAssistantWaitsLikeAnyAgent(t *testing.T) {
 	dt.Must(r.Approve(ctx, request, api.ApproveRequest{}))(t)
 	r.has(r.ended(id), "tool create_androids done", "answer: Made.", "record: Farm record: 1 action(s) ran: Create")
 
+	r.model.Script(call("get_task", `{"task_id":"`+request+`"}`), say("Made again."))
+	dt.Must(r.SendMessage(ctx, id, "again"))(t)
+	r.has(r.ended(id), "user: again", "tool get_task done", nothingRan)
+
 	// A model that insists does not get to ask again.
 	id = r.send("make another", create, create, say("I made it."))
 	dt.Must(r.Deny(ctx, r.waiting(id), "enough"))(t)

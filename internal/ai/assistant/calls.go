@@ -86,9 +86,6 @@ func (t *turn) pass(ctx context.Context, shown api.EntryCall) (result api.CallRe
 	request := api.CallRequest{
 		Tool: shown.Tool, Arguments: shown.Arguments, Session: t.c.ID, Caller: label, Plan: t.c.Plan, MaxChars: t.limits.MaxResultChars, Wait: new(0.0),
 	}
-	if shown.Tool == "wait_for_task" {
-		request.Wait = nil
-	}
 	err = t.timed(ctx, func(ctx context.Context) (err error) {
 		// First, so that after a crash the record has every call that may have run.
 		if err := t.show(shown); err != nil {
@@ -123,6 +120,10 @@ func (t *turn) pass(ctx context.Context, shown api.EntryCall) (result api.CallRe
 
 func withResult(call api.EntryCall, r api.CallResult) api.EntryCall {
 	call.Class, call.Summary, call.State, call.Approval, call.Task, call.Image = r.Class, r.Summary, r.State, r.Approval, r.Task, len(r.Image) > 0
+	if r.Tool != "" && r.Tool != call.Tool {
+		// The tools for tasks can answer with an earlier call's result, which did not run again.
+		call.Class, call.Summary, call.Approval = api.ToolRead, "Look up an earlier call: "+r.Summary, ""
+	}
 	call.Result, call.Device = fence.Split(r.Text)
 	return call
 }
