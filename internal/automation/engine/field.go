@@ -77,7 +77,7 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 // HoldsSecret reports whether a plain field shows a secret of the vault. Edited,
 // that would not be masked when the app shows it again.
 func (d *Driver) HoldsSecret(field *uitree.Node) bool {
-	return field != nil && field.Editable && !field.Password && !isEmpty(field) && d.sealed[kindOf(field)]
+	return field != nil && !field.Password && d.withholds(field)
 }
 
 // madeUp reports whether a text is one that a model gave.
