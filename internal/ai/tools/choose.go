@@ -10,6 +10,9 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 )
 
+// maxChosen keeps the uids of a call's Androids within the length of a selector.
+const maxChosen = 1500
+
 // some is the argument of a tool that acts on any number of Androids.
 type some struct {
 	Selector string `json:"selector" limit:"4096" joined:"" doc:"Androids: 3, 1-4, tag:qa, running, all"`
@@ -29,6 +32,9 @@ func (d *Deps) choose(env tool.Env, selector *string) (farm.Chosen, error) {
 	*selector = strings.ToLower(strings.Join(strings.Fields(*selector), ""))
 	if len(listed) == 0 {
 		return nil, api.Errorf(api.CodeNotFound, "the selector %.80q matches no Android that you may use; list_androids gives their ids and tags", *selector)
+	}
+	if len(listed) > maxChosen {
+		return nil, api.Errorf(api.CodeValidation, "the selector matches %d Androids, and one call takes %d at most; use ranges such as 1-%[2]d", len(listed), maxChosen)
 	}
 	chosen := farm.Chosen{}
 	for _, in := range listed {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 )
 
@@ -238,6 +237,27 @@ func TestAScreenThatCannotBeRead(t *testing.T) {
 		t.Errorf("it reaches %v", card.Packages)
 	}
 	r.has(r.approve(pending).Text, "Editor")
+}
+
+func TestLinksLongPressesAndPrograms(t *testing.T) {
+	r := start(t, 2)
+	r.has(r.do(`open_url {"selector":"1","url":"notes://new"}`), "Editor")
+	r.do(`tap {"selector":"1","element":"id:title","hold_ms":1,"x":0,"y":0}`)
+	r.fails("last: 1", `save_flow {"id":1,"name":"hold"}`)
+	r.has(r.do(`save_flow {"id":1,"name":"hold","last":1}`), `long_press: "id:title"`, "does not begin with launch_app")
+	r.lacks(r.has(r.do(`press_key {"selector":"all","key":"HOME"}`), "2 of 2", "read_screen"), "launcher")
+
+	dt.Must(r.AddDataset(t.Context(), api.DatasetRequest{Name: "open", Package: settings}))(t)
+	dt.Must(r.StartRecording(t.Context(), api.RecordRequest{Dataset: "open", ID: 1}))(t)
+	dt.Must(r.RecordLaunch(t.Context(), 1, api.RecordLaunchRequest{}))(t)
+	r.fails("wait_for_task", `press_key {"selector":"1","key":"HOME"}`) // the recording holds it
+	dt.Must(r.StopRecording(t.Context(), 1))(t)
+	dt.Must(r.Train(t.Context(), "open", api.TrainRequest{}))(t)
+	dt.Eventually(t, "the program", func() bool { return len(dt.Must(r.Programs(t.Context()))(t).Programs) > 0 })
+	r.has(r.do(`list_programs {}`), "name=open")
+	r.do(`run_program {"selector":"2","name":"open","dry_run":true}`)
+	r.lacks(r.shown(2), "app "+settings)
+	r.has(r.do(`run_program {"selector":"2","name":"open"}`), "app "+settings)
 }
 
 func TestLogsAndCrashes(t *testing.T) {

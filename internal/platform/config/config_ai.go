@@ -11,7 +11,7 @@ type AI struct {
 	PlanMode               bool                `json:"plan_mode" default:"false" is:"active" doc:"Let assistants only read, and propose changes as a list that is approved as one."`
 	Notify                 bool                `json:"notify" default:"true" is:"active" doc:"Raise a desktop notification when a request waits for approval."`
 	Advisor                string              `json:"advisor" check:"name" is:"active" doc:"The model profile that adds a note on the risk to each request. With none, no model is asked."`
-	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The longer side of a screenshot that a model is shown."`
+	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The most pixels on the longer side of a screenshot that a model is shown."`
 	DefaultModel           string              `json:"default_model" check:"name" doc:"The profile of ai.models that is used when none is named."`
 	MCP                    MCP                 `json:"mcp" is:"active" doc:"The MCP server."`
 	Models                 map[string]Model    `json:"models" doc:"Model profiles, by name."`

@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
-var farm = []Candidate{{23, true, []string{"qa"}}, {0, false, nil}, {3, true, nil}, {20, false, []string{"eu"}}, {5, false, []string{"eu", "qa"}}}
+var farm = []Candidate{{23, "a1", true, []string{"qa"}}, {0, "b2", false, nil}, {3, "c3", true, nil}, {20, "d4", false, []string{"eu"}}, {5, "e5", false, []string{"eu", "qa"}}}
 
 // chosen returns the ids that s matches, in order.
 func chosen(s Selector) (ids []int) {
@@ -32,6 +32,7 @@ func TestMatches(t *testing.T) {
 		"stopped":                       {0, 5, 20},
 		"20-29,tag:qa,!23":              {5, 20},
 		"29 - 20 , TAG: QA , ! 23":      {5, 20},
+		"uid:C3,uid:a,uid:3":            {3},
 		"!3":                            {},
 		"!3,ALL,!stopped":               {3, 23},
 		"3,3,003,99,tag:none":           {3},
