@@ -19,6 +19,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/store/storetest"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -96,6 +97,11 @@ func TestNoKeyThatTheFarmMakesIsRestored(t *testing.T) {
 	})
 	if got, want := slices.Compact(slices.Sorted(slices.Values(found))), slices.Sorted(slices.Values(backup.AccessSecrets)); !slices.Equal(got, want) {
 		t.Errorf("the farm makes %q, and contents.go keeps %q from being restored", got, want)
+	}
+	for _, name := range backup.AccessSecrets {
+		if vault.CheckName(name) == nil {
+			t.Errorf("%s can be named as a secret or a model key", name)
+		}
 	}
 }
 

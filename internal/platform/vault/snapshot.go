@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
@@ -20,6 +21,8 @@ const (
 	// minUserName is the length from which a VPN's user name is masked apart from
 	// its password. Shorter ones are common words.
 	minUserName = 12
+	// minMember is the same for a string in a JSON object.
+	minMember = 16
 	// clockStep is how long after a write a file's time may fail to show another.
 	clockStep = 20 * time.Millisecond
 )
@@ -94,13 +97,22 @@ func sameFile(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
-// secretsIn returns what to mask of a file or a value: all of it, and each line by itself.
+// secretsIn returns what to mask of a file or a value: all of it, each
+// line by itself and, if it is JSON, each long string.
 func secretsIn(file, text string) []string {
 	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(text), "\n"), func(line string) bool {
 		return strings.HasPrefix(line, "-----BEGIN ") || strings.HasPrefix(line, "-----END ")
 	})
 	if len(lines) == 0 || !strings.HasPrefix(text, "-----BEGIN ") {
 		lines = append(lines, text)
+	}
+	var object map[string]any
+	if json.Unmarshal([]byte(text), &object) == nil {
+		for _, member := range object {
+			if s, _ := member.(string); len(s) >= minMember {
+				lines = append(lines, s)
+			}
+		}
 	}
 	if isLogin(file) && len(lines) > 2 {
 		// As a proxy is sent them.

@@ -319,11 +319,12 @@ func TestEveryFileIsMasked(t *testing.T) {
 	r.check(err)
 	r.check(os.Mkdir(r.dir.Path("secrets", "old"), 0o700))
 	r.write("old/note", "first line\r\nsecond line\r\n")
+	r.write("totp-seed", `{"secret":"JBSWY3DPEHPK3PXP","for":"user"}`)
 	r.write("vpn-a.auth", "user\nvpn-password\n")
 	r.write("adbkey", "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\nkqhkiG9w0BAQEF\n-----END PRIVATE KEY-----\n")
 	r.check(r.set("a", value, hosts()))
-	text := "user: " + token + ", second line, vpn-password, dXNlcjp2cG4tcGFzc3dvcmQ=, -----BEGIN PRIVATE KEY----- kqhkiG9w0BAQEF, " + value
-	if got, want := r.Masker().Text(text), "user: •••, •••, •••, •••, -----BEGIN PRIVATE KEY----- •••, •••"; got != want {
+	text := "user: " + token + ", JBSWY3DPEHPK3PXP, second line, vpn-password, dXNlcjp2cG4tcGFzc3dvcmQ=, -----BEGIN PRIVATE KEY----- kqhkiG9w0BAQEF, " + value
+	if got, want := r.Masker().Text(text), "user: •••, •••, •••, •••, •••, -----BEGIN PRIVATE KEY----- •••, •••"; got != want {
 		t.Errorf("got %s", got)
 	}
 	if got := r.Values().Text("vpn-password " + value); got != "vpn-password •••" {
