@@ -124,3 +124,25 @@ func TestACallOutlastsItsRequestAndATaskTheDaemon(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestARuleKeepsInputOutOfAnApp(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t, "ai.policy=allow")
+	f.Boot(1)
+	f.Sims(1) // whose screen cannot be read
+	_, agent := f.As(api.ScopeAssistant, "")
+	expect := func(line string, want api.CallState) {
+		t.Helper()
+		if got := dt.Must(agent.CallTool(t.Context(), toolCall(line)))(t); got.State != want {
+			t.Errorf("%s is %s: %s", line, got.State, got.Text)
+		}
+	}
+	expect(`launch_app {"selector":"1","package":"com.android.settings"}`, api.CallDone)
+	expect(`tap {"selector":"1","x":0.5,"y":0.5}`, api.CallDone)
+	f.Set("ai.deny_rules.settings.package=com.android.set*")
+	expect(`tap {"selector":"1","x":0.5,"y":0.5}`, api.CallRefused)
+	expect(`tap {"selector":"all","x":0.5,"y":0.5}`, api.CallRefused)
+	expect(`press_key {"selector":"1","key":"HOME"}`, api.CallDone)
+	expect(`launch_app {"selector":"1","package":"com.android.settings"}`, api.CallRefused)
+	expect(`launch_app {"selector":"1","package":"dev.superfarm.notes"}`, api.CallDone)
+}

@@ -93,7 +93,7 @@ func (g *Gate) preparePlan(ctx context.Context, agent *auth.Caller, env tool.Env
 	// One step opens an app and the next taps in it, so input may reach any app that the card names.
 	apps := packagesOf(steps)
 	for i := range steps {
-		if s := steps[i]; s.Packages != nil || s.Unsure && len(apps) > 0 && guardsPackages(cfg, s.tool.Name) {
+		if steps[i].Packages != nil {
 			steps[i].within = apps
 		}
 		if no := g.forbidden(cfg, steps[i]); no != nil {

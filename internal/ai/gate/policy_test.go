@@ -124,9 +124,8 @@ func TestDenyRulesJudgeWhatACallMeans(t *testing.T) {
 		r.front = bank
 		r.refuses("tap", `"money"`)
 		r.front = ""
-		r.refuses("tap", `"money"`, "cannot tell")
-		r.refuses(plan("tap"), "cannot tell")
-		r.ran()
+		r.runs("tap")
+		r.ran("tap [1] within []") // so it reaches no app at all
 		r.yes(r.asks(plan(`launch {"package":"dev.notes"}`, "tap")), once)
 		r.ran("launch [1] within [dev.notes]", "tap [1] within [dev.notes]")
 

@@ -214,7 +214,7 @@ func (r *rig) tools() []tool.Tool {
 	input := func(action *tool.Action, _ *arguments) {
 		r.do(func() { action.Packages, action.Label = []string{r.front}, "Pay\n\u202eeton" })
 		if action.Packages[0] == "" {
-			action.Packages, action.Unsure = nil, true
+			action.Packages = []string{}
 		}
 	}
 	named := func(action *tool.Action, a *arguments) { action.Packages = []string{a.Package} }

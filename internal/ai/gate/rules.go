@@ -17,12 +17,7 @@ import (
 func (g *Gate) forbidden(cfg *config.AI, s step) *refusal {
 	for _, name := range slices.Sorted(maps.Keys(cfg.DenyRules)) {
 		if rule := cfg.DenyRules[name]; g.matches(rule, s) {
-			no := why{"rule " + name, whyDeny.status}
-			if rule.Package != "" && s.blind() {
-				return refuse(no, "The owner's rule %q keeps input out of some apps, and the farm cannot tell which app this would reach. "+
-					"Name only Androids that are booted, and something that read_screen shows now.", name)
-			}
-			return refuse(no, "The owner's rule %q forbids this call: %s. Do not try to reach the same end another way; tell the user.",
+			return refuse(why{"rule " + name, whyDeny.status}, "The owner's rule %q forbids this call: %s. Do not try to reach the same end another way; tell the user.",
 				name, strings.TrimSuffix(cmp.Or(rule.Reason, "no reason is given"), "."))
 		}
 	}
@@ -41,14 +36,11 @@ func (g *Gate) matches(rule config.DenyRule, s step) bool {
 		}
 	}
 	reached := slices.Concat(s.Packages, s.within, spellings(arguments["package"]))
-	if rule.Package != "" && !s.blind() && !slices.ContainsFunc(reached, func(pkg string) bool { return globs(rule.Package, pkg) }) {
+	if rule.Package != "" && !slices.ContainsFunc(reached, func(pkg string) bool { return globs(rule.Package, pkg) }) {
 		return false
 	}
 	return rule.Androids == "" || g.touches(rule.Androids, s)
 }
-
-// blind reports whether a step is input that could reach any app.
-func (s step) blind() bool { return s.Unsure && s.within == nil }
 
 // touches reports whether a call works on any Android that a selector picks now.
 func (g *Gate) touches(selector string, s step) bool {

@@ -37,9 +37,8 @@ type Action struct {
 	Androids farm.Chosen
 	// Packages, for input and for launching or stopping an app, are the apps that it
 	// would reach. It is nil for all else, and for input that leaves an app, such as HOME.
+	// An app that cannot be told is left out, so it may be empty and not nil.
 	Packages []string
-	// Unsure says that it is input whose app could not be told. A rule about any app then refuses it.
-	Unsure bool
 	// Admin says that it takes more than the scope operate. It then always waits for
 	// an admin's approval, and only that lends Run the scope.
 	Admin bool
