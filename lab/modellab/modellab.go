@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/lab"
@@ -66,7 +67,12 @@ func Ollama(t testing.TB) *Server {
 	t.Cleanup(func() { s.Stop(os.Interrupt) }) // which ends its runner too
 	s.await(t, "/api/version")
 	file := lab.WriteFile(t, dir, "Modelfile", fmt.Sprintf("FROM %s\nTEMPLATE \"\"\"%s\"\"\"\nPARAMETER stop <|im_end|>\nPARAMETER num_thread %s\n", model, ollamaTemplate, threads))
-	if output, err := ollama("create", Name, "-f", file).CombinedOutput(); err != nil {
+	create := ollama("create", Name, "-f", file)
+	if !strings.HasSuffix(model, ".gguf") {
+		// This build of llama.cpp is four times slower on 16-bit weights.
+		create.Args = append(create.Args, "--quantize", "q8_0")
+	}
+	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("ollama create: %v\n%s", err, output)
 	}
 	shown, err := ollama("show", "--modelfile", Name).Output()
@@ -81,6 +87,7 @@ func Llama(t testing.TB, gguf string) *Server {
 	cmd := exec.Command(lab.Installed(t, "llama.cpp-9222", "bin", "llama-server"), "--offline", "--model", gguf, "--alias", Name,
 		"--port", "8080", "--ctx-size", fmt.Sprint(Context), "--parallel", "1", "--threads", threads,
 		"--chat-template-file", lab.WriteFile(t, t.TempDir(), "template.jinja", llamaTemplate))
+	cmd.Env = []string{"HOME=" + t.TempDir(), "OMP_NUM_THREADS=" + threads}
 	s := &Server{URL: "http://127.0.0.1:8080", GGUF: gguf, Process: lab.Start(t, cmd)}
 	s.await(t, "/health")
 	return s

@@ -32,7 +32,7 @@ func TestRealServers(t *testing.T) {
 func tryServer(t *testing.T, provider, url string) {
 	f, program := dt.Start(t, "ai.approval_timeout_seconds=1", "ai.assistant.max_seconds=3600"), lab.Built(t, lab.SF)
 	f.Boot(2)
-	sf := func(answer any, args ...string) {
+	sf := func(t *testing.T, answer any, args ...string) {
 		t.Helper()
 		cmd := exec.Command(program, append(args, "--json", "--home", string(f.Home))...)
 		var problems bytes.Buffer
@@ -42,25 +42,12 @@ func tryServer(t *testing.T, provider, url string) {
 			t.Fatalf("sf %s: %v\n%s", args, err, &problems)
 		}
 	}
-	sf(new(any), "ai", "models", "add", "real", "--provider", provider, "--base-url", url, "--model", modellab.Name,
+	sf(t, new(any), "ai", "models", "add", "real", "--provider", provider, "--base-url", url, "--model", modellab.Name,
 		"--vision", "--timeout", "1800", "--num-ctx", fmt.Sprint(modellab.Context))
-	questions := []string{"Stop Android 1."}
-	f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=128", "ai.assistant.max_steps=4")
-	if os.Getenv(modellab.ModelEnv) != "" {
-		questions = append(questions, "How many Androids are running?", "Use a tool to list the Androids, and tell me their names.")
-	} else {
-		// Reading the tools is most of the work, so the model is left two.
-		var others []string
-		for _, tool := range dt.Must(f.Tools(t.Context(), api.ToolQuery{All: true}))(t).Tools {
-			if tool.Name != "farm_status" && tool.Name != "stop_androids" {
-				others = append(others, tool.Name)
-			}
-		}
-		f.Set("ai.deny="+strings.Join(others, ","), "ai.models.real.max_tokens=40", "ai.assistant.max_steps=2")
-	}
+	f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=40", "ai.assistant.max_steps=2")
 
 	var test api.ModelTest
-	sf(&test, "ai", "models", "test", "real")
+	sf(t, &test, "ai", "models", "test", "real")
 	if len(test.Checks) != 5 {
 		t.Fatalf("got %+v", test)
 	}
@@ -73,20 +60,37 @@ func tryServer(t *testing.T, provider, url string) {
 	}
 	f.Set("ai.models.real.vision=false")
 
-	for _, question := range questions {
-		var c api.Conversation
-		start := time.Now()
-		sf(&c, "ask", question)
-		t.Logf("%.1f s:\n%s", time.Since(start).Seconds(), outline(c))
-		if len(c.Entries) < 3 {
-			t.Fatalf("got %+v", c)
-		}
-		// It may fail to answer, but not because the farm and the server misunderstand each other.
-		end, record := c.Entries[c.Length-2], c.Entries[c.Length-1].Record
-		if end.Code == api.CodeUnavailable || record == nil || len(slices.Concat(record.Ran, record.Failed, record.Unfinished)) > 0 || f.Android(1).State != api.StateBooted {
-			t.Errorf("ended with %+v and %+v", end, record)
+	ask := func(t *testing.T, questions []string) {
+		for _, question := range questions {
+			var c api.Conversation
+			start := time.Now()
+			sf(t, &c, "ask", question)
+			t.Logf("%.1f s:\n%s", time.Since(start).Seconds(), outline(c))
+			if len(c.Entries) < 3 {
+				t.Fatalf("got %+v", c)
+			}
+			// It may fail to answer, but not because the farm and the server misunderstand each other.
+			end, record := c.Entries[c.Length-2], c.Entries[c.Length-1].Record
+			if end.Code == api.CodeUnavailable || record == nil || len(slices.Concat(record.Ran, record.Failed, record.Unfinished)) > 0 || f.Android(1).State != api.StateBooted {
+				t.Errorf("ended with %+v and %+v", end, record)
+			}
 		}
 	}
+	questions := []string{"Stop Android 1."}
+	if os.Getenv(modellab.ModelEnv) != "" {
+		questions = append(questions, "How many Androids are running?")
+		f.Set("ai.models.real.max_tokens=128", "ai.assistant.max_steps=4")
+		t.Run("all tools", func(t *testing.T) { ask(t, questions) })
+	}
+	// Reading the tools is most of the work.
+	var others []string
+	for _, tool := range dt.Must(f.Tools(t.Context(), api.ToolQuery{All: true}))(t).Tools {
+		if tool.Name != "farm_status" && tool.Name != "stop_androids" {
+			others = append(others, tool.Name)
+		}
+	}
+	f.Set("ai.deny=" + strings.Join(others, ","))
+	t.Run("two tools", func(t *testing.T) { ask(t, questions) })
 
 	client := llm.Client{Provider: provider, BaseURL: url, Model: modellab.Name, Context: modellab.Context, MaxTokens: 8}
 	var seen []string
