@@ -200,6 +200,9 @@ func (a *app) chat(ctx context.Context, id string) error {
 			fmt.Fprint(a.Err.W, a.Err.Paint(term.Bold, "> "))
 		}
 		text, err := nextLine(ctx, lines)
+		if err != nil && a.CanPrompt() {
+			a.Err.Print("")
+		}
 		switch {
 		case errors.Is(err, io.EOF), text == "exit", text == "quit":
 			return nil

@@ -12,10 +12,10 @@ type AI struct {
 	Notify                 bool                `json:"notify" default:"true" is:"active" doc:"Raise a desktop notification when a request waits for approval."`
 	Advisor                string              `json:"advisor" check:"name" is:"active" doc:"The model profile that adds a note on the risk to each request. With none, no model is asked."`
 	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The most pixels on the longer side of a screenshot that a model is shown."`
-	DefaultModel           string              `json:"default_model" check:"name" doc:"The profile of ai.models that is used when none is named."`
+	DefaultModel           string              `json:"default_model" check:"name" is:"active" doc:"The profile of ai.models that is used when none is named."`
 	MCP                    MCP                 `json:"mcp" is:"active" doc:"The MCP server."`
-	Models                 map[string]Model    `json:"models" doc:"Model profiles, by name."`
-	Assistant              Assistant           `json:"assistant" doc:"The limits of the built-in Assistant."`
+	Models                 map[string]Model    `json:"models" is:"active" doc:"Model profiles, by name."`
+	Assistant              Assistant           `json:"assistant" is:"active" doc:"The limits of the built-in Assistant."`
 	Pilot                  Pilot               `json:"pilot" doc:"The limits of the Pilot."`
 }
 
@@ -48,7 +48,7 @@ type Model struct {
 	Vision       bool              `json:"vision" default:"false" doc:"The model can read pictures."`
 	Timeout      Seconds           `json:"timeout" default:"120" range:"1..86400" doc:"Seconds that an answer may take."`
 	Temperature  float64           `json:"temperature" default:"0.1" range:"0..2" doc:"How much answers vary."`
-	NumCtx       int               `json:"num_ctx" default:"16384" range:"256..16777216" doc:"The context length that Ollama is asked for, in tokens."`
+	NumCtx       int               `json:"num_ctx" default:"16384" range:"256..16777216" doc:"The context length, in tokens: Ollama is asked for it, and the Assistant keeps within it."`
 	MaxTokens    int               `json:"max_tokens" default:"1024" range:"1..16777216" doc:"The longest answer, in tokens."`
 	Headers      map[string]string `json:"headers" doc:"More HTTP headers for each request."`
 	Extra        map[string]any    `json:"extra" doc:"More fields for each request's body."`
