@@ -7,6 +7,7 @@
 # that no service starts and apt's sources stay as they are:
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
+#   mcp_node, mcp_python  MCP's conformance suite, and its SDKs for TypeScript and Python
 #   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
 #   ollama-*, llama.cpp-*  two model servers, from conda-forge, if micromamba is there
 #   model   SmolLM2-135M-Instruct, for them to serve
@@ -107,6 +108,17 @@ make_adbkit() {
 	npm install --prefix adbkit --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @devicefarmer/adbkit@3.3.9
 }
 
+make_mcp_node() {
+	npm install --prefix mcp_node --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error \
+		@modelcontextprotocol/conformance@0.1.16 @modelcontextprotocol/sdk@1.32.3
+}
+
+# Only its python is used, which works wherever the folder is moved.
+make_mcp_python() {
+	python3 -m venv mcp_python
+	mcp_python/bin/python -m pip install --quiet --disable-pip-version-check --only-binary :all: mcp==2.4.1
+}
+
 make_uiautomator2() {
 	mkdir uiautomator2
 	mv "$(npm pack --ignore-scripts --no-update-notifier --silent appium-uiautomator2-server@10.6.6)" uiautomator2/package.tgz
@@ -184,7 +196,7 @@ absent_packages() {
 }
 
 absent_parts() {
-	for part in $parts adbkit linters uiautomator2; do
+	for part in $parts adbkit linters uiautomator2 mcp_node mcp_python; do
 		[ -d "$lab/$part" ] || printf ' %s' "$part"
 	done
 }
@@ -196,7 +208,10 @@ if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && 
 	add $parts
 fi
 if command -v npm >/dev/null; then
-	add adbkit linters uiautomator2
+	add adbkit linters uiautomator2 mcp_node
+fi
+if python3 -c 'import ensurepip' 2>/dev/null; then
+	add mcp_python
 fi
 if command -v micromamba >/dev/null; then
 	add_server ollama=0.24.0
