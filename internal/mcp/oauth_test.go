@@ -121,6 +121,7 @@ func TestAnOAuthGrantIsOneOfTheFarms(t *testing.T) {
 		t.Fatalf("the grants are %+v", grants)
 	}
 	dt.Refused(f.WithToken(got.AccessToken).Instances(ctx, ""))(t, api.CodeForbidden, "assistant")
+	dt.Refused(f.WithToken(got.AccessToken).SignInCode(ctx))(t, api.CodeForbidden, "no browser")
 
 	// What waits under the grant outlasts a refresh.
 	ended := connect(t, a.transport(got.AccessToken), newRevision, nil).begin(ctx, "stop_androids", args{"selector": "2"})

@@ -37,7 +37,7 @@ func (c code) over() bool {
 // NewCode makes a sign-in code for the caller's own grant. The caller came by
 // the session parent, unless that is nil.
 func (a *Authority) NewCode(c *Caller, parent *Session) (api.SignInCode, error) {
-	if err := c.checkSignIn(); err != nil {
+	if err := a.checkSignIn(c); err != nil {
 		return api.SignInCode{}, err
 	}
 	// It has the shape that Redact hides.

@@ -83,7 +83,7 @@ func (a *Authority) loadSessions(ctx context.Context) error {
 
 // SignIn begins a session for the holder of a token. Only the digest of its secret is kept.
 func (a *Authority) SignIn(ctx context.Context, c *Caller, until time.Time) (secret string, _ *Session, _ error) {
-	if err := c.checkSignIn(); err != nil {
+	if err := a.checkSignIn(c); err != nil {
 		return "", nil, err
 	}
 	a.sessions.changing.Lock()
@@ -99,9 +99,14 @@ func (a *Authority) SignIn(ctx context.Context, c *Caller, until time.Time) (sec
 }
 
 // checkSignIn refuses a caller with no token: nothing could end its sessions once one is asked for.
-func (c *Caller) checkSignIn() error {
+func (a *Authority) checkSignIn(c *Caller) error {
 	if c.kind != kindToken {
 		return api.Errorf(api.CodeConflict, "this request has no token, and the farm asks for none; a browser needs no sign-in either")
+	}
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if c.access.digest != "" {
+		return api.Errorf(api.CodeForbidden, "an OAuth access token signs no browser in, since the session would outlast it")
 	}
 	return c.Err()
 }
