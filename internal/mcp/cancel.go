@@ -1,9 +1,18 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"sync"
+)
+
+const (
+	cancelMethod         = "notifications/cancelled"
+	maxCancellationBytes = 4 << 10
 )
 
 // callTable joins a cancellation to its call where they come as two HTTP requests
@@ -32,14 +41,18 @@ func (t *callTable) begin(ctx context.Context, holder string, id any) (_ context
 	return ctx, func() { t.running.Delete(call); cancel() }
 }
 
-// cancel does nothing if two clients with one token use the same id.
-func (t *callTable) cancel(holder string, id any) {
-	if t == nil {
+// overhear acts on a request that is a cancellation, which the SDK's stateless
+// handler drops. It does nothing if two clients with one token use the same id.
+func (t *callTable) overhear(r *http.Request, holder string) {
+	head, _ := io.ReadAll(io.LimitReader(r.Body, maxCancellationBytes)) // the SDK meets any error again
+	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), r.Body))
+	var m envelope
+	if json.Unmarshal(head, &m) != nil || m.Method != cancelMethod {
 		return
 	}
 	var found []*runningCall
 	for call := range t.running.Range {
-		if call := call.(*runningCall); call.key == callKey(holder, id) {
+		if call := call.(*runningCall); call.key == callKey(holder, m.Params.RequestID) {
 			found = append(found, call)
 		}
 	}

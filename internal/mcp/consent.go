@@ -145,7 +145,7 @@ func show(w http.ResponseWriter, p page, problem error) {
 		if e, ok := errors.AsType[*api.Error](problem); ok && (e.Code == api.CodeUnauthorized || e.Code == api.CodeForbidden) {
 			status = http.StatusForbidden
 		}
-		p.Problem = problem.Error()
+		p.Problem = strings.ReplaceAll(problem.Error(), "`", "") + "."
 	}
 	p.Style = template.CSS(consentCSS)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

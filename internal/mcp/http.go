@@ -152,6 +152,7 @@ func (d *door) serveMCP(w http.ResponseWriter, r *http.Request) {
 		relayError(w, err)
 		return
 	}
+	d.calls.overhear(r, a.holder)
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(context.WithValue(r.Context(), agentKey{}, a))

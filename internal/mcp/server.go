@@ -107,10 +107,6 @@ func (a *agent) route(next sdk.MethodHandler) sdk.MethodHandler {
 			ctx, done := a.calls.begin(ctx, a.holder, req.ID.Raw())
 			defer done()
 			return a.callTool(ctx, req)
-		case *sdk.ServerRequest[*sdk.CancelledParams]:
-			if req.Params != nil {
-				a.calls.cancel(a.holder, req.Params.RequestID)
-			}
 		}
 		return next(ctx, method, req)
 	}

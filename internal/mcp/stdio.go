@@ -54,7 +54,7 @@ type wire struct {
 	eof  bool
 }
 
-// envelope is what wire has to know of a message.
+// envelope is what the door has to know of a message.
 type envelope struct {
 	ID     any    `json:"id"`
 	Method string `json:"method"`
@@ -113,7 +113,7 @@ func (w *wire) admit(line []byte) *jsonrpc.Error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case m.Method == "notifications/cancelled":
+	case m.Method == cancelMethod:
 		delete(w.open, callKey("", m.Params.RequestID))
 	case m.ID != nil && m.Method != "" && m.Method != "subscriptions/listen":
 		w.open[callKey("", m.ID)] = true

@@ -229,6 +229,8 @@ func (g *Gate) Elicited(ctx context.Context, caller *auth.Caller, id string, yes
 func (g *Gate) Cancel(ctx context.Context, caller *auth.Caller, id string) (api.Approval, error) {
 	return g.answer(ctx, caller, id, func(c *call) error {
 		g.expire(c, caller.Name(), "it was withdrawn")
+		// Who withdraws its own call knows how that ended, so the same call again is a new one.
+		c.delivered = c.delivered || caller == c.caller
 		return nil
 	})
 }
