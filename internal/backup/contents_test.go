@@ -88,7 +88,7 @@ func TestEveryFolderOfTheHomeIsKeptOrLeftOut(t *testing.T) {
 // A secret that the farm makes for itself is a key to something, and is revoked by deleting it.
 func TestNoKeyThatTheFarmMakesIsRestored(t *testing.T) {
 	t.Parallel()
-	named := regexp.MustCompile(`(?:\.Secret\(|\bsecret\(dir, |(?i:key|token)File += )"([a-z-]+)"(?:,|\n)`)
+	named := regexp.MustCompile(`(?:\.Secret\(|\bsecret\(dir, |(?i:key|token|seed)File += )"([a-z-]+)"(?:,|\n)`)
 	var found []string
 	eachSource(t, func(_, source string) {
 		for _, m := range named.FindAllStringSubmatch(source, -1) {

@@ -77,7 +77,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	safe := vault.Open(opts.Home, settings.Current)
 	// A key file is bound to its profile's host before the API can change that.
-	settings.Changing = func() { _ = safe.TakeIn() }
+	settings.Changing = safe.BindKeyFiles
 	log, closeLog := newLogger(opts, settings, safe.Masker)
 	defer closeLog()
 

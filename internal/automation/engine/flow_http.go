@@ -46,19 +46,19 @@ func (p *player) request(ctx context.Context, a flow.HTTP) error {
 	limited, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	p.reading = nil // what is asked for may change the screen
-	reply, body, err := p.exchange(limited, a)
+	reply, err := p.exchange(limited, a)
 	switch {
 	case err != nil && limited.Err() != nil:
 		return failf(`the answer did not come within %v; raise the step's "timeout" if it needs longer`, wait)
 	case err != nil:
 		return err
-	case !a.Expects(reply.StatusCode):
-		return failf("the answer has the status %d, not %s: %.200q", reply.StatusCode, a.Expected(), p.Scrub(body))
+	case !a.Expects(reply.status):
+		return failf("the answer has the status %d, not %s: %.200q", reply.status, a.Expected(), p.Scrub(reply.body))
 	}
-	if p.Note("status %d", reply.StatusCode); a.Save == nil {
+	if p.Note("status %d", reply.status); a.Save == nil {
 		return nil
 	}
-	return p.save(*a.Save, reply.Header, body)
+	return p.save(*a.Save, reply.header, reply.body)
 }
 
 // address returns the values of a step's secrets, and the check that each of its
@@ -90,40 +90,47 @@ func (p *player) address(a flow.HTTP) (values flow.Values, allow func(*url.URL) 
 	return values, allow, allow(u)
 }
 
-func (p *player) exchange(ctx context.Context, a flow.HTTP) (reply *http.Response, body string, err error) {
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (p *player) exchange(ctx context.Context, a flow.HTTP) (*answer, error) {
 	secrets, allow, err := p.address(a)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	for _, value := range secrets {
 		p.veil.know(value)
 	}
 	u, err := a.Address(p.values, secrets)
 	if err != nil {
-		return nil, "", failf("%v", err)
+		return nil, failf("%v", err)
 	}
 	header := http.Header{}
 	for _, h := range a.Headers {
 		value := h.Value.Fill(p.values, secrets, nil)
 		if !httpguts.ValidHeaderFieldValue(value) {
-			return nil, "", failf("the header %s would hold a line break or another control character", h.Name)
+			return nil, failf("the header %s would hold a line break or another control character", h.Name)
 		}
 		header.Add(h.Name, value)
 	}
 	req, err := http.NewRequestWithContext(ctx, a.Method, u.String(), strings.NewReader(a.Content(header, p.values, secrets)))
 	if err != nil {
-		return nil, "", failf("the request cannot be made: %v", err)
+		return nil, failf("the request cannot be made: %v", err)
 	}
 	req.Header = header
-	if reply, err = outbound.Do(req, allow); err != nil {
-		return nil, "", cmp.Or(asFailure(err), failf("the request failed: %v", err))
+	reply, err := outbound.Do(req, allow)
+	if err != nil {
+		return nil, cmp.Or(asFailure(err), failf("the request failed: %v", err))
 	}
 	defer reply.Body.Close()
 	data, err := textfile.Read(reply.Body, "the answer", maxAnswer)
 	if err != nil {
-		return nil, "", failf("%v", err)
+		return nil, failf("%v", err)
 	}
-	return reply, string(textfile.Decode(data)), nil
+	return &answer{reply.StatusCode, reply.Header, string(textfile.Decode(data))}, nil
 }
 
 // save keeps a part of an answer. A pattern sees no secret of the farm's, which a server may repeat.
@@ -166,11 +173,12 @@ func pick(document string, path []string) (string, error) {
 		var object map[string]json.RawMessage
 		var list []json.RawMessage
 		index, err := strconv.Atoi(key)
-		if json.Unmarshal(at, &object) == nil {
+		switch {
+		case json.Unmarshal(at, &object) == nil:
 			at = object[key]
-		} else if json.Unmarshal(at, &list) == nil && err == nil && -len(list) <= index && index < len(list) {
+		case json.Unmarshal(at, &list) == nil && err == nil && -len(list) <= index && index < len(list):
 			at = list[(index+len(list))%len(list)]
-		} else {
+		default:
 			at = nil
 		}
 		if at == nil || slices.Equal(at, []byte("null")) {

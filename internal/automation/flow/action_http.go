@@ -68,7 +68,7 @@ func readHTTP(m mapping) Action {
 		method := strings.ToUpper(n.Value)
 		return method, slices.Contains(methods, method)
 	})
-	if n := m.get("body"); n != nil && (a.Method == "GET" || a.Method == "HEAD") {
+	if n := m.get("body"); n != nil && (a.Method == http.MethodGet || a.Method == http.MethodHead) {
 		p.problem(n, "%s sends no body; use the method POST, or put the values in the url", a.Method)
 	}
 	for _, n := range p.list(m.get("status"), "status", 20) {

@@ -96,7 +96,7 @@ func readSlashes(to []reading, text string) []reading {
 	if i := strings.IndexByte("abfnrtv", c); i >= 0 {
 		return append(to, reading{rune("\a\b\f\n\r\t\v"[i]), n + 1})
 	}
-	digits := 0
+	var digits int
 	switch c {
 	case 'x':
 		digits = 2

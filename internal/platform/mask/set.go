@@ -24,7 +24,7 @@ const (
 
 // A pattern is a secret, an encoding of one, or a piece of either.
 type pattern struct {
-	runes []rune // folded, and without line breaks
+	runes []rune // folded, and without the line breaks that a walk passes over
 	word  bool   // it counts only as a whole word
 }
 
@@ -77,8 +77,12 @@ func encodings(secret string) []string {
 
 func (s *set) add(form string, word bool) {
 	var runes []rune
+	breaks := 0
 	for _, r := range form {
-		if !isBreak(r) {
+		if breaks++; !isBreak(r) {
+			breaks = 0
+		}
+		if breaks == 0 || breaks > maxBreaks {
 			runes = append(runes, fold(r))
 		}
 	}
@@ -176,27 +180,32 @@ func (w *walk) longest(s *set, text string, start int) (end int) {
 		}
 		w.readings = read(w.readings[:0], text[now.at:])
 		for _, r := range w.readings {
-			next, ok := s.advance(now, r)
-			// A run of backslashes has many readings that meet again.
-			if ok && now.depth > 1 && len(w.readings) > 1 {
-				if w.seen == nil {
-					w.seen = map[state]bool{}
-				}
-				ok, w.seen[next] = !w.seen[next], true
+			if next, ok := s.advance(now, r); ok {
+				w.push(next, len(w.readings) > 1 || isBreak(r.char))
 			}
-			if ok {
-				w.pending = append(w.pending, next)
+			if next := now; isBreak(r.char) && now.depth > 0 && now.breaks < maxBreaks {
+				next.at, next.breaks = now.at+r.size, now.breaks+1
+				w.push(next, true)
 			}
 		}
 	}
 	return end
 }
 
-func (s *set) advance(now state, r reading) (next state, ok bool) {
-	if isBreak(r.char) {
-		now.at, now.breaks = now.at+r.size, now.breaks+1
-		return now, now.depth > 0 && now.breaks <= maxBreaks
+// push drops a fork that has been followed: the readings of a run of backslashes meet again and again.
+func (w *walk) push(next state, fork bool) {
+	if fork && next.depth > 2 {
+		if w.seen[next] {
+			return
+		} else if w.seen == nil {
+			w.seen = map[state]bool{}
+		}
+		w.seen[next] = true
 	}
+	w.pending = append(w.pending, next)
+}
+
+func (s *set) advance(now state, r reading) (next state, ok bool) {
 	char, among := fold(r.char), s.patterns[now.low:now.high]
 	low := sort.Search(len(among), func(i int) bool { return among[i].runes[now.depth] >= char })
 	if low == len(among) || among[low].runes[now.depth] != char {

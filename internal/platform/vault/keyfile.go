@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/platform/textfile"
@@ -14,13 +13,24 @@ import (
 const unsetURL = "http://127.0.0.1:11434"
 
 // TakeIn moves into the vault each key file that was put in the secrets folder
-// by hand and that a profile names, bound to the hosts of those profiles. Call it
-// before a profile is changed. A file whose profiles have no base_url yet is left
-// until its key is needed.
+// by hand and that a profile names, bound to the hosts of those profiles. A file
+// whose profiles have no base_url is left until its key is needed: one may follow.
 func (v *Vault) TakeIn() error {
+	return v.takeInFor(func(p profile) bool { return p.baseURL != unsetURL })
+}
+
+// BindKeyFiles is TakeIn for before the API changes a profile, which must not
+// choose a key's host. It leaves a file only if no profile could have used it yet.
+func (v *Vault) BindKeyFiles() {
+	_ = v.takeInFor(func(p profile) bool { return p.baseURL != unsetURL || p.model != "" }) // one that fails is not used either
+}
+
+func (v *Vault) takeInFor(ready func(profile) bool) error {
 	var errs []error
-	for _, p := range slices.DeleteFunc(v.profiles(), func(p profile) bool { return p.baseURL == unsetURL || CheckName(p.key) != nil }) {
-		errs = append(errs, v.takeIn(p.key))
+	for _, p := range v.profiles() {
+		if ready(p) && CheckName(p.key) == nil {
+			errs = append(errs, v.takeIn(p.key))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A profile is what the vault needs to know of a model profile.
-type profile struct{ name, key, baseURL string }
+type profile struct{ name, key, baseURL, model string }
 
 func (v *Vault) profiles() (all []profile) {
 	if v.config == nil {
@@ -23,10 +23,11 @@ func (v *Vault) profiles() (all []profile) {
 	}
 	cfg := v.config()
 	if llm := cfg.Automation.LLM; llm.Provider != "none" {
-		all = append(all, profile{"automation", llm.APIKeySecret, llm.BaseURL})
+		all = append(all, profile{"automation", llm.APIKeySecret, llm.BaseURL, llm.Model})
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.AI.Models)) {
-		all = append(all, profile{name, cfg.AI.Models[name].APIKeySecret, cfg.AI.Models[name].BaseURL})
+		m := cfg.AI.Models[name]
+		all = append(all, profile{name, m.APIKeySecret, m.BaseURL, m.Model})
 	}
 	return slices.DeleteFunc(all, func(p profile) bool { return p.key == "" })
 }

@@ -180,7 +180,7 @@ func TestBadInput(t *testing.T) {
 	r.refused(r.set("a", value, hosts("*.a.test")), "wildcard")
 	r.refused(r.set("a", value, hosts(make([]string, 33)...)), "32 hosts")
 	r.refused(r.set("a", value, api.SecretBindings{Packages: []string{"com.*"}}), "not a package")
-	for text, words := range map[string]string{"": "needs a value", " \n": "empty", "abc": "shorter", "ab\x00cd": "plain text", "ab\xffcd": "plain text", strings.Repeat("a", 8193): "too long"} {
+	for text, words := range map[string]string{"": "needs a value", "\n\n": "empty", "abc": "shorter", "ab\x00cd": "plain text", "ab\xffcd": "plain text", strings.Repeat("a", 8193): "too long"} {
 		r.refused(r.set("a", text, hosts()), words)
 	}
 	r.check(r.set("a", value, hosts()))
@@ -291,6 +291,12 @@ func TestAKeyFileIsTakenIn(t *testing.T) {
 	}
 
 	r := open(t)
+	r.write("llm", "sk-123456")
+	r.cfg.Automation.LLM = config.LLM{Provider: "ollama", Model: "m", APIKeySecret: "llm", BaseURL: "http://127.0.0.1:11434"}
+	r.BindKeyFiles()
+	r.cfg.Automation.LLM.BaseURL = own
+	r.refused(r.get("llm", own), "is not sent to")
+
 	r.profile("k", own)
 	r.write("k", "two\nlines")
 	r.refused(r.get("k", own), "not an API key")
