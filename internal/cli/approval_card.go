@@ -112,12 +112,11 @@ func namedIDs(list []api.NamedAndroid) (ids []int) {
 }
 
 // askApproval shows a request on stderr and asks the person there, until they
-// answer or it is no longer pending. It returns the request as it then is:
-// still pending if they left it for later. It needs CanPrompt.
-func (a *app) askApproval(ctx context.Context, id string) (api.Approval, error) {
+// answer, leave it for later or it is no longer pending. It needs CanPrompt.
+func (a *app) askApproval(ctx context.Context, id string) error {
 	card, err := a.farm.Approval(ctx, id)
 	if err != nil || card.State != api.ApprovalPending {
-		return card, err
+		return err
 	}
 	a.Err.Print(approvalCard(a.Err, card)...)
 	question := "Approve? y, n [reason], l for later"
@@ -133,30 +132,30 @@ func (a *app) askApproval(ctx context.Context, id string) (api.Approval, error) 
 		overtaken := asking.Err() != nil
 		stop()
 		if err != nil && !overtaken {
-			return card, err
+			return err
 		}
 		if line = strings.TrimSpace(line); strings.EqualFold(line, "l") || strings.EqualFold(line, "later") {
 			a.Err.Linef("  Left for later: `sf approvals approve|deny %s`, or %s", id, card.Link)
-			return card, nil
+			return nil
 		}
 		if err == nil {
 			err = a.sendAnswer(ctx, card, line)
 			if api.CodeOf(err) == api.CodeValidation {
 				a.warnf("%v", err)
 			} else if err != nil && api.CodeOf(err) != api.CodeConflict { // which means that another was quicker
-				return card, err
+				return err
 			}
 		}
 		advised := card.Advice != nil
 		if card, err = a.farm.Approval(ctx, id); err != nil {
-			return card, err
+			return err
 		}
 		if card.Advice != nil && !advised {
 			a.Err.Print(adviceLine(card.Advice))
 		}
 	}
 	a.Err.Linef("  %s %s.", id, verdict(card))
-	return card, nil
+	return nil
 }
 
 // sendAnswer acts on a typed line. One that is no answer does nothing.

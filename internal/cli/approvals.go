@@ -243,7 +243,7 @@ func (a *app) watchApprovals(ctx context.Context) error {
 			}
 			switch shown[card.ID] = true; {
 			case a.CanPrompt():
-				if _, err := a.askApproval(ctx, card.ID); err != nil {
+				if err := a.askApproval(ctx, card.ID); err != nil {
 					return cmp.Or(context.Cause(ctx), err)
 				}
 			case a.quiet:

@@ -136,7 +136,7 @@ func (a *app) converse(ctx context.Context, c api.Conversation, text string) err
 func (a *app) offerApproval(ctx context.Context, id string) error {
 	if a.CanPrompt() {
 		if me, err := a.farm.Me(ctx); err == nil && me.Scope == api.ScopeAdmin {
-			_, err = a.askApproval(ctx, id)
+			err = a.askApproval(ctx, id)
 			return err
 		}
 	}
