@@ -68,10 +68,12 @@ func (t *transcript) entry(e api.Entry) {
 		return
 	}
 	if t.live && t.quiet {
-		if e.Kind == api.EntryAnswer {
+		switch e.Kind {
+		case api.EntryAnswer:
 			t.Out.Print(term.Lines(e.Text))
-		} else if e.Kind == api.EntryRecord {
+		case api.EntryRecord:
 			t.Err.Linef("%s", e.Text)
+		default:
 		}
 		return
 	}

@@ -43,9 +43,9 @@ func recordOf(entries []api.Entry) (r api.FarmRecord) {
 }
 
 func recordLine(r api.FarmRecord) string {
-	line := "Farm record:"
+	line := []string{"Farm record:"}
 	if len(r.Ran)+len(r.Failed)+len(r.Unfinished) == 0 {
-		line += " no action that changes anything ran in this turn."
+		line = append(line, "no action that changes anything ran in this turn.")
 	}
 	for _, part := range []struct {
 		words string
@@ -57,8 +57,8 @@ func recordLine(r api.FarmRecord) string {
 		{"did not run", r.NotRun},
 	} {
 		if len(part.calls) > 0 {
-			line += fmt.Sprintf(" %d %s: %s.", len(part.calls), part.words, strings.Join(part.calls, "; "))
+			line = append(line, fmt.Sprintf("%d %s: %s.", len(part.calls), part.words, strings.Join(part.calls, "; ")))
 		}
 	}
-	return line
+	return strings.Join(line, " ")
 }
