@@ -18,6 +18,13 @@ export function duration(ms: number): string {
   return small.startsWith("0 ") ? big : `${big} ${small}`;
 }
 
+/** The time that is left, as on a clock: 4:05, or 1:00:00. */
+export function countdown(ms: number): string {
+  const seconds = Math.max(Math.ceil(ms / 1000), 0);
+  const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60].slice(seconds < 3600 ? 1 : 0);
+  return parts.map((part, i) => String(part).padStart(i ? 2 : 1, "0")).join(":");
+}
+
 /** How far a time is from now, in its largest unit. */
 export function relative(time: number, now: number): string {
   const seconds = Math.abs(now - time) / 1000;

@@ -1,6 +1,9 @@
 import {
   Archive,
   Gauge,
+  Inbox,
+  MessageSquare,
+  ShieldCheck,
   LayoutDashboard,
   LayoutGrid,
   type LucideIcon,
@@ -14,6 +17,9 @@ import {
 import type { JSX } from "preact";
 import { can, type Need } from "../api/session";
 import type { Tab } from "../ui/Page";
+import { AccessPage, accessTabs } from "./access/Access";
+import { ApprovalsPage } from "./approvals/Approvals";
+import { AssistantPage } from "./assistant/Assistant";
 import { AndroidPage } from "./android/Android";
 import { AndroidsPage } from "./androids/Androids";
 import { AppsPage, appsTabs } from "./apps/Apps";
@@ -40,6 +46,8 @@ export interface PageEntry {
   /** How many parts of the address say what it shows. When one of those changes it begins afresh. */
   depth?: number;
   needs?: Need;
+  /** It begins a group in the sidebar. */
+  apart?: boolean;
   /** For the palette. */
   tabs?: Tab[];
 }
@@ -55,7 +63,10 @@ const pages: PageEntry[] = [
   { id: "network", label: "Network", icon: Network, key: "n", view: NetworkPage, tabs: networkTabs },
   { id: "media", label: "Media", icon: Video, key: "m", view: MediaPage, tabs: mediaTabs },
   { id: "backups", label: "Backups", icon: Archive, key: "b", view: BackupsPage, tabs: backupsTabs },
-  { id: "system", label: "System", icon: Gauge, key: "s", needs: "host", view: SystemPage, tabs: systemTabs },
+  { id: "assistant", label: "Assistant", icon: MessageSquare, key: "q", needs: "operate", apart: true, view: AssistantPage },
+  { id: "approvals", label: "Approvals", icon: Inbox, key: "i", needs: "admin", view: ApprovalsPage },
+  { id: "access", label: "AI access", icon: ShieldCheck, key: "x", needs: "admin", view: AccessPage, tabs: accessTabs },
+  { id: "system", label: "System", icon: Gauge, key: "s", needs: "host", apart: true, view: SystemPage, tabs: systemTabs },
   { id: "settings", label: "Settings", icon: Settings, key: "t", needs: "admin", view: SettingsPage, tabs: settingsTabs },
 ];
 

@@ -1,7 +1,8 @@
 import { computed } from "@preact/signals";
-import { Keyboard, ListChecks, LogOut, Menu as MenuIcon, Moon, Search, Sun, SunMoon } from "lucide-preact";
+import { Inbox, Keyboard, ListChecks, LogOut, Menu as MenuIcon, Moon, Search, Sun, SunMoon } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { pending } from "../api/approvals";
 import { ended, system, tasks } from "../api/farm";
 import { session } from "../api/session";
 import { signOut } from "../api/signin";
@@ -22,6 +23,7 @@ export function Sidebar({ current }: { current?: string }): JSX.Element {
   const [unfolded, setUnfolded] = useState(false);
   useEffect(() => setUnfolded(false), [route.value]);
   const now = session.value;
+  const asks = pending.value.length > 0 && <b class="pill warn">{pending.value.length}</b>;
   return (
     <header class={unfolded ? "sidebar unfolded" : "sidebar"}>
       <div class="brand">
@@ -35,12 +37,20 @@ export function Sidebar({ current }: { current?: string }): JSX.Element {
       </button>
       <nav aria-label="Pages">
         {listedPages().map((page) => (
-          <a key={page.id} class="item" href={href(page.id)} aria-current={page.id === current ? "page" : undefined}>
+          <a key={page.id} class={page.apart ? "item apart" : "item"} href={href(page.id)} aria-current={page.id === current ? "page" : undefined}>
             <page.icon />
             {page.label}
+            {page.id === "approvals" && asks}
           </a>
         ))}
       </nav>
+      {asks && (
+        <a class="item asks" href={href("approvals")}>
+          <Inbox />
+          <span>Approvals</span>
+          {asks}
+        </a>
+      )}
       <button type="button" class="item tasks" onClick={() => openTasks()}>
         <ListChecks />
         <span>Tasks</span>

@@ -1,4 +1,5 @@
 import { computed, effect } from "@preact/signals";
+import { followApprovals } from "../api/approvals";
 import { messageOf } from "../api/client";
 import { follow } from "../api/farm";
 import { session } from "../api/session";
@@ -41,5 +42,6 @@ export function begin(): void {
     );
   }
   followOtherTabs();
+  followApprovals();
   void enter();
 }

@@ -26,7 +26,7 @@ export const IdHint = ({ android: { id, name } }: { android: Instance }): JSX.El
 export const called = (androids: Instance[]): string =>
   androids.length === 1 && androids[0] ? androids[0].name : count(androids.length, "Android");
 
-export const selecting = (androids: Instance[]): string => selectorOf(androids.map(({ id }) => id));
+export const selecting = (androids: { id: number }[]): string => selectorOf(androids.map(({ id }) => id));
 
 /** The selector of Androids that were chosen a while ago. An id is given out again, and may by now be another's. */
 export function stillSelecting(androids: Instance[]): string {
@@ -41,7 +41,7 @@ export const withIds = (ids: number[]): Instance[] => ids.flatMap((id) => androi
 const mostNamed = 24;
 
 /** Names the Androids that an action is about to change: each of a few, and all of many by their ids. */
-export function Named({ androids }: { androids: Instance[] }): JSX.Element {
+export function Named({ androids }: { androids: Pick<Instance, "id" | "name">[] }): JSX.Element {
   const rest = androids.slice(mostNamed);
   return (
     <ul class="named" aria-label="Androids">

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
+import type { Tool } from "../api/schema";
 import { relative } from "../lib/format";
 
 export type Tone = "ok" | "warn" | "bad" | "busy" | "idle";
@@ -18,12 +19,21 @@ const states: Record<string, [Tone, string?]> = {
   granted: ["ok"],
   playing: ["ok"],
   taken: ["ok"],
+  approved: ["ok"],
+  treat_run: ["ok", "Runs"],
+  key_stored: ["ok"],
+  answering: ["busy"],
   starting: ["busy"],
   booting: ["busy"],
   running: ["busy"],
   connecting: ["busy"],
   recording: ["busy"],
   needs_attention: ["warn", "Needs you"],
+  pending: ["warn", "Waits for approval"],
+  waiting: ["warn", "Waits for approval"],
+  treat_ask: ["warn", "Asks"],
+  key_missing: ["warn"],
+  unfinished: ["warn"],
   dropped: ["warn"],
   flaky: ["warn"],
   warn: ["warn", "Warning"],
@@ -38,6 +48,9 @@ const states: Record<string, [Tone, string?]> = {
   damaged: ["bad"],
   invalid: ["bad"],
   refused: ["bad"],
+  denied: ["bad"],
+  treat_refuse: ["bad", "Refused"],
+  key_not_needed: ["idle", "No key needed"],
   missing: ["idle", "Not started"],
   skip: ["idle", "Skipped"],
 };
@@ -49,6 +62,9 @@ export function Status({ state }: { state: string }): JSX.Element {
 }
 
 export const Tag = ({ children }: { children: ComponentChildren }): JSX.Element => <span class="tag">{children}</span>;
+
+/** The class of a tool. */
+export const ClassTag = ({ of }: { of: Tool["class"] }): JSX.Element => <span class={`tag ${of}`}>{of}</span>;
 
 const now = signal(Date.now());
 setInterval(() => {

@@ -1,6 +1,7 @@
 import { ChevronRight } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { pending } from "../api/approvals";
 import { system } from "../api/farm";
 import { can, type Need } from "../api/session";
 import { href } from "../lib/router";
@@ -19,9 +20,10 @@ interface PageProps {
 
 export function Page({ title, parent, status, actions, children }: PageProps): JSX.Element {
   const farm = system.value?.name ?? "Super Farm";
+  const asks = pending.value.length;
   useEffect(() => {
-    document.title = `${title} · ${farm}`;
-  }, [title, farm]);
+    document.title = `${asks > 0 ? `(${asks}) ` : ""}${title} · ${farm}`;
+  }, [title, farm, asks]);
   return (
     <>
       <div class="page-head">

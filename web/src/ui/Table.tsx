@@ -16,7 +16,7 @@ interface TableProps<Row> {
   keyOf: (row: Row) => string | number;
   columns: Column<Row>[];
   /** Shown in place of a table without rows. */
-  empty: JSX.Element;
+  empty?: JSX.Element;
 }
 
 const pageRows = 100;
@@ -32,7 +32,7 @@ export function useMore<Row>(rows: readonly Row[], step = pageRows): [Row[], JSX
   return [rows.slice(0, limit), more];
 }
 
-export function Table<Row>({ label, rows, keyOf, columns, empty }: TableProps<Row>): JSX.Element {
+export function Table<Row>({ label, rows, keyOf, columns, empty }: TableProps<Row>): JSX.Element | undefined {
   const [shown, more] = useMore(rows);
   if (rows.length === 0) return empty;
   return (

@@ -2,6 +2,7 @@ import { CircleCheck, CirclePlay, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { openCreate } from "../../actions/create";
 import { openRun } from "../../actions/run";
+import { pending } from "../../api/approvals";
 import { api } from "../../api/client";
 import { androids, ended, tasks } from "../../api/farm";
 import { useQuery } from "../../api/query";
@@ -140,7 +141,13 @@ function alertsOf(all: Instance[], backupFailures: string[] = []): Alert[] {
     warnings.map((text) => ({ state: "warn", name, text, to: href("android", id, "overview") })),
   );
   const unsaved = backupFailures.map((text) => ({ state: "failed", name: "A scheduled backup", text, to: href("backups") }));
-  return [...stuck, ...broken, ...cut, ...unsaved, ...warned];
+  const asked = pending.value.map(({ id, token, summary }) => ({
+    state: "needs_attention",
+    name: `A request from ${token}`,
+    text: summary,
+    to: href("approvals", id),
+  }));
+  return [...asked, ...stuck, ...broken, ...cut, ...unsaved, ...warned];
 }
 
 function Alerts({ alerts }: { alerts: Alert[] }): JSX.Element {

@@ -5,7 +5,8 @@ import { api } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Setting } from "../../api/schema";
 import { formatPairs, lines, parsePairs } from "../../lib/format";
-import { nest, replacing, valueAt } from "../../lib/nested";
+import { saveSettings } from "../../api/settings";
+import { replacing, valueAt } from "../../lib/nested";
 import { Tag } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { ask } from "../../ui/Dialog";
@@ -46,9 +47,7 @@ function edit(row: Row): void {
   const [field, parse] = kinds[type];
   async function save(entries: Entries): Promise<void> {
     const usual = entries.has("default") || (field.type === "number" && !entries.text("value"));
-    const { restart_required: later } = await api.patch("/api/config", {
-      body: { patch: nest({ [key]: usual ? null : parse(entries.text("value")) }) },
-    });
+    const { restart_required: later } = await saveSettings({ [key]: usual ? null : parse(entries.text("value")) });
     done(later?.includes(key) ? "Saved. It applies when the daemon next starts." : "Saved.");
   }
   ask(

@@ -19,14 +19,15 @@ const scopes = [
   ["admin", "admin: everything"],
 ] as const;
 
-const grantColumns: Column<Grant>[] = [
-  { title: "Scope", cell: ({ scope }) => <Tag>{scope}</Tag> },
+export const reachColumns: Column<Grant>[] = [
   { title: "Androids", kind: "extra", cell: (grant) => (grant.all_androids ? "All" : selectorOf(grant.androids) || "None") },
   {
     title: "Expires",
     cell: ({ expires, expired }) => (expired ? <Status state="expired" /> : expires ? <When time={expires} /> : "Never"),
   },
 ];
+
+const grantColumns: Column<Grant>[] = [{ title: "Scope", cell: ({ scope }) => <Tag>{scope}</Tag> }, ...reachColumns];
 
 const reachFields = (life: string): JSX.Element => (
   <FieldRow>
