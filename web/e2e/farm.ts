@@ -8,12 +8,13 @@ import { promisify } from "node:util";
 /** The built program. `npm run e2e` builds it if SF_BUILT does not name its folder. */
 const program = (): string => join(process.env.SF_BUILT ?? "", "sf");
 
-/** Nothing here reaches a real adb server, a real Docker Engine or a download. */
+/** Nothing here reaches a real adb server, a real Docker Engine, the desktop or a download. */
 const settings = `server: {port: 0}
 network: {adb_port_base: 0}
 adb: {server: "127.0.0.1:1", binary: /no/such/adb}
 docker: {host: "unix:///no/such/docker.sock"}
 automation: {fetch_helpers: false}
+ai: {notify: false}
 `;
 
 /** A farm in a folder of its own, used as a person would: through sf. */
@@ -72,6 +73,14 @@ export class Farm {
 
   async json<T>(...args: string[]): Promise<T> {
     return JSON.parse(await this.sf("--json", ...args));
+  }
+
+  /** Posts to the API, as the owner unless a token is given. A refusal is thrown. */
+  async post<T>(path: string, body: object, token?: string, method = "POST"): Promise<T> {
+    const headers = { Authorization: `Bearer ${token ?? (await this.token())}`, "Content-Type": "application/json" };
+    const answer = await fetch(this.url + path, { method, headers, body: JSON.stringify(body) });
+    if (!answer.ok) throw new Error(`${path}: ${await answer.text()}`);
+    return answer.json();
   }
 
   /** Creates simulated Androids, and starts every Android. */

@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { expect } from "@playwright/test";
-import type { Task } from "../src/api/schema";
+import type { Conversation, Task } from "../src/api/schema";
 import type { Farm } from "./farm";
+import { agentOf } from "./agent";
+import { ScriptedModel } from "./model";
 import { sample, shop } from "./samples";
 
 export const notes = "dev.superfarm.notes";
@@ -27,10 +29,32 @@ steps:
 
 /** Starts a run and gives its id, whether or not it will pass. */
 export async function startRun(farm: Farm, body: object): Promise<string> {
-  const headers = { Authorization: `Bearer ${await farm.token()}`, "Content-Type": "application/json" };
-  const answer = await (await fetch(`${farm.url}/api/automation/runs`, { method: "POST", headers, body: JSON.stringify(body) })).json();
-  expect(answer.error).toBeUndefined();
-  return (answer.task as Task).id;
+  return (await farm.post<{ task: Task }>("/api/automation/runs", body)).task.id;
+}
+
+/** Gives a farm models, a secret, requests that wait and a conversation, whose id it returns. */
+async function furnishAI(farm: Farm): Promise<string> {
+  using model = new ScriptedModel();
+  await model.serve(farm);
+  await farm.sf("ai", "models", "add", "hosted", "--provider", "openai", "--base-url", "https://models.test", "--model", "large", "--key-name", "hosted-key");
+  await farm.sf("config", "set", "ai.approval_timeout_seconds", "3600");
+  await farm.post("/api/secrets/shop-password", { value: "correct horse", packages: [shop], hosts: ["shop.test"] }, undefined, "PUT");
+  model.turns.push(
+    { tool: "read_screen", arguments: { id: 1 } },
+    { text: "Android 1 shows the list of notes, with Bread at the top." },
+    { tool: "stop_androids", arguments: { selector: "3" } },
+  );
+  await farm.sf("ask", "--keep", "What does Android 1 show?");
+  const [chat] = (await farm.json<{ conversations: Conversation[] }>("ai", "conversations")).conversations;
+  await farm.post(`/api/ai/conversations/${chat?.id}/messages`, { text: "Stop Android 3" });
+  await expect.poll(() => farm.sf("approvals")).toContain("pending");
+
+  const agent = await agentOf(farm);
+  await farm.sf("approvals", "approve", (await agent("launch_app", { selector: "2", package: notes })).approval ?? "", "--remember");
+  await farm.sf("approvals", "deny", (await agent("restart_androids", { selector: "all" })).approval ?? "", "--reason", "a run is under way");
+  await agent("tap", { selector: "1", element: "desc:New note" });
+  await agent("clear_app_data", { selector: "1-2", package: shop });
+  return chat?.id ?? "";
 }
 
 /** Gives a farm whose first three Androids are booted one of everything, and returns the address of every page. */
@@ -74,6 +98,7 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   await farm.sf("snapshot", "save", "3", "signed-in");
   await farm.sf("camera", "add", sample("red.png"), sample("clip.mp4"));
   await farm.sf("camera", "play", "1-2", "clip.mp4");
+  const chat = await furnishAI(farm);
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
@@ -91,6 +116,10 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
     ["app", `apps/library?app=${shop}-2`],
     ...under("media", "cameras files stream"),
     ...under("backups", "androids farm snapshots"),
+    ["assistant", "assistant"],
+    ["chat", `assistant/${chat}`],
+    ["approvals", "approvals"],
+    ...under("access", "policy models secrets oauth"),
     ...under("system", "usage doctor images"),
     ...under("settings", "farm tokens audit"),
   ]);

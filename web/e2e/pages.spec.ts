@@ -78,6 +78,11 @@ const lists = {
   "backups/androids": "Back an Android up",
   "backups/farm": "One holds",
   "backups/snapshots": "Set one Android up",
+  assistant: "An admin adds a profile",
+  approvals: "it asks here first",
+  "access/models": "Add a profile",
+  "access/secrets": "Store a password",
+  "access/oauth": "a client that connects",
   "settings/tokens": "Make one for each person",
 };
 
@@ -109,6 +114,8 @@ test("a page shows that it is loading, says why it failed, and tries again", asy
     ...reading,
     "automation/flows",
     "media/stream",
+    "approvals",
+    "access/policy",
     "system/usage",
     "system/doctor",
     "settings/farm",
