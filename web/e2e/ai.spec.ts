@@ -82,7 +82,20 @@ test("the policy's switches bind an agent at once", async ({ page, farm }) => {
 
 test("a secret is stored and read back only when allowed, and a model's key is never entered", async ({ page, farm, faults }) => {
   faults.allow(/status of 4\d\d.*api\/secrets/);
-  await farm.sf("ai", "models", "add", "hosted", "--provider", "openai", "--base-url", "https://models.test", "--model", "m", "--key-name", "k");
+  await farm.sf(
+    "ai",
+    "models",
+    "add",
+    "hosted",
+    "--provider",
+    "openai",
+    "--base-url",
+    "https://models.test",
+    "--model",
+    "m",
+    "--key-name",
+    "k",
+  );
   await page.goto(await farm.link("access/models"));
   await expect(page.getByText("Key missing")).toBeVisible();
   await expect(page.getByText("sf ai models key hosted")).toBeVisible();

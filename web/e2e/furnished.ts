@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { expect } from "@playwright/test";
 import type { Conversation, Task } from "../src/api/schema";
-import type { Farm } from "./farm";
 import { agentOf } from "./agent";
+import type { Farm } from "./farm";
 import { ScriptedModel } from "./model";
 import { sample, shop } from "./samples";
 
@@ -36,7 +36,20 @@ export async function startRun(farm: Farm, body: object): Promise<string> {
 async function furnishAI(farm: Farm): Promise<string> {
   using model = new ScriptedModel();
   await model.serve(farm);
-  await farm.sf("ai", "models", "add", "hosted", "--provider", "openai", "--base-url", "https://models.test", "--model", "large", "--key-name", "hosted-key");
+  await farm.sf(
+    "ai",
+    "models",
+    "add",
+    "hosted",
+    "--provider",
+    "openai",
+    "--base-url",
+    "https://models.test",
+    "--model",
+    "large",
+    "--key-name",
+    "hosted-key",
+  );
   await farm.sf("config", "set", "ai.approval_timeout_seconds", "3600");
   await farm.post("/api/secrets/shop-password", { value: "correct horse", packages: [shop], hosts: ["shop.test"] }, undefined, "PUT");
   model.turns.push(
@@ -51,7 +64,13 @@ async function furnishAI(farm: Farm): Promise<string> {
 
   const agent = await agentOf(farm);
   await farm.sf("approvals", "approve", (await agent("launch_app", { selector: "2", package: notes })).approval ?? "", "--remember");
-  await farm.sf("approvals", "deny", (await agent("restart_androids", { selector: "all" })).approval ?? "", "--reason", "a run is under way");
+  await farm.sf(
+    "approvals",
+    "deny",
+    (await agent("restart_androids", { selector: "all" })).approval ?? "",
+    "--reason",
+    "a run is under way",
+  );
   await agent("tap", { selector: "1", element: "desc:New note" });
   await agent("clear_app_data", { selector: "1-2", package: shop });
   return chat?.id ?? "";

@@ -30,7 +30,19 @@ export class ScriptedModel {
 
   /** Starts it as a farm's default profile, `local`. */
   async serve(farm: Farm): Promise<void> {
-    await farm.sf("ai", "models", "add", "local", "--provider", "ollama", "--base-url", await this.start(), "--model", "scripted", "--default");
+    await farm.sf(
+      "ai",
+      "models",
+      "add",
+      "local",
+      "--provider",
+      "ollama",
+      "--base-url",
+      await this.start(),
+      "--model",
+      "scripted",
+      "--default",
+    );
   }
 
   [Symbol.dispose](): void {

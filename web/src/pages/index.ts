@@ -2,14 +2,14 @@ import {
   Archive,
   Gauge,
   Inbox,
-  MessageSquare,
-  ShieldCheck,
   LayoutDashboard,
   LayoutGrid,
   type LucideIcon,
+  MessageSquare,
   Network,
   Package,
   Settings,
+  ShieldCheck,
   Smartphone,
   Video,
   Workflow,
@@ -18,11 +18,11 @@ import type { JSX } from "preact";
 import { can, type Need } from "../api/session";
 import type { Tab } from "../ui/Page";
 import { AccessPage, accessTabs } from "./access/Access";
-import { ApprovalsPage } from "./approvals/Approvals";
-import { AssistantPage } from "./assistant/Assistant";
 import { AndroidPage } from "./android/Android";
 import { AndroidsPage } from "./androids/Androids";
+import { ApprovalsPage } from "./approvals/Approvals";
 import { AppsPage, appsTabs } from "./apps/Apps";
+import { AssistantPage } from "./assistant/Assistant";
 import { AutomationPage, automationTabs } from "./automation/Automation";
 import { BackupsPage, backupsTabs } from "./backups/Backups";
 import { DashboardPage } from "./dashboard/Dashboard";

@@ -37,7 +37,12 @@ export function Sidebar({ current }: { current?: string }): JSX.Element {
       </button>
       <nav aria-label="Pages">
         {listedPages().map((page) => (
-          <a key={page.id} class={page.apart ? "item apart" : "item"} href={href(page.id)} aria-current={page.id === current ? "page" : undefined}>
+          <a
+            key={page.id}
+            class={page.apart ? "item apart" : "item"}
+            href={href(page.id)}
+            aria-current={page.id === current ? "page" : undefined}
+          >
             <page.icon />
             {page.label}
             {page.id === "approvals" && asks}

@@ -4,7 +4,7 @@ import { Status } from "./Badge";
 import { Prose } from "./Prose";
 
 /** The checks of the doctor or of a selftest, each with its fix. */
-export function Checks({ checks }: { checks: Check[] }): JSX.Element {
+export function Checks({ checks }: { checks: Omit<Check, "ms">[] }): JSX.Element {
   return (
     <ul class="checks">
       {checks.map(({ id, status, title, detail, fix }) => (

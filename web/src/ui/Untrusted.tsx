@@ -1,13 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 
 /** Sets apart words that the farm did not write, under a line that says who did. */
-export function Untrusted({
-  by = "From a device: untrusted",
-  children,
-}: {
-  by?: string;
-  children: ComponentChildren;
-}): JSX.Element {
+export function Untrusted({ by = "From a device: untrusted", children }: { by?: string; children: ComponentChildren }): JSX.Element {
   return (
     <div class="untrusted">
       <span class="source">{by}</span>

@@ -64,7 +64,11 @@ function Profile({ profile }: { profile: ModelProfile }): JSX.Element {
       title={name}
       actions={
         <>
-          {profile.default ? <Tag>default</Tag> : own && <Button label="Make default" onClick={() => saveSettings({ "ai.default_model": name })} />}
+          {profile.default ? (
+            <Tag>default</Tag>
+          ) : (
+            own && <Button label="Make default" onClick={() => saveSettings({ "ai.default_model": name })} />
+          )}
           <Button icon={FlaskConical} label="Test" onClick={runTest} />
           {own && <Button bare icon={Trash2} label={`Remove ${name}`} onClick={remove} />}
         </>

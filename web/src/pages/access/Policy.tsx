@@ -110,7 +110,7 @@ export function Policy(): JSX.Element {
   const query = useQuery(
     async () => {
       const [{ config }, { toolsets }] = await Promise.all([api.get("/api/config"), api.get("/api/ai/tools")]);
-      const { tools } = await api.get("/api/ai/tools", { params: { query: { all: true, toolsets: toolsets.join(",") } } });
+      const { tools } = await api.get("/api/ai/tools", { params: { query: { all: true, toolsets } } });
       return { config, tools };
     },
     { topics: ["config"], gap: 50 },

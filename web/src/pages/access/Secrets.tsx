@@ -58,7 +58,9 @@ function Actions({ secret, all }: { secret: Secret; all: Secret[] }): JSX.Elemen
   return (
     <>
       {secret.resolvable && <Button bare kind="quiet" icon={Eye} label={`Read ${name}`} onClick={() => reveal(name)} />}
-      {secret.kind === "secret" && <Button bare kind="quiet" icon={Pencil} label={`Change ${name}`} onClick={() => askSecret(all, secret)} />}
+      {secret.kind === "secret" && (
+        <Button bare kind="quiet" icon={Pencil} label={`Change ${name}`} onClick={() => askSecret(all, secret)} />
+      )}
       <Button bare kind="quiet" icon={Trash2} label={`Remove ${name}`} onClick={() => remove(name)} />
     </>
   );

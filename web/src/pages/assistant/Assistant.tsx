@@ -17,7 +17,8 @@ import { Composer } from "./Composer";
 import { useConversation } from "./follow";
 import { Transcript } from "./Transcript";
 
-const send = (id: string, text: string): Promise<unknown> => api.post("/api/ai/conversations/{id}/messages", { ...at({ id }), body: { text } });
+const send = (id: string, text: string): Promise<unknown> =>
+  api.post("/api/ai/conversations/{id}/messages", { ...at({ id }), body: { text } });
 
 function Beginning({ profiles }: { profiles: ModelList }): JSX.Element {
   const able = profiles.models.filter(({ tools }) => tools);
@@ -41,7 +42,11 @@ function Beginning({ profiles }: { profiles: ModelList }): JSX.Element {
   }
   return (
     <>
-      <Empty icon={MessageSquare} title="What should the farm do?" next="The Assistant has the same tools and asks the same approvals as any agent." />
+      <Empty
+        icon={MessageSquare}
+        title="What should the farm do?"
+        next="The Assistant has the same tools and asks the same approvals as any agent."
+      />
       <Composer onSend={begin}>
         <select aria-label="Model" value={model} onChange={(event) => setPicked(event.currentTarget.value)}>
           {able.map(({ name }) => (
@@ -97,7 +102,13 @@ function Chat({ id }: { id: string }): JSX.Element {
   );
 }
 
-function Listed({ conversation: { id, title, state, owner, updated }, current }: { conversation: Conversation; current?: string }): JSX.Element {
+function Listed({
+  conversation: { id, title, state, owner, updated },
+  current,
+}: {
+  conversation: Conversation;
+  current?: string;
+}): JSX.Element {
   return (
     <a class="item" href={href("assistant", id)} aria-current={id === current ? "page" : undefined}>
       <Titled
@@ -146,7 +157,9 @@ export function AssistantPage({ parts: [id] }: { parts: string[] }): JSX.Element
             }
           </Loaded>
         </nav>
-        <div class="card chat">{id ? <Chat key={id} id={id} /> : <Loaded query={profiles}>{(all) => <Beginning profiles={all} />}</Loaded>}</div>
+        <div class="card chat">
+          {id ? <Chat key={id} id={id} /> : <Loaded query={profiles}>{(all) => <Beginning profiles={all} />}</Loaded>}
+        </div>
       </div>
     </Page>
   );
