@@ -6,6 +6,7 @@ import { ScriptedModel } from "./model";
 
 test("a model is added and tested, and the Assistant asks before it acts", async ({ page, farm, faults }) => {
   faults.allow(/ERR_CONNECTION|ERR_EMPTY|WebSocket|status of 503/); // the restart
+  faults.allow(/404.*conversations.*wait=/); // a read that the deletion overtakes
   using model = new ScriptedModel();
   await farm.boot(1);
   await page.goto(await farm.link("assistant"));

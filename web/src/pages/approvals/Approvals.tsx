@@ -17,12 +17,12 @@ function Place({ request, linked }: { request: Approval; linked: boolean }): JSX
   const place = useRef<HTMLLIElement>(null);
   const height = useRef(0);
   const waits = request.state === "pending";
-  if (!waits && !height.current) height.current = place.current?.offsetHeight ?? 1;
+  if (!waits && !height.current) height.current = place.current?.getBoundingClientRect().height ?? 1;
   useLayoutEffect(() => {
     if (linked) place.current?.scrollIntoView({ block: "nearest" });
   }, [linked]);
   return (
-    <li ref={place} style={waits ? undefined : { minHeight: height.current }} aria-current={linked || undefined}>
+    <li ref={place} style={waits ? undefined : { minHeight: `${height.current}px` }} aria-current={linked || undefined}>
       {waits ? <RequestCard request={request} /> : <RequestNote request={request} />}
     </li>
   );

@@ -5,7 +5,7 @@ import { can } from "../../api/session";
 import { countdown } from "../../lib/format";
 import { Named } from "../../ui/Android";
 import { ClassTag, Status, Tag, When } from "../../ui/Badge";
-import { Facts, Printed } from "../../ui/Page";
+import { Printed } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
 import { Untrusted } from "../../ui/Untrusted";
 import { Answers } from "./answers";
@@ -30,7 +30,10 @@ function Countdown({ until }: { until: string }): JSX.Element {
 function Call({ call }: { call: ApprovalCall }): JSX.Element {
   return (
     <>
-      {call.androids.length > 0 && <Named androids={call.androids} />}
+      <div class="row">
+        {call.androids.length > 0 && <Named androids={call.androids} />}
+        {call.packages && <span class="hint">in {call.packages.join(", ")}</span>}
+      </div>
       {call.label && <Untrusted by="The app's name for the element: untrusted">{call.label}</Untrusted>}
     </>
   );
@@ -72,12 +75,6 @@ export function RequestCard({ request }: { request: Approval }): JSX.Element {
       {advice && <Untrusted by={`The opinion of the model ${advice.model}, which decides nothing`}>{advice.note}</Untrusted>}
       <details>
         <summary>Details</summary>
-        <Facts
-          rows={[
-            ["Apps", request.packages?.join(", ")],
-            ["Session", request.session],
-          ]}
-        />
         <Printed text={(steps.length > 0 ? steps : [request]).map(spelled).join("\n")} />
       </details>
     </article>

@@ -127,8 +127,8 @@ function Listed({
 
 function remove(id: string): void {
   confirm("Delete this conversation?", "What it did stays in the audit log.", "Delete", async () => {
-    go(href("assistant"));
     await api.delete("/api/ai/conversations/{id}", at({ id }));
+    go(href("assistant"));
   });
 }
 
