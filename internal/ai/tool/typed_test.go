@@ -116,11 +116,11 @@ func TestWhatIsTakenFitsTheSchema(t *testing.T) {
 	check := checker(t)
 	values := rapid.SampledFrom([]string{`1`, `"1"`, `0.5`, `""`, `null`, `true`, `"home"`, `[]`, `[""]`, `["a",2]`, `"a,b"`, `"[1]"`, `{}`, `{"a":1}`})
 	rapid.Check(t, func(t *rapid.T) {
-		given := `{"selector":` + values.Draw(t, "selector")
+		given := []string{`"selector":` + values.Draw(t, "selector")}
 		for _, name := range rapid.SliceOfN(rapid.SampledFrom([]string{"count", "x", "force", "key", "text", "argv", "tags", "vars"}), 0, 2).Draw(t, "names") {
-			given += `,"` + name + `":` + values.Draw(t, name)
+			given = append(given, `"`+name+`":`+values.Draw(t, name))
 		}
-		check(t.Fatalf, given+"}")
+		check(t.Fatalf, "{"+strings.Join(given, ",")+"}")
 	})
 }
 

@@ -54,13 +54,13 @@ func (d *Deps) chooseOne(env tool.Env, id int) (farm.Chosen, error) {
 // frozen is the selector that a call runs with, whatever its own would pick by then.
 func frozen(chosen farm.Chosen) string { return chosen.Selector() }
 
-// present returns those of the chosen that still exist.
-func (d *Deps) present(env tool.Env, chosen farm.Chosen) ([]api.Instance, error) {
+// present fails if none of the chosen still exists.
+func (d *Deps) present(env tool.Env, chosen farm.Chosen) error {
 	listed, err := d.Farm.List(env.Caller, frozen(chosen))
 	if err == nil && len(listed) == 0 {
 		err = api.Errorf(api.CodeNotFound, "nothing was done: %s no longer there; list_androids gives those that are", plural(len(chosen), "the Android that was meant is", "the Androids that were meant are"))
 	}
-	return listed, err
+	return err
 }
 
 // whom names the Androids in a summary.

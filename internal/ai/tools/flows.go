@@ -93,10 +93,11 @@ func (d *Deps) run(kind string) func(context.Context, tool.Env, *runArgs) (*tool
 		if a.DryRun {
 			summary += " as a dry run"
 		}
+		parts := []string{summary}
 		for _, name := range slices.Sorted(maps.Keys(a.Variables)) {
-			summary += fmt.Sprintf(", %q=%q", name, a.Variables[name])
+			parts = append(parts, fmt.Sprintf("%q=%q", name, a.Variables[name]))
 		}
-		action := d.task(summary, chosen, func(ctx context.Context, caller *auth.Caller, _ string) (api.Task, error) {
+		action := d.task(strings.Join(parts, ", "), chosen, func(ctx context.Context, caller *auth.Caller, _ string) (api.Task, error) {
 			return run.Start(ctx, caller)
 		})
 		if a.DryRun {

@@ -38,8 +38,8 @@ func (m *memory) add(uid string, s step) {
 	if m.trails == nil {
 		m.trails = map[string][]step{}
 	}
-	trail := append(m.trails[uid], s)
-	m.trails[uid] = trail[max(len(trail)-maxTrail, 0):]
+	trail := m.trails[uid]
+	m.trails[uid] = append(trail[max(len(trail)-maxTrail+1, 0):], s)
 }
 
 func (m *memory) trail(uid string) []step {

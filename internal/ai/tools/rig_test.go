@@ -135,11 +135,11 @@ func (r rig) ref(listing, words string) string {
 func (r rig) shown(id int) string {
 	r.t.Helper()
 	screen := dt.Must(r.Screen(r.t.Context(), id, client.ScreenOptions{}))(r.t)
-	text := "app " + screen.Package
+	lines := []string{"app " + screen.Package}
 	for _, e := range screen.Elements {
-		text += "\n" + e.ID + " " + e.Text + " " + e.Desc
+		lines = append(lines, e.ID+" "+e.Text+" "+e.Desc)
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // point returns the middle of an element, as tap's arguments.
@@ -157,9 +157,9 @@ func (r rig) open(pkg string) {
 }
 
 // play has the owner run a flow on Android 1.
-func (r rig) play(steps string) api.Task {
+func (r rig) play(steps string) {
 	r.t.Helper()
-	return r.Done(r.StartRun(r.t.Context(), api.RunRequest{Selector: "1", Text: "steps: " + steps}))
+	r.Done(r.StartRun(r.t.Context(), api.RunRequest{Selector: "1", Text: "steps: " + steps}))
 }
 
 func (r rig) store(name, value, pkg string) {

@@ -99,7 +99,7 @@ func (d *Deps) createAndroids(_ context.Context, env tool.Env, a *createArgs) (*
 	if err := d.Farm.VetCreate(env.Caller, req); err != nil {
 		return nil, err
 	}
-	summary, chosen := fmt.Sprintf("Create %d new %s", a.Count, plural(a.Count, "Android", "Androids")), a.settings.String()
+	summary, chosen := fmt.Sprintf("Create %d new %s", a.Count, plural(a.Count, "Android", "Androids")), a.String()
 	if a.AndroidVersion != "" {
 		chosen = strings.TrimSuffix(fmt.Sprintf("android_version=%q, %s", a.AndroidVersion, chosen), ", ")
 	}
@@ -142,7 +142,7 @@ func (d *Deps) setAndroid(_ context.Context, env tool.Env, a *setArgs) (*tool.Ac
 		return nil, err
 	}
 	action := act(fmt.Sprintf("Change Android %d (%s)", a.ID, a.settings), chosen, func(ctx context.Context, env tool.Env) (tool.Result, error) {
-		if _, err := d.present(env, chosen); err != nil {
+		if err := d.present(env, chosen); err != nil {
 			return tool.Result{}, err
 		}
 		changed, err := d.Farm.Set(ctx, env.Caller, req)

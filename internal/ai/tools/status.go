@@ -175,7 +175,7 @@ func (d *Deps) readOne(env tool.Env, id int, what string, read deed) (*tool.Acti
 	return act(fmt.Sprintf("%s Android %d", what, id), chosen, func(ctx context.Context, env tool.Env) (tool.Result, error) {
 		result, err := read(ctx, env)
 		// If it is still there afterwards, it was the one that was read.
-		if _, gone := d.present(env, chosen); gone != nil {
+		if gone := d.present(env, chosen); gone != nil {
 			return tool.Result{}, gone
 		}
 		return result, err

@@ -127,7 +127,7 @@ func (d *Deps) onEach(env tool.Env, target *some, summary string, start starter)
 
 func (d *Deps) task(summary string, chosen farm.Chosen, start starter) *tool.Action {
 	return act(summary, chosen, func(ctx context.Context, env tool.Env) (tool.Result, error) {
-		if _, err := d.present(env, chosen); err != nil {
+		if err := d.present(env, chosen); err != nil {
 			return tool.Result{}, err
 		}
 		started, err := start(ctx, env.Caller, frozen(chosen))

@@ -110,14 +110,14 @@ func (l *Listing) Text(rows int) string {
 }
 
 func (l *Listing) heading() string {
-	heading := "app " + word(l.Tree.Package(), 100)
+	parts := []string{"app " + word(l.Tree.Package(), 100)}
 	if slices.ContainsFunc(l.Tree.Covers, func(c uitree.Cover) bool { return c.Keyboard }) {
-		heading += ", keyboard up"
+		parts = append(parts, "keyboard up")
 	}
 	for _, toast := range l.Tree.Toasts[:min(len(l.Tree.Toasts), 2)] {
-		heading += ", toast " + quote(toast.Text, 100)
+		parts = append(parts, "toast "+quote(toast.Text, 100))
 	}
-	return heading
+	return strings.Join(parts, ", ")
 }
 
 func (l *Listing) line(r *Row, rows int) string {
