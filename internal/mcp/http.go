@@ -132,7 +132,7 @@ func foreignOrigin(r *http.Request) bool {
 func baseURL(r *http.Request) string { return "http://" + strings.ToLower(r.Host) }
 
 // bearerShape asks for a token that is not empty: a daemon that asks for none would take that for an admin.
-var bearerShape = regexp.MustCompile(`^(?i:bearer) +([!-~]{1,512})$`)
+var bearerShape = regexp.MustCompile(`^(?i:bearer) +([!-~]+)$`)
 
 func (d *door) serveMCP(w http.ResponseWriter, r *http.Request) {
 	challenge := fmt.Sprintf(`Bearer resource_metadata="%s%s%s"`, baseURL(r), resourceMetadataPath, mcpPath)

@@ -97,7 +97,16 @@ func TestOverEachTransportAndRevision(t *testing.T) {
 	})
 }
 
-func TestToolsResourcesAndPrompts(t *testing.T) {
+func refusedWith(t *testing.T, words string) func(any, error) {
+	return func(_ any, err error) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("got %v, want an error with %q", err, words)
+		}
+	}
+}
+
+func TestTools(t *testing.T) {
 	t.Parallel()
 	f := dt.Start(t)
 	f.Boot(1)
@@ -125,15 +134,7 @@ func TestToolsResourcesAndPrompts(t *testing.T) {
 	}
 	expect(t, a.call("get_android", args{"id": "x"}), true, "id")
 	expect(t, a.call("run_shell", args{"selector": "1", "argv": []string{"id"}}), true, "run_shell")
-	refusedWith := func(words string) func(any, error) {
-		return func(_ any, err error) {
-			t.Helper()
-			if err == nil || !strings.Contains(err.Error(), words) {
-				t.Errorf("got %v, want an error with %q", err, words)
-			}
-		}
-	}
-	refusedWith(`"list_androids"?`)(a.CallTool(ctx, &sdk.CallToolParams{Name: "list_android"}))
+	refusedWith(t, `"list_androids"?`)(a.CallTool(ctx, &sdk.CallToolParams{Name: "list_android"}))
 
 	debug := connect(t, stdio(t, mcp.Options{Farm: assistant(f), Toolsets: []string{"farm", "debug"}, Plan: true}), oldRevision, nil)
 	more := debug.tools()
@@ -146,16 +147,25 @@ func TestToolsResourcesAndPrompts(t *testing.T) {
 		}
 	}
 	expect(t, debug.call("stop_androids", first), true, api.PlanTool)
+}
+
+func TestResourcesPromptsAndTheSwitch(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Boot(1)
+	ctx := t.Context()
+	a := connect(t, stdio(t, mcp.Options{Farm: assistant(f)}), oldRevision, nil)
+	tools := a.tools()
 
 	for uri, words := range map[string]string{"farm://status": "1 Android", "farm://androids": "booted", "farm://android/1": "booted"} {
 		if got := dt.Must(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: uri}))(t); !strings.Contains(got.Contents[0].Text, words) {
 			t.Errorf("%s is %q", uri, got.Contents[0].Text)
 		}
 	}
-	refusedWith("not found")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://android/one"}))
-	refusedWith("9")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://android/9"}))
+	refusedWith(t, "not found")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://android/one"}))
+	refusedWith(t, "9")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://android/9"}))
 	f.Set("ai.deny=farm_status")
-	refusedWith("farm_status")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://status"}))
+	refusedWith(t, "farm_status")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://status"}))
 
 	var names []string
 	for _, prompt := range dt.Must(a.ListPrompts(ctx, nil))(t).Prompts {
@@ -174,12 +184,12 @@ func TestToolsResourcesAndPrompts(t *testing.T) {
 	if want := []string{"check_farm_health0", "diagnose_boot1", "roll_out_app2"}; !slices.Equal(names, want) {
 		t.Errorf("the prompts are %v", names)
 	}
-	refusedWith("1 to 200")(a.GetPrompt(ctx, &sdk.GetPromptParams{Name: "diagnose_boot", Arguments: map[string]string{"id": strings.Repeat("1", 201)}}))
+	refusedWith(t, "1 to 200")(a.GetPrompt(ctx, &sdk.GetPromptParams{Name: "diagnose_boot", Arguments: map[string]string{"id": strings.Repeat("1", 201)}}))
 
 	f.Set("ai.mcp.enabled=false")
 	expect(t, a.call("list_androids", nil), true, "ai.mcp.enabled")
-	refusedWith("ai.mcp.enabled")(a.ListTools(ctx, nil))
-	refusedWith("ai.mcp.enabled")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://androids"}))
+	refusedWith(t, "ai.mcp.enabled")(a.ListTools(ctx, nil))
+	refusedWith(t, "ai.mcp.enabled")(a.ReadResource(ctx, &sdk.ReadResourceParams{URI: "farm://androids"}))
 	f.Set("ai.mcp.enabled=true")
 	expect(t, a.call("list_androids", nil), false, "booted")
 }
