@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
 )
@@ -17,6 +18,9 @@ import (
 func (g *Gate) forbidden(cfg *config.AI, s step) *refusal {
 	for _, name := range slices.Sorted(maps.Keys(cfg.DenyRules)) {
 		if rule := cfg.DenyRules[name]; g.matches(rule, s) {
+			if rule.Package != "" && s.App == tool.AnyApp {
+				return refuse(why{"rule " + name, whyDeny.status}, "The owner's rule %q forbids some apps, and this could open any. Name the app as package.", name)
+			}
 			return refuse(why{"rule " + name, whyDeny.status}, "The owner's rule %q forbids this call: %s. Do not try to reach the same end another way; tell the user.",
 				name, strings.TrimSuffix(cmp.Or(rule.Reason, "no reason is given"), "."))
 		}
@@ -35,8 +39,8 @@ func (g *Gate) matches(rule config.DenyRule, s step) bool {
 			return false
 		}
 	}
-	reached := slices.Concat(s.Packages, s.within, spellings(arguments["package"]))
-	if rule.Package != "" && !slices.ContainsFunc(reached, func(pkg string) bool { return globs(rule.Package, pkg) }) {
+	reached := slices.Concat(s.Packages, s.within, spellings(arguments["package"]), strings.Fields(s.App))
+	if rule.Package != "" && s.App != tool.AnyApp && !slices.ContainsFunc(reached, func(pkg string) bool { return globs(rule.Package, pkg) }) {
 		return false
 	}
 	return rule.Androids == "" || g.touches(rule.Androids, s)
@@ -54,9 +58,9 @@ func (g *Gate) touches(selector string, s step) bool {
 }
 
 // guardsPackages reports whether a rule could refuse a tool for the app that it reaches.
-func guardsPackages(cfg *config.AI, tool string) bool {
+func guardsPackages(cfg *config.AI, name string) bool {
 	for _, rule := range cfg.DenyRules {
-		if rule.Package != "" && globs(rule.Tool, tool) {
+		if rule.Package != "" && globs(rule.Tool, name) {
 			return true
 		}
 	}

@@ -23,6 +23,8 @@ type Env struct {
 	// and lifetime, and the scope that the gate lends it.
 	Caller  *auth.Caller
 	Session *Session
+	// Shown says that a person approved this one call from a card with its Label.
+	Shown bool
 }
 
 // Action is a prepared call. Run is closed over the very arguments, Androids and
@@ -39,6 +41,8 @@ type Action struct {
 	// would reach. It is nil for all else, and for input that leaves an app, such as HOME.
 	// An app that cannot be told is left out, so it may be empty and not nil.
 	Packages []string
+	// App is one that it works on in another way, for the deny rules. It may be AnyApp.
+	App string
 	// Admin says that it takes more than the scope operate. It then always waits for
 	// an admin's approval, and only that lends Run the scope.
 	Admin bool
@@ -46,6 +50,9 @@ type Action struct {
 	// it looks again just before it acts, and refuses otherwise.
 	Run func(ctx context.Context, env Env, within []string) (Result, error)
 }
+
+// AnyApp stands for an app that Android will choose.
+const AnyApp = "*"
 
 // Result is what a tool has to say. An error's message may quote a device, so the
 // gate treats it as Device is treated.

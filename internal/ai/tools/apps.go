@@ -126,7 +126,7 @@ func (d *Deps) installApp(ctx context.Context, env tool.Env, a *installArgs) (*t
 	app := library.Apps[i]
 	a.AppID = app.ID
 	summary := fmt.Sprintf("Install %q on {}, and grant its permissions", app.ID)
-	return d.onEach(env, &a.some, summary, func(ctx context.Context, caller *auth.Caller, selector string) (api.Task, error) {
+	action, err := d.onEach(env, &a.some, summary, func(ctx context.Context, caller *auth.Caller, selector string) (api.Task, error) {
 		chosen, err := d.Farm.Select(caller, selector)
 		if err != nil {
 			return api.Task{}, err
@@ -142,6 +142,10 @@ func (d *Deps) installApp(ctx context.Context, env tool.Env, a *installArgs) (*t
 		started, err := d.Apps.Start(ctx, caller, chosen, build, install.Options{InstallOptions: device.InstallOptions{Grant: true}})
 		return started.Task, err
 	})
+	if err == nil {
+		action.App = app.Package
+	}
+	return action, err
 }
 
 func rebuilt(was api.LibraryApp, now *apps.Build) bool { return now.Build() != was.Build }
@@ -223,6 +227,7 @@ func (d *Deps) openURL(_ context.Context, env tool.Env, a *urlArgs) (*tool.Actio
 	if err != nil {
 		return nil, err
 	}
+	action.App = cmp.Or(a.Package, tool.AnyApp)
 	return d.onScreen(action, step{lacks: "open_url"}), nil
 }
 

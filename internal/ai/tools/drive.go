@@ -36,6 +36,8 @@ type input struct {
 	preview func(*uitree.Tree) (app string, on *uitree.Node, err error)
 	// toSystem is set if it goes to no app, whatever is on the screen.
 	toSystem bool
+	// byPlace is set if it names no element, and so takes whatever is under it.
+	byPlace bool
 	// variables holds the text that the agent gave to be typed.
 	variables map[string]string
 	// make does it, and returns it as a step of a flow.
@@ -48,9 +50,11 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 	var mu sync.Mutex
 	var apps, labels []string
 	var refusal error
+	aims := map[int]*aim{}
 	task.Each(chosen.IDs(), func(id int) (string, error) {
 		var app, label string
 		var objection error
+		var seen *aim
 		_ = d.with(ctx, env, chosen, id, farm.Look, func(ctx context.Context, h *farm.Handle) error {
 			reading, cancel := context.WithTimeout(ctx, previewPatience)
 			defer cancel()
@@ -67,11 +71,14 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 				d.show(&fresh, env, chosen[id], tree, view.DefaultRows)
 				objection = tool.OwnWords{Err: api.Errorf(api.CodeConflict, "%w.%s", objection, fresh.Text), Device: fresh.Device}
 			}
-			label = d.labelOf(tree, on)
+			if label = d.labelOf(tree, on); label != "" || in.byPlace {
+				seen = &aim{app, label}
+			}
 			return nil
 		})
 		mu.Lock()
 		defer mu.Unlock()
+		aims[id] = seen
 		if apps, labels = append(apps, app), append(labels, label); objection != nil {
 			refusal = objection
 		}
@@ -84,7 +91,7 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 		Summary: strings.Replace(in.summary, "{}", whom(selector, chosen), 1), Androids: chosen,
 		Label: d.cut(strings.Join(distinct(labels), " | "), 300),
 		Run: func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
-			return d.runInput(ctx, env, chosen, within, in), nil
+			return d.runInput(ctx, env, chosen, within, in, aims), nil
 		},
 	}
 	// An app that is not known is left out, and so stays closed to a call that is held to its packages.
@@ -99,11 +106,14 @@ func distinct(texts []string) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(texts))), func(text string) bool { return text == "" })
 }
 
-func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, within []string, in input) tool.Result {
+func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, within []string, in input, aims map[int]*aim) tool.Result {
 	var screen *uitree.Tree
 	results := task.Each(chosen.IDs(), func(id int) (detail string, err error) {
 		err = d.with(ctx, env, chosen, id, farm.Act, func(ctx context.Context, handle *farm.Handle) error {
 			h := &hand{input: in, device: &fenced{Device: handle.Device(), within: within}}
+			if env.Shown && aims[id] != nil {
+				h.make = d.aimedAt(*aims[id], in)
+			}
 			var err error
 			if detail, err = d.drive(ctx, handle, h); h.made != nil {
 				memoryOf(env).add(chosen[id], *h.made)
@@ -129,6 +139,26 @@ func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, w
 	result.Text += " The screen now follows."
 	d.show(&result, env, chosen[chosen.IDs()[0]], screen, view.DefaultRows)
 	return result
+}
+
+// aim is what a card said that an input would act on.
+type aim struct{ app, label string }
+
+// aimedAt returns an input's make, which refuses if the app has put another element
+// in the place of the one on the card. Another app is for confine to refuse.
+func (d *Deps) aimedAt(was aim, in input) func(context.Context, *hand) (step, error) {
+	return func(ctx context.Context, h *hand) (step, error) {
+		tree, err := h.Glance(ctx)
+		if err != nil {
+			return step{}, err
+		}
+		if tree != nil {
+			if app, on, stale := in.preview(tree); stale == nil && app == was.app && d.labelOf(tree, on) != was.label {
+				return step{}, api.Errorf(api.CodeConflict, "refused: the screen has changed, and this would now act on another element than was approved; call again to ask for that")
+			}
+		}
+		return in.make(ctx, h)
+	}
 }
 
 // drive has the engine make the input, and returns what else happened meanwhile.

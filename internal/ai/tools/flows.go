@@ -112,7 +112,7 @@ func (d *Deps) runStatus(ctx context.Context, env tool.Env, a *taskArgs) (*tool.
 		return nil, err
 	}
 	return act("Read run "+a.TaskID, nil, func(ctx context.Context, env tool.Env) (tool.Result, error) {
-		t, err := d.Tasks.Get(ctx, env.Caller, a.TaskID)
+		t, err := d.withOutput(ctx, env, a.TaskID)
 		result := d.describeTask(t)
 		// The steps of one Android stand for all: of one that failed, if any did.
 		for _, id := range slices.Concat(t.Failed, t.Targets) {

@@ -86,7 +86,7 @@ func previewElement(f engine.Finder, tree *uitree.Tree) (app string, on *uitree.
 
 func (d *Deps) tapAt(verb string, at flow.Point, how engine.Touch) input {
 	return input{
-		summary: fmt.Sprintf("On {}, %s the point %v, %v", verb, at.X, at.Y),
+		summary: fmt.Sprintf("On {}, %s the point %v, %v", verb, at.X, at.Y), byPlace: true,
 		preview: func(tree *uitree.Tree) (string, *uitree.Node, error) {
 			p := engine.Pixel(image.Rectangle{Max: tree.Size()}, at)
 			return element.AppAt(tree, p), element.PointedAt(tree, p), nil
@@ -104,33 +104,11 @@ func (d *Deps) tapAt(verb string, at flow.Point, how engine.Touch) input {
 			if tree == nil {
 				return d.touched(t, at, how), h.TapAt(ctx, t.Point, how)
 			}
-			if err := h.mayTouch(tree, t.Point); err != nil {
-				return step{}, err
-			}
 			// Not TapAt, which might read the screen anew and find another than was checked.
 			t.Node = element.At(tree, t.Point)
 			return d.touched(t, at, how), h.Tap(ctx, t, how)
 		},
 	}
-}
-
-// mayTouch refuses a touch on the keyboard or a text menu that would write into a password field, or edit a secret.
-func (h *hand) mayTouch(tree *uitree.Tree, p image.Point) error {
-	field := focused(tree)
-	switch i := slices.IndexFunc(tree.Covers, func(c uitree.Cover) bool { return p.In(c.Bounds) }); {
-	case i < 0 || field == nil || tree.Covers[i].Package == element.SystemUI:
-		return nil
-	case field.Password && tree.Covers[i].Keyboard:
-		return errors.New("refused: the keyboard would write into a password field, which takes only a secret of the vault; use type_text, or close it with press_key BACK")
-	}
-	return h.mayEdit(field)
-}
-
-func (h *hand) mayEdit(field *uitree.Node) error {
-	if h.HoldsSecret(field) {
-		return errors.New("refused: the focused field holds a secret of the vault, which cannot be edited; type_text with clear replaces it")
-	}
-	return nil
 }
 
 // touched words a touch as a step: by its element if that has a name, or else by its place.
@@ -198,9 +176,6 @@ func (d *Deps) swipe(ctx context.Context, env tool.Env, a *swipeArgs) (*tool.Act
 			from := engine.Pixel(screen, start)
 			s := step{text: fmt.Sprintf("swipe: {from: [%.3f, %.3f], to: [%.3f, %.3f], ms: %d}", a.X1, a.Y1, a.X2, a.Y2, a.DurationMS)}
 			if tree != nil {
-				if err := h.mayTouch(tree, from); err != nil {
-					return step{}, err
-				}
 				list := mainList(tree)
 				s.scrollsDown = list != nil && from.In(list.Bounds.Intersect(element.ClearOfBars(tree))) && along > across && a.Y2 < a.Y1
 			}
@@ -232,11 +207,7 @@ func (d *Deps) pressKey(ctx context.Context, env tool.Env, a *keyArgs) (*tool.Ac
 			return appKeyed(tree, key), on, nil
 		},
 		make: func(ctx context.Context, h *hand) (step, error) {
-			tree, err := h.see(ctx)
-			if err == nil && tree != nil && a.Key == "DEL" {
-				err = h.mayEdit(focused(tree))
-			}
-			if err != nil {
+			if _, err := h.see(ctx); err != nil {
 				return step{}, err
 			}
 			return step{text: "key: " + a.Key}, h.Press(ctx, key)

@@ -16,6 +16,7 @@ type memory struct {
 	mu     sync.Mutex
 	refs   view.Refs
 	trails map[string][]step
+	tasks  []string // the last that it started
 }
 
 func memoryOf(env tool.Env) *memory { return tool.Kept[memory](env.Session) }
@@ -46,4 +47,16 @@ func (m *memory) trail(uid string) []step {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.trails[uid])
+}
+
+func (m *memory) start(task string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tasks = append(m.tasks[max(len(m.tasks)-maxTrail, 0):], task)
+}
+
+func (m *memory) started(task string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Contains(m.tasks, task)
 }

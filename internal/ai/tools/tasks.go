@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -64,9 +65,19 @@ func (d *Deps) readTask(ctx context.Context, env tool.Env, a *taskArgs, what str
 		waiting, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()
 		_ = d.Tasks.Wait(waiting, env.Caller, a.TaskID, nil) // what is wrong, the reading says too
-		t, err := d.Tasks.Get(ctx, env.Caller, a.TaskID)
+		t, err := d.withOutput(ctx, env, a.TaskID)
 		return d.describeTask(t), err
 	}), nil
+}
+
+// withOutput returns a task with the output that an agent may read. The Assistant
+// has its asker's name, and must not read by that what the asker ran in a shell.
+func (d *Deps) withOutput(ctx context.Context, env tool.Env, id string) (api.Task, error) {
+	t, err := d.Tasks.Get(ctx, env.Caller, id)
+	if !env.Caller.IsAgent() && !memoryOf(env).started(id) {
+		maps.DeleteFunc(t.Output, func(_ int, o api.Output) bool { return o.Shell != nil })
+	}
+	return t, err
 }
 
 type listTasksArgs struct {
@@ -141,6 +152,7 @@ func (d *Deps) task(summary string, chosen farm.Chosen, start starter) *tool.Act
 
 // follow is the result of a call that has started a task. gone are the Androids that were deleted before it could.
 func (d *Deps) follow(env tool.Env, started api.Task, gone []int) tool.Result {
+	memoryOf(env).start(started.ID)
 	return tool.Result{Text: fmt.Sprintf("Task %s has started.", started.ID), Task: started.ID, Finish: func(ctx context.Context) (tool.Result, error) {
 		if err := d.Tasks.Wait(ctx, env.Caller, started.ID, nil); err != nil {
 			return tool.Result{}, err

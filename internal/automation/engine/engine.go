@@ -123,6 +123,7 @@ type Driver struct {
 	taken int      // how many have begun, at any level
 	top   int      // how many have begun at the top level
 	sent  int      // how many inputs of steps may have reached the device
+	typed int      // what sent was when a text had last been typed
 	files int      // how many files have been kept
 
 	requests int // how many http steps have been taken

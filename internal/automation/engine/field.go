@@ -27,6 +27,8 @@ type Typing struct {
 	// Lenient types even if no field has the focus, and only warns if the field
 	// then shows something else.
 	Lenient bool
+	// literal says that the text stands in the flow, which a model may have saved.
+	literal bool
 }
 
 // Type types text and reads it back. It reports whether the text went into a
@@ -54,10 +56,10 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	if err != nil {
 		return false, err
 	}
-	if field.Password && d.madeUp(t.Text) {
+	if field.Password && d.madeUp(t) {
 		return true, &failure{unsafe: true, message: "refused: that is a password field, which takes only a secret of the vault, by its name"}
 	}
-	if d.opts.FromModel && !t.Clear && d.HoldsSecret(field) {
+	if d.opts.FromModel && !t.Clear && d.holdsSecret(field) {
 		return false, &failure{unsafe: true, message: "refused: that field holds a secret of the vault, so its text can only be replaced, with clear"}
 	}
 	if t.Vault != "" {
@@ -71,18 +73,20 @@ func (d *Driver) typeInto(ctx context.Context, t Typing, into locator) (password
 	if t.Clear && t.Text == "" {
 		return field.Password, d.empty(ctx, field)
 	}
-	return field.Password, d.fill(ctx, field, t, tapped)
+	err = d.fill(ctx, field, t, tapped)
+	d.typed = d.sent
+	return field.Password, err
 }
 
-// HoldsSecret reports whether a plain field shows a secret of the vault. Edited,
+// holdsSecret reports whether a plain field shows a secret of the vault. Edited,
 // that would not be masked when the app shows it again.
-func (d *Driver) HoldsSecret(field *uitree.Node) bool {
+func (d *Driver) holdsSecret(field *uitree.Node) bool {
 	return field != nil && !field.Password && d.withholds(field)
 }
 
-// madeUp reports whether a text is one that a model gave.
-func (d *Driver) madeUp(text string) bool {
-	return d.opts.FromModel && text != "" && slices.Contains(slices.Collect(maps.Values(d.opts.Variables)), text)
+// madeUp reports whether a text is one that a model may have given.
+func (d *Driver) madeUp(t Typing) bool {
+	return d.opts.FromModel && t.Vault == "" && t.Text != "" && (t.literal || slices.Contains(slices.Collect(maps.Values(d.opts.Variables)), t.Text))
 }
 
 func (d *Driver) typeBlind(ctx context.Context, text string) error {

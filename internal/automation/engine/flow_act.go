@@ -47,7 +47,7 @@ func (p *player) typeText(ctx context.Context, a flow.Type) error {
 	if a.Secret {
 		p.conceal(a.Text)
 	}
-	password, err := p.typeInto(ctx, Typing{Text: text, Vault: a.Vault, Clear: a.Clear, Secret: a.Secret}, p.locator(a.Into))
+	password, err := p.typeInto(ctx, Typing{Text: text, Vault: a.Vault, Clear: a.Clear, Secret: a.Secret, literal: len(a.Text.Variables()) == 0}, p.locator(a.Into))
 	if password {
 		p.conceal(a.Text)
 	} else if err == nil {

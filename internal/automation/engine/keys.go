@@ -15,6 +15,9 @@ func (d *Driver) Press(ctx context.Context, key device.Keycode) error {
 	if err := d.allowCopy(ctx, key); err != nil {
 		return err
 	}
+	if err := d.modelMayPress(ctx, key); err != nil {
+		return err
+	}
 	if key == device.KeyHome {
 		d.app, d.visited = "", nil
 	}

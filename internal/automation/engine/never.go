@@ -16,6 +16,9 @@ import (
 // allow is the one check of the never-tap lists. It refuses a touch on anything
 // that they name, or on the button or row around it, in whichever window.
 func (d *Driver) allow(tree *uitree.Tree, p image.Point) error {
+	if err := d.modelMayTouch(tree, p); err != nil {
+		return err
+	}
 	windows, apps := []*uitree.Tree{tree}, []string{tree.Package()}
 	for _, c := range tree.Covers {
 		if c.Root != nil && p.In(c.Bounds) {
@@ -96,11 +99,11 @@ func (d *Driver) mayForbid() bool {
 // screenToCheck returns the screen that allow needs ahead of input that names no
 // element, or nil if there is nothing to check.
 func (d *Driver) screenToCheck(ctx context.Context) (*uitree.Tree, error) {
-	if !d.mayForbid() {
+	if !d.mayForbid() && !d.opts.FromModel {
 		return nil, nil
 	}
 	tree, err := d.Glance(ctx)
-	if err != nil || tree != nil {
+	if err != nil || tree != nil || !d.mayForbid() {
 		return tree, err
 	}
 	if front, err := d.Foreground(ctx); err != nil || d.forbids(front.Package) {

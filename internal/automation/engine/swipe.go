@@ -18,6 +18,8 @@ func (d *Driver) Swipe(ctx context.Context, from, to image.Point, duration time.
 	tree, err := d.screenToCheck(ctx)
 	if tree != nil && works(tree, from, to, duration) {
 		err = d.allow(tree, from)
+	} else if err == nil {
+		err = d.modelMayTouch(tree, from)
 	}
 	if err != nil {
 		return err
