@@ -38,7 +38,7 @@ func (g *Gate) render(o outcome, chars int) string {
 // explain words an error: what the farm says of it, and what belongs in the marked block.
 func explain(what string, err error) (own, problem string) {
 	described := failure.Describe(err)
-	if own, ok := errors.AsType[tool.OwnWords](err); ok {
+	if own, ok := errors.AsType[tool.OwnWordsError](err); ok {
 		return what + ": " + described.Message, own.Device
 	}
 	return what + "." + nextStep(described.Code), described.Message

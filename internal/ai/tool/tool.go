@@ -71,14 +71,14 @@ type Result struct {
 	Finish func(ctx context.Context) (Result, error)
 }
 
-// OwnWords marks an error whose message quotes no device, so that the gate
+// OwnWordsError marks an error whose message quotes no device, so that the gate
 // gives it to the model as guidance, outside the marked block.
-type OwnWords struct {
+type OwnWordsError struct {
 	Err error
 	// Device is what a device wrote that goes with it, for the block.
 	Device string
 }
 
-func (e OwnWords) Error() string { return e.Err.Error() }
+func (e OwnWordsError) Error() string { return e.Err.Error() }
 
-func (e OwnWords) Unwrap() error { return e.Err }
+func (e OwnWordsError) Unwrap() error { return e.Err }

@@ -31,7 +31,7 @@ func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arg
 	return Tool{Tool: about, Prepare: func(ctx context.Context, env Env, raw json.RawMessage) (*Action, error) {
 		arguments := new(A)
 		if err := decode(about.Name, fields, raw, reflect.ValueOf(arguments).Elem()); err != nil {
-			return nil, OwnWords{Err: err}
+			return nil, OwnWordsError{Err: err}
 		}
 		action, err := prepare(ctx, env, arguments)
 		if err != nil {

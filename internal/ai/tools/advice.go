@@ -56,12 +56,12 @@ func advise(err error) error {
 // guidance is advise for Prepare. What that refuses is the agent's arguments, in
 // the farm's words; but a flow's mistakes quote the flow, which may quote a screen.
 func guidance(err error) error {
-	if errors.As(err, new(tool.OwnWords)) {
+	if errors.As(err, new(tool.OwnWordsError)) {
 		return err
 	}
 	e := failure.Describe(advise(err))
 	if e.Detail["problems"] == nil && slices.Contains([]api.Code{api.CodeValidation, api.CodeNotFound, api.CodeRefused}, e.Code) {
-		return tool.OwnWords{Err: e}
+		return tool.OwnWordsError{Err: e}
 	}
 	return e
 }

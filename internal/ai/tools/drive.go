@@ -69,7 +69,7 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 			if app, on, objection = in.preview(tree); objection != nil {
 				var fresh tool.Result
 				d.show(&fresh, env, chosen[id], tree, view.DefaultRows)
-				objection = tool.OwnWords{Err: api.Errorf(api.CodeConflict, "%w.%s", objection, fresh.Text), Device: fresh.Device}
+				objection = tool.OwnWordsError{Err: api.Errorf(api.CodeConflict, "%w.%s", objection, fresh.Text), Device: fresh.Device}
 			}
 			if label = d.labelOf(tree, on); label != "" || in.byPlace {
 				seen = &aim{app, label}

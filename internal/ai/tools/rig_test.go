@@ -29,7 +29,7 @@ type rig struct {
 
 func start(t *testing.T, androids int, config ...string) rig {
 	t.Parallel()
-	f := dt.Start(t, append([]string{"android.runtime=sim", "ai.policy=allow", "ai.deny=[]"}, config...)...)
+	f := dt.Start(t, append([]string{"android.runtime=sim", "ai.policy=allow", "ai.deny=[]", "android.width=270", "android.height=480", "android.dpi=120"}, config...)...)
 	if androids > 0 {
 		f.Boot(androids)
 	}
