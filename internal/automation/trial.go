@@ -65,7 +65,7 @@ func (t *trial) show(p api.Progress) {
 // and list the result in the attempt.
 func (t *trial) keep(name string, data []byte) (api.Artifact, error) {
 	if ending := path.Ext(name); ending == ".txt" || ending == ".log" {
-		data = t.seat.run.s.Vault.Masker().Bytes(data)
+		data = t.seat.run.ledger.s.Vault.Masker().Bytes(data)
 	}
 	return t.keepFrom(name, func(w io.Writer) error {
 		_, err := w.Write(data)
