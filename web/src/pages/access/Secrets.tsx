@@ -56,7 +56,7 @@ function remove(name: string): void {
 function Actions({ secret, all }: { secret: Secret; all: Secret[] }): JSX.Element {
   const { name } = secret;
   return (
-    <div class="row">
+    <div class="buttons">
       {secret.resolvable && <Button bare kind="quiet" icon={Eye} label={`Read ${name}`} onClick={() => reveal(name)} />}
       {secret.kind === "secret" && (
         <Button bare kind="quiet" icon={Pencil} label={`Change ${name}`} onClick={() => askSecret(all, secret)} />
