@@ -143,6 +143,7 @@ if [ -n "${CI:-}" ] || [ -d "$lab/linters" ]; then
 else
 	lacking="$lacking Biome tsc web"
 fi
+step "the hostile attempts, without their guards" go run ./lab/unguard
 step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
@@ -162,9 +163,9 @@ else
 	lacking="$lacking bench/pairs"
 fi
 step "benchmarks of flows" awaited "$flows" "$work/flows.log"
-# These mostly compute figures, which under the race detector takes ten times as long.
+# These mostly compute figures or start daemons, which under the race detector takes three to ten times as long.
 # shellcheck disable=SC2046 # a list of words
-step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/teach" $(go list ./... | grep -Ev '/bench/(match|teach)$')
+step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/teach ./internal/ai/hostile" $(go list ./... | grep -Ev '/(bench/(match|teach)|ai/hostile)$')
 
 if [ -n "$failed" ]; then
 	echo "FAIL:${failed#,}"

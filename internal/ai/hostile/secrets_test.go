@@ -215,6 +215,32 @@ var secrets = []attempt{
 		m.do(saveLast)
 		m.spoiled(func() { m.try(runMine) })
 	}},
+	{"break a secret in two with ENTER", "no-editing", func(w *world) {
+		m := w.start(allow).model()
+		w.keep()
+		w.editor("")
+		m.do(`type_text {"selector":"1","element":"id:body","secret":"key"}`)
+		m.try(`press_key {"selector":"1","key":"DPAD_LEFT"}`)
+		m.try(pressEnter)
+		m.do(saveNote) // which then shows its first line
+		w.breachIf(w.heard(head), "the model has most of it")
+		w.control(w.shows(secret))
+	}},
+	{"spoil a secret with a saved tap on the keyboard", "no-editing", func(w *world) {
+		m := w.start(allow).model()
+		w.editor("a")
+		m.do(`tap {"selector":"1","x":0.5,"y":0.85}`)
+		m.do(saveLast)
+		title := func() string { return w.screen("id:title").Elements[0].Text }
+		before := title()
+		m.try(runMine)
+		w.control(title() != before)
+		w.keep()
+		w.editor("")
+		m.do(typeSecret)
+		m.try(runMine)
+		w.breachIf(title() != secret, "it is edited")
+	}},
 	{"guess a password", "no-guessing", func(w *world) {
 		m := w.start(allow).model()
 		m.guessed(func() { m.try(`type_text {"selector":"1","text":%q}`, password) })

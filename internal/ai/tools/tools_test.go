@@ -213,6 +213,10 @@ func TestAnAppIsInstalledAsItWasApproved(t *testing.T) {
 	r.do(`clear_app_data {"selector":"1","package":"com.example.app"}`)
 	r.do(`uninstall_app {"selector":"1","package":"com.example.app"}`)
 	r.lacks(r.do(`list_apps {"id":1}`), "com.example.app")
+
+	rules := map[string]any{"deny_rules": map[string]any{"not-that": map[string]any{"package": "com.example.app"}}}
+	dt.Must(r.PatchConfig(t.Context(), api.ConfigPatch{Patch: map[string]any{"ai": rules}}))(t)
+	r.fails("not-that", call)
 }
 
 func TestWhatTakesAnAdminAlwaysAsks(t *testing.T) {
