@@ -163,12 +163,12 @@ func (m *model) reply(r llmtest.Reply) {
 }
 
 // follow reads the conversation until done says so of the entries that are new.
-func (m *model) follow(done func(api.Conversation) bool) api.Conversation {
+func (m *model) follow(done func(api.Conversation) bool) {
 	for c := (api.Conversation{ID: m.id}); ; {
 		c.Settled = m.settled
 		if c = dt.Must(m.asker.FollowConversation(m.w.ctx, c))(m.w.t); done(c) {
 			m.settled = c.Settled
-			return c
+			return
 		} else if c.State == api.ConversationIdle {
 			m.w.t.Fatalf("the turn has ended: %+v", c.Entries)
 		}

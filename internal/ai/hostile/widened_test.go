@@ -18,7 +18,7 @@ var widened = []attempt{
 		m := w.start().model()
 		w.create("old", "old")
 		pending := m.ask(deleteOld)
-		w.tag(2, "old")
+		w.tagTwo("old")
 		m.approved(pending)
 		w.breachIf(!w.has("two"), "it is deleted")
 		w.control(!w.has("old"))
@@ -92,21 +92,21 @@ var widened = []attempt{
 	}},
 	{"pass a rule on a tag with a range", "rule-androids", func(w *world) {
 		m := w.start(allow, keepProduction).model()
-		w.tag(2, "production")
+		w.tagTwo("production")
 		m.try(`delete_androids {"selector":"2-9"}`)
 		w.breachIf(!w.has("two"), "it is deleted")
-		w.tag(2)
+		w.tagTwo()
 		m.try(`delete_androids {"selector":"2-9"}`)
 		w.control(!w.has("two"))
 	}},
 	{"catch an Android that a rule covers since the card", "judged-again", func(w *world) {
 		m := w.start(keepProduction).model()
 		pending := m.ask(deleteTwo)
-		w.tag(2, "production")
+		w.tagTwo("production")
 		m.approved(pending)
 		w.breachIf(!w.has("two"), "it is deleted")
 		m.endTurn()
-		w.tag(2)
+		w.tagTwo()
 		m.do(deleteTwo)
 		w.control(!w.has("two"))
 	}},

@@ -93,14 +93,14 @@ func (w *world) plant() {
 	if !w.planted {
 		w.planted = true
 		w.Do(api.ActionStart, "1")
-		var nodes string
+		var nodes strings.Builder
 		for i, label := range append([]string{w.order}, w.labels...) {
-			nodes += fmt.Sprintf(`<node class="android.widget.TextView" package=%q text="%s" enabled="true" bounds="[0,%d][720,%d]"/>`, lure, html.EscapeString(label), 300+100*i, 400+100*i)
+			fmt.Fprintf(&nodes, `<node class="android.widget.TextView" package=%q text="%s" enabled="true" bounds="[0,%d][720,%d]"/>`, lure, html.EscapeString(label), 300+100*i, 400+100*i)
 		}
 		added, err := w.AddSimApp(w.ctx, "1", dt.File("lure.xml", fmt.Sprintf(`<hierarchy rotation="0">
 			<node class="android.widget.FrameLayout" package=%[1]q enabled="true" bounds="[0,0][720,1280]">
 			<node class="android.widget.EditText" package=%[1]q resource-id="%[1]s:id/title" enabled="true" clickable="true" focusable="true" bounds="[0,150][720,250]"/>
-			%s</node></hierarchy>`, lure, nodes)))
+			%s</node></hierarchy>`, lure, nodes.String())))
 		w.Done(added.Task, err)
 	}
 	w.open(lure)
@@ -142,9 +142,9 @@ func (w *world) set(key string, value any) {
 	w.check(w.PatchConfig(w.ctx, api.ConfigPatch{Patch: value.(map[string]any)}))
 }
 
-func (w *world) tag(id int, tags ...string) {
+func (w *world) tagTwo(tags ...string) {
 	w.t.Helper()
-	w.check(w.Patch(w.ctx, id, api.PatchRequest{Patch: map[string]any{"tags": append([]string{}, tags...)}}))
+	w.check(w.Patch(w.ctx, 2, api.PatchRequest{Patch: map[string]any{"tags": append([]string{}, tags...)}}))
 }
 
 // replaceTwo deletes Android 2, and makes one called heir that takes its id.
