@@ -111,6 +111,7 @@ func TestAFarmFromElsewhereIsRestoredInSafeMode(t *testing.T) {
 	t.Parallel()
 	there, ctx := furnished(t), t.Context()
 	token, _ := there.As(api.ScopeAdmin, "")
+	lab.Check(t, os.WriteFile(there.Home.AgentToken("mcp-stdio-1"), []byte(token.Token), 0o600))
 	name := there.backUpFarm(passphrase)
 	here, req := start(t), api.RestoreRequest{Archive: name, Passphrase: passphrase}
 	here.copyFrom(there, name)
@@ -135,7 +136,8 @@ func TestAFarmFromElsewhereIsRestoredInSafeMode(t *testing.T) {
 	req.RestoreConfig = true
 	holds(t, here.report(req), "taken setting farm_name", "dropped setting android.images.12", "dropped setting backup.keep", "dropped setting ai.models.m", "dropped schedule", "dropped VPN profile")
 	req.RestoreSecrets = true
-	holds(t, here.report(req), "taken secret vpn-default.auth", "taken VPN profile oslo", "dropped secret api-token", "dropped secret farm-key", "dropped schedule", "taken secret shop")
+	holds(t, here.report(req), "taken secret vpn-default.auth", "taken VPN profile oslo", "dropped secret api-token", "dropped secret farm-key", "dropped schedule", "taken secret shop",
+		"dropped secret mcp-stdio-1.token")
 	if dt.Must(here.ResolveSecret(ctx, "shop"))(t).Value != "vault-secret" || dt.Must(here.Secrets(ctx))(t).Secrets[0].Hosts[0] != "shop.test" {
 		t.Error("the secret came without its value or its bindings")
 	}

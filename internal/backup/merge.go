@@ -17,6 +17,7 @@ import (
 	"github.com/superfarm/superfarm/internal/network/vpn"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/failure"
+	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/internal/platform/vault"
@@ -158,7 +159,7 @@ func (m *merge) secrets(context.Context) error {
 	for _, name := range m.filesIn("secrets") {
 		switch {
 		case strings.EqualFold(name, vault.File) || strings.EqualFold(name, vault.KeyFile):
-		case slices.Contains(accessSecrets, strings.ToLower(name)) || !secretName.MatchString(name):
+		case slices.Contains(accessSecrets, strings.ToLower(name)) || home.IsAgentToken(name) || !secretName.MatchString(name):
 			m.drop("secret", name, "what grants access to a farm is never restored")
 		case !m.sealed && !m.req.RestoreSecrets:
 			m.drop("secret", name, notSecrets)

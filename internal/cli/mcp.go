@@ -20,6 +20,7 @@ import (
 	"github.com/superfarm/superfarm/internal/mcp/setup"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
 // mcpFlags are those of `sf mcp`, which `sf mcp config` passes on.
@@ -49,8 +50,19 @@ func (a *app) addMCPFlags(cmd *cobra.Command, f *mcpFlags) {
 		case f.androids != "" && f.http:
 			return usagef("--androids does not go with --http, where each client has its own token; narrow that one, or its consent")
 		}
-		return cmp.Or(err, notEmpty(cmd, "androids"))
+		return cmp.Or(err, notEmpty(cmd, "androids"), f.check())
 	}
+}
+
+// check finds what needs no daemon to be found, so that no snippet holds a flag that cannot work.
+func (f *mcpFlags) check() (err error) {
+	if f.androids != "" {
+		_, err = selector.Parse(f.androids)
+	}
+	for i := range f.toolsets {
+		err = cmp.Or(err, oneOf("--toolsets", &f.toolsets[i], api.ToolsetFarm, api.ToolsetDebug))
+	}
+	return err
 }
 
 // words returns the flags that hold for either transport, as they were given.

@@ -76,8 +76,9 @@ func (a *app) launchDaemon(ctx context.Context, dir home.Dir, grace time.Duratio
 
 // agentToken returns the assistant's token that all of a home's `sf mcp` with one
 // selector share. It lies beside the owner's, so an expiry would guard nothing.
+// A revoked one is not replaced while its file is there: clients start `sf mcp` again by themselves.
 func agentToken(ctx context.Context, owner *client.Client, dir home.Dir, selector string) (string, error) {
-	name, ids := "mcp-stdio", []int(nil)
+	name, ids := home.AgentTokenName, []int(nil)
 	if selector != "" && !strings.EqualFold(strings.TrimSpace(selector), "all") {
 		chosen, err := owner.Instances(ctx, selector)
 		if err != nil {
@@ -97,11 +98,20 @@ func agentToken(ctx context.Context, owner *client.Client, dir home.Dir, selecto
 		return "", err
 	}
 	defer unlock()
-	path := dir.Path("run", name+".token")
+	path := dir.AgentToken(name)
 	if kept, err := os.ReadFile(path); err == nil && len(kept) > 0 {
 		grant, err := owner.WithToken(string(kept)).Me(ctx)
-		if err == nil && grant.Scope == api.ScopeAssistant && grant.AllAndroids == (ids == nil) && slices.Equal(grant.Androids, ids) {
+		switch {
+		case mcp.TokenRefused(err):
+			return "", api.Errorf(api.CodeForbidden, "the token %s was revoked, so its clients stay out; to let them in again, with a new token, delete %s", name, path)
+		case err != nil:
+			return "", err
+		case grant.Scope == api.ScopeAssistant && grant.AllAndroids == (ids == nil) && slices.Equal(grant.Androids, ids):
 			return string(kept), nil
+		}
+		// First, so that a replacement that is cut short does not look like the owner's revocation.
+		if err := os.Remove(path); err != nil {
+			return "", err
 		}
 	}
 	request := api.TokenRequest{Name: name, Scope: api.ScopeAssistant, Androids: selector, TTL: "never"}

@@ -2,19 +2,25 @@ package mcp_test
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/vault"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -66,9 +72,13 @@ func TestALaptopWithOneDeviceWorksAtOnce(t *testing.T) {
 	f := dt.New(t, "adb.server="+adb.Address)
 	t.Cleanup(func() { killDaemon(t, f) })
 
+	clients, leaked, err := os.Pipe()
+	lab.Check(t, err)
+	defer clients.Close()
 	var both sync.WaitGroup
 	for range 2 {
 		cmd := sf(t, f, "mcp")
+		cmd.ExtraFiles = []*os.File{leaked}
 		both.Go(func() {
 			cmd.Stdin = strings.NewReader(hello + listAndroids)
 			if out, err := cmd.Output(); err != nil || strings.Count(string(out), "\n") != 2 || !strings.Contains(string(out), "sf attach --all") {
@@ -77,6 +87,10 @@ func TestALaptopWithOneDeviceWorksAtOnce(t *testing.T) {
 		})
 	}
 	both.Wait()
+	lab.Check(t, errors.Join(leaked.Close(), clients.SetReadDeadline(time.Now().Add(time.Minute))))
+	if _, err := io.ReadAll(clients); err != nil {
+		t.Errorf("the daemon holds its client's pipe: %v", err)
+	}
 	if tokens := output(t, sf(t, f, "token", "ls", "-q")); tokens != "mcp-stdio\n" {
 		t.Errorf("the tokens are %q", tokens)
 	}
@@ -130,8 +144,20 @@ func TestTheCommandsToken(t *testing.T) {
 	if len(names()) != 1 {
 		t.Fatalf("the tokens are %v", names())
 	}
-	dt.Must(f.RevokeToken(ctx, names()[0]))(t)
+	name := names()[0]
+	file := f.Home.AgentToken(name)
+	token := string(dt.Must(os.ReadFile(file))(t))
+	if mode := dt.Must(os.Stat(file))(t).Mode(); mode != 0o600 || !vault.Open(f.Home, config.OpenAnyway(f.Home.Config()).Current).Masker().Finds(token) || vault.CheckName(filepath.Base(file)) == nil {
+		t.Errorf("the token's file (%v) is not private, masked and kept from being named as a key", mode)
+	}
+
+	// Revoked, it stays so until the owner deletes its file.
+	dt.Must(f.RevokeToken(ctx, name))(t)
 	expect(t, after.call("list_androids", nil), true, "revoked")
+	fails(t, sf(t, f, "mcp", "--androids", "all,!1"), 1, "delete "+file)
+	lab.Check(t, os.Remove(file))
+	expect(t, launched(t, sf(t, f, "mcp", "--androids", "all,!1")).call("get_android", args{"id": 3}), false, "")
+	dt.Must(f.RevokeToken(ctx, name))(t)
 
 	given, _ := f.As(api.ScopeAssistant, "3")
 	withToken := func(token string, args ...string) *exec.Cmd {
@@ -146,7 +172,6 @@ func TestTheCommandsToken(t *testing.T) {
 	fails(t, withToken("wrong", "--json"), 1, "$SUPERFARM_TOKEN")
 	fails(t, withToken(given.Token, "--androids", "1"), 2, "cannot narrow")
 	fails(t, sf(t, f, "mcp", "--androids", "tag:none"), 1, "tag:none")
-	fails(t, sf(t, f, "mcp", "--toolsets", "frm"), 1, "farm")
 
 	// A client that goes takes its requests with it.
 	cmd := withToken(given.Token)
@@ -168,6 +193,8 @@ func TestTheCommandSaysWhyItCannotStart(t *testing.T) {
 	fails(t, sf(t, f, "mcp", "--http"), 1, "ai.mcp.http_port")
 	fails(t, sf(t, f, "mcp", "--port", "1"), 2, "goes with --http")
 	fails(t, sf(t, f, "mcp", "--http", "--androids", "1"), 2, "does not go with")
+	fails(t, sf(t, f, "mcp", "config", "--toolsets", "frm"), 2, "farm")
+	fails(t, sf(t, f, "mcp", "config", "--androids", "1-"), 1, "1-")
 	fails(t, sf(t, f, "mcp", "config", "emacs"), 2, "cursor")
 	fails(t, sf(t, f, "mcp", "config", "--http", "claude-desktop"), 2, "leave out --http")
 	f.Set("ai.mcp.enabled=false", "server.port=0")

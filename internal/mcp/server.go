@@ -184,7 +184,7 @@ func annotate(t api.Tool) *sdk.ToolAnnotations {
 func (a *agent) watch(ctx context.Context) {
 	for pause.For(ctx, watchGap) == nil {
 		list, err := a.Farm.Tools(ctx, a.query())
-		if api.CodeOf(err) == api.CodeUnauthorized {
+		if TokenRefused(err) {
 			return
 		}
 		if err == nil && a.differs(offered(list)) {
@@ -206,12 +206,19 @@ func protocolError(code int64, message string) error {
 	return &jsonrpc.Error{Code: code, Message: message}
 }
 
+// TokenRefused reports whether the daemon does not take a token. After many wrong
+// ones from an address it says so by another code, and all local clients have one address.
+func TokenRefused(err error) bool {
+	code := api.CodeOf(err)
+	return code == api.CodeUnauthorized || code == api.CodeRateLimited
+}
+
 // explain words a failure to reach the gate for an agent.
 func explain(err error) string {
 	switch {
 	case errors.Is(err, client.ErrNoDaemon):
 		return err.Error() + ". Ask the user to start it with `sf serve`."
-	case api.CodeOf(err) == api.CodeUnauthorized:
+	case TokenRefused(err):
 		return "This agent's token has been revoked, replaced or has expired. Ask the user to connect this MCP server again."
 	}
 	return err.Error()

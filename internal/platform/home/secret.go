@@ -80,6 +80,18 @@ func (d Dir) FarmKey() ([]byte, error) {
 	return []byte(key), nil
 }
 
+// AgentTokenName is the name of the token that `sf mcp` makes for itself, or how that begins.
+const AgentTokenName = "mcp-stdio"
+
+// AgentToken returns the path at which `sf mcp` keeps its token of that name.
+func (d Dir) AgentToken(name string) string { return d.Path("secrets", name+".token") }
+
+// IsAgentToken reports whether a file of the secrets folder is one of those.
+func IsAgentToken(file string) bool {
+	file = strings.ToLower(file)
+	return strings.HasPrefix(file, AgentTokenName) && strings.HasSuffix(file, ".token")
+}
+
 // Secret returns the content of the named file in the secrets folder. If there
 // is none it stores what create returns; of several processes, one creates and
 // all get the same.

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/home"
 )
 
 var (
@@ -33,7 +34,7 @@ func CheckName(name string) error {
 // isFarmsOwn reports whether a file of the secrets folder is one that the farm keeps for itself.
 func isFarmsOwn(name string) bool {
 	name = strings.ToLower(name)
-	return isLogin(name) || slices.Contains([]string{"api-token", "farm-key", "rtmp-key", "totp-seed", "adbkey", "sidecar-authority", File, KeyFile}, name)
+	return isLogin(name) || home.IsAgentToken(name) || slices.Contains([]string{"api-token", "farm-key", "rtmp-key", "totp-seed", "adbkey", "sidecar-authority", File, KeyFile}, name)
 }
 
 // isLogin reports whether a file has a VPN's user name and password.
