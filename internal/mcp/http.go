@@ -143,7 +143,7 @@ func (d *door) serveMCP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a, err := d.agentOf(r.Context(), bearer[1])
-	if api.CodeOf(err) == api.CodeUnauthorized {
+	if TokenRefused(err) { // only a 401 makes a client refresh its token, or sign in again
 		w.Header().Set("WWW-Authenticate", challenge+`, error="invalid_token"`)
 		refuse(w, http.StatusUnauthorized, "invalid_token", "that token is wrong, revoked or expired")
 		return

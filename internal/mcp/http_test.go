@@ -7,6 +7,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/mcp"
 )
 
 func TestHostAndOriginAreCheckedOnEveryPath(t *testing.T) {
@@ -56,7 +57,10 @@ func TestBearerTokens(t *testing.T) {
 	for range 3 {
 		expectAnswer(t, s.post(listAndroids, dt.Bearer(narrow.Token)), http.StatusUnauthorized, "invalid_token")
 	}
-	expectAnswer(t, s.post(listAndroids, dt.Bearer("wrong")), http.StatusTooManyRequests, "too many")
+	// One client's wrong tokens must not keep another from learning that it has to sign in again.
+	dt.Refused(f.WithToken("wrong").Me(t.Context()))(t, api.CodeRateLimited, "too many")
+	expectAnswer(t, s.post(listAndroids, dt.Bearer("stale")), http.StatusUnauthorized, "invalid_token")
+	expect(t, connect(t, stdio(t, mcp.Options{Farm: f.WithToken(narrow.Token)}), oldRevision, nil).call("list_androids", nil), true, "revoked")
 	if !s.opens(f.Token) {
 		t.Error("wrong tokens lock the right one out")
 	}
