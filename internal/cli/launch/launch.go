@@ -71,11 +71,12 @@ func start(ctx context.Context, dir home.Dir, drop []string) (pid int, _ error) 
 	}
 	defer said.Close()
 	cmd := exec.Command(self, "serve", "--quiet", "--home", string(dir))
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = string(dir), said, detached()
+	cmd.Dir, cmd.Stderr = string(dir), said
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(drop, name)
 	})
+	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("cannot start the daemon: %w", err)
 	}
