@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
@@ -58,28 +60,30 @@ func TestTheTypeScriptAndPythonSDKs(t *testing.T) {
 var standIns = map[string]args{
 	"test_simple_text":           {"name": "farm_status"},
 	"test_image_content":         {"name": "screenshot", "arguments": args{"id": 1}},
-	"test_error_handling":        {"name": "get_android", "arguments": args{"id": 9}},
+	"test_error_handling":        {"name": "get_android", "arguments": args{"id": 999}},
+	"test_tool_with_progress":    {"name": "stop_androids", "arguments": args{"selector": "2"}},
+	"test://template/123/data":   {"uri": "farm://android/123"},
 	"test://static-text":         {"uri": "farm://status"},
 	"test_simple_prompt":         {"name": "check_farm_health"},
 	"test_prompt_with_arguments": {"name": "roll_out_app", "arguments": args{"app": "testValue1", "selector": "testValue2"}},
 }
 
 var applies = strings.Fields(`server-initialize ping logging-set-level completion-complete tools-list resources-list prompts-list dns-rebinding-protection
-	tools-call-simple-text tools-call-image tools-call-error resources-read-text prompts-get-simple prompts-get-with-args`)
+	tools-call-simple-text tools-call-image tools-call-error tools-call-with-progress resources-read-text resources-templates-read
+	prompts-get-simple prompts-get-with-args`)
 
 // doesNotApply has the other scenarios, by the reason.
 var doesNotApply = map[string]string{
 	"the farm has no such content": "tools-call-audio tools-call-embedded-resource tools-call-mixed-content resources-read-binary " +
 		"prompts-get-embedded-resource prompts-get-with-image",
-	"it expects a fixture's own schema, values or timing": "json-schema-2020-12 resources-templates-read tools-call-with-progress " +
-		"elicitation-sep1034-defaults elicitation-sep1330-enums",
+	"it expects a fixture's own schema":                          "json-schema-2020-12 elicitation-sep1034-defaults elicitation-sep1330-enums",
 	"the door offers no log messages, sampling or subscriptions": "tools-call-with-logging tools-call-sampling resources-subscribe resources-unsubscribe",
 	"it needs an MCP session, and HTTP is stateless":             "server-sse-polling server-sse-multiple-streams tools-call-elicitation",
 }
 
 // relay adds the token, for which the suite has no option, and puts in the stand-ins.
-// A Host or an Origin that is not its own passes as it is.
-func relay(t *testing.T, door, token string) string {
+// A Host or an Origin that is not its own passes as it is, and so do all answers, which also go to heard.
+func relay(t *testing.T, door, token string, heard io.Writer) string {
 	target := dt.Must(url.Parse(door))(t)
 	front := httptest.NewUnstartedServer(nil)
 	own := front.Listener.Addr().String()
@@ -103,10 +107,33 @@ func relay(t *testing.T, door, token string) string {
 		if len(body) > 0 {
 			r.Out.Body = io.NopCloser(bytes.NewReader(body))
 		}
+	}, ModifyResponse: func(r *http.Response) error {
+		r.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(r.Body, heard), r.Body}
+		return nil
 	}}
 	front.Start()
 	t.Cleanup(front.Close)
 	return front.URL + "/mcp"
+}
+
+// slowOwner approves once the three notices of progress that the suite asks for have passed.
+type slowOwner struct {
+	*dt.Farm
+	notices atomic.Int32
+}
+
+func (o *slowOwner) Write(p []byte) (int, error) {
+	if n := bytes.Count(p, []byte("notifications/progress")); n == 0 || o.notices.Add(int32(n)) < 3 {
+		return len(p), nil
+	}
+	list, err := o.Approvals(context.Background(), api.ApprovalPending, 0)
+	for _, request := range list.Approvals {
+		_, err = o.Approve(context.Background(), request.ID, api.ApproveRequest{})
+	}
+	return len(p), err
 }
 
 func TestTheConformanceSuite(t *testing.T) {
@@ -114,11 +141,13 @@ func TestTheConformanceSuite(t *testing.T) {
 	node, modules := lab.MCPNode(t)
 	f := dt.Start(t)
 	f.Boot(1)
+	f.Sims(61) // the suite reads the template with the id 123
+	f.Sims(61)
 	made, _ := f.As(api.ScopeAssistant, "")
 	results := t.TempDir()
 	// It exits with 1, for those that do not apply.
 	said, _ := exec.CommandContext(t.Context(), node, "--require", "./testdata/oldnode.cjs", filepath.Join(modules, "@modelcontextprotocol/conformance/dist/index.js"),
-		"server", "--suite", "all", "--output-dir", results, "--url", relay(t, builtDoor(t, f), made.Token)).CombinedOutput()
+		"server", "--suite", "all", "--output-dir", results, "--url", relay(t, builtDoor(t, f), made.Token, &slowOwner{Farm: f})).CombinedOutput()
 
 	excused, passed := strings.Fields(strings.Join(slices.Collect(maps.Values(doesNotApply)), " ")), 0
 	for _, folder := range dt.Must(os.ReadDir(results))(t) {
@@ -126,10 +155,14 @@ func TestTheConformanceSuite(t *testing.T) {
 		if slices.Contains(excused, scenario) {
 			continue
 		}
-		var checks []struct{ ID, Status, ErrorMessage string }
+		var checks []struct {
+			ID, Status, ErrorMessage string
+			Details                  struct{ Result struct{ IsError bool } }
+		}
 		lab.Check(t, json.Unmarshal(dt.Must(os.ReadFile(filepath.Join(results, folder.Name(), "checks.json")))(t), &checks))
 		for _, check := range checks {
-			if check.Status != "SUCCESS" {
+			// The suite itself takes a failed call's text for a result.
+			if check.Status != "SUCCESS" || check.Details.Result.IsError != (scenario == "tools-call-error") {
 				t.Errorf("%s: %+v", scenario, check)
 			}
 		}
