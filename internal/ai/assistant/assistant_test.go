@@ -221,7 +221,7 @@ func TestSecretsAreMaskedWhereverTextGoes(t *testing.T) {
 	encoded := base64.StdEncoding.EncodeToString([]byte(secret))[:20]
 	for _, stored := range []bool{false, true} {
 		hold := make(chan struct{})
-		id := r.send("it is "+secret+" or "+encoded, call("farm_status", `{"`+secret+`":"`+secret+`"}`), llmtest.Reply{Text: "So " + secret + " it is, and " + secret[:12], Hold: hold})
+		id := r.send("it is "+secret+" or "+encoded, call("farm_status", `{"`+secret+`":"`+secret+`"}`), llmtest.Reply{Text: "So " + secret + " it is, " + strings.Repeat("and so on ", 10) + secret[:12], Hold: hold})
 		partial := r.until(id, func(c api.Conversation) bool { return strings.Contains(c.Partial, " is,") }).Partial
 		close(hold)
 		c := r.ended(id)

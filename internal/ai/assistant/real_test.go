@@ -44,7 +44,10 @@ func tryServer(t *testing.T, provider, url string) {
 	}
 	sf(t, new(any), "ai", "models", "add", "real", "--provider", provider, "--base-url", url, "--model", modellab.Name,
 		"--vision", "--timeout", "1800", "--num-ctx", fmt.Sprint(modellab.Context))
-	f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=40", "ai.assistant.max_steps=2")
+	larger := os.Getenv(modellab.ModelEnv) != ""
+	if f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=40", "ai.assistant.max_steps=2"); larger {
+		f.Set("ai.models.real.max_tokens=128", "ai.assistant.max_steps=4")
+	}
 
 	var test api.ModelTest
 	sf(t, &test, "ai", "models", "test", "real")
@@ -77,9 +80,8 @@ func tryServer(t *testing.T, provider, url string) {
 		}
 	}
 	questions := []string{"Stop Android 1."}
-	if os.Getenv(modellab.ModelEnv) != "" {
+	if larger {
 		questions = append(questions, "How many Androids are running?")
-		f.Set("ai.models.real.max_tokens=128", "ai.assistant.max_steps=4")
 		t.Run("all tools", func(t *testing.T) { ask(t, questions) })
 	}
 	// Reading the tools is most of the work.

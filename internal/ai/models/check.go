@@ -83,6 +83,8 @@ func (t *trial) say(ctx context.Context, tools []llm.Tool, messages ...llm.Messa
 	reply, err := t.Chat(ctx, llm.Request{Messages: messages, Tools: tools, Stream: func(string) {}})
 	if errors.Is(err, llm.ErrCutOff) && reply.Content != "" {
 		err = nil
+	} else if errors.Is(err, llm.ErrCutOff) {
+		err = fmt.Errorf("%w; raise the profile's max_tokens, which is %d", err, t.MaxTokens)
 	}
 	return reply, err
 }
