@@ -77,6 +77,9 @@ func TestPlainTextGivesWayFirst(t *testing.T) {
 var secretive = map[string]string{
 	"a field":               node("EditText", 100, 120, `text="4711" content-desc="It holds 4711"`),
 	"a password":            node("EditText", 100, 120, `password="true" content-desc="4711"`),
+	"a web page's field":    node("WebView", 100, 120, "", node("EditText", 100, 120, `content-desc="4711"`)),
+	"a card's number":       node("TextView", 100, 120, `resource-id="app:id/card_title" text="Visa 4711"`),
+	"a card's holder":       node("TextView", 100, 120, `resource-id="app:id/cardHolder" text="from-Ann"`),
 	"a label in a field":    node("EditText", 100, 120, `text="4711"`, label(100, "4711")),
 	"a field's frame":       node("View", 100, 120, `content-desc="Code, 4711"`, node("EditText", 100, 120, `text="4711"`)),
 	"a credential's id":     node("TextView", 100, 120, `resource-id="app:id/userPin" text="4711" clickable="true"`),
@@ -95,8 +98,9 @@ func TestWhatIsWithheld(t *testing.T) {
 			t.Errorf("%s:\n%s", name, text)
 		}
 	}
-	text := policy.List(screen(innocent, node("Button", 0, 20, `clickable="true" resource-id="app:id/forgot_password" text="Forgot it?"`))).Text(DefaultRows)
-	if !strings.Contains(text, "4711") || !strings.Contains(text, "Forgot it?") {
+	text := policy.List(screen(innocent, node("Button", 0, 20, `clickable="true" resource-id="app:id/forgot_password" text="Forgot it?"`),
+		node("TextView", 20, 40, `resource-id="app:id/issue_card_title" text="Set a lock"`), node("EditText", 40, 60, `content-desc="Search"`))).Text(DefaultRows)
+	if !strings.Contains(text, "4711") || strings.Contains(text, Withheld) {
 		t.Errorf("too much is withheld:\n%s", text)
 	}
 }

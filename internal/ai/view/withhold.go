@@ -52,7 +52,7 @@ func (p Policy) copy(n, parent *uitree.Node, inField bool, nodes []*uitree.Node)
 		for around, held := parent, c.Text; around != nil && len(held) > 2; around = around.Parent {
 			around.Text, around.Desc = strings.ReplaceAll(around.Text, held, Withheld), strings.ReplaceAll(around.Desc, held, Withheld)
 		}
-		if c.Text, c.Desc = "", ""; n.Text != "" || !isField(n) {
+		if c.Text, c.Desc = "", ""; n.Text != "" || !isField(n) || describedByValue(n) {
 			c.Text = Withheld
 		}
 	}
@@ -69,7 +69,7 @@ func (p Policy) copy(n, parent *uitree.Node, inField bool, nodes []*uitree.Node)
 func (p Policy) withholds(n *uitree.Node, inField bool) bool {
 	switch {
 	case isField(n):
-		return !showsHint(n) && (n.Text != "" || n.Password)
+		return !showsHint(n) && (n.Text != "" || n.Password || describedByValue(n))
 	case n.Text == "" && n.Desc == "":
 		return false
 	case inField:
@@ -78,7 +78,27 @@ func (p Policy) withholds(n *uitree.Node, inField bool) bool {
 		return false // such as "Forgot your password?"
 	}
 	named := n.Text != "" && n.Text != n.Desc && len(n.Desc) <= 32 && flow.IsSecretName(n.Desc, p.Words)
-	return named || flow.IsSecretName(uitree.ShortID(n.ID), p.Words)
+	return named || flow.IsSecretName(withoutLayoutCard(n), p.Words)
+}
+
+// describedByValue reports whether a field's description may be what it holds, as older WebViews have it.
+func describedByValue(n *uitree.Node) bool {
+	return n.Text == "" && n.Desc != "" && ancestor(n, func(a *uitree.Node) bool { return strings.HasSuffix(a.Class, "WebView") }) != nil
+}
+
+var (
+	card     = regexp.MustCompile(`[cC]ard|CARD`)
+	cardName = regexp.MustCompile(`(?i)holder|owner|name`)
+)
+
+// withoutLayoutCard returns a node's id, less the word card where that means a box
+// of the layout, as in most ids. What a payment card bears has digits, or is a name.
+func withoutLayoutCard(n *uitree.Node) string {
+	id := uitree.ShortID(n.ID)
+	if strings.ContainsFunc(n.Text+n.Desc, unicode.IsDigit) || cardName.MatchString(id) {
+		return id
+	}
+	return card.ReplaceAllString(id, "_")
 }
 
 var code = regexp.MustCompile(`\d(?:[ -]?\d){2,}`)
