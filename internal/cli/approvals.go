@@ -98,6 +98,8 @@ sf approvals approve a7 --grant 30m --package com.android.settings --androids 1-
 			switch flags := cmd.Flags(); {
 			case duration == 0 && (flags.Changed("package") || flags.Changed("androids")):
 				return usagef("--package and --androids say what --grant covers; add it, as in --grant 30m")
+			case duration != 0 && (duration < 1 || duration > 8*60*60):
+				return usagef("--grant takes from 1s to 8h, as in --grant 30m")
 			case duration != 0 && request.Remember:
 				return usagef("give --remember or --grant, not both")
 			case flags.Changed("package") && len(grant.Packages) == 0:

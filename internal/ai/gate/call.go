@@ -30,6 +30,7 @@ type step struct {
 	*tool.Action
 	// within, if not nil, is the apps that its input is held to.
 	within []string
+	midway bool // a plan goes on after it
 }
 
 // origin is who made a call, and how.

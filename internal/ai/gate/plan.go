@@ -10,6 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
@@ -89,6 +90,8 @@ func (g *Gate) preparePlan(ctx context.Context, agent *auth.Caller, env tool.Env
 		if steps[i], no = prepare(ctx, env, t, p.Arguments); no != nil {
 			return nil, at(i, no)
 		}
+		steps[i].midway = i < len(calls)-1
+		afterLaunch(steps[:i], steps[i])
 	}
 	// One step opens an app and the next taps in it, so input may reach any app that the card names.
 	apps := packagesOf(steps)
@@ -101,6 +104,31 @@ func (g *Gate) preparePlan(ctx context.Context, agent *auth.Caller, env tool.Env
 		}
 	}
 	return steps, nil
+}
+
+// afterLaunch has input that follows the opening of an app name that app. Its own
+// preview is of the screen as it is now, whose app the plan would otherwise be let into.
+func afterLaunch(earlier []step, s step) {
+	if !s.OnScreen || s.Packages == nil {
+		return
+	}
+	opened := map[int]string{}
+	for _, e := range earlier {
+		for id := range e.Androids {
+			if opened[id] = cmp.Or(e.Opens, opened[id]); e.OnScreen && e.Packages == nil { // as HOME does, it leaves the app
+				delete(opened, id)
+			}
+		}
+	}
+	var apps []string
+	for id := range s.Androids {
+		apps = append(apps, opened[id])
+	}
+	if !slices.Contains(apps, "") {
+		// The system's bars are where they are, whichever app is in front.
+		s.Packages, s.Label = slices.DeleteFunc(s.Packages, func(app string) bool { return app != element.SystemUI }), ""
+	}
+	s.Packages = append(s.Packages, slices.DeleteFunc(apps, func(app string) bool { return app == "" })...)
 }
 
 // runPlan takes the steps in order, as far as the first that does not succeed.

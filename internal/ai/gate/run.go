@@ -62,7 +62,7 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 		g.auditRefusal(c.origin, s.tool.Name, []step{s}, no, leave)
 		return no.outcome()
 	}
-	env := tool.Env{Caller: Lent(c.caller), Session: &c.session.memory, Shown: c.card != nil && !c.isPlan()}
+	env := tool.Env{Caller: Lent(c.caller), Session: &c.session.memory, Shown: c.card != nil && !c.isPlan(), Midway: s.midway}
 	if s.Admin {
 		env.Caller = c.caller.Lend(api.ScopeAdmin)
 	}

@@ -35,6 +35,10 @@ func decode(tool string, fields []field, raw json.RawMessage, into reflect.Value
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		names[i] = f.name
+		if value, ok := given[f.also]; ok && f.also != "" && given[f.name] == nil {
+			given[f.name] = value
+			delete(given, f.also)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, name) {

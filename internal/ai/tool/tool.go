@@ -25,6 +25,8 @@ type Env struct {
 	Session *Session
 	// Shown says that a person approved this one call from a card with its Label.
 	Shown bool
+	// Midway says that a plan goes on after this call, so nobody can use the screen that it leaves.
+	Midway bool
 }
 
 // Action is a prepared call. Run is closed over the very arguments, Androids and
@@ -41,6 +43,10 @@ type Action struct {
 	// would reach. It is nil for all else, and for input that leaves an app, such as HOME.
 	// An app that cannot be told is left out, so it may be empty and not nil.
 	Packages []string
+	// OnScreen says that Packages and Label were read off the screen as it is now.
+	OnScreen bool
+	// Opens is the app that it brings to the front, if any.
+	Opens string
 	// App is one that it works on in another way, for the deny rules. It may be AnyApp.
 	App string
 	// Admin says that it takes more than the scope operate. It then always waits for

@@ -25,6 +25,7 @@ import (
 //	range    a number's bounds, as in 1..120
 //	limit    the most bytes of a string, or of each one in a list or map; 256 if left out
 //	joined   present on a string or list for which "a,b" and ["a","b"] are the same
+//	also     another name under which it is taken, if its own is not given
 func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arguments *A) (*Action, error)) Tool {
 	fields := fieldsOf(reflect.TypeFor[A]())
 	about.InputSchema = schemaOf(fields)
@@ -45,6 +46,7 @@ func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arg
 // field is one argument.
 type field struct {
 	name, doc string
+	also      string
 	place     []int
 	kind      reflect.Kind
 	required  bool
@@ -68,7 +70,7 @@ func fieldsOf(t reflect.Type) (fields []field) {
 			continue
 		}
 		name, option, _ := strings.Cut(declared.Tag.Get("json"), ",")
-		f := field{name: name, doc: declared.Tag.Get("doc"), place: declared.Index, kind: declared.Type.Kind(), fallback: declared.Tag.Get("default"), limit: 256}
+		f := field{name: name, doc: declared.Tag.Get("doc"), also: declared.Tag.Get("also"), place: declared.Index, kind: declared.Type.Kind(), fallback: declared.Tag.Get("default"), limit: 256}
 		f.required = option == "" && f.fallback == ""
 		_, f.joined = declared.Tag.Lookup("joined")
 		if f.kind == reflect.Pointer {

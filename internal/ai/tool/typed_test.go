@@ -13,7 +13,7 @@ import (
 )
 
 type target struct {
-	Selector string `json:"selector" joined:"" doc:"Whom"`
+	Selector string `json:"selector" joined:"" also:"id" doc:"Whom"`
 }
 
 type sample struct {
@@ -39,6 +39,7 @@ func canonical(arguments string) (string, error) {
 }
 
 var slips = map[string]string{
+	`{"id":1}`:       `{"selector":"1","count":1}`,
 	`{"selector":1}`: `{"selector":"1","count":1}`,
 	`{"count":" 2","selector":[1,"3"],"force":"TRUE","key":"back"}`:      `{"selector":"1,3","count":2,"force":true,"key":"BACK"}`,
 	`"{\"selector\":\"all\",\"count\":2.0}"`:                             `{"selector":"all","count":2}`,
@@ -60,6 +61,7 @@ func TestBadArgumentsSayWhatToTry(t *testing.T) {
 	for given, want := range map[string]string{
 		``:                                       "selector is missing or empty. try takes selector (required), count, x,",
 		`{"selecter":"1"}`:                       `did you mean "selector"?`,
+		`{"selector":"1","id":2}`:                `no argument "id"`,
 		`{"Selector":"1"}`:                       `no argument "Selector"`,
 		`{"selector":"1","\u0073elector":"all"}`: "appears twice",
 		`{"selector":"1","vars":{"a":"1","a":"2"}}`:              "appears twice",

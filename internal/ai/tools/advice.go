@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,14 +13,24 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/failure"
 )
 
-// The services' errors name commands, which an agent does not have.
-var forAgents = strings.NewReplacer(
+var commands = strings.NewReplacer(
 	"`sf ls`", "list_androids", "`sf tasks`", "list_tasks", "`sf auto flows`", "list_flows", "`sf auto programs`", "list_programs",
 	"`sf backup ls`", "list_backups", "`sf apps`", "list_apps", "`sf apps ls`", "list_apps",
 )
 
+var (
+	lifecycleCommand = regexp.MustCompile("`sf (start|stop|restart)(?: [0-9]+)?`")
+	variableFlag     = regexp.MustCompile(`with --var \S+=VALUE`)
+)
+
+// forAgents rewords a service's message, which names commands that an agent does not have.
+func forAgents(message string) string {
+	message = lifecycleCommand.ReplaceAllString(commands.Replace(message), "${1}_androids")
+	return variableFlag.ReplaceAllString(message, "in variables")
+}
+
 var advice = map[api.Code]string{
-	api.CodeDeviceUnavailable: "get_android says why an Android is not booted, and start_androids starts it.",
+	api.CodeDeviceUnavailable: "get_android says how an Android stands; if it is stopped, start_androids starts it.",
 	api.CodeBusy:              "wait_for_task waits for the task that holds the Android; then call again.",
 	api.CodeOverCapacity:      "stop_androids makes room.",
 	api.CodeNeedsForce:        "An agent cannot force this; only the owner can.",
@@ -50,7 +61,7 @@ func advise(err error) error {
 		return nil
 	}
 	e := failure.Describe(err)
-	return &api.Error{Code: e.Code, Message: forAgents.Replace(e.Message), Detail: e.Detail}
+	return &api.Error{Code: e.Code, Message: forAgents(e.Message), Detail: e.Detail}
 }
 
 // guidance is advise for Prepare. What that refuses is the agent's arguments, in

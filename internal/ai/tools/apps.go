@@ -172,6 +172,7 @@ func (d *Deps) launchApp(_ context.Context, env tool.Env, a *appArgs) (*tool.Act
 	if err != nil {
 		return nil, err
 	}
+	action.Opens = a.Package
 	return reaching(a.Package, d.onScreen(action, step{launch: a.Package})), nil
 }
 
@@ -228,6 +229,7 @@ func (d *Deps) openURL(_ context.Context, env tool.Env, a *urlArgs) (*tool.Actio
 		return nil, err
 	}
 	action.App = cmp.Or(a.Package, tool.AnyApp)
+	action.Opens = a.Package
 	return d.onScreen(action, step{lacks: "open_url"}), nil
 }
 

@@ -15,12 +15,12 @@ const maxChosen = 1500
 
 // some is the argument of a tool that acts on any number of Androids.
 type some struct {
-	Selector string `json:"selector" limit:"4096" joined:"" doc:"Androids: 3, 1-4, tag:qa, running, all"`
+	Selector string `json:"selector" limit:"4096" joined:"" also:"id" doc:"Androids: 3, 1-4, tag:qa, running, all"`
 }
 
 // one is the argument of a tool that takes one Android.
 type one struct {
-	ID int `json:"id"`
+	ID int `json:"id" also:"selector"`
 }
 
 // choose settles which Androids a selector means, and leaves it in one spelling. Picking none is an error.

@@ -88,7 +88,7 @@ func (d *Deps) prepareInput(ctx context.Context, env tool.Env, selector string, 
 		return nil, refusal
 	}
 	action := &tool.Action{
-		Summary: strings.Replace(in.summary, "{}", whom(selector, chosen), 1), Androids: chosen,
+		Summary: strings.Replace(in.summary, "{}", whom(selector, chosen), 1), Androids: chosen, OnScreen: true,
 		Label: d.cut(strings.Join(distinct(labels), " | "), 300),
 		Run: func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
 			return d.runInput(ctx, env, chosen, within, in, aims), nil
@@ -127,13 +127,18 @@ func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, w
 	})
 	result := tool.Result{Text: "Done.", Failed: len(results.Failed) > 0}
 	if result.Failed || len(chosen) > 1 {
-		result.Text = "The input was tried: " + tally(len(chosen), results.Results)
+		result.Text = "The input " + tally(len(chosen), results.Results)
 	}
 	if len(chosen) > 1 || results.Results[chosen.IDs()[0]].Detail != "" {
 		result.Device = strings.Join(resultLines(results.Results), "\n")
 	}
+	if env.Midway && !result.Failed {
+		return result
+	}
 	if screen == nil {
-		result.Text += " read_screen shows the screen."
+		if len(results.Failed) < len(chosen) {
+			result.Text += " read_screen shows the screen."
+		}
 		return result
 	}
 	result.Text += " The screen now follows."

@@ -29,7 +29,7 @@ func (d *Deps) inputTools() []tool.Tool {
 
 type tapArgs struct {
 	some
-	Element string   `json:"element,omitempty" doc:"A reference such as e7, or exact text, id:NAME, desc:TEXT"`
+	Element string   `json:"element,omitempty" doc:"A reference such as e7, or an exact label, or id:NAME"`
 	X       *float64 `json:"x,omitempty" range:"0..1"`
 	Y       *float64 `json:"y,omitempty" range:"0..1"`
 	HoldMS  int      `json:"hold_ms,omitempty" range:"0..10000" doc:"700 for a long press"`

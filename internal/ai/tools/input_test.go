@@ -59,6 +59,34 @@ func TestScrollingIsSavedByWhatItFound(t *testing.T) {
 	r.has(r.do(`run_flow {"selector":"2","name":"system"}`), "Date & time")
 }
 
+func TestAnElementGoesByAnyLabelThatTheListingShows(t *testing.T) {
+	r := start(t, 1)
+	r.has(r.do(launchNotes), `button "New note"`) // which is its description
+	r.fails("still not gone", `wait_for_element {"id":1,"element":"regex:New .*","gone":true,"timeout_seconds":0}`)
+	r.fails("still not on", `wait_for_element {"id":1,"element":"text:New note","timeout_seconds":0}`)
+	r.do(`wait_for_element {"selector":"1","element":"New note","timeout_seconds":120}`)
+	r.do(`tap {"id":1,"element":"New note"}`)
+	r.fails("there but disabled", `wait_for_element {"id":1,"element":"Save","timeout_seconds":0}`)
+	for range 2 { // the second time, it is only the field's hint
+		r.do(`type_text {"selector":"1","element":"Title","text":"ab"}`)
+	}
+	r.has(r.shown(1), "abab")
+	r.has(r.do(`save_flow {"id":1,"name":"labels"}`), `wait_for: "desc:New note"`, `tap: "desc:New note"`)
+}
+
+func TestAPlansInputIsHeldToTheAppThatItOpens(t *testing.T) {
+	r := start(t, 1, "ai.plan_mode=true")
+	r.open(settings)
+	pending, card := r.ask(`propose_plan {"calls":[%q,%q,%q]}`, launchNotes, `tap {"selector":"1","element":"New note"}`, `type_text {"selector":"1","element":"Title","text":"a"}`)
+	if !slices.Equal(card.Packages, []string{notes}) {
+		t.Errorf("it reaches %v", card.Packages)
+	}
+	r.lacks(r.has(r.approve(pending).Text, "The whole plan ran", `"Editor"`), "Nothing here yet", "From call 2")
+	if _, card = r.ask(`propose_plan {"calls":[%q,%q]}`, `press_key {"selector":"1","key":"BACK"}`, `launch_app {"selector":"1","package":"`+settings+`"}`); len(card.Packages) != 2 {
+		t.Errorf("with input ahead of the launch, it reaches %v", card.Packages)
+	}
+}
+
 func TestAStaleReferenceIsRefused(t *testing.T) {
 	r := start(t, 2)
 	r.play(`[{call: examples/add-note, with: {title: Milk}}, {call: examples/add-note, with: {title: Eggs}}, tap: Milk 1]`)

@@ -21,7 +21,7 @@ const maxOutput = 16_000
 func (d *Deps) describeTask(t api.Task) tool.Result {
 	text := fmt.Sprintf("Task %s (%s) is %s", t.ID, t.Kind, t.State)
 	if t.Total > 0 {
-		text += ": " + tally(t.Total, t.Results)
+		text += ": it " + tally(t.Total, t.Results)
 	} else {
 		text += "."
 	}
@@ -46,6 +46,9 @@ func (d *Deps) describeTask(t api.Task) tool.Result {
 		p := t.Progress[id]
 		lines = append(lines, fmt.Sprintf("%d: %s: %s", id, cmp.Or(string(p.State), "running"), p.Message))
 	}
+	if t.Total > 0 {
+		t.Message = "" // it is the tally again
+	}
 	if said := cmp.Or(t.Error, t.Message); said != "" {
 		lines = append(lines, said)
 	}
@@ -63,8 +66,10 @@ func tally(total int, results map[int]api.Result) string {
 			}
 		}
 	}
-	text := fmt.Sprintf("it succeeded on %d of %d %s", len(results)-len(failed), total, plural(total, "Android", "Androids"))
-	if failed != nil {
+	text := fmt.Sprintf("succeeded on %d of %d %s", len(results)-len(failed), total, plural(total, "Android", "Androids"))
+	if len(failed) == total {
+		text = "failed on " + plural(total, "Android ", "Androids ") + ranges(failed)
+	} else if failed != nil {
 		text += ", and failed on " + ranges(failed)
 	}
 	return strings.Join(append([]string{text + "."}, next...), " ")
@@ -86,7 +91,7 @@ func resultLines(results map[int]api.Result) (lines []string) {
 		if !r.OK {
 			verdict = "failed: "
 		}
-		lines = append(lines, ranges(alike[r])+": "+verdict+forAgents.Replace(strings.TrimSpace(r.Detail)))
+		lines = append(lines, ranges(alike[r])+": "+verdict+forAgents(strings.TrimSpace(r.Detail)))
 	}
 	return lines
 }

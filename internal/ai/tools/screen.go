@@ -11,7 +11,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/ai/view"
-	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
@@ -95,7 +95,7 @@ func (d *Deps) onScreen(action *tool.Action, s step) *tool.Action {
 					memoryOf(env).add(uid, s)
 				}
 			}
-			if len(chosen) == 1 {
+			if len(chosen) == 1 && (result.Failed || !env.Midway) {
 				id := chosen.IDs()[0]
 				_ = d.with(ctx, env, chosen, id, farm.Look, func(ctx context.Context, h *farm.Handle) error { // the result stands without a screen
 					tree, err := h.Device().Dump(ctx)
@@ -148,48 +148,78 @@ func (d *Deps) screenshot(_ context.Context, env tool.Env, a *screenshotArgs) (*
 
 type waitElementArgs struct {
 	one
-	Element        string  `json:"element" doc:"Exact text, id:NAME, desc:TEXT or regex:PATTERN"`
+	Element        string  `json:"element" doc:"An exact label, id:NAME or regex:PATTERN"`
 	Gone           bool    `json:"gone,omitempty"`
-	TimeoutSeconds float64 `json:"timeout_seconds" default:"10" range:"0..40"`
+	TimeoutSeconds float64 `json:"timeout_seconds" default:"10" range:"0..120"`
 }
 
 func (d *Deps) waitForElement(_ context.Context, env tool.Env, a *waitElementArgs) (*tool.Action, error) {
 	if _, isRef := view.ParseRef(a.Element); isRef {
-		return nil, api.Errorf(api.CodeValidation, "element: a reference names what was on the screen already; give the exact text, id:NAME, desc:TEXT or regex:PATTERN")
+		return nil, api.Errorf(api.CodeValidation, "element: a reference names what was on the screen already; give its exact label, id:NAME or regex:PATTERN")
 	}
-	q, err := element.Parse(a.Element)
+	f, err := d.query(a.Element)
 	if err != nil {
-		return nil, api.Errorf(api.CodeValidation, "element: %w", err)
+		return nil, err
 	}
-	state, action := "on the screen", "wait_for"
-	if a.Gone {
-		state, action = "gone", "wait_gone"
-	}
-	summary := fmt.Sprintf("Wait until %q is %s on Android %d", a.Element, state, a.ID)
+	summary := fmt.Sprintf("Wait until %q is %s on Android %d", a.Element, a.state(), a.ID)
 	return d.look(env, a.ID, summary, func(ctx context.Context, env tool.Env, h *farm.Handle) (tool.Result, error) {
-		uid := h.Instance().UID
-		for deadline := time.Now().Add(patience(a.TimeoutSeconds)); ; {
-			tree, err := h.Device().Read(ctx)
-			var found []*uitree.Node
-			if err == nil {
-				found, err = byQuery{q, d.policy()}.Find(tree)
-			}
-			result := tool.Result{Text: fmt.Sprintf("The element is %s.", state)}
-			switch late := !time.Now().Before(deadline); {
-			case err != nil && (late || api.CodeOf(err) != api.CodeScreenError):
-				return tool.Result{}, err
-			case err == nil && (len(found) == 0) == a.Gone:
-				memoryOf(env).add(uid, step{text: action + ": " + q.YAML()})
-			case late:
-				result = tool.Result{Failed: true, Text: fmt.Sprintf("The element is still not %s. Compare it with the screen that follows, or wait again.", state)}
-			default:
-				if err := pause.For(ctx, lookGap); err != nil {
-					return tool.Result{}, err
-				}
-				continue
-			}
-			d.show(&result, env, uid, tree, view.DefaultRows)
-			return result, nil
+		tree, name, met, err := d.await(ctx, h.Device(), f, a)
+		if err != nil {
+			return tool.Result{}, err
 		}
+		uid, result := h.Instance().UID, tool.Result{Text: fmt.Sprintf("The element is %s.", a.state())}
+		switch why := f.Explain(tree); {
+		case !met && !a.Gone && why != "":
+			result = tool.Result{Failed: true, Text: fmt.Sprintf("The element is still not ready: %s.", why)}
+		case !met:
+			result = tool.Result{Failed: true, Text: fmt.Sprintf("The element is still not %s. Compare it with the screen that follows, or wait again.", a.state())}
+		case a.Gone:
+			if why != "" {
+				result.Text = fmt.Sprintf("The element counts as gone: %s.", why)
+			}
+			memoryOf(env).add(uid, step{text: "wait_gone: " + name})
+		default:
+			memoryOf(env).add(uid, step{text: "wait_for: " + name})
+		}
+		d.show(&result, env, uid, tree, view.DefaultRows)
+		return result, nil
 	})
+}
+
+func (a *waitElementArgs) state() string {
+	if a.Gone {
+		return "gone"
+	}
+	return "on the screen"
+}
+
+// await reads a screen until a wait is met or over. It returns the last reading, and what a flow would call the element.
+func (d *Deps) await(ctx context.Context, android *device.Device, f byQuery, a *waitElementArgs) (tree *uitree.Tree, name string, met bool, err error) {
+	name, deadline := f.YAML(), time.Now().Add(patience(a.TimeoutSeconds))
+	reading, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	for {
+		now, failed := android.Read(reading)
+		if failed != nil && reading.Err() != nil { // cut short, so the reading before it stands
+			if tree == nil && err == nil {
+				err = api.Errorf(api.CodeTimeout, "the screen could not be read within %v", longestWait)
+			}
+			return tree, name, false, cmp.Or(ctx.Err(), err)
+		}
+		var found []*uitree.Node
+		if tree, err = now, failed; err == nil {
+			found, err = f.Find(tree)
+		}
+		if len(found) > 0 && len(f.FindAll(tree)) == 0 { // a flow's bare text is no description or hint
+			own, _ := d.nameOf(tree, found[0])
+			name = cmp.Or(own, name)
+		}
+		met = err == nil && (len(found) == 0) == a.Gone
+		if met || err != nil && api.CodeOf(err) != api.CodeScreenError || !time.Now().Before(deadline) {
+			return tree, name, met, err
+		}
+		if err := pause.For(ctx, lookGap); err != nil {
+			return nil, "", false, err
+		}
+	}
 }

@@ -3,6 +3,9 @@ package tools
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
@@ -17,14 +20,10 @@ import (
 func (d *Deps) finder(env tool.Env, chosen farm.Chosen, text *string) (engine.Finder, error) {
 	ref, isRef := view.ParseRef(*text)
 	if !isRef {
-		q, err := element.Parse(*text)
-		if err != nil {
-			return nil, api.Errorf(api.CodeValidation, "element: %w", err)
-		}
-		return byQuery{q, d.policy()}, nil
+		return d.query(*text)
 	}
 	if *text = ref; len(chosen) > 1 {
-		return nil, api.Errorf(api.CodeValidation, "a reference belongs to one Android's screen; select that one, or name the element by its text, id:NAME or desc:TEXT")
+		return nil, api.Errorf(api.CodeValidation, "a reference belongs to one Android's screen; select that one, or name the element by its label or id:NAME")
 	}
 	mark, known := memoryOf(env).mark(chosen[chosen.IDs()[0]], ref)
 	return byRef{ref, mark, known, d.policy()}, nil
@@ -34,17 +33,63 @@ func (d *Deps) finder(env tool.Env, chosen farm.Chosen, text *string) (engine.Fi
 type byQuery struct {
 	element.Query
 	policy view.Policy
+	// anyLabel is set for a bare text or a pattern: a listing does not say whether
+	// a label is a text, a description or a hint.
+	anyLabel bool
+}
+
+func (d *Deps) query(text string) (byQuery, error) {
+	q, err := element.Parse(text)
+	if err != nil {
+		return byQuery{}, api.Errorf(api.CodeValidation, "element: %w", err)
+	}
+	key, value, _ := element.Split(text)
+	return byQuery{q, d.policy(), value == text || key == element.TextRegex}, nil
+}
+
+// labelled yields a withheld screen as it is, and then with each kind of label in
+// the place of the text. The second value says that those are hints.
+func (f byQuery) labelled(safe *uitree.Tree) iter.Seq2[*uitree.Tree, bool] {
+	return func(yield func(*uitree.Tree, bool) bool) {
+		if !yield(safe, false) || !f.anyLabel {
+			return
+		}
+		const hints = 2
+		for kind := range hints + 1 {
+			for _, n := range safe.Nodes {
+				n.Text = strings.TrimSpace([]string{n.Text, n.Desc, n.Hint}[kind])
+			}
+			if !yield(safe, kind == hints) {
+				return
+			}
+		}
+	}
 }
 
 func (f byQuery) Find(tree *uitree.Tree) ([]*uitree.Node, error) {
-	found, err := f.Query.Find(f.policy.Withhold(tree))
-	for i, n := range found {
-		found[i] = tree.Nodes[n.N]
+	var found []*uitree.Node
+	for safe, hints := range f.labelled(f.policy.Withhold(tree)) {
+		if hints && found != nil { // a filled field does not compete with a button
+			break
+		}
+		matches, err := f.Query.Find(safe)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range matches {
+			found = append(found, tree.Nodes[n.N])
+		}
 	}
-	return found, err
+	slices.SortFunc(found, func(a, b *uitree.Node) int { return a.N - b.N })
+	return slices.Compact(found), nil
 }
 
-func (f byQuery) Explain(tree *uitree.Tree) string { return f.Query.Explain(f.policy.Withhold(tree)) }
+func (f byQuery) Explain(tree *uitree.Tree) (why string) {
+	for safe := range f.labelled(f.policy.Withhold(tree)) {
+		why = cmp.Or(why, f.Query.Explain(safe))
+	}
+	return why
+}
 
 // Nearest has none, since a failure comes with the whole listing.
 func (byQuery) Nearest(*uitree.Tree, int) []*uitree.Node { return nil }
@@ -62,7 +107,7 @@ type staleError struct{ ref string }
 
 func (e staleError) Error() string {
 	return fmt.Sprintf("%s is stale: the screen has changed, or no listing had it. Nothing was done. "+
-		"Take a reference from the screen that follows, or name the element by its text, id:NAME or desc:TEXT", e.ref)
+		"Take a reference from the screen that follows, or name the element by its label or id:NAME", e.ref)
 }
 
 func (f byRef) Find(tree *uitree.Tree) ([]*uitree.Node, error) {

@@ -97,7 +97,7 @@ func TestAnAgentRunsTheFarm(t *testing.T) {
 	r.has(r.do(`list_programs {}`), "no programs")
 	r.has(r.do(`list_flows {}`), "examples/open-app", "package (required)")
 
-	r.has(r.fails("failed on 2", `stop_app {"selector":"all","package":%q}`, notes), "1: stopped", "start_androids starts it")
+	r.has(r.fails("failed on 2", `stop_app {"selector":"all","package":%q}`, notes), "1: stopped", "not running; start_androids starts it")
 	output := r.do(`run_shell {"selector":"1","argv":["echo","by","the","device"]}`)
 	r.lacks(outsideBlock(r.has(output, "by the device")), "by the device")
 	r.has(r.do(`get_task {"task_id":%q}`, r.match(output, `Task (t\d+)`)), "by the device")
