@@ -23,10 +23,19 @@ const (
 // Do sends a request. allow is asked about its URL, and about that of each
 // redirect. An error never quotes a URL, which may hold a key.
 func Do(req *http.Request, allow func(*url.URL) error) (*http.Response, error) {
-	dialer := &net.Dialer{ControlContext: func(_ context.Context, _, address string, _ syscall.RawConn) error { return checkAddress(address) }}
+	return send(req, allow, &net.Dialer{ControlContext: func(_ context.Context, _, address string, _ syscall.RawConn) error { return checkAddress(address) }})
+}
+
+// DoListed is Do for a script, which has no secret of the vault. It reaches the
+// hosts that an admin has listed, whatever their addresses.
+func DoListed(req *http.Request, hosts []string) (*http.Response, error) {
+	return send(req, func(u *url.URL) error { return Listed(hosts, u) }, new(net.Dialer))
+}
+
+func send(req *http.Request, allow func(*url.URL) error, dialer *net.Dialer) (*http.Response, error) {
 	client := &http.Client{
 		// The host's proxy settings are not the flow's, and a run leaves no connection behind.
-		Transport: gate{allow, &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes}},
+		Transport: gate{allow, &http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes}},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) > maxRedirects {
 				return fmt.Errorf("it was redirected more than %d times", maxRedirects)

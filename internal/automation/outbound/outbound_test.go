@@ -1,7 +1,11 @@
 package outbound
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
+	"net/url"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +22,31 @@ func TestWhichAddressesMayBeDialled(t *testing.T) {
 	for _, address := range metadata {
 		if checkAddress("["+netip.AddrFrom16(address.As16()).String()+"]:80") == nil {
 			t.Errorf("%s is allowed", address)
+		}
+	}
+}
+
+// A server on loopback stands in for one at an address that is refused.
+func TestAScriptReachesAListedHostAtAnyAddress(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	defer func(before []netip.Addr) { metadata = before }(metadata)
+	metadata = []netip.Addr{netip.MustParseAddrPort(server.Listener.Addr().String()).Addr()}
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, do := range map[string]func() (*http.Response, error){
+		"link-local":   func() (*http.Response, error) { return Do(req, func(*url.URL) error { return nil }) },
+		"script_hosts": func() (*http.Response, error) { return DoListed(req, nil) },
+		"404":          func() (*http.Response, error) { return DoListed(req, []string{req.Host}) },
+	} {
+		if reply, err := do(); err == nil {
+			if reply.Body.Close(); !strings.Contains(reply.Status, want) {
+				t.Errorf("got %s, want %s", reply.Status, want)
+			}
+		} else if !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

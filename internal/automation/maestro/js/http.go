@@ -55,7 +55,7 @@ func (r *request) do(ctx context.Context, hosts []string) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	reply, err := outbound.Do(req, func(u *url.URL) error { return outbound.Listed(hosts, u) })
+	reply, err := outbound.DoListed(req, hosts)
 	if err != nil {
 		return response{}, err
 	}
