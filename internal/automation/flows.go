@@ -53,6 +53,7 @@ func (s *Service) check(ctx context.Context, caller *auth.Caller, flows *bundle.
 	}
 	in := flow.Inputs{Given: req.Variables, Secrets: req.Secrets}
 	if vault := secrets.For(s.Vault, caller); vault != nil {
+		in.Lacks = vault.Lacks
 		in.Vault = func(name string) error {
 			_, err := vault.Secret(name)
 			return err

@@ -32,8 +32,9 @@ func (l lent) Secret(name string) (engine.Secret, error) {
 	return secret, nil
 }
 
-func (l lent) Masker() *mask.Masker { return l.vault.Masker() }
-func (l lent) Values() *mask.Masker { return l.vault.Values() }
+func (l lent) Lacks(name string) bool { return l.vault.Lacks(name) }
+func (l lent) Masker() *mask.Masker   { return l.vault.Masker() }
+func (l lent) Values() *mask.Masker   { return l.vault.Values() }
 
 // mayUse refuses a guest. Whoever has an Android's shell can take what is typed
 // there, and secrets are the whole farm's. An agent has only the gate's tools.

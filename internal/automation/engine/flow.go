@@ -76,6 +76,10 @@ func (p *player) all(ctx context.Context, steps []flow.Step) error {
 }
 
 func (p *player) step(ctx context.Context, s flow.Step) error {
+	if a, ok := s.Action.(flow.Type); ok && !p.TypesSecret(a.Vault) {
+		a.Vault = ""
+		s.Action = a
+	}
 	lacking := p.provide(ctx, s.Uses)
 	step := Step{Line: s.Line, Summary: s.Summary(p.shown), Timeout: s.Timeout, Group: lacking != nil}
 	if p.flow != p.root {

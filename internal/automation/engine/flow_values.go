@@ -41,7 +41,7 @@ func bind(ctx context.Context, d *Driver, f *flow.Flow) (*variables, error) {
 		v.put(name, value)
 	}
 	return v, f.Check(flow.Inputs{
-		Given: d.opts.Variables, Secrets: d.opts.Secrets, Profiles: d.opts.Profiles, Vault: d.CheckSecret,
+		Given: d.opts.Variables, Secrets: d.opts.Secrets, Profiles: d.opts.Profiles, Vault: d.CheckSecret, Lacks: d.LacksSecret,
 		Stored: func(name string) bool { return v.missing([]string{name}) == "" },
 		Pool:   func(string) bool { return d.opts.Store != nil },
 	})

@@ -14,6 +14,8 @@ import (
 // Vault is the farm's secrets, as one caller's runs have them.
 type Vault interface {
 	Secret(name string) (Secret, error)
+	// Lacks reports whether there is certainly no secret of a name.
+	Lacks(name string) bool
 	// Masker masks all that the farm keeps secret, and Values what Secret could give.
 	Masker() *mask.Masker
 	Values() *mask.Masker
@@ -27,6 +29,7 @@ type Secret interface {
 
 type noVault struct{}
 
+func (noVault) Lacks(string) bool    { return true }
 func (noVault) Masker() *mask.Masker { return nil }
 func (noVault) Values() *mask.Masker { return nil }
 func (noVault) Secret(name string) (Secret, error) {
@@ -37,6 +40,19 @@ func (noVault) Secret(name string) (Secret, error) {
 func (d *Driver) CheckSecret(name string) error {
 	_, err := d.opts.Vault.Secret(name)
 	return err
+}
+
+// LacksSecret reports whether the vault has no secret of a name.
+func (d *Driver) LacksSecret(name string) bool { return d.opts.Vault.Lacks(name) }
+
+// TypesSecret reports whether a script's text {secret.NAME} stands for a secret.
+// If the vault has no such one it stands for itself, with a warning. name may be "".
+func (d *Driver) TypesSecret(name string) bool {
+	if name != "" && d.LacksSecret(name) {
+		d.Warn("the vault has no secret named %s, so {secret.%[1]s} is typed as it stands; an admin stores one with `sf secret set %[1]s`", name)
+		return false
+	}
+	return name != ""
 }
 
 // refusal is a failure that no retry and no "optional" passes over. It keeps err's code.

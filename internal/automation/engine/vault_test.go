@@ -75,9 +75,20 @@ func TestASecretIsTypedOnlyIntoItsApp(t *testing.T) {
 		wantEqual(t, name+": forbidden", api.CodeOf(err) == api.CodeForbidden, c.err != "")
 	}
 	f := newForm()
-	_, err := playWith(t, f, withVault(t), `home, {type: "{secret.pws}"}`)
+	_, err := playWith(t, f, withVault(t), `home, {http: "https://a.test/{secret.pws}"}`)
 	wantError(t, err, `test.yaml:2:22: there is no secret named pws; did you mean "pw"?`)
+	_, err = playWith(t, f, withVault(t), `home, {type: "a {secret.pw}"}`)
+	wantError(t, err, "can only be all the text")
 	wantEqual(t, "input before that", f.input(), "")
+}
+
+func TestANameThatTheVaultLacksIsPlainText(t *testing.T) {
+	f := newForm()
+	report, err := playWith(t, f, withVault(t), `{type: {text: "{secret.x}", into: "id:user"}}, {assert: "{secret.x}"}, `+
+		`{type: {text: "a {secret.x}} b", into: "id:user", clear: true}}`)
+	wantError(t, err, "")
+	wantEqual(t, "the field", f.text[0], "a {secret.x} b")
+	wantEqual(t, "warned", len(report.Warnings) == 1 && strings.Contains(report.Warnings[0], "no secret named x"), true)
 }
 
 func TestAScriptCannotReadASecretOffTheScreen(t *testing.T) {

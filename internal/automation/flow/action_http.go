@@ -56,7 +56,7 @@ func readHTTP(m mapping) Action {
 	p, a := m.p, HTTP{Method: "GET"}
 	if n := m.required("url", `a url, as in "http: https://example.com/reset"`); n != nil {
 		if s, ok := p.scalar(n, "url"); ok {
-			a.URL = p.withSecrets(n, splitText(s, false))
+			a.URL = p.withSecrets(n, splitRequest(s))
 			p.checkURL(n, a)
 		}
 	}
@@ -117,7 +117,7 @@ func (p *parser) headers(n *yamldoc.Node) (headers []Header) {
 			p.problem(f.Key, "the farm sets the header %s itself; remove it", name)
 		}
 		s, _ := p.scalar(f.Value, "the header")
-		headers = append(headers, Header{f.Key.Value, p.withSecrets(f.Value, splitText(strings.TrimSpace(s), false))})
+		headers = append(headers, Header{f.Key.Value, p.withSecrets(f.Value, splitRequest(strings.TrimSpace(s)))})
 	}
 	return headers
 }
@@ -140,12 +140,12 @@ func (p *parser) body(n *yamldoc.Node) (t Text) {
 	return p.withSecrets(n, splitBody(s))
 }
 
-// splitBody is splitText where }} closes two objects of JSON, unless it closes a {{.
+// splitBody is splitRequest where }} closes two objects of JSON, unless it closes a {{.
 func splitBody(s string) (t Text) {
 	for s != "" {
 		plain, rest, doubled := strings.Cut(s, "{{")
 		for piece := range strings.SplitAfterSeq(plain, "}") {
-			t.parts = append(t.parts, splitText(piece, false).parts...)
+			t.parts = append(t.parts, splitRequest(piece).parts...)
 		}
 		inside, after, closed := strings.Cut(rest, "}}")
 		if s = after; closed {
@@ -173,7 +173,9 @@ func (p *parser) appendJSON(t *Text, n *yamldoc.Node) {
 	case n.Kind == yamldoc.Map:
 		write("{")
 		for i, f := range n.Fields {
-			p.refuseSecrets(f.Key, splitText(f.Key.Value, false))
+			if names := splitRequest(f.Key.Value).Secrets(); len(names) > 0 {
+				p.problem(f.Key, misplaced, names[0])
+			}
 			write(strings.Repeat(",", min(i, 1)) + `"` + inJSON(f.Key.Value) + `":`)
 			p.appendJSON(t, f.Value)
 		}
@@ -183,7 +185,7 @@ func (p *parser) appendJSON(t *Text, n *yamldoc.Node) {
 	default:
 		s, _ := p.scalar(n, "a value of body")
 		write(`"`)
-		for _, piece := range p.withSecrets(n, splitText(s, false)).parts {
+		for _, piece := range p.withSecrets(n, splitRequest(s)).parts {
 			if !piece.variable {
 				piece.text = inJSON(piece.text)
 			}

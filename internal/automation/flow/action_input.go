@@ -11,7 +11,7 @@ import (
 // Type types text into a field.
 type Type struct {
 	Text Text
-	// Vault names the secret that is typed in place of Text.
+	// Vault names the secret that is typed in place of Text, if the vault has it.
 	Vault                string
 	Into                 *Element // nil for the field that has the focus
 	Clear, Enter, Secret bool
@@ -24,7 +24,7 @@ func readType(m mapping) Action {
 		return a
 	}
 	if a.Vault = SecretNamed(n.Value); a.Vault != "" {
-		m.p.withSecrets(n, splitText(n.Value, false))
+		a.Text, m.p.flow.typed = splitText(n.Value, false), append(m.p.flow.typed, m.p.reference(a.Vault, n))
 		return a
 	}
 	a.Text = m.p.text(n, "text")

@@ -63,7 +63,9 @@ func readCall(m mapping) Action {
 	if a.Flow != nil && !slices.Contains(p.called, a.Flow) {
 		p.called = append(p.called, a.Flow)
 		p.flow.pools = append(p.flow.pools, a.Flow.pools...)
-		p.flow.secrets = append(p.flow.secrets, a.Flow.secrets...)
+		p.flow.sent = append(p.flow.sent, a.Flow.sent...)
+		p.flow.typed = append(p.flow.typed, a.Flow.typed...)
+		p.flow.strays = append(p.flow.strays, a.Flow.strays...)
 	}
 	return a
 }

@@ -18,8 +18,10 @@ type Inputs struct {
 	Secrets []string
 	// Stored and Pool report whether the farm has a value or a pool. Nil has none.
 	Stored, Pool func(name string) bool
-	// Vault says why the run cannot use a secret. Nil lets it use any.
+	// Vault says why the run cannot use a secret, and Lacks whether the farm has
+	// none of that name. Without them, secrets are not checked.
 	Vault    func(name string) error
+	Lacks    func(name string) bool
 	Profiles Profiles
 }
 
@@ -44,13 +46,7 @@ func (f *Flow) Check(in Inputs) error {
 			problems = append(problems, pool.problem("the pool %q is empty, or there is none; fill it with `sf auto values pool-add %[1]s FILE`", pool.name))
 		}
 	}
-	for _, secret := range f.secrets {
-		if in.Vault == nil {
-			break
-		} else if err := in.Vault(secret.name); err != nil {
-			problems = append(problems, secret.problem("%v", err))
-		}
-	}
+	problems = append(problems, f.checkSecrets(in)...)
 	problems = append(problems, f.checkRoles(values, in.Profiles)...)
 	if len(problems) == 0 {
 		problems = f.checkValues(values, in.Secrets)

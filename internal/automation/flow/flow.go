@@ -58,9 +58,11 @@ type Flow struct {
 
 	// pending holds the checks that have to wait for the variables' values.
 	pending []check
-	// pools, roles and secrets are what it and the flows that it calls need of the farm.
-	pools, roles, secrets []reference
-	height                int // of its longest chain of calls
+	// pools and roles are what it and the flows that it calls need of the farm.
+	pools, roles []reference
+	// These are the secrets that they name: in a request, as a text to type, and anywhere else.
+	sent, typed, strays []reference
+	height              int // of its longest chain of calls
 }
 
 // Parse reads a flow by itself: its calls are not followed, and cannot be run.

@@ -22,7 +22,6 @@ func TestWhereASecretMayBeNamed(t *testing.T) {
 		`set: {var: a, value: "{secret.a}"}`:                                 elsewhere,
 		`set: {var: a, from: b, regex: "{secret.a}"}`:                        elsewhere,
 		`fail: "{secret.a}"`:                                                 elsewhere,
-		`launch: "{secret.a}"`:                                               elsewhere,
 		`screenshot: "{secret.a}"`:                                           elsewhere,
 		`{home: true, label: "{secret.a}"}`:                                  elsewhere,
 		`{call: b, with: {c: "{secret.a}"}}`:                                 elsewhere,
@@ -33,7 +32,13 @@ func TestWhereASecretMayBeNamed(t *testing.T) {
 		`http: "{base}{secret.a}"`:                                           "cannot be in a url's host",
 		`http: "{secret.a}"`:                                                 "cannot be in a url's host",
 	} {
-		_, err := Parse("f.yaml", []byte("steps:\n  - "+step))
+		f, err := Parse("f.yaml", []byte("steps:\n  - "+step))
+		if err == nil {
+			in := Inputs{Stored: func(string) bool { return true }, Vault: func(string) error { return nil }, Lacks: func(string) bool { return true }}
+			wantProblem(t, step+", with no such secret", f.Check(in), "")
+			in.Lacks = func(string) bool { return false }
+			err = f.Check(in)
+		}
 		wantProblem(t, step, err, want)
 	}
 }
@@ -67,7 +72,7 @@ func TestNoSecretChangesWhereARequestGoes(t *testing.T) {
 		return strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(t, name), "")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		a := HTTP{URL: splitText(rapid.SampledFrom([]string{"https://a.test", "{v}"}).Draw(t, "start")+text(t, "url"), false)}
+		a := HTTP{URL: splitRequest(rapid.SampledFrom([]string{"https://a.test", "{v}"}).Draw(t, "start") + text(t, "url"))}
 		values, secret := Values{"v": text(t, "v")}, text(t, "secret")
 		without, err := a.Address(values, nil)
 		if err != nil {

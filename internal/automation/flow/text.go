@@ -78,7 +78,9 @@ func (t Text) Variables() []string {
 
 // splitText finds the variables in s. Braces around anything but a name stand
 // for themselves, so \d{3} and \p{L} need no doubling.
-func splitText(s string, regex bool) Text {
+func splitText(s string, regex bool) Text { return splitParts(s, regex, false) }
+
+func splitParts(s string, regex, secrets bool) Text {
 	t := Text{regex: regex}
 	var literal strings.Builder
 	flush := func() {
@@ -90,7 +92,7 @@ func splitText(s string, regex bool) Text {
 	for s != "" {
 		written, secret := leadingSecret(s)
 		switch name, ok := leadingVariable(s); {
-		case secret != "":
+		case secrets && secret != "":
 			flush()
 			t.parts = append(t.parts, part{text: written, secret: secret})
 			s = s[len(written):]
@@ -154,9 +156,14 @@ func (p *parser) text(n *yamldoc.Node, what string) Text {
 }
 
 func (p *parser) split(at *yamldoc.Node, s string, regex bool) Text {
+	for _, name := range splitParts(s, regex, true).Secrets() {
+		p.flow.strays = append(p.flow.strays, p.reference(name, at))
+	}
 	t := splitText(s, regex)
-	p.refuseSecrets(at, t)
-	return p.withSecrets(at, t)
+	for _, name := range t.Variables() {
+		p.useVariable(name, at)
+	}
+	return t
 }
 
 // pattern reads a regular expression that may use variables.
@@ -189,9 +196,6 @@ type check struct {
 
 // check tests t now if it can, or else leaves that to Check.
 func (p *parser) check(at *yamldoc.Node, t Text, test func(string) error) {
-	if len(t.Secrets()) > 0 {
-		return // which is refused already
-	}
 	if len(t.Variables()) > 0 {
 		p.flow.pending = append(p.flow.pending, check{at.Line, at.Column, t, test})
 	} else if err := test(t.Expand(nil)); err != nil {

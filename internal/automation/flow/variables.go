@@ -179,7 +179,7 @@ func (p *parser) resolveVariables(root *yamldoc.Node) {
 			f.Variables = append(f.Variables, Variable{Name: name, Required: !isPool && !u.set, Local: isPool, at: p.reference(name, u.first)})
 		}
 	}
-	f.pools, f.secrets = distinct(f.pools), distinct(f.secrets)
+	f.pools, f.sent, f.typed, f.strays = distinct(f.pools), distinct(f.sent), distinct(f.typed), distinct(f.strays)
 	for i := range f.Variables {
 		v := &f.Variables[i]
 		u := cmp.Or(p.uses[v.Name], &use{})

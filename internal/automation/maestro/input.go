@@ -63,7 +63,7 @@ func readErase(o *options) action {
 }
 
 func (a inputText) play(ctx context.Context, p *player) error {
-	if name := flow.SecretNamed(a.text); name != "" {
+	if name := flow.SecretNamed(a.text); p.TypesSecret(name) {
 		_, err := p.Type(ctx, engine.Typing{Vault: name})
 		return err
 	}

@@ -40,8 +40,9 @@ func (p *player) checkDevice(ctx context.Context) error {
 	var problems []api.Problem
 	verdicts := map[need]error{{}: nil}
 	for _, c := range certain(nil, p.flow.root) {
-		if typing, ok := c.action.(inputText); ok && flow.SecretNamed(typing.text) != "" && len(problems) < maxProblems {
-			if err := p.CheckSecret(flow.SecretNamed(typing.text)); err != nil {
+		typing, _ := c.action.(inputText)
+		if name := flow.SecretNamed(typing.text); name != "" && !p.LacksSecret(name) && len(problems) < maxProblems {
+			if err := p.CheckSecret(name); err != nil {
 				problems = append(problems, api.Problem{File: c.file, Line: c.line, Column: c.column, Message: err.Error()})
 			}
 		}

@@ -61,6 +61,17 @@ func (v *Vault) List() ([]api.Secret, error) {
 	return list, now.err
 }
 
+// Damage says why the vault, or the first of its entries that has a fault, cannot be read.
+func (v *Vault) Damage() error {
+	now := v.look()
+	for _, name := range slices.Sorted(maps.Keys(now.entries)) {
+		if err := now.entries[name].damage; err != nil {
+			return err
+		}
+	}
+	return now.err
+}
+
 func (v *Vault) describe(e *entry) api.Secret {
 	s := api.Secret{Name: e.Name, Kind: e.Kind, SecretBindings: e.bindings(), UpdatedAt: e.Updated, Profiles: []string{}}
 	for _, p := range v.profilesOf(e.Name) {
@@ -93,6 +104,12 @@ func (v *Vault) Secret(name string) (*Secret, error) {
 		return nil, e.damage
 	}
 	return &Secret{e}, nil
+}
+
+// Lacks reports whether there is no entry of a name. Of a vault that cannot be read, that is not known.
+func (v *Vault) Lacks(name string) bool {
+	now := v.look()
+	return now.err == nil && now.entries[name] == nil
 }
 
 func notFound(name string, among entries) error {
