@@ -55,6 +55,7 @@ func (s *Service) Shell(ctx context.Context, caller *auth.Caller, req api.ShellR
 		Spec: task.Spec{Kind: kindShell, Title: fmt.Sprintf("shell %.40s", path.Base(program)), Private: true},
 		use:  use,
 		do: func(ctx context.Context, h *farm.Handle, job *task.Job) (string, error) {
+			job.Verbatim = !caller.IsLent() // a script needs what was printed
 			return runCommand(ctx, h.Device(), command, timeout, job)
 		},
 	})

@@ -101,9 +101,7 @@ func TestNothingThatTheFarmKeepsHasASecret(t *testing.T) {
 	}
 	dt.Eventually(t, "the dry run ends", func() bool { return dt.Must(f.Runs(ctx))(t).Tasks[0].State != api.TaskRunning })
 
-	if got := f.Sh(1, "echo control-"+"text "+vaultValue+" "+encoded+" "+f.Token); strings.Count(got, "•••") != 3 {
-		t.Errorf("the shell printed %s", got)
-	}
+	f.Sh(1, "echo control-text")
 	f.Raw("DELETE /api/tokens/"+vaultValue, "", dt.Bearer(f.Token), "X-SF-Caller: "+encoded)
 	run := f.Ended(f.StartRun(ctx, api.RunRequest{Selector: "1", Text: text}))
 	var reports bytes.Buffer
@@ -120,5 +118,8 @@ func TestNothingThatTheFarmKeepsHasASecret(t *testing.T) {
 		if names := filesWith(t, f, spelling); len(names) > 0 {
 			t.Errorf("%s is in %v", spelling, names)
 		}
+	}
+	if got := f.Sh(1, "echo "+vaultValue); !strings.Contains(got, vaultValue) {
+		t.Errorf("the owner's own command printed %s", got)
 	}
 }

@@ -102,6 +102,8 @@ func TestAnAgentRunsTheFarm(t *testing.T) {
 	r.lacks(outsideBlock(r.has(output, "by the device")), "by the device")
 	r.has(r.do(`get_task {"task_id":%q}`, r.match(output, `Task (t\d+)`)), "by the device")
 	r.has(r.do(`list_tasks {"limit":1}`), "shell echo")
+	echoed := r.match(r.do(`run_shell {"selector":"1","argv":["echo",%q]}`, r.Token), `Task (t\d+)`)
+	r.has(dt.Must(r.Task(t.Context(), echoed))(t).Output[1].Shell.Stdout, "•••") // as it is stored
 
 	slow := dt.Must(r.Shell(t.Context(), dt.Command(1, "sleep", "1000")))(t)
 	r.has(r.do(`wait_for_task {"task_id":%q,"timeout_seconds":0}`, slow.ID), "wait_for_task waits")

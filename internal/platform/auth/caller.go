@@ -62,6 +62,9 @@ func (c *Caller) Lend(scope api.Scope) *Caller {
 	return &Caller{kind: c.kind, name: c.name, scope: scope, created: c.created, expires: c.expires, life: c.life, source: cmp.Or(c.source, c)}
 }
 
+// IsLent reports whether the caller acts for a model, under a token of any scope.
+func (c *Caller) IsLent() bool { return c.source != nil }
+
 // IsAgent reports whether the caller was lent to an assistant's token, which can act only through the gate.
 func (c *Caller) IsAgent() bool { return c.source != nil && c.source.scope == api.ScopeAssistant }
 

@@ -96,7 +96,10 @@ func (m *Manager) do(ctx context.Context, r *run, android int, work Work) outcom
 	}
 	later := err != nil && Interrupted(ctx) && m.outlasts(r) && !job.Final
 	masker := m.masker()
-	return outcome{android: android, result: mask.Value(masker, failure.Result(detail, err)), output: mask.Value(masker, job.Output), later: later}
+	if !job.Verbatim {
+		job.Output = mask.Value(masker, job.Output)
+	}
+	return outcome{android: android, result: mask.Value(masker, failure.Result(detail, err)), output: job.Output, later: later}
 }
 
 func (m *Manager) masker() *mask.Masker {

@@ -69,6 +69,8 @@ type Job struct {
 	Android int
 	// Output is stored with the result, whether or not the work fails.
 	Output *api.Output
+	// Verbatim keeps Output from being masked.
+	Verbatim bool
 	// Final says that, if the daemon stops under the job, there is nothing for
 	// the next one to take up.
 	Final bool
