@@ -39,16 +39,7 @@ automation.llm appears as the profile automation. With none, nothing calls a mod
 		Example:           `sf ai models rm hosted`,
 		ValidArgsFunction: profiles,
 		RunE:              offline(a.removeModel),
-	}, &cobra.Command{
-		Use:   "key NAME",
-		Short: "Store a profile's API key",
-		Long: `The key is asked for, or read from stdin. It goes straight into the vault, so this
-works only on the farm's own machine. It is then sent only to the profile's server.`,
-		Example: `sf ai models key hosted
-sf ai models key hosted < key.txt`,
-		ValidArgsFunction: profiles,
-		RunE:              offline(a.storeModelKey),
-	}, &cobra.Command{
+	}, a.modelKeyCommand(profiles), &cobra.Command{
 		Use:               "test [NAME]",
 		Short:             "Test a profile with real requests",
 		Long:              "It exits with 1 if any check fails.",
@@ -221,8 +212,24 @@ func (a *app) removeModel(ctx context.Context, args []string) error {
 	})
 }
 
-func (a *app) storeModelKey(ctx context.Context, args []string) error {
-	name := args[0]
+func (a *app) modelKeyCommand(profiles cobra.CompletionFunc) *cobra.Command {
+	var keep bool
+	cmd := &cobra.Command{
+		Use:   "key NAME",
+		Short: "Store a profile's API key",
+		Long: `The key is asked for, or read from stdin. It goes straight into the vault, so this
+works only on the farm's own machine. It is then sent only to the profile's server.`,
+		Example: `sf ai models key hosted
+sf ai models key hosted < key.txt
+sf ai models key hosted --keep-value`,
+		ValidArgsFunction: profiles,
+		RunE:              offline(func(ctx context.Context, args []string) error { return a.storeModelKey(ctx, args[0], keep) }),
+	}
+	cmd.Flags().BoolVar(&keep, "keep-value", false, "ask for no key, and bind the stored one to the server that the profile has now")
+	return cmd
+}
+
+func (a *app) storeModelKey(ctx context.Context, name string, keep bool) error {
 	if delegated() {
 		return api.Errorf(api.CodeRefused, "a model's key never crosses the API; run this on the farm's own machine, as its owner, without $%s and $%s", envURL, envToken)
 	}
@@ -245,11 +252,16 @@ func (a *app) storeModelKey(ctx context.Context, args []string) error {
 	if keyName == "" {
 		return api.Errorf(api.CodeConflict, "the profile %s names no key; give it one with: sf config set %s %s-key", name, field, strings.ToLower(name))
 	}
-	key, err := a.readKey(ctx, name)
-	if err != nil {
-		return err
+	keys := vault.Open(dir, file.Current)
+	store := keys.RebindModelKey
+	if !keep {
+		key, err := a.readKey(ctx, name)
+		if err != nil {
+			return err
+		}
+		store = func(name string) (api.Secret, error) { return keys.SetModelKey(name, key) }
 	}
-	stored, err := vault.Open(dir, file.Current).SetModelKey(keyName, key)
+	stored, err := store(keyName)
 	if err != nil {
 		return err
 	}

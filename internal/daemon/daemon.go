@@ -119,6 +119,9 @@ func (d *daemon) run(ctx context.Context) error {
 	if err := d.vault.TakeIn(); err != nil {
 		d.log.Warn("a key file was not taken into the vault", "error", err)
 	}
+	if err := d.vault.Damage(); err != nil {
+		d.log.Warn("secrets cannot be used", "error", err)
+	}
 	authority, err := auth.Open(ctx, db, d.Home.ReadToken)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -40,6 +41,13 @@ func (v *Vault) hasFile(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// isKeyFile reports whether a file has one key, or nothing.
+func (v *Vault) isKeyFile(name string) bool {
+	data, err := textfile.ReadFile(v.path(name), maxMasked)
+	key := strings.TrimSpace(string(textfile.Decode(data)))
+	return err == nil && (key == "" || checkKey(name, key) == nil)
+}
+
 func (v *Vault) takeIn(name string) error {
 	if !v.hasFile(name) {
 		return nil
@@ -67,8 +75,18 @@ func (v *Vault) takeIn(name string) error {
 		if err := all.putModelKey(e); err != nil {
 			return err
 		}
-		if err := v.write(all); err != nil || e.Lingers || os.Remove(path) == nil {
+		// Sealed with a new vault key, it would be lost when the old one is put back.
+		for _, other := range all {
+			if other.damage != nil && !v.hasFile(KeyFile) {
+				return other.damage
+			}
+		}
+		if err := v.write(all); err != nil || e.Lingers {
 			return err
+		}
+		// One that was written to meanwhile is for the next time.
+		if now, err := textfile.ReadFile(path, maxMasked); err != nil || !bytes.Equal(now, data) || os.Remove(path) == nil {
+			return nil //nolint:nilerr // the key is stored
 		}
 		e.Lingers, e.Sealed = true, nil
 		return v.write(all)

@@ -47,11 +47,45 @@ func (v *Vault) SetModelKey(name, key string) (api.Secret, error) {
 		if err := all.putModelKey(e); err != nil {
 			return err
 		}
+		if v.hasFile(name) && !v.isKeyFile(name) {
+			return api.Errorf(api.CodeConflict, "%s is in the way, and holds something other than a key; move it, or name another key in api_key_secret", v.path(name))
+		}
+		if err := v.write(all); err != nil || !v.hasFile(name) {
+			return err
+		}
 		// A key file would be taken in over the new key.
 		if err := os.Remove(v.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return api.Errorf(api.CodeConflict, "the key %s is read from a file that cannot be removed: %w; change the key there", name, err)
 		}
-		return v.write(all)
+		return nil
+	})
+	if err != nil {
+		return api.Secret{}, err
+	}
+	return v.describe(e), nil
+}
+
+// RebindModelKey is SetModelKey with the stored key, which may be the only copy.
+func (v *Vault) RebindModelKey(name string) (api.Secret, error) {
+	var e *entry
+	if _, err := v.modelKey(name); err != nil {
+		return api.Secret{}, err
+	}
+	err := v.change(func(all entries) (err error) {
+		old := all[name]
+		switch {
+		case old == nil:
+			return api.Errorf(api.CodeNotFound, "no key named %s is stored, so there is none to keep", name)
+		case old.Kind != api.SecretModelKey:
+			return notModelKey(name)
+		case old.damage != nil:
+			return old.damage
+		}
+		if e, err = v.newModelKey(name, old.value); err != nil {
+			return err
+		}
+		e.Updated, e.Lingers = old.Updated, old.Lingers
+		return all.put(e)
 	})
 	if err != nil {
 		return api.Secret{}, err
@@ -117,7 +151,7 @@ func (e *entry) keyFor(u *url.URL) (string, error) {
 	case e.damage != nil:
 		return "", e.damage
 	case !e.reaches(u):
-		return "", api.Errorf(api.CodeForbidden, "the key %s is bound to %s, and is not sent to %s; if the server has moved, enter the key again on the farm's machine with `sf ai models key PROFILE`",
+		return "", api.Errorf(api.CodeForbidden, "the key %s is bound to %s, and is not sent to %s; if the server has moved, run `sf ai models key PROFILE --keep-value` on the farm's machine",
 			e.Name, listed(e.Hosts, "no host"), origin(u))
 	}
 	return e.value, nil

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/mask"
@@ -18,9 +20,9 @@ import (
 const (
 	// maxMasked is the size of the largest file whose contents are masked.
 	maxMasked = 1 << 20
-	// minUserName is the length from which a VPN's user name is masked apart from
-	// its password. Shorter ones are common words.
-	minUserName = 12
+	// longWord is the length from which a word, a number or a VPN's user name is
+	// masked by itself. Shorter ones stand in any text by chance.
+	longWord = 12
 	// minMember is the same for a string in a JSON object.
 	minMember = 16
 	// clockStep is how long after a write a file's time may fail to show another.
@@ -62,14 +64,15 @@ func (v *Vault) look() *snapshot {
 	for _, e := range now.entries {
 		now.hidden, unread = append(now.hidden, secretsIn("", e.value)...), unread || e.damage != nil
 		if e.Kind == api.SecretOrdinary {
-			now.ordinary = append(now.ordinary, secretsIn("", e.value)...)
+			// Its owner asked for it to be masked, however common it is.
+			now.ordinary = append(append(now.ordinary, e.value), secretsIn("", e.value)...)
 		}
 	}
 	if unread && last != nil {
 		// What cannot be read any more is still secret.
 		now.hidden, now.ordinary = append(now.hidden, last.hidden...), append(now.ordinary, last.ordinary...)
 	}
-	now.hidden, now.ordinary = sortedSet(now.hidden), sortedSet(now.ordinary)
+	now.hidden, now.ordinary = sortedSet(append(now.hidden, now.ordinary...)), sortedSet(now.ordinary)
 	if last != nil && slices.Equal(now.hidden, last.hidden) && slices.Equal(now.ordinary, last.ordinary) {
 		now.masker, now.values = last.masker, last.values
 	} else {
@@ -98,7 +101,7 @@ func sameFile(a, b fs.FileInfo) bool {
 }
 
 // secretsIn returns what to mask of a file or a value: all of it, each
-// line by itself and, if it is JSON, each long string.
+// line by itself and, if it is JSON, each long string. It leaves out what is common.
 func secretsIn(file, text string) []string {
 	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(text), "\n"), func(line string) bool {
 		return strings.HasPrefix(line, "-----BEGIN ") || strings.HasPrefix(line, "-----END ")
@@ -116,9 +119,18 @@ func secretsIn(file, text string) []string {
 	}
 	if isLogin(file) && len(lines) > 2 {
 		// As a proxy is sent them.
-		if lines = append(lines, lines[0]+":"+lines[1]); len(lines[0]) < minUserName {
-			return lines[1:]
+		if lines = append(lines, lines[0]+":"+lines[1]); len(lines[0]) < longWord {
+			lines = lines[1:]
 		}
 	}
-	return lines
+	return slices.DeleteFunc(lines, isCommon)
+}
+
+var plainWords = regexp.MustCompile(`^(\p{Lu}?[\p{Ll} ._-]*|[\p{Lu} ._-]*|[\d.]*)$`)
+
+// isCommon reports whether a text is a short word or number, such as the password
+// "password" or the key "ollama". To mask it would garble names, and so give it away.
+func isCommon(text string) bool {
+	text = strings.TrimSpace(text)
+	return utf8.RuneCountInString(text) < longWord && plainWords.MatchString(text)
 }

@@ -1,6 +1,7 @@
 package vault_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -265,6 +266,11 @@ func TestAModelKeyGoesOnlyToItsServer(t *testing.T) {
 	if list, _ := r.List(); ownGot.Load() != "Bearer "+value || otherGot.Load() != "nothing" || !strings.Contains(list[0].Problem, "sf ai models key") {
 		t.Errorf("its server got %q and the other %q; %+v", ownGot.Load(), otherGot.Load(), list)
 	}
+	_, err = r.RebindModelKey("k")
+	if r.check(cmp.Or(err, r.get("k", other))); otherGot.Load() != "Bearer "+value {
+		t.Errorf("bound anew, it was sent as %q", otherGot.Load())
+	}
+	r.refused(r.get("k", own), "is not sent to")
 	r.cfg.AI.Models = nil
 	r.refused(r.set("k", "", hosts()), "never crosses the API")
 	r.refused(r.set("k", "other value", hosts(other)), "never crosses the API")
@@ -319,17 +325,48 @@ func TestAKeyFileIsTakenIn(t *testing.T) {
 	}
 }
 
+func TestNoKeyFileIsLost(t *testing.T) {
+	r := open(t)
+	r.check(r.set("a", value, hosts("a.test")))
+	r.profile("k", "https://a.test")
+	enter := func() error {
+		_, err := r.SetModelKey("k", "sk-entered")
+		return err
+	}
+	kept := func(file string, err error, words string) {
+		t.Helper()
+		if r.refused(err, words); r.read("k") != file {
+			t.Errorf("%q is gone", file)
+		}
+	}
+	r.write("k", "my\nnotes")
+	kept("my\nnotes", r.TakeIn(), "not an API key")
+	kept("my\nnotes", enter(), "is in the way")
+
+	key := r.read(vault.KeyFile)
+	r.write("k", "sk-123456")
+	r.write(vault.KeyFile, "cut sh")
+	kept("sk-123456", r.TakeIn(), "is damaged")
+	kept("sk-123456", enter(), "is damaged")
+	r.check(os.Remove(r.dir.Path("secrets", vault.KeyFile)))
+	kept("sk-123456", r.TakeIn(), "vault's key")
+	r.refused(r.Damage(), "vault's key")
+
+	r.write(vault.KeyFile, key)
+	kept("", cmp.Or(r.TakeIn(), r.Damage(), r.sendable("a", "https://a.test")), "")
+}
+
 func TestEveryFileIsMasked(t *testing.T) {
 	r := open(t)
 	token, err := r.dir.Token()
 	r.check(err)
 	r.check(os.Mkdir(r.dir.Path("secrets", "old"), 0o700))
-	r.write("old/note", "first line\r\nsecond line\r\n")
+	r.write("old/note", "line no. 1\r\nline no. 2\r\n")
 	r.write("totp-seed", `{"secret":"JBSWY3DPEHPK3PXP","for":"user"}`)
 	r.write("vpn-a.auth", "user\nvpn-password\n")
 	r.write("adbkey", "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\nkqhkiG9w0BAQEF\n-----END PRIVATE KEY-----\n")
 	r.check(r.set("a", value, hosts()))
-	text := "user: " + token + ", JBSWY3DPEHPK3PXP, second line, vpn-password, dXNlcjp2cG4tcGFzc3dvcmQ=, -----BEGIN PRIVATE KEY----- kqhkiG9w0BAQEF, " + value
+	text := "user: " + token + ", JBSWY3DPEHPK3PXP, line no. 2, vpn-password, dXNlcjp2cG4tcGFzc3dvcmQ=, -----BEGIN PRIVATE KEY----- kqhkiG9w0BAQEF, " + value
 	if got, want := r.Masker().Text(text), "user: •••, •••, •••, •••, •••, -----BEGIN PRIVATE KEY----- •••, •••"; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -339,6 +376,21 @@ func TestEveryFileIsMasked(t *testing.T) {
 	_, err = r.Remove("a")
 	if r.check(err); r.Masker().Finds(value) || r.Values() != nil {
 		t.Error("a removed secret is still masked")
+	}
+}
+
+func TestACommonWordIsMaskedOnlyAsASecretOfItsOwn(t *testing.T) {
+	r := open(t)
+	r.write("vpn-a.auth", "android\npassword\n")
+	r.write("vpn-b.auth", "user\nhunter2\n")
+	r.write("notes", "Settings\ntrue\n1080\nkQzXbTwp\n")
+	r.profile("k", "https://a.test")
+	_, err := r.SetModelKey("k", "ollama")
+	r.check(err)
+	r.check(r.set("pin", "4711", hosts()))
+	const kept = "com.android.settings id:password Password true 1080 ollama "
+	if got := r.Masker().Text(kept + "hunter2 kQzXbTwp 4711 android\npassword YW5kcm9pZDpwYXNzd29yZA=="); got != kept+"••• ••• ••• ••• •••" {
+		t.Errorf("got %s", got)
 	}
 }
 
