@@ -57,6 +57,8 @@ func nextStep(code api.Code) string {
 		return " Find the task in the way with list_tasks, and wait for it with wait_for_task."
 	case api.CodeDeviceUnavailable, api.CodeScreenOffline, api.CodeScreenBooting:
 		return " Check the Android with get_android; start_androids starts it."
+	case api.CodeScreenError:
+		return " Try again in a moment. press_key, and tap with x and y, work on a screen that cannot be read."
 	case api.CodeTimeout, api.CodeCancelled, api.CodeInterrupted, api.CodeUnavailable:
 		return " Look at how things stand before you try again."
 	default:

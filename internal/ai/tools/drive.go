@@ -23,7 +23,7 @@ const (
 	// elementPatience is how long input waits for its element. The agent has just
 	// seen the screen, so a long wait would only be for a slip.
 	elementPatience = 3 * time.Second
-	// previewPatience bounds the reading that says which app a call would reach.
+	// previewPatience bounds the reading that says which app a call would reach, and one that is likely to fail.
 	previewPatience = 10 * time.Second
 )
 
@@ -219,6 +219,11 @@ func (h *hand) Play(ctx context.Context, driver *engine.Driver) error {
 	} else if h.refused = err; ctx.Err() != nil {
 		return err
 	}
+	if h.device.blind { // it will likely fail again, and as slowly
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, previewPatience)
+		defer cancel()
+	}
 	if h.after, _ = h.Glance(ctx); h.after == nil { // the input stands, whatever becomes of the screen
 		h.after = h.device.screen
 	}
@@ -228,7 +233,7 @@ func (h *hand) Play(ctx context.Context, driver *engine.Driver) error {
 // see reads the screen ahead of input that names no element. The tree is nil where it cannot be read.
 func (h *hand) see(ctx context.Context) (*uitree.Tree, error) {
 	tree, err := h.Glance(ctx)
-	if err == nil && h.device.sent > 0 { // the input may have been meant for the pop-up
+	if h.device.blind = tree == nil; err == nil && h.device.sent > 0 { // the input may have been meant for the pop-up
 		err = errors.New("a rule of the app's profile has just closed a pop-up, so nothing else was done; look at the screen again")
 	}
 	return tree, err

@@ -55,19 +55,22 @@ type fenced struct {
 	*device.Device
 	within []string
 	screen *uitree.Tree // the last reading, if nothing has been sent since
-	unread bool         // the last reading failed
-	sent   int
+	unread error        // why the last reading failed, if nothing has been sent since
+	// blind says that the input goes ahead without a reading. Another try before it could take 20 s.
+	blind bool
+	sent  int
 }
 
-func (f *fenced) Read(ctx context.Context) (tree *uitree.Tree, err error) {
-	f.screen, err = f.Device.Read(ctx)
-	f.unread = err != nil
-	return f.screen, err
+func (f *fenced) Read(ctx context.Context) (*uitree.Tree, error) {
+	if !f.blind || f.unread == nil {
+		f.screen, f.unread = f.Device.Read(ctx)
+	}
+	return f.screen, f.unread
 }
 
 func (f *fenced) send(ctx context.Context, reaches func(*uitree.Tree) string, deliver func() error) error {
 	screen, app := f.screen, ""
-	if screen == nil && f.within != nil && !f.unread {
+	if screen == nil && f.within != nil && f.unread == nil {
 		screen, _ = f.Read(ctx)
 	}
 	if screen == nil && f.within != nil {
@@ -79,7 +82,7 @@ func (f *fenced) send(ctx context.Context, reaches func(*uitree.Tree) string, de
 	if err := confine(f.within, app); err != nil {
 		return err
 	}
-	f.screen, f.unread = nil, false
+	f.screen, f.unread = nil, nil
 	f.sent++
 	return deliver()
 }

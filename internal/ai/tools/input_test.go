@@ -259,7 +259,7 @@ func TestAScreenThatCannotBeRead(t *testing.T) {
 	r.play(`[{call: examples/add-note, with: {title: 🥛}}]`)
 	point := r.point("desc:New note")
 	r.Faults(1, "broken-server", "emoji-crash")
-	r.fails("no screenshot", `screenshot {"id":1}`)
+	r.has(r.fails("no screenshot", `screenshot {"id":1}`), "tap with x and y")
 	pending, card := r.ask(`tap {"selector":"1",%s}`, point)
 	if !slices.Equal(card.Packages, []string{notes}) {
 		t.Errorf("it reaches %v", card.Packages)

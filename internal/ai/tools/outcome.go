@@ -20,7 +20,7 @@ const maxOutput = 16_000
 // describeTask keeps all that a task says of itself for Device, since it may quote apps.
 func (d *Deps) describeTask(t api.Task) tool.Result {
 	text := fmt.Sprintf("Task %s (%s) is %s", t.ID, t.Kind, t.State)
-	if t.Total > 0 {
+	if t.Total > 0 && (t.State.Ended() || len(t.Results) > 0) {
 		text += ": it " + tally(t.Total, t.Results)
 	} else {
 		text += "."
