@@ -153,3 +153,27 @@ func TestAHomeOf050OpensWhole(t *testing.T) {
 		t.Errorf("the snapshot's data: %q", got)
 	}
 }
+
+func TestAHomeOf060OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.6.0"), t.Context()
+	if got := dt.Must(f.ResolveSecret(ctx, "login"))(t).Value; got != "correct horse" {
+		t.Errorf("the secret: %q", got)
+	}
+	if m := dt.Must(f.Models(ctx))(t).Models[0]; m.Key != api.KeyStored || m.Problem != "" {
+		t.Errorf("the profile: %+v", m)
+	}
+	if a := dt.Must(f.Approvals(ctx, "", 10))(t).Approvals; len(a) != 2 || a[0].State != api.ApprovalExpired || a[1].Reason != "it is in use" {
+		t.Errorf("approvals: %+v", a)
+	}
+	id := dt.Must(f.Conversations(ctx))(t).Conversations[0].ID
+	if e := dt.Must(f.Conversation(ctx, id, 0))(t).Entries; len(e) != 4 || e[1].Call.Device == "" || e[3].Record.Reads != 1 {
+		t.Errorf("the conversation: %+v", e)
+	}
+	question := dt.Must(f.CheckOAuthRequest(ctx, api.OAuthRequest{
+		ClientID:    strings.TrimSpace(string(dt.Must(os.ReadFile(f.Home.Path("oauth-client")))(t))),
+		RedirectURI: "http://127.0.0.1/back", ResponseType: "code", CodeChallenge: strings.Repeat("a", 43), CodeChallengeMethod: "S256",
+	}))(t)
+	if question.ClientName != "An editor" || !question.TOTP {
+		t.Errorf("the OAuth client: %+v", question)
+	}
+}
