@@ -62,13 +62,16 @@ type Entry struct {
 	Record *FarmRecord `json:"record,omitempty" doc:"For a record, whose text says the same in one line."`
 }
 
+// CallUnfinished is the final state of an EntryCall whose turn ended before it did. It may have taken effect.
+const CallUnfinished CallState = "unfinished"
+
 // EntryCall is a call of a tool by the model.
 type EntryCall struct {
 	Tool      string          `json:"tool" doc:"As the model wrote it."`
 	Arguments json.RawMessage `json:"arguments,omitempty" doc:"As the model wrote them."`
 	Class     ToolClass       `json:"class,omitempty" enum:"read,change,destructive"`
 	Summary   string          `json:"summary,omitempty" doc:"The call in the farm's words. Empty if the farm did not understand it."`
-	State     CallState       `json:"state" enum:"done,failed,refused,pending,running"`
+	State     CallState       `json:"state" enum:"done,failed,refused,pending,running,unfinished" doc:"Only the last entry of a turn that is under way is pending or running."`
 	Approval  string          `json:"approval,omitempty" doc:"The id of its request for approval. That waits while the state is pending."`
 	Task      string          `json:"task,omitempty"`
 	Result    string          `json:"result,omitempty" doc:"The farm's words."`

@@ -104,6 +104,8 @@ func (t *transcript) call(out *term.Output, call *api.EntryCall) {
 	mark := out.Paint(term.Red, "✗")
 	if call.State == api.CallDone {
 		mark = out.Paint(term.Green, "✓")
+	} else if call.State == api.CallUnfinished {
+		mark = out.Paint(term.Yellow, "?")
 	}
 	about := strings.TrimPrefix(string(call.Class)+", "+string(call.State), ", ")
 	out.Linef("%s %.64s (%s): %.600s", mark, call.Tool, about, cmp.Or(call.Summary, string(call.Arguments)))

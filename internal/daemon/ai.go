@@ -46,7 +46,7 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 		return nil, err
 	}
 	s.Models = profiles
-	s.Assistant = assistant.Open(ctx, assistant.Options{
+	s.Assistant = assistant.Open(assistant.Options{
 		Dir: d.Home.Path("automation", "assistant"), Gate: s.Gate, Models: profiles, Vault: d.vault,
 		Farm: s.Farm, Hosting: s.Hosting, Tasks: s.Tasks, Events: s.Events, Config: s.Config, Log: d.log,
 	})

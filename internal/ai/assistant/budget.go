@@ -28,7 +28,7 @@ func toolTokens(tools []llm.Tool) (n int) {
 
 func tokens(messages ...llm.Message) (n int) {
 	for _, m := range messages {
-		n += frameTokens + llm.Tokens(m.Content) + len(m.Images)*imageTokens
+		n += frameTokens + llm.Tokens(m.Content) + llm.Tokens(m.Thought) + len(m.Images)*imageTokens
 		for _, call := range m.Calls {
 			n += frameTokens + llm.Tokens(call.Name+call.Arguments)
 		}

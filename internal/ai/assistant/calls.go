@@ -59,7 +59,6 @@ func (t *turn) call(ctx context.Context, call llm.Call) error {
 	} else {
 		var err error
 		if result, err = t.pass(ctx, shown); err != nil {
-			t.c.giveUpCall(ctx)
 			return err
 		}
 	}
@@ -142,14 +141,14 @@ func (t *turn) show(call api.EntryCall, result ...llm.Message) error {
 }
 
 // giveUpCall says what is known of a call whose end nobody waits for any more.
-func (c *conversation) giveUpCall(ctx context.Context) {
+func (c *conversation) giveUpCall() {
 	v := c.view(0)
 	if v.Settled == v.Length {
 		return
 	}
 	call := *v.Entries[v.Settled].Call
-	call.State, call.Result = api.CallRunning, "The turn ended while this ran. It may have taken effect."
-	card, err := c.opts.Gate.Approval(context.WithoutCancel(ctx), auth.Daemon(), call.Approval)
+	call.State, call.Result = api.CallUnfinished, "The turn ended while this ran. It may have taken effect."
+	card, err := c.opts.Gate.Approval(context.Background(), auth.Daemon(), call.Approval)
 	switch {
 	case err == nil && slices.Contains([]api.ApprovalState{api.ApprovalDenied, api.ApprovalExpired}, card.State):
 		call.State, call.Result = api.CallRefused, "Nothing ran. The turn ended, and the request was not approved."

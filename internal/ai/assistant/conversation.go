@@ -188,6 +188,7 @@ func (c *conversation) begin(text string) error {
 
 // end closes a turn with its answer or its failure, and the farm's record.
 func (c *conversation) end(answer string, failure error) {
+	c.giveUpCall()
 	err := c.change(func() {
 		last := api.Entry{Kind: api.EntryAnswer, Text: answer}
 		if failure != nil {

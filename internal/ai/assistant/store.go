@@ -1,7 +1,6 @@
 package assistant
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ const maxFile = 256 << 20
 var errStopped = api.Errorf(api.CodeInterrupted, "the daemon stopped before the Assistant had answered")
 
 // Open reads the stored conversations, and ends each turn that the last daemon left running.
-func Open(ctx context.Context, opts Options) *Service {
+func Open(opts Options) *Service {
 	s := &Service{opts: opts, all: map[string]*conversation{}}
 	files, _ := os.ReadDir(opts.Dir) // the first conversation makes the folder
 	for _, file := range files {
@@ -42,7 +41,6 @@ func Open(ctx context.Context, opts Options) *Service {
 		}
 		c := s.conversation(from)
 		if c.State != api.ConversationIdle {
-			c.giveUpCall(ctx)
 			c.end("", errStopped)
 		}
 		s.all[id] = c

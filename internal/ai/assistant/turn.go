@@ -1,6 +1,7 @@
 package assistant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,7 @@ func (t *turn) run(ctx context.Context) (answer string, err error) {
 		if len(reply.Calls) > 0 {
 			aside, err = nil, t.callAll(ctx, reply)
 		} else if fault, again := t.fault(reply.Content); fault != "" {
-			aside = []llm.Message{{Role: llm.Assistant, Content: shorten(reply.Content, 400) + " "}, {Role: llm.User, Content: again}}
+			aside = []llm.Message{{Role: llm.Assistant, Content: cmp.Or(shorten(strings.TrimSpace(reply.Content), 400), "(nothing)")}, {Role: llm.User, Content: again}}
 			err = t.reject(reply.Content, fault)
 		} else {
 			return strings.TrimSpace(reply.Content), nil

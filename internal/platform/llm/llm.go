@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -40,6 +41,9 @@ type Client struct {
 	Headers   map[string]string
 	// Extra is merged into each chat's body, in which a nil removes a field.
 	Extra map[string]any
+
+	// refused has the names of the optional fields that the server has turned down.
+	refused sync.Map
 }
 
 // Role says who wrote a message.
@@ -60,6 +64,8 @@ type Message struct {
 	Images  []Image `json:"-"`
 	// Calls are those that an Assistant message makes.
 	Calls []Call `json:"calls,omitempty"`
+	// Thought is the reasoning that came with them, which DeepSeek and Kimi insist on getting back.
+	Thought string `json:"thought,omitempty"`
 	// CallID and Tool say which call a Result answers.
 	CallID string `json:"call_id,omitempty"`
 	Tool   string `json:"tool,omitempty"`
@@ -83,6 +89,8 @@ type Call struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
+	// Extra is JSON that the server attached. Gemini refuses a chat that has lost it.
+	Extra string `json:"extra,omitempty"`
 }
 
 // Object returns the arguments if they are a JSON object, and else an empty one.
@@ -133,19 +141,16 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	}
 	r.Messages = c.masked(r.Messages)
 	r.MaxTokens = cmp.Or(r.MaxTokens, c.MaxTokens)
-	path, body := d.chat(r)
-	var answer *draft
-	err = c.call(ctx, path, withExtra(body, c.Extra), func(body io.Reader, streamed bool) error {
-		answer = &draft{stream: r.Stream}
-		return d.read(body, streamed, answer)
-	})
-	if err != nil {
+	answer, err := c.complete(ctx, d, r)
+	for c.relents(err) {
+		answer, err = c.complete(ctx, d, r)
+	}
+	if errors.Is(err, ErrCutOff) {
+		return Message{Role: Assistant, Content: answer.text.end()}, err
+	} else if err != nil {
 		return Message{}, err
 	}
-	message := Message{Role: Assistant, Content: answer.text.String()}
-	if answer.reason == "length" {
-		return message, ErrCutOff
-	}
+	message := Message{Role: Assistant, Content: answer.text.end(), Thought: answer.thought.String()}
 	for _, call := range answer.calls {
 		if call.ID == "" || slices.ContainsFunc(message.Calls, func(c Call) bool { return c.ID == call.ID }) {
 			call.ID = rand.Text()[:9] // Mistral takes nine letters or digits, and nothing else
@@ -153,6 +158,18 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 		message.Calls = append(message.Calls, call)
 	}
 	return message, nil
+}
+
+func (c *Client) complete(ctx context.Context, d dialect, r Request) (answer *draft, err error) {
+	path, body := d.chat(r)
+	err = c.call(ctx, path, withExtra(body, c.Extra), func(body io.Reader, streamed bool) error {
+		answer = &draft{text: speech{stream: r.Stream}, indexed: map[int]int{}}
+		if err := d.read(body, streamed, answer); err != nil {
+			return err
+		}
+		return answer.failure()
+	})
+	return answer, err
 }
 
 // masked is the last that happens to messages before they are sent, whoever sends them.
@@ -167,8 +184,9 @@ func (c *Client) masked(messages []Message) []Message {
 // Masked returns a copy of the message with mask applied to all its text.
 func (m Message) Masked(mask func(string) string) Message {
 	m.Content, m.Tool, m.CallID, m.Calls = mask(m.Content), mask(m.Tool), mask(m.CallID), slices.Clone(m.Calls)
+	m.Thought = mask(m.Thought)
 	for i, call := range m.Calls {
-		m.Calls[i] = Call{ID: mask(call.ID), Name: mask(call.Name), Arguments: mask(call.Arguments)}
+		m.Calls[i] = Call{ID: mask(call.ID), Name: mask(call.Name), Arguments: mask(call.Arguments), Extra: mask(call.Extra)}
 	}
 	return m
 }
@@ -209,8 +227,10 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 
 // Among fails unless the model is one of those that Models returned.
 func (c *Client) Among(names []string) error {
-	// llama.cpp serves its one model under any name.
-	if c.Provider == OpenAI && len(names) == 1 || slices.Contains(names, c.Model) || slices.Contains(names, c.Model+":latest") {
+	// llama.cpp serves its one model under any name, Ollama adds a tag, and Gemini a folder.
+	if c.Provider == OpenAI && len(names) == 1 || slices.ContainsFunc(names, func(name string) bool {
+		return name == c.Model || name == c.Model+":latest" || name == "models/"+c.Model
+	}) {
 		return nil
 	}
 	return fmt.Errorf("the server has no model %q; it has %s%s", c.Model, c.mask(fmt.Sprintf("%.80q", names[:min(len(names), 10)])), c.howToGet())

@@ -69,7 +69,7 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 			return o.foreign()
 		}
 		into.reason = chunk.Reason
-		if err := into.add(chunk.Message); err != nil || chunk.Done || into.stream == nil {
+		if err := into.add(chunk.Message); err != nil || chunk.Done || into.text.stream == nil {
 			return err
 		}
 	}

@@ -17,17 +17,28 @@ var (
 	saysTooLong  = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
 	saysNoTools  = regexp.MustCompile(`(?i)not support tools|tools.* not supported|requires --jinja|enable-auto-tool-choice`)
 	saysNoImages = regexp.MustCompile(`(?i)image input|not support (vision|image)|multimodal|image_url is only`)
+
+	saysUnknownField = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|invalid temperature`)
 )
+
+// overloaded is Anthropic's status for a server that is busy.
+const overloaded = 529
+
+// invalid is a refusal of something in the request.
+type invalid struct {
+	error
+	body []byte
+}
+
+func (i invalid) Unwrap() error { return i.error }
 
 func (c *Client) foreign() error {
 	return fmt.Errorf("the model's server does not answer as %s does; check provider and base_url", c.Provider)
 }
 
 func (c *Client) refusal(resp *http.Response, body []byte) error {
-	var answer struct{ Error json.RawMessage }
-	_ = json.Unmarshal(body, &answer)
-	status, said := resp.StatusCode, complaint(answer.Error)
-	err := c.explain(fmt.Sprint("answered ", status), cmp.Or(said, complaint(body), http.StatusText(status)))
+	status, said := resp.StatusCode, complaint(body)
+	err := c.explain(fmt.Sprint("answered ", status), cmp.Or(said, http.StatusText(status)))
 	switch {
 	case status/100 == 3:
 		return errors.New("the model's server answered with a redirect, which is never followed; put the final address in base_url")
@@ -40,18 +51,37 @@ func (c *Client) refusal(resp *http.Response, body []byte) error {
 		return fmt.Errorf("%w; check provider and base_url", err)
 	case bytes.Contains(body, []byte("insufficient_quota")):
 		return fmt.Errorf("%w; the account has no credit left, so waiting will not help", err)
-	case status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
+	case status == http.StatusTooManyRequests || status == overloaded || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
 		return busy{fmt.Errorf("%w; try again later", err), resp.Header.Get("Retry-After")}
+	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
+		return invalid{err, body}
 	}
 	return err
 }
 
-// complaint reads an error, which is a string on Ollama and an object elsewhere.
 func complaint(value json.RawMessage) string {
-	var plain string
-	var nested struct{ Message string }
-	_, _ = json.Unmarshal(value, &plain), json.Unmarshal(value, &nested)
-	return cmp.Or(plain, nested.Message)
+	var decoded any
+	_ = json.Unmarshal(value, &decoded)
+	return wordsOf(decoded)
+}
+
+// wordsOf reads an error, which is a string on Ollama, an object on OpenAI, a
+// list of those on Gemini, and a list of the fields at fault on Mistral.
+func wordsOf(value any) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case []any:
+		if len(value) > 0 {
+			return wordsOf(value[0])
+		}
+	case map[string]any:
+		if said, ok := value["msg"].(string); ok && value["loc"] != nil {
+			return fmt.Sprint(said, ": ", value["loc"])
+		}
+		return cmp.Or(wordsOf(value["error"]), wordsOf(value["message"]), wordsOf(value["detail"]))
+	}
+	return ""
 }
 
 // explain quotes the server, and adds the fix if its words show one.

@@ -85,13 +85,17 @@ func (w wireMessage) message(provider string) (llm.Message, error) {
 // paired fails unless each call is followed by its result, and each result follows its call.
 func paired(messages []llm.Message) error {
 	var open []llm.Call
-	for _, m := range messages {
+	for i, m := range messages {
 		at := slices.IndexFunc(open, func(c llm.Call) bool { return c.ID == m.CallID })
 		switch {
 		case m.Role == llm.Result && at < 0:
 			return fmt.Errorf("the result %q answers no call", m.CallID)
 		case m.Role == llm.Result:
 			open = slices.Delete(open, at, at+1)
+		case m.Role == llm.User && i > 0 && messages[i-1].Role == llm.Result:
+			return errors.New("the user follows a result")
+		case m.Role == llm.Assistant && len(m.Calls) == 0 && strings.TrimSpace(m.Content) == "":
+			return errors.New("a message of the model's is empty")
 		case len(open) > 0:
 			return fmt.Errorf("the call %q has no result", open[0].ID)
 		default:
