@@ -144,11 +144,14 @@ make_model() {
 
 # add_server installs NAME=VERSION in place, since a conda prefix cannot be moved.
 # Each has its own, because Ollama fails on llama.cpp's libraries.
+# Its history is written last, so a prefix with none was interrupted.
 add_server() {
 	prefix=$lab/$(echo "$1" | tr '=' -)
-	[ -d "$prefix" ] || micromamba create -y -q -p "$prefix" -c conda-forge "$1=cpu*" >/dev/null || {
+	[ ! -s "$prefix/conda-meta/history" ] || return 0
+	rm -rf "$prefix"
+	micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$1=cpu*" >/dev/null || {
 		rm -rf "$prefix"
-		fail "could not install $1"
+		return 1
 	}
 }
 
@@ -213,18 +216,20 @@ fi
 if python3 -c 'import ensurepip' 2>/dev/null; then
 	add mcp_python
 fi
-if command -v micromamba >/dev/null; then
-	add_server ollama=0.24.0
-	add_server llama.cpp=9222
+servers=
+if ! command -v micromamba >/dev/null || ! python3 -c 'import ensurepip' 2>/dev/null; then
+	servers="they need micromamba and Python's venv"
+elif add_server ollama=0.24.0 && add_server llama.cpp=9222; then
 	add model
 else
-	echo "Without micromamba there are no model servers; their test is skipped, or fails if CI is set."
+	servers="micromamba could not install them"
 fi
 
 absent=$(absent_packages)$(absent_parts)
-if [ -z "$absent" ]; then
+if [ -z "$absent$servers" ]; then
 	echo "The lab is complete ($lab)."
 else
-	echo "The lab lacks what only root on Debian 12 can install:$absent"
+	[ -z "$absent" ] || echo "The lab lacks what only root on Debian 12 can install:$absent"
+	[ -z "$servers" ] || echo "The lab lacks the model servers: $servers."
 	echo "Tests that need any of it are skipped, or fail if CI is set."
 fi

@@ -259,6 +259,18 @@ func TestAConversationOutlastsTheDaemon(t *testing.T) {
 	}
 }
 
+func TestACallWhoseEndWasNotSeenIsUnfinished(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	id := r.ask("go").ID
+	r.Halt()
+	// As a daemon leaves it that is killed during a call.
+	path := r.Home.Path("automation", "assistant", id+".json")
+	left := `{"id":"` + id + `","state":"answering","entries":[{"n":1,"kind":"user"},{"n":2,"kind":"tool","call":{"tool":"tap","class":"change","summary":"Tap","state":"running"}}]}`
+	dt.Must(0, os.WriteFile(path, []byte(left), 0o600))(t)
+	r.Serve()
+	r.has(dt.Must(r.Conversation(ctx, id, 0))(t), "tool tap unfinished", "error: the daemon stopped", "1 had not ended, and may have taken effect: Tap.")
+}
+
 func TestAConversationIsItsTokens(t *testing.T) {
 	r, ctx := newRig(t, "ai.policy=allow", "ai.assistant.keep_conversations=3"), t.Context()
 	r.Sims(2)

@@ -45,7 +45,7 @@ func tryServer(t *testing.T, provider, url string) {
 	sf(t, new(any), "ai", "models", "add", "real", "--provider", provider, "--base-url", url, "--model", modellab.Name,
 		"--vision", "--timeout", "1800", "--num-ctx", fmt.Sprint(modellab.Context))
 	larger := os.Getenv(modellab.ModelEnv) != ""
-	if f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=40", "ai.assistant.max_steps=2"); larger {
+	if f.Set("ai.models.real.temperature=0", "ai.models.real.max_tokens=40", "ai.assistant.max_steps=1"); larger {
 		f.Set("ai.models.real.max_tokens=128", "ai.assistant.max_steps=4")
 	}
 
@@ -73,8 +73,9 @@ func tryServer(t *testing.T, provider, url string) {
 				t.Fatalf("got %+v", c)
 			}
 			// It may fail to answer, but not because the farm and the server misunderstand each other.
+			// The prompt has the machine's capacity, so replies vary, and llama-server fails on one that it cannot parse.
 			end, record := c.Entries[c.Length-2], c.Entries[c.Length-1].Record
-			if end.Code == api.CodeUnavailable || record == nil || len(slices.Concat(record.Ran, record.Failed, record.Unfinished)) > 0 || f.Android(1).State != api.StateBooted {
+			if end.Code == api.CodeUnavailable && !strings.Contains(end.Text, "Failed to parse input") || record == nil || len(slices.Concat(record.Ran, record.Failed, record.Unfinished)) > 0 || f.Android(1).State != api.StateBooted {
 				t.Errorf("ended with %+v and %+v", end, record)
 			}
 		}
