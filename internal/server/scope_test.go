@@ -206,6 +206,9 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 		"GET /api/automation/schedules", "PATCH /api/automation/schedules/{id}", "DELETE /api/automation/schedules/{id}")
 	// The tests of the package farm hold a narrow token to the snapshots of its own Androids.
 	namesNone = append(namesNone, "GET /api/snapshots", "DELETE /api/snapshots/{name}")
+	// The tests of the package assistant hold a narrow token to its own conversations, and their calls to its Androids.
+	namesNone = append(namesNone, "GET /api/ai/models", "GET /api/ai/conversations", "POST /api/ai/conversations", "GET /api/ai/conversations/{id}",
+		"DELETE /api/ai/conversations/{id}", "POST /api/ai/conversations/{id}/messages", "POST /api/ai/conversations/{id}/cancel")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}")

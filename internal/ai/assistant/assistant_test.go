@@ -289,6 +289,8 @@ func TestAConversationIsItsTokens(t *testing.T) {
 
 	dt.Refused(r.SendMessage(ctx, id, "try again"))(t, api.CodeForbidden, "only the token")
 	dt.Refused(narrow.Conversation(ctx, owners, 0))(t, api.CodeNotFound, "no conversation")
+	dt.Refused(narrow.SendMessage(ctx, owners, "go on"))(t, api.CodeNotFound, "no conversation")
+	dt.Refused(narrow.CancelAnswer(ctx, owners))(t, api.CodeNotFound, "no conversation")
 	dt.Refused(narrow.RemoveConversation(ctx, owners))(t, api.CodeNotFound, "no conversation")
 	dt.Refused(narrow.SendMessage(ctx, id, " "))(t, api.CodeValidation, "from 1 to")
 	files, _ := filepath.Glob(r.Home.Path("automation", "assistant", "*"))

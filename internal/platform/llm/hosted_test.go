@@ -41,10 +41,11 @@ func TestPartsFindTheirCall(t *testing.T) {
 		{"one index and no id", "tap{}tap{}", []string{callPart(`"index":0,`, "tap", "{}"), callPart(`"index":0,`, "tap", "{}")}},
 	} {
 		reply, err := streamed(t, llm.OpenAI, events("tool_calls", c.parts...))
-		got := ""
+		var calls []string
 		for _, call := range reply.Calls {
-			got += call.Name + call.Arguments
+			calls = append(calls, call.Name+call.Arguments)
 		}
+		got := strings.Join(calls, "")
 		if err != nil || got != c.want || len(reply.Calls) != strings.Count(got, "{") {
 			t.Errorf("%s: got %+v, %v", c.what, reply.Calls, err)
 		}
