@@ -107,6 +107,7 @@ type Event struct {
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
 	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models" doc:"What else has changed, and is to be read again."`
+	Approvals *int       `json:"approvals,omitempty" doc:"How many requests wait that this token may see. It comes with the topic approvals."`
 }
 
 // Topic is a kind of thing that the farm keeps, besides Androids and tasks.

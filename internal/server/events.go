@@ -117,6 +117,11 @@ func (f feed) send(ctx context.Context, e api.Event) error {
 	for _, instance := range e.Instances {
 		f.shown[instance.ID] = true
 	}
+	if slices.Contains(e.Changed, api.TopicApprovals) {
+		if list, err := f.s.Gate.Approvals(ctx, f.caller, api.ApprovalPending, 1); err == nil {
+			e.Approvals = &list.Pending
+		}
+	}
 	f.silence.Reset(f.gap)
 	return f.socket.send(ctx, e)
 }

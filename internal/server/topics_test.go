@@ -179,3 +179,22 @@ func TestEveryDeviceProfileCanBeCreated(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventCountsTheRequestsThatWait(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	reader, _ := f.As(api.ScopeRead, "")
+	owners, readers := socket(t, f, bearing(f.Token)), socket(t, f, bearing(reader.Token))
+	next(t, owners)
+	next(t, readers)
+	dt.Must(f.SubmitCall(t.Context(), api.CallRequest{Tool: "create_androids"}))(t)
+	for conn, want := range map[*websocket.Conn]int{owners: 1, readers: 0} {
+		e := next(t, conn)
+		for e.Approvals == nil {
+			e = next(t, conn)
+		}
+		if *e.Approvals != want {
+			t.Errorf("%d wait, want %d", *e.Approvals, want)
+		}
+	}
+}
