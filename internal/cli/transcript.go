@@ -102,9 +102,10 @@ func (t *transcript) entry(e api.Entry) {
 
 func (t *transcript) call(out *term.Output, call *api.EntryCall) {
 	mark := out.Paint(term.Red, "✗")
-	if call.State == api.CallDone {
+	switch call.State {
+	case api.CallDone:
 		mark = out.Paint(term.Green, "✓")
-	} else if call.State == api.CallUnfinished {
+	case api.CallUnfinished:
 		mark = out.Paint(term.Yellow, "?")
 	}
 	about := strings.TrimPrefix(string(call.Class)+", "+string(call.State), ", ")

@@ -34,8 +34,16 @@ func Check(key, value string) error {
 	return invalid("", r.problems)
 }
 
+// ownChecks are the checks that word their own errors.
+var ownChecks = map[string]func(string) error{
+	"label": checkLabel, "name": checkName, "cron": checkCron, "origin": checkOrigin, "url": checkURL,
+}
+
 // checkText runs the check that a setting's check tag names.
 func checkText(check, v string) error {
+	if own, ok := ownChecks[check]; ok {
+		return own(v)
+	}
 	must := func(ok bool, what string) error {
 		if ok {
 			return nil
@@ -43,16 +51,6 @@ func checkText(check, v string) error {
 		return fmt.Errorf("%.60q is not %s", v, what)
 	}
 	switch check {
-	case "label":
-		return checkLabel(v)
-	case "name":
-		return checkName(v)
-	case "cron":
-		return checkCron(v)
-	case "origin":
-		return checkOrigin(v)
-	case "url":
-		return checkURL(v)
 	case "selector":
 		_, err := selector.Parse(v)
 		return err
