@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,25 +10,11 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
-// idList writes ids as the selector that chooses exactly them, such as 1-4,7.
-func idList(ids []int) string {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	var parts []string
-	for len(ids) > 0 {
-		n := 1
-		for n < len(ids) && ids[n] == ids[0]+n {
-			n++
-		}
-		part := strconv.Itoa(ids[0])
-		if n > 1 {
-			part += "-" + strconv.Itoa(ids[n-1])
-		}
-		parts, ids = append(parts, part), ids[n:]
-	}
-	return strings.Join(parts, ",")
-}
+// idList is selector.Of, for the many places where selector names a value.
+var idList = selector.Of
 
 // androids names ids in words: "Android 3" or "Androids 1-4".
 func androids(ids []int) string {

@@ -85,7 +85,7 @@ func (s *Service) Consent(ctx context.Context, req api.OAuthConsent) (api.OAuthC
 	}
 	maps.DeleteFunc(s.codes, func(_ string, c *code) bool { return c.over() })
 	text := newSecret()
-	s.codes[digest(text)] = &code{
+	s.codes[auth.Digest(text)] = &code{
 		client: req.Request.ClientID, redirect: question.RedirectURI, challenge: req.Request.CodeChallenge,
 		by: by, terms: terms, expires: time.Now().Add(codeLife),
 	}

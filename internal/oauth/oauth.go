@@ -4,7 +4,6 @@ package oauth
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
 	"sync"
@@ -66,9 +65,4 @@ func newSecret() string {
 	secret := make([]byte, 32)
 	rand.Read(secret)
 	return hex.EncodeToString(secret)
-}
-
-func digest(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
 }

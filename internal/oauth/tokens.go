@@ -44,7 +44,7 @@ func proves(verifier, challenge string) bool {
 }
 
 func (s *Service) redeem(ctx context.Context, req api.OAuthExchange) (none api.OAuthTokens, _ error) {
-	c := s.codes[digest(req.Code)]
+	c := s.codes[auth.Digest(req.Code)]
 	switch {
 	case c == nil || c.over() || c.client != req.ClientID || s.Admin.Authority.Recheck(c.by) != nil:
 		return none, refuse("invalid_grant", "that code is wrong or too old; ask for consent again")
@@ -66,7 +66,7 @@ func (s *Service) redeem(ctx context.Context, req api.OAuthExchange) (none api.O
 	}
 	family := newSecret()
 	err = store.Exec(ctx, s.DB, `INSERT INTO oauth_grants (name, client, redirect, family, refresh, refreshed) VALUES (?, ?, ?, ?, '', 0)`,
-		holder.Name(), c.client, c.redirect, digest(family))
+		holder.Name(), c.client, c.redirect, auth.Digest(family))
 	if err != nil {
 		_, undo := s.Admin.RevokeToken(ctx, auth.Daemon(), holder.Name())
 		return none, errors.Join(err, undo)
@@ -78,13 +78,13 @@ func (s *Service) redeem(ctx context.Context, req api.OAuthExchange) (none api.O
 // names its grant. If one comes back, two parties have it, and the grant ends.
 func (s *Service) refresh(ctx context.Context, req api.OAuthExchange) (none api.OAuthTokens, _ error) {
 	family, _, _ := strings.Cut(req.RefreshToken, ".")
-	found, err := s.grantsWhere(ctx, func(g grant) bool { return g.family == digest(family) && g.ClientID == req.ClientID && !g.Expired })
+	found, err := s.grantsWhere(ctx, func(g grant) bool { return g.family == auth.Digest(family) && g.ClientID == req.ClientID && !g.Expired })
 	switch {
 	case err != nil:
 		return none, err
 	case len(found) == 0:
 		return none, refuse("invalid_grant", "that refresh token is wrong, revoked or expired; ask for consent again")
-	case found[0].refresh != digest(req.RefreshToken):
+	case found[0].refresh != auth.Digest(req.RefreshToken):
 		return none, errors.Join(refuse("invalid_grant", "that refresh token was used before, so its grant is revoked; ask for consent again"),
 			s.end(ctx, found[0], "refresh token used twice"))
 	}
@@ -98,7 +98,7 @@ func (s *Service) issue(ctx context.Context, holder *auth.Caller, family, why st
 		return api.OAuthTokens{}, err
 	}
 	refresh, now := family+"."+newSecret(), store.Now()
-	if err := store.Exec(ctx, s.DB, `UPDATE oauth_grants SET refresh = ?, refreshed = ? WHERE name = ?`, digest(refresh), store.Time{V: &now}, holder.Name()); err != nil {
+	if err := store.Exec(ctx, s.DB, `UPDATE oauth_grants SET refresh = ?, refreshed = ? WHERE name = ?`, auth.Digest(refresh), store.Time{V: &now}, holder.Name()); err != nil {
 		return api.OAuthTokens{}, err
 	}
 	s.record(holder, "token", http.StatusOK, why, nil)
@@ -112,5 +112,5 @@ func (s *Service) RevokeToken(ctx context.Context, token string) error {
 	defer s.mu.Unlock()
 	family, _, _ := strings.Cut(token, ".")
 	holder := s.Admin.Authority.Renewed(token)
-	return s.endWhere(ctx, "by its client", func(g grant) bool { return g.holder == holder || g.family == digest(family) })
+	return s.endWhere(ctx, "by its client", func(g grant) bool { return g.holder == holder || g.family == auth.Digest(family) })
 }

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { agentOf } from "./agent";
 import { accessible, button, expect, field, link, submit, test } from "./fixtures";
 import { notes } from "./furnished";
-import { ScriptedModel } from "./model";
+import { addHosted, ScriptedModel } from "./model";
 
 test("a model is added and tested, and the Assistant asks before it acts", async ({ page, farm, faults }) => {
   faults.allow(/ERR_CONNECTION|ERR_EMPTY|WebSocket|status of 503/); // the restart
@@ -83,20 +83,7 @@ test("the policy's switches bind an agent at once", async ({ page, farm }) => {
 
 test("a secret is stored and read back only when allowed, and a model's key is never entered", async ({ page, farm, faults }) => {
   faults.allow(/status of 4\d\d.*api\/secrets/);
-  await farm.sf(
-    "ai",
-    "models",
-    "add",
-    "hosted",
-    "--provider",
-    "openai",
-    "--base-url",
-    "https://models.test",
-    "--model",
-    "m",
-    "--key-name",
-    "k",
-  );
+  await addHosted(farm);
   await page.goto(await farm.link("access/models"));
   await expect(page.getByText("Key missing")).toBeVisible();
   await expect(page.getByText("sf ai models key hosted")).toBeVisible();

@@ -3,7 +3,7 @@ import { expect } from "@playwright/test";
 import type { Conversation, Task } from "../src/api/schema";
 import { agentOf } from "./agent";
 import type { Farm } from "./farm";
-import { ScriptedModel } from "./model";
+import { addHosted, ScriptedModel } from "./model";
 import { sample, shop } from "./samples";
 
 export const notes = "dev.superfarm.notes";
@@ -36,20 +36,7 @@ export async function startRun(farm: Farm, body: object): Promise<string> {
 async function furnishAI(farm: Farm): Promise<string> {
   using model = new ScriptedModel();
   await model.serve(farm);
-  await farm.sf(
-    "ai",
-    "models",
-    "add",
-    "hosted",
-    "--provider",
-    "openai",
-    "--base-url",
-    "https://models.test",
-    "--model",
-    "large",
-    "--key-name",
-    "hosted-key",
-  );
+  await addHosted(farm);
   await farm.sf("config", "set", "ai.approval_timeout_seconds", "3600");
   await farm.post("/api/secrets/shop-password", { value: "correct horse", packages: [shop], hosts: ["shop.test"] }, undefined, "PUT");
   model.turns.push(

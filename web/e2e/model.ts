@@ -49,3 +49,7 @@ export class ScriptedModel {
     this.#server.close().closeAllConnections();
   }
 }
+
+/** Adds the profile `hosted`, whose key is missing and which is never asked. */
+export const addHosted = (farm: Farm): Promise<string> =>
+  farm.sf(..."ai models add hosted --provider openai --base-url https://models.test --model large --key-name hosted-key".split(" "));

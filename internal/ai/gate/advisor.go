@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 )
 
@@ -78,7 +80,7 @@ func question(card api.Approval) string {
 	var b strings.Builder
 	for _, c := range calls {
 		fmt.Fprintf(&b, "Tool %s (class: %s), on %d Android(s)", c.Tool, c.Class, len(c.Androids))
-		if apps := slices.DeleteFunc(slices.Clone(c.Packages), func(pkg string) bool { return !packageName.MatchString(pkg) }); len(apps) > 0 {
+		if apps := slices.DeleteFunc(slices.Clone(c.Packages), func(pkg string) bool { return device.CheckPackage(pkg) != nil }); len(apps) > 0 {
 			fmt.Fprintf(&b, ", in %s", strings.Join(apps, ", "))
 		}
 		if c.Admin {
@@ -100,7 +102,7 @@ var telling = []string{"app_id", "archive", "argv", "key", "name", "network_mode
 var credential = regexp.MustCompile(`(?i)((?:pass(?:word|wd|code|phrase)?|secret|token|key|bearer|auth\w*|pin|otp)\b["']?[=: ]+)(?:bearer )?\S+|(://)[^/\s@]+@|[A-Za-z0-9+_=-]{24,}|(\binput\s+(?:\w+\s+)?text\s).*`)
 
 func redact(name string, value any) string {
-	text := string(encode(value))
+	text := string(tool.Encode(value))
 	switch value := value.(type) {
 	case bool, float64, nil:
 		return text

@@ -145,7 +145,7 @@ func (g *Gate) call(ctx context.Context, caller *auth.Caller, req api.CallReques
 // With a refusal come the steps, if it got as far as having any.
 func (g *Gate) admit(ctx context.Context, from origin, t *tool.Tool, req api.CallRequest) (_ *call, joined bool, _ []step, _ *refusal) {
 	// Before it is prepared, which may fail for the very reason that the first try worked.
-	keys := []string{"sent " + t.Name + string(encode(decode(req.Arguments)))}
+	keys := []string{"sent " + t.Name + string(tool.Encode(decode(req.Arguments)))}
 	g.mu.Lock()
 	s, no := g.enter(from.caller, req.Session)
 	if no != nil {
@@ -213,7 +213,7 @@ func meaning(name string, steps []step) string {
 		}
 		parts = append(parts, s.tool.Name, arguments, s.Androids)
 	}
-	return "meant " + string(encode(parts))
+	return "meant " + string(tool.Encode(parts))
 }
 
 func (g *Gate) prepareAll(ctx context.Context, from origin, s *session, t *tool.Tool, arguments json.RawMessage) ([]step, *refusal) {

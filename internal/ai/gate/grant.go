@@ -1,13 +1,13 @@
 package gate
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/store"
@@ -17,8 +17,6 @@ const (
 	maxPackage  = 255
 	maxPackages = 32
 )
-
-var packageName = regexp.MustCompile(`^[A-Za-z]\w*(\.[A-Za-z]\w*)*$`)
 
 // grant is an approval that lasts, for one session. It is kept in memory only.
 type grant struct {
@@ -92,7 +90,7 @@ func (g *Gate) fillInput(made *grant, c *call, req api.InputGrantRequest) (err e
 		return api.Errorf(api.CodeValidation, "grant.packages: the limit is %d apps", maxPackages)
 	}
 	for _, pkg := range made.Packages {
-		if len(pkg) > maxPackage || !packageName.MatchString(pkg) {
+		if device.CheckPackage(pkg) != nil {
 			return api.Errorf(api.CodeValidation, "grant.packages: %.60q is not the name of a package, such as com.android.settings; there are no wildcards", pkg)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
@@ -98,7 +99,7 @@ func (g *Gate) journal(card *api.Approval) {
 	for _, android := range card.Androids {
 		androids = append(androids, android.ID)
 	}
-	line := encode(struct {
+	line := tool.Encode(struct {
 		Time          time.Time         `json:"time"`
 		ID            string            `json:"id"`
 		State         api.ApprovalState `json:"state"`

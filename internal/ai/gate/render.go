@@ -94,7 +94,7 @@ func (g *Gate) shown(arguments json.RawMessage) json.RawMessage {
 		return value
 	}
 	if value := decode(arguments); value != nil {
-		return encode(walk(value))
+		return tool.Encode(walk(value))
 	}
 	return json.RawMessage("{}")
 }

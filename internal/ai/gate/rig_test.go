@@ -323,7 +323,7 @@ func (r *rig) ran(want ...string) {
 
 // plan words a call of propose_plan.
 func plan(calls ...string) string {
-	return api.PlanTool + " " + string(encode(map[string]any{"calls": calls}))
+	return api.PlanTool + " " + string(tool.Encode(map[string]any{"calls": calls}))
 }
 
 var once = api.ApproveRequest{}

@@ -91,7 +91,7 @@ func spellings(value any) (texts []string) {
 		}
 		return texts
 	default:
-		return []string{string(encode(value))}
+		return []string{string(tool.Encode(value))}
 	}
 }
 
@@ -99,13 +99,4 @@ func spellings(value any) (texts []string) {
 func decode(raw json.RawMessage) (value any) {
 	_ = json.Unmarshal(raw, &value)
 	return value
-}
-
-// encode is for values that always encode. It sorts keys, and leaves < and > as they are.
-func encode(value any) json.RawMessage {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return json.RawMessage(strings.TrimSuffix(text.String(), "\n"))
 }

@@ -38,7 +38,7 @@ func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arg
 		if err != nil {
 			return nil, err
 		}
-		action.Arguments = compact(arguments)
+		action.Arguments = Encode(arguments)
 		return action, nil
 	}}
 }
@@ -132,20 +132,20 @@ func schemaOf(fields []field) json.RawMessage {
 		if f.kind == reflect.Map {
 			p.Values = &property{Type: "string"}
 		}
-		properties = append(properties, fmt.Sprintf("%q:%s", f.name, compact(p)))
+		properties = append(properties, fmt.Sprintf("%q:%s", f.name, Encode(p)))
 		if f.required {
 			required = append(required, f.name)
 		}
 	}
 	schema := `{"type":"object","properties":{` + strings.Join(properties, ",") + "}"
 	if required != nil {
-		schema += `,"required":` + string(compact(required))
+		schema += `,"required":` + string(Encode(required))
 	}
 	return json.RawMessage(schema + "}")
 }
 
-// compact is json.Marshal for values that always encode, with < and > left as they are.
-func compact(value any) json.RawMessage {
+// Encode is json.Marshal for values that always encode, with < and > left as they are.
+func Encode(value any) json.RawMessage {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

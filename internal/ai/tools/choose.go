@@ -2,12 +2,12 @@ package tools
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
 // maxChosen keeps the uids of a call's Androids within the length of a selector.
@@ -72,22 +72,8 @@ func whom(selector string, chosen farm.Chosen) string {
 	return fmt.Sprintf("the Androids matching %q (%s)", selector, ids)
 }
 
-// ranges writes sorted ids as a selector does: 1-3,7.
-func ranges(ids []int) string {
-	var parts []string
-	for i := 0; i < len(ids); i++ {
-		first := i
-		for i+1 < len(ids) && ids[i+1] == ids[i]+1 {
-			i++
-		}
-		part := strconv.Itoa(ids[first])
-		if i > first {
-			part += "-" + strconv.Itoa(ids[i])
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ",")
-}
+// ranges is selector.Of, for the many places where selector names a value.
+var ranges = selector.Of
 
 func plural(n int, one, many string) string {
 	if n == 1 {

@@ -46,7 +46,7 @@ func (p Policy) List(tree *uitree.Tree) *Listing {
 	l := &Listing{Tree: p.Withhold(tree)}
 	owners := map[*uitree.Node]*Row{}
 	for _, n := range l.Tree.Compact() {
-		row := owners[ancestor(n, func(a *uitree.Node) bool { return owners[a] != nil || holdsRows(a) })]
+		row := owners[n.Ancestor(func(a *uitree.Node) bool { return owners[a] != nil || holdsRows(a) })]
 		if row != nil && row.takesIn(n) {
 			row.Parts = append(row.Parts, n)
 		} else {
@@ -202,14 +202,6 @@ func holdsRows(n *uitree.Node) bool { return n.Scrollable || element.IsList(n) }
 
 func isSlider(n *uitree.Node) bool {
 	return strings.HasSuffix(n.Class, "SeekBar") || strings.HasSuffix(n.Class, "Slider") || strings.HasSuffix(n.Class, "RatingBar")
-}
-
-// ancestor returns the closest node around n that passes test, or nil.
-func ancestor(n *uitree.Node, test func(*uitree.Node) bool) *uitree.Node {
-	for n = n.Parent; n != nil && !test(n); {
-		n = n.Parent
-	}
-	return n
 }
 
 func area(r image.Rectangle) int { return r.Dx() * r.Dy() }

@@ -83,7 +83,7 @@ func (p Policy) withholds(n *uitree.Node, inField bool) bool {
 
 // describedByValue reports whether a field's description may be what it holds, as older WebViews have it.
 func describedByValue(n *uitree.Node) bool {
-	return n.Text == "" && n.Desc != "" && ancestor(n, func(a *uitree.Node) bool { return strings.HasSuffix(a.Class, "WebView") }) != nil
+	return n.Text == "" && n.Desc != "" && n.Ancestor(func(a *uitree.Node) bool { return strings.HasSuffix(a.Class, "WebView") }) != nil
 }
 
 var (

@@ -132,6 +132,14 @@ func (n *Node) Center() image.Point {
 	return r.Min.Add(r.Max).Div(2)
 }
 
+// Ancestor returns the closest node around n that passes test, or nil.
+func (n *Node) Ancestor(test func(*Node) bool) *Node {
+	for n = n.Parent; n != nil && !test(n); {
+		n = n.Parent
+	}
+	return n
+}
+
 // onScreen cuts off what old dumpers leave above and left of the screen.
 func (n *Node) onScreen() image.Rectangle {
 	return n.Bounds.Intersect(image.Rect(0, 0, math.MaxInt32, math.MaxInt32))

@@ -19,11 +19,12 @@ var flowName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`)
 func flowFolder(dir home.Dir) *folder {
 	return &folder{
 		dir: dir.Path("automation", "flows"), noun: "flow", lister: "sf auto flows",
-		maxBytes: flow.MaxBytes, maxFiles: 1000, checkName: checkFlowName,
+		maxBytes: flow.MaxBytes, maxFiles: 1000, checkName: CheckFlowName,
 	}
 }
 
-func checkFlowName(name string) error {
+// CheckFlowName refuses a name under which no flow can be stored.
+func CheckFlowName(name string) error {
 	switch _, builtin := flow.Builtin(name); {
 	case builtin:
 		return api.Errorf(api.CodeRefused, "%s is built in and cannot be changed; save a copy under a name of your own", name)
@@ -95,9 +96,6 @@ func (s *Service) SaveFlow(caller *auth.Caller, name, text string) (saved api.Fl
 	return s.storeFlow(name, text, func(index) error { return nil })
 }
 
-// CheckFlowName refuses a name under which no flow can be stored.
-func CheckFlowName(name string) error { return checkFlowName(name) }
-
 // SwapFlow is SaveFlow for a flow whose text is still was or, for nil, that is
 // still not there. A new one changes nobody's runs, and so takes no admin.
 func (s *Service) SwapFlow(caller *auth.Caller, name, text string, was *string) (api.Flow, error) {
@@ -141,7 +139,7 @@ func (s *Service) RemoveFlow(caller *auth.Caller, name string) (api.Flow, error)
 	case err != nil:
 		return gone, err
 	case gone.Builtin:
-		return gone, checkFlowName(name)
+		return gone, CheckFlowName(name)
 	}
 	return gone, s.flows.remove(name)
 }

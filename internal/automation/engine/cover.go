@@ -46,11 +46,11 @@ func (t Target) covers() (found []cover) {
 	}
 	// Over a label that takes no taps, a button is how the app takes them. In a web
 	// page the order says nothing of what is on top.
-	if t.receiver == nil || ancestor(t.receiver, isWebView) != nil {
+	if t.receiver == nil || t.receiver.Ancestor(isWebView) != nil {
 		return found
 	}
 	// Within one list, what overlaps a row is there for screen readers.
-	own := cmp.Or(ancestor(t.receiver, isScrollable), t.receiver)
+	own := cmp.Or(t.receiver.Ancestor(isScrollable), t.receiver)
 	for _, n := range t.Tree.Nodes[t.receiver.N+1:] {
 		if n.Clickable && n.Visible() && n.Bounds.Overlaps(t.Node.Bounds) && n.Bounds != t.receiver.Bounds && !element.Inside(n, own) {
 			found = append(found, cover{bounds: n.Bounds, node: n})

@@ -57,7 +57,7 @@ func fieldOf(t Target) *uitree.Node {
 	}
 	var fields []*uitree.Node
 	for _, n := range t.Tree.Nodes {
-		if isField(n) && ancestor(n, func(p *uitree.Node) bool { return p == t.Node }) != nil {
+		if isField(n) && n.Ancestor(func(p *uitree.Node) bool { return p == t.Node }) != nil {
 			fields = append(fields, n)
 		}
 	}

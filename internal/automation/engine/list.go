@@ -13,7 +13,7 @@ import (
 // sliver returns the list at whose edge the target is cut too thin to tap, and that edge.
 func (t Target) sliver() (*uitree.Node, flow.Direction) {
 	box := t.box().Bounds
-	list := ancestor(t.box(), isScrollable)
+	list := t.box().Ancestor(isScrollable)
 	if list == nil {
 		return nil, ""
 	}

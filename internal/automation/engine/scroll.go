@@ -139,7 +139,7 @@ func (s *search) cutOff(tree *uitree.Tree, matches []*uitree.Node) (list *uitree
 		if list, side = t.sliver(); list != nil {
 			continue
 		}
-		list, side = ancestor(t.box(), isScrollable), s.Direction
+		list, side = t.box().Ancestor(isScrollable), s.Direction
 		if list == nil || !touchesOnly(t.box().Bounds, list.Bounds, side) {
 			return nil, ""
 		}

@@ -69,7 +69,7 @@ func (t Target) box() *uitree.Node {
 }
 
 // isLabel reports whether a tap on the target is sure to do nothing.
-func (t Target) isLabel() bool { return t.receiver == nil && ancestor(t.Node, hidesItsButtons) == nil }
+func (t Target) isLabel() bool { return t.receiver == nil && t.Node.Ancestor(hidesItsButtons) == nil }
 
 // choose picks the one target that q can mean. Matches inside one button or row
 // are the same target, and a heading does not compete with the button that
@@ -120,13 +120,5 @@ func hidesItsButtons(n *uitree.Node) bool {
 func isWebView(n *uitree.Node) bool { return strings.HasSuffix(n.Class, "WebView") }
 
 func isRecycler(n *uitree.Node) bool { return strings.HasSuffix(n.Class, "RecyclerView") }
-
-// ancestor returns the closest node around n that passes test, or nil.
-func ancestor(n *uitree.Node, test func(*uitree.Node) bool) *uitree.Node {
-	for n = n.Parent; n != nil && !test(n); {
-		n = n.Parent
-	}
-	return n
-}
 
 func area(r image.Rectangle) int { return r.Dx() * r.Dy() }

@@ -17,13 +17,13 @@ type access struct {
 
 // CreateGrant makes a named grant that no token opens until Renew gives it one.
 func (a *Authority) CreateGrant(ctx context.Context, by *Caller, terms Terms) (*Caller, error) {
-	return a.add(ctx, by, kindToken, digest(newToken()), terms)
+	return a.add(ctx, by, kindToken, Digest(newToken()), terms)
 }
 
 // Renew gives a grant an access token that lasts for ttl, in place of the one that it had.
 func (a *Authority) Renew(ctx context.Context, c *Caller, ttl time.Duration) (string, error) {
 	token := newToken()
-	next := access{digest(token), store.Now().Add(ttl)}
+	next := access{Digest(token), store.Now().Add(ttl)}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := c.Err(); err != nil {
@@ -42,7 +42,7 @@ func (a *Authority) Renew(ctx context.Context, c *Caller, ttl time.Duration) (st
 func (a *Authority) Renewed(token string) *Caller {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return a.byAccess[digest(token)]
+	return a.byAccess[Digest(token)]
 }
 
 // byToken returns the grant that a token's digest opens, or nil.

@@ -81,7 +81,7 @@ func TestAGrantsEndCutsWhatIsBoundToIt(t *testing.T) {
 	a := open(t, storetest.Open(t))
 	token, revoked := grant(t, a, Terms{Name: "revoked", Scope: api.ScopeRead})
 	_, lasting := grant(t, a, Terms{Name: "lasting", Scope: api.ScopeRead})
-	expiring, err := a.add(t.Context(), Daemon(), kindToken, digest("brief"), Terms{Name: "brief", Scope: api.ScopeRead, TTL: 20 * time.Millisecond})
+	expiring, err := a.add(t.Context(), Daemon(), kindToken, Digest("brief"), Terms{Name: "brief", Scope: api.ScopeRead, TTL: 20 * time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
 	}

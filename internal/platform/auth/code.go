@@ -44,7 +44,7 @@ func (a *Authority) NewCode(c *Caller, parent *Session) (api.SignInCode, error) 
 	secret := make([]byte, 32)
 	rand.Read(secret)
 	text := hex.EncodeToString(secret)
-	made := code{digest: digest(text), caller: c, parent: parent, expires: time.Now().Add(codeLife)}
+	made := code{digest: Digest(text), caller: c, parent: parent, expires: time.Now().Add(codeLife)}
 
 	a.codes.mu.Lock()
 	defer a.codes.mu.Unlock()
@@ -62,7 +62,7 @@ func (a *Authority) NewCode(c *Caller, parent *Session) (api.SignInCode, error) 
 func (a *Authority) Redeem(text string, wish time.Time) (_ *Caller, until time.Time, _ error) {
 	a.codes.mu.Lock()
 	defer a.codes.mu.Unlock()
-	c, ok := a.codes.byDigest[digest(text)]
+	c, ok := a.codes.byDigest[Digest(text)]
 	delete(a.codes.byDigest, c.digest)
 	if !ok || c.over() || a.Recheck(c.caller) != nil {
 		return nil, until, api.Errorf(api.CodeUnauthorized, "that sign-in code is wrong, used or too old; `sf open` makes a new one")

@@ -94,8 +94,8 @@ func (a *Authority) SignIn(ctx context.Context, c *Caller, until time.Time) (sec
 	secret, until = rand.Text(), until.UTC().Truncate(time.Millisecond)
 	// On a full disk the owner must still get in to see why. The session then ends with the daemon.
 	_ = a.dropEnded(ctx)
-	_ = store.Exec(ctx, a.db, `INSERT INTO sessions (digest, credential, expires) VALUES (?, ?, ?)`, digest(secret), c.credential, store.Time{V: &until})
-	return secret, a.sessions.keep(digest(secret), c, until), nil
+	_ = store.Exec(ctx, a.db, `INSERT INTO sessions (digest, credential, expires) VALUES (?, ?, ?)`, Digest(secret), c.credential, store.Time{V: &until})
+	return secret, a.sessions.keep(Digest(secret), c, until), nil
 }
 
 // checkSignIn refuses a caller with no token: nothing could end its sessions once one is asked for.
@@ -113,7 +113,7 @@ func (a *Authority) checkSignIn(c *Caller) error {
 
 // Session returns the live session that has a secret, or nil.
 func (a *Authority) Session(secret string) *Session {
-	found, ok := a.sessions.byDigest.Load(digest(secret))
+	found, ok := a.sessions.byDigest.Load(Digest(secret))
 	if !ok {
 		return nil
 	}

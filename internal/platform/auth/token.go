@@ -22,7 +22,7 @@ const ownerPoll = time.Second
 // Authenticate returns the caller who holds token.
 func (a *Authority) Authenticate(token string) (*Caller, error) {
 	// Only digests are compared, so no timing depends on a secret.
-	sum := digest(token)
+	sum := Digest(token)
 	if owner := a.owner.current(); owner != nil && subtle.ConstantTimeCompare([]byte(sum), []byte(owner.credential)) == 1 {
 		return owner, nil
 	}
@@ -42,7 +42,7 @@ func (a *Authority) Authenticate(token string) (*Caller, error) {
 // CreateToken makes a named token. Only its digest is kept.
 func (a *Authority) CreateToken(ctx context.Context, by *Caller, terms Terms) (api.NewToken, error) {
 	token := newToken()
-	c, err := a.add(ctx, by, kindToken, digest(token), terms)
+	c, err := a.add(ctx, by, kindToken, Digest(token), terms)
 	if err != nil {
 		return api.NewToken{}, err
 	}
@@ -126,7 +126,8 @@ func newToken() string {
 	return "sf_" + hex.EncodeToString(secret)
 }
 
-func digest(token string) string {
+// Digest is what is stored of a token or a code.
+func Digest(token string) string {
 	sum := sha256.Sum256([]byte(token))
 	return hex.EncodeToString(sum[:])
 }
@@ -148,12 +149,12 @@ func (o *ownerToken) current() *Caller {
 		// Being out of file descriptors, say, is no reason to end the owner's work.
 		return o.caller
 	}
-	if o.caller != nil && (err != nil || o.caller.credential != digest(token)) {
+	if o.caller != nil && (err != nil || o.caller.credential != Digest(token)) {
 		o.caller.end(api.Errorf(api.CodeUnauthorized, "the owner's token was replaced"))
 		o.caller = nil
 	}
 	if o.caller == nil && err == nil {
-		o.caller = (&Caller{kind: kindToken, name: OwnerName, credential: digest(token), scope: api.ScopeAdmin}).begin()
+		o.caller = (&Caller{kind: kindToken, name: OwnerName, credential: Digest(token), scope: api.ScopeAdmin}).begin()
 	}
 	return o.caller
 }

@@ -205,3 +205,21 @@ func (p part) names(c Candidate) bool {
 		return p.low <= c.ID && c.ID <= p.high
 	}
 }
+
+// Of writes ids as the selector that chooses exactly them, such as 1-4,7.
+func Of(ids []int) string {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	var parts []string
+	for len(ids) > 0 {
+		n := 1
+		for n < len(ids) && ids[n] == ids[0]+n {
+			n++
+		}
+		part := strconv.Itoa(ids[0])
+		if n > 1 {
+			part += "-" + strconv.Itoa(ids[n-1])
+		}
+		parts, ids = append(parts, part), ids[n:]
+	}
+	return strings.Join(parts, ",")
+}
