@@ -34,7 +34,8 @@ type mux struct {
 func newMux(conn net.Conn, d dialect) *mux {
 	m := &mux{conn: conn, dialect: d, streams: map[uint32]*stream{}}
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
-	m.out = outbox{conn: conn, dialect: d, fail: m.fail, slots: make(chan struct{}, maxQueuedWrites)}
+	ended := func() bool { return m.ctx.Err() != nil }
+	m.out = outbox{conn: conn, dialect: d, fail: m.fail, ended: ended, slots: make(chan struct{}, maxQueuedWrites)}
 	return m
 }
 

@@ -310,3 +310,24 @@ func TestSpliceEndsWhenAClientLeavesADeviceThatNeverReads(t *testing.T) {
 		wantError(t, err, ErrClosed)
 	})
 }
+
+// Between the end of a connection and the closing of its socket, a request may
+// still arrive. The peer must learn that the line is gone, not that it was refused.
+func TestAnEndingConnectionRefusesNothing(t *testing.T) {
+	for _, ending := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			near, p := pipe(t)
+			m := newMux(near, dialect{maxPayload: maxPayload})
+			go m.run(t.Context(), func(context.Context, string) (func(context.Context, Stream), error) { return nil, ErrRefused })
+			if ending {
+				m.cancel(errClosedHere)
+			}
+			p.say(cmdOpen, 7, 0, "shell:\x00")
+			synctest.Wait()
+			go m.close()
+			if answer, err := m.dialect.read(p); (err != nil) != ending {
+				t.Errorf("ending: %v, and the peer got %+v, %v", ending, answer, err)
+			}
+		})
+	}
+}

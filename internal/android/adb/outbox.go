@@ -26,6 +26,9 @@ type outbox struct {
 	conn    net.Conn
 	dialect dialect
 	fail    func(error)
+	// ended is true once the connection is over. Its streams end with it, and the
+	// peer would take their last words for a refusal or for a whole answer.
+	ended func() bool
 	// slots holds a token for each queued WRTE. Its sender puts the token in.
 	slots chan struct{}
 
@@ -41,7 +44,7 @@ func (o *outbox) send(m message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
-	case o.closed:
+	case o.closed || o.ended():
 	case len(o.queue) >= maxQueued:
 		o.fail(errorf(ErrProtocol, "the peer keeps sending and does not read the answers"))
 	default:
