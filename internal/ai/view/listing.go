@@ -80,6 +80,17 @@ func (r *Row) Actionable() bool {
 	return takesTaps(r.Node) || r.toggle != nil || r.Node.Scrollable || isSlider(r.Node)
 }
 
+// Switches reports whether the row is on or off, and On which.
+func (r *Row) Switches() bool { return r.toggle != nil }
+
+// On reports whether the row has a switch, and that is on.
+func (r *Row) On() bool { return r.toggle != nil && r.toggle.Checked }
+
+// Empty reports whether the row is a field that holds nothing.
+func (r *Row) Empty() bool {
+	return isField(r.Node) && (showsHint(r.Node) || r.Node.Text == "" && !r.Node.Password)
+}
+
 // Fit returns the rows that a listing of so many has room for. Plain text gives way first, from the end.
 func (l *Listing) Fit(rows int) []*Row {
 	room, kept := max(rows, DefaultRows)*rowBytes-len(l.heading()), map[*Row]bool{}
@@ -134,9 +145,9 @@ func (l *Listing) line(r *Row, rows int) string {
 		named, room = named || strings.ContainsFunc(label, names), max(room/2, 30)
 	}
 	add(n.ID != "" && (!named || isField(n)), "id:"+word(uitree.ShortID(n.ID), 40))
-	add(r.toggle != nil && r.toggle.Checked, "on")
-	add(r.toggle != nil && !r.toggle.Checked, "off")
-	add(isField(n) && (showsHint(n) || n.Text == "" && !n.Password), "empty")
+	add(r.On(), "on")
+	add(r.Switches() && !r.On(), "off")
+	add(r.Empty(), "empty")
 	add(n.Focused && !holdsRows(n), "focused")
 	add(n.Selected, "selected")
 	add(!n.Enabled, "disabled")
