@@ -112,6 +112,8 @@ type PilotSession struct {
 	TrainTask    string `json:"train_task,omitempty" doc:"With train, the task that replays and stores the program. It or train_problem is set by the time that the session has ended, unless that was cancelled."`
 	TrainProblem string `json:"train_problem,omitempty" doc:"Why that task could not be started."`
 
+	Repair *Repair `json:"repair,omitempty" doc:"Only for a session that mends a program. That has one Android and no dataset."`
+
 	Revision int64     `json:"revision" doc:"Differs after each change. With ?revision= and ?wait=SECONDS, a read waits for that."`
 	Created  time.Time `json:"created"`
 	Finished time.Time `json:"finished,omitzero"`

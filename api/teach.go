@@ -215,6 +215,8 @@ type ProgramInfo struct {
 	Trained        time.Time `json:"trained,omitzero"`
 	Edited         bool      `json:"edited,omitempty" doc:"The flow has been changed by hand. It is what runs; the other fields describe the training."`
 	File           string    `json:"file,omitempty" doc:"Where the flow is on the daemon's machine. For admins only."`
+
+	Repairs []ProgramRepair `json:"repairs,omitempty" doc:"Those applied since the training, oldest first. A step that one added has no recording in seen_in."`
 }
 
 // Program is a flow that was trained from recordings.
