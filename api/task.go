@@ -78,6 +78,7 @@ type Output struct {
 	Suite    *Tally          `json:"suite,omitempty" doc:"For a run that is sharded, retried or of many cases: those that ended on this Android. The run's report has the rest."`
 	Backup   *BackupOutput   `json:"backup,omitempty"`
 	Selftest *SelftestReport `json:"selftest,omitempty"`
+	Bench    *Bench          `json:"bench,omitempty"`
 }
 
 // TaskAnswer holds one task.
