@@ -22,6 +22,11 @@ func (f flowScript) Outline() Outline {
 }
 
 func (f flowScript) Play(ctx context.Context, d *Driver) error {
+	return f.begin(ctx, d, func(p *player) error { return p.all(ctx, f.Steps) })
+}
+
+// begin calls do with the flow's variables bound and its rules in force.
+func (f flowScript) begin(ctx context.Context, d *Driver, do func(*player) error) error {
 	vars, err := bind(ctx, d, f.Flow)
 	if err != nil {
 		return err
@@ -30,7 +35,7 @@ func (f flowScript) Play(ctx context.Context, d *Driver) error {
 	if vars.missing(f.Package.Variables()) == "" {
 		d.outline.Package = f.Package.Expand(vars.values)
 	}
-	return top.enter(ctx, f.Flow)
+	return top.enter(f.Flow, do)
 }
 
 // player takes the steps of one flow: the run's, or one that is called.
@@ -43,8 +48,8 @@ type player struct {
 	roles      flow.Roles // those, and the profile's
 }
 
-// enter takes a flow's steps under its rules, which add to those of its callers.
-func (p player) enter(ctx context.Context, f *flow.Flow) error {
+// enter calls do under a flow's rules, which add to those of its callers.
+func (p player) enter(f *flow.Flow, do func(*player) error) error {
 	p.flow, p.pkg = f, cmp.Or(f.Package.Expand(p.values), p.pkg)
 	p.ownRoles = overlaid(p.ownRoles, f.Roles)
 	p.roles = overlaid(overlaid(p.roles, p.opts.Profiles.Roles(p.pkg)), p.ownRoles)
@@ -56,7 +61,7 @@ func (p player) enter(ctx context.Context, f *flow.Flow) error {
 	p.own = append(p.own, set)
 	defer func(outer Outline) { p.own, p.outline = p.own[:len(p.own)-1], outer }(p.outline)
 	p.outline.StepTimeout = cmp.Or(f.StepTimeout, p.outline.StepTimeout)
-	return p.all(ctx, f.Steps)
+	return do(&p)
 }
 
 func overlaid(under, over flow.Roles) flow.Roles {
@@ -264,5 +269,5 @@ func (p *player) call(ctx context.Context, a flow.Call) error {
 		return err
 	}
 	defer leave()
-	return p.enter(ctx, a.Flow)
+	return p.enter(a.Flow, func(p *player) error { return p.all(ctx, a.Flow.Steps) })
 }

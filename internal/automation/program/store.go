@@ -107,7 +107,7 @@ func (s *Store) Save(p api.Program, shots map[string][]byte, force bool) (kept s
 		if !force {
 			return "", err
 		}
-		if kept, err = keepCopy(dir); err != nil {
+		if kept, err = keepCopy(dir, "edited"); err != nil {
 			return "", err
 		}
 	}
@@ -142,13 +142,13 @@ func (s *Store) Save(p api.Program, shots map[string][]byte, force bool) (kept s
 }
 
 // keepCopy copies a flow to a name that no earlier copy has.
-func keepCopy(dir string) (name string, err error) {
+func keepCopy(dir, why string) (name string, err error) {
 	text, err := os.ReadFile(filepath.Join(dir, flowFile))
 	if err != nil {
 		return "", err
 	}
 	for n := 1; ; n++ {
-		name = fmt.Sprintf("flow.edited-%d.yaml", n)
+		name = fmt.Sprintf("flow.%s-%d.yaml", why, n)
 		if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
 			return name, atomicfile.Write(filepath.Join(dir, name), text, 0o600)
 		}
