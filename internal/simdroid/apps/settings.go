@@ -39,7 +39,7 @@ func settings() ui.App {
 		for _, s := range shortcuts {
 			for _, found := range top.search(s.title) {
 				if s.class == in.Activity && found.title == s.title {
-					return found.page()
+					return found.holder().page()
 				}
 			}
 		}
@@ -82,11 +82,19 @@ func (e entry) list(c *ui.Context, scroll *view.Scroll) *view.View {
 			row.OnClick = func() { sub.toggle.flip(c) }
 			row.Children = append(row.Children, widget.Toggle(sub.toggle.isOn(c)))
 		case sub.entries != nil:
-			row.OnClick = func() { c.Push(subSettings, sub.page()) }
+			row.OnClick = func() { sub.open(c) }
 		}
 		list.Children = append(list.Children, row)
 	}
 	return list
+}
+
+// SettingsTag is the tag under which Settings logs SettingsOpened and the title of each page that a tap opens.
+const SettingsTag, SettingsOpened = "SubSettings", "Launching page "
+
+func (e entry) open(c *ui.Context) {
+	c.Log('D', SettingsTag, SettingsOpened+e.title)
+	c.Push(subSettings, e.page())
 }
 
 func (e entry) page() ui.Activity {
@@ -127,7 +135,7 @@ func (e entry) openSearch(c *ui.Context) {
 		results := widget.List(settingsID+"list_results", &scroll)
 		if words := strings.TrimSpace(query.Text()); words != "" {
 			for _, found := range e.search(words) {
-				open := func() { c.Push(subSettings, found.page()) }
+				open := func() { found.holder().open(c) }
 				results.Children = append(results.Children, widget.Preference("", found.title, found.parent.title, open))
 			}
 			if len(results.Children) == 0 {
@@ -144,12 +152,12 @@ type result struct {
 	parent entry
 }
 
-// page opens the entry, or the page that it is on.
-func (r result) page() ui.Activity {
+// holder returns the entry if it is a page, or else the page that it is on.
+func (r result) holder() entry {
 	if r.entries == nil {
-		return r.parent.page()
+		return r.parent
 	}
-	return r.entry.page()
+	return r.entry
 }
 
 func (e entry) search(words string) []result {

@@ -20,7 +20,7 @@ const autoDroidLog = "log.yaml"
 
 func loadAutoDroid(r *reader, dir string) (*Model, error) {
 	name, pkg := path.Join(dir, autoDroidLog), inventPackage(dir)
-	records, err := r.records(name, maxLogBytes)
+	_, records, err := r.records(name, maxLogBytes)
 	if err != nil {
 		return nil, err
 	}

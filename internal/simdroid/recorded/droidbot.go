@@ -90,7 +90,7 @@ func loadDroidBot(r *reader, dir, states string) (*Model, error) {
 	b.addEvents(rec, app.Package)
 	b.addGoals(rec)
 	inferHints(rec.Screens, rec.Steps)
-	return &Model{Info: app, Recording: rec}, nil
+	return &Model{Info: app, Recording: rec, goals: b.goals}, nil
 }
 
 func (r *reader) readJSON(name string, into any) error {
@@ -210,7 +210,7 @@ func (b *botFolder) skipPassingScreens() {
 		lasting[e.From] = lasting[e.From] || e.action() != ""
 	}
 	for _, g := range b.goals {
-		for _, name := range slices.Concat(g...) {
+		for _, name := range slices.Concat(g.pages...) {
 			lasting[name] = true
 		}
 	}
@@ -266,7 +266,7 @@ func (b *botFolder) addEvents(rec *recording, pkg string) {
 		if s.Action == "" || s.From == none || s.To == none || s.Action == back && s.From == s.To {
 			continue
 		}
-		if s.Action == tap || s.Action == longPress || s.Action == setText {
+		if s.touches() {
 			if s.View = b.target(s.From, &e); s.View == none {
 				continue
 			}

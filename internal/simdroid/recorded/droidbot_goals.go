@@ -1,9 +1,18 @@
 package recorded
 
-import "fmt"
+import (
+	"fmt"
+	"path"
+	"strings"
+)
 
 // goal is a task*.yaml: the pages that one task went through.
-type goal []page
+type goal struct {
+	name, sentence string
+	pages          []page
+	// chosen holds, for each page, what the file says of the element that was acted on.
+	chosen []string
+}
 
 // page names the screens of one page, from its top to its bottom.
 type page = []string
@@ -17,11 +26,11 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 	}
 	pages := 0
 	for _, name := range names {
-		records, err := r.records(name, maxFileBytes)
+		root, records, err := r.records(name, maxFileBytes)
 		if err != nil {
 			return err
 		}
-		var g goal
+		g := goal{name: strings.TrimSuffix(path.Base(name), path.Ext(name)), sentence: scalar(root, "task_name")}
 		for _, record := range records {
 			p := page{scalar(record, "state_str")}
 			if list := record.Get("state_str"); list != nil && len(list.Items) > 0 {
@@ -33,7 +42,9 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 			if pages += len(p); pages > maxSteps || len(p) > maxPage {
 				return fmt.Errorf("%s: tasks may name %d screens in all and %d on one page; remove this one", name, maxSteps, maxPage)
 			}
-			g = append(g, p)
+			_, chosen, _ := strings.Cut(scalar(record, "State"), " id="+scalar(record, "Choice"))
+			chosen, _, _ = strings.Cut(chosen, "</")
+			g.pages, g.chosen = append(g.pages, p), append(g.chosen, chosen)
 		}
 		b.goals = append(b.goals, g)
 	}
@@ -45,8 +56,8 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 func (b *botFolder) nameMissingScreens() {
 	between := map[[2]string]string{}
 	for _, g := range b.goals {
-		for i := 2; i < len(g); i++ {
-			between[[2]string{g[i-2][0], g[i][0]}] = g[i-1][0]
+		for i := 2; i < len(g.pages); i++ {
+			between[[2]string{g.pages[i-2][0], g.pages[i][0]}] = g.pages[i-1][0]
 		}
 	}
 	for i := 1; i < len(b.events); i++ {
@@ -69,7 +80,7 @@ func (b *botFolder) addGoals(rec *recording) {
 	}
 	for _, g := range b.goals {
 		after, previous := none, []int(nil)
-		for _, p := range g {
+		for _, p := range g.pages {
 			var screens []int
 			for _, name := range p {
 				if i := b.index(name); i != none {

@@ -41,6 +41,8 @@ type Model struct {
 	Info      info       `json:"app"`
 	Recording *recording `json:"recording,omitempty"`
 	Sketch    *sketch    `json:"sketch,omitempty"`
+
+	goals []goal // not packed
 }
 
 type info struct {
@@ -158,21 +160,21 @@ func (r *reader) list(dir, pattern string) ([]string, error) {
 	return names, nil
 }
 
-// records returns the "records" list of a task file or of log.yaml.
-func (r *reader) records(name string, limit int) ([]*yamldoc.Node, error) {
+// records returns a task file or log.yaml, and its "records" list.
+func (r *reader) records(name string, limit int) (*yamldoc.Node, []*yamldoc.Node, error) {
 	data, err := r.read(name, int64(limit))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	root, err := parseYAML(name, data, limit)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	records := root.Get("records")
 	if records == nil || records.Kind != yamldoc.List {
-		return nil, fmt.Errorf(`%s: no "records" list; restore the file from the recording, or remove it`, name)
+		return nil, nil, fmt.Errorf(`%s: no "records" list; restore the file from the recording, or remove it`, name)
 	}
-	return records.Items, nil
+	return root, records.Items, nil
 }
 
 func parseYAML(name string, data []byte, limit int) (*yamldoc.Node, error) {

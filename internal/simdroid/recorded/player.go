@@ -63,6 +63,7 @@ func (p *player) screen() *screen        { return p.screenAt(p.top().screen) }
 // field that had the focus is still there.
 func (p *player) arrive() (sameFocus bool) {
 	s := p.screen()
+	p.trail(showing, p.top().screen)
 	p.c.Become(cmp.Or(s.Activity, p.Info.Package+"/"+p.Info.Launcher))
 	var recorded *view.Field
 	for i := range s.Views {
@@ -129,6 +130,7 @@ func (p *player) perform(a action) bool {
 func (p *player) follow(i int) {
 	s, from := p.Recording.Steps[i], p.top()
 	p.played(s)
+	p.trail(followed, i)
 	if s.To == none {
 		p.c.Finish()
 		return
@@ -178,7 +180,7 @@ func (p *player) played(s step) {
 	if s.To != none {
 		to = fmt.Sprintf("screen %.12s", p.screenAt(s.To).Name)
 	}
-	if s.Action == tap || s.Action == longPress || s.Action == setText {
+	if s.touches() {
 		what += fmt.Sprint(" at ", from.Views[s.View].Bounds)
 	}
 	p.c.Log('I', logTag, fmt.Sprintf("played %s from screen %.12s to %s", what, from.Name, to))

@@ -73,13 +73,20 @@ func (p *player) edited(f *view.Field) {
 	p.path = slices.Clone(t.path)
 	p.renames = slices.DeleteFunc(p.renames, func(r rename) bool { return r.field == f })
 	to := t.origin
-	if f.Len() > 0 {
+	if f.Len() == 0 {
+		p.trail(emptied, t.steps[0])
+	} else {
 		i := p.stepForText(t.steps, f.Text())
 		to, p.path = p.Recording.Steps[i].To, remember(p.path, i)
 		p.rename(t, i)
-		if s := p.Recording.Steps[i]; s.Text == f.Text() {
+		s, how := p.Recording.Steps[i], typedOther
+		if s.Text == f.Text() {
 			p.played(s)
 		}
+		if strings.EqualFold(s.Text, f.Text()) {
+			how = typedSame
+		}
+		p.trail(how, i)
 	}
 	old.typing = t
 	if to == old.screen {
@@ -107,10 +114,12 @@ func (p *player) beginTyping(f *view.Field) *typing {
 	return t
 }
 
-// stepForText prefers the steps that typed exactly this text.
+// stepForText prefers the steps that typed this text, best of all in this letter case.
 func (p *player) stepForText(steps []int, text string) int {
-	if exact := slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return p.Recording.Steps[i].Text != text }); len(exact) > 0 {
-		steps = exact
+	for _, same := range []func(a, b string) bool{strings.EqualFold, func(a, b string) bool { return a == b }} {
+		if like := slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return !same(p.Recording.Steps[i].Text, text) }); len(like) > 0 {
+			steps = like
+		}
 	}
 	return p.choose(steps)
 }
