@@ -33,6 +33,9 @@ func params(cmd *cobra.Command) []param {
 	return list
 }
 
+// onlyGroups reports whether any word after cmd must be one of its commands.
+func onlyGroups(cmd *cobra.Command) bool { return cmd.HasSubCommands() && len(params(cmd)) == 0 }
+
 // paramAt returns the parameter that takes the argument at index i.
 func paramAt(list []param, i int) (param, bool) {
 	switch {
@@ -47,7 +50,7 @@ func paramAt(list []param, i int) (param, bool) {
 // checkArgs holds args to cmd's usage line. Afterwards atoi and atof cannot fail
 // on an argument whose name says that it is a number.
 func checkArgs(cmd *cobra.Command, args []string) error {
-	if cmd.HasSubCommands() && len(args) > 0 {
+	if onlyGroups(cmd) && len(args) > 0 {
 		return unknownCommand(cmd, args[0])
 	}
 	list := params(cmd)
@@ -92,7 +95,7 @@ func (p param) check(arg string) error {
 		if _, ok := parseNumber(arg); !ok {
 			return usagef("%s is a number such as 0.5, not %q", p.name, arg)
 		}
-	case "TEXT", "ARGV", "VALUE", "FIELD=VALUE":
+	case "TEXT", "GOAL", "ARGV", "VALUE", "FIELD=VALUE":
 		if !utf8.ValidString(arg) { // JSON would change it without a word
 			return usagef("%s must be UTF-8, and %.80q is not", p.name, arg)
 		}
@@ -157,6 +160,7 @@ func shieldNegatives(root *cobra.Command, args []string) []string {
 	if err != nil {
 		return args
 	}
+	cmd = shieldGoal(cmd, args)
 	for i := 1; i < len(args) && args[i-1] != "--"; i++ {
 		digits := strings.TrimPrefix(strings.TrimPrefix(args[i], "-"), ".")
 		negative := strings.HasPrefix(args[i], "-") && digits != "" && '0' <= digits[0] && digits[0] <= '9'

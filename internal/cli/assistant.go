@@ -20,10 +20,10 @@ const maxChatLine = 128 << 10
 func (a *app) aiCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "ai",
-		Short: "Keep model profiles, and talk with the Assistant",
+		Short: "Keep model profiles, talk with the Assistant, and run the Pilot",
 		Example: `sf ai models add local --provider ollama --model granite4.1:3b
 sf ai chat`,
-	}, a.modelsCommand(), a.chatCommand(), a.conversationsCommand())
+	}, a.modelsCommand(), a.chatCommand(), a.conversationsCommand(), a.pilotCommand())
 }
 
 func (a *app) conversationFlags(cmd *cobra.Command, request *api.ConversationRequest) {

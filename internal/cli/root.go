@@ -105,7 +105,7 @@ func execute(ctx context.Context, root *cobra.Command) (*cobra.Command, error) {
 
 // strayWord fails if cmd was given a word where one of its commands belongs.
 func strayWord(cmd *cobra.Command) error {
-	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
+	if words := cmd.Flags().Args(); onlyGroups(cmd) && len(words) > 0 {
 		return unknownCommand(cmd, strings.TrimPrefix(words[0], shield))
 	}
 	return nil
@@ -227,7 +227,7 @@ func flagHint(cmd *cobra.Command, e *pflag.NotExistError) string {
 }
 
 func usageLine(cmd *cobra.Command) string {
-	if cmd.HasSubCommands() {
+	if onlyGroups(cmd) {
 		return cmd.CommandPath() + " COMMAND"
 	}
 	return strings.TrimSuffix(cmd.UseLine(), " [flags]")

@@ -12,9 +12,7 @@ import (
 )
 
 func (a *app) trainCommand() *cobra.Command {
-	var request api.TrainRequest
-	var variables, secrets []string
-	cmd := &cobra.Command{
+	return a.training(&cobra.Command{
 		Use:   "train DATASET [SELECTOR]",
 		Short: "Make a program of a dataset's recordings",
 		Long: `The steps that most recordings share become a flow. It is replayed from a clean
@@ -25,29 +23,37 @@ The replay types what --var and --secret give, or the farm's values, or else wha
 you typed while recording, which the daemon remembers until it stops.`,
 		Example: `sf auto train add-note
 sf auto train sign-in 2 --var username=demo --secret password --clear-data`,
-		ValidArgsFunction: a.firstWord(a.datasetWords),
-		RunE: a.online(func(ctx context.Context, args []string) (err error) {
-			if request.Variables, err = parseVariables(variables, secrets); err != nil {
+	}, func(ctx context.Context, dataset string, request api.TrainRequest) error {
+		training, err := begin(ctx, func(ctx context.Context, r api.TrainRequest) (api.Training, error) {
+			return a.farm.Train(ctx, dataset, r)
+		}, request)
+		if err != nil {
+			return err
+		}
+		if training.Task, err = a.await(ctx, training.Task, true); err != nil {
+			return err
+		}
+		return a.reportTask(training, training.Task, func(api.Task) { a.showTraining(training, request) })
+	})
+}
+
+// training gives cmd the arguments and flags of a training.
+func (a *app) training(cmd *cobra.Command, train func(ctx context.Context, dataset string, request api.TrainRequest) error) *cobra.Command {
+	var request api.TrainRequest
+	var variables, secrets []string
+	cmd.ValidArgsFunction = a.firstWord(a.datasetWords)
+	cmd.RunE = a.online(func(ctx context.Context, args []string) (err error) {
+		if request.Variables, err = parseVariables(variables, secrets); err != nil {
+			return err
+		}
+		for _, name := range secrets {
+			if request.Variables[name], err = a.secret(name); err != nil {
 				return err
 			}
-			for _, name := range secrets {
-				if request.Variables[name], err = a.secret(name); err != nil {
-					return err
-				}
-			}
-			request.Selector = optionalArg(args, 1, "")
-			training, err := begin(ctx, func(ctx context.Context, r api.TrainRequest) (api.Training, error) {
-				return a.farm.Train(ctx, args[0], r)
-			}, request)
-			if err != nil {
-				return err
-			}
-			if training.Task, err = a.await(ctx, training.Task, true); err != nil {
-				return err
-			}
-			return a.reportTask(training, training.Task, func(api.Task) { a.showTraining(training, request) })
-		}),
-	}
+		}
+		request.Selector = optionalArg(args, 1, "")
+		return train(ctx, args[0], request)
+	})
 	cmd.Flags().StringArrayVar(&variables, "var", nil, "give the replay a value, as `NAME=VALUE`; repeat it for more")
 	cmd.Flags().StringArrayVar(&secrets, "secret", nil, "give it the value `NAME` from the environment or a prompt; repeat it for more")
 	cmd.Flags().BoolVar(&request.ClearData, "clear-data", false, "delete the app's data before the replay")
