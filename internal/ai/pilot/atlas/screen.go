@@ -42,7 +42,9 @@ func Recognise(l *view.Listing, activity string) Screen {
 		name := nameOf(r)
 		// A dialog or a menu may be nothing but a list.
 		if floats || r.Node.Ancestor(func(a *uitree.Node) bool { return lists[a] }) == nil {
-			page = append(page, name, strconv.FormatBool(r.Node.Selected && !floats))
+			// What follows a row's first label is its present value.
+			title, _, _ := strings.Cut(name, "\n")
+			page = append(page, title, strconv.FormatBool(r.Node.Selected && !floats))
 		}
 		state = append(state, name, fmt.Sprint(r.On(), r.Node.Selected, r.Node.Enabled, r.Empty()))
 		exact = append(exact, timeless(strings.Join(r.Labels, "\n")))

@@ -1,13 +1,209 @@
 package steer
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
 
-type guide struct{ Options }
+	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
+)
+
+// patience is how many actions may come to nothing on a page that has no word
+// of the goal, before the Pilot leaves it.
+const patience = 2
+
+// guide is the Pilot's Steerer.
+type guide struct {
+	Options
+	terms []term
+	aim   atlas.ID
+
+	start *screen
+	now   *screen // that of the last call of Next
+	under *screen // the last that was no dialog
+	trail trail
+	moves []atlas.Move // one for each call of Did
+
+	tries  map[atlas.ID]int // of each move
+	looped map[attempt]int
+	// vain counts, by page, the actions that changed nothing or were taken back.
+	vain    map[atlas.ID]int
+	refused map[atlas.ID]bool
+	typed   []string // the texts and the names of values
+	// fresh holds the keys of the elements that the last action brought onto its activity.
+	fresh   map[string]bool
+	claimed bool // that the goal was reached, in vain
+	// note tells the model what came of its last answer.
+	note string
+}
+
+// attempt is a move in one state of its page.
+type attempt struct{ view, move atlas.ID }
 
 // New returns the Pilot's Steerer.
-func New(opts Options) Steerer { return &guide{opts} }
+func New(opts Options) Steerer {
+	opts.Map, opts.MaxElements = cmp.Or(opts.Map, new(atlas.Map)), cmp.Or(opts.MaxElements, 60)
+	return &guide{
+		Options: opts, terms: termsOf(opts.Goal, opts.App), aim: atlas.Digest(opts.Aim, opts.Goal),
+		tries: map[atlas.ID]int{}, looped: map[attempt]int{}, vain: map[atlas.ID]int{}, refused: map[atlas.ID]bool{},
+	}
+}
 
-func (g *guide) Next(context.Context, Sight) (Action, error) { return Action{}, ErrBadAnswer }
-func (g *guide) Did(Sight, Action, Sight)                    {}
-func (g *guide) Refused(Action, string)                      {}
-func (g *guide) Reached([]int)                               {}
+func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
+	s := g.survey(sight)
+	g.start, g.now = cmp.Or(g.start, s), s
+	g.learn(s)
+	g.rank(s)
+	if out := g.wayOut(s); out != nil {
+		if why := g.deadEnd(s); why != "" {
+			out.Own, out.Reason = true, why
+			return out.Action, nil
+		}
+	}
+	for m := g.firstMenu(s); ; m = g.nextMenu(s, m) {
+		question, err := g.question(ctx, s, m)
+		if err != nil {
+			return Action{}, err
+		}
+		answer, err := g.Ask(ctx, question)
+		if err != nil {
+			return Action{}, err
+		}
+		g.note = ""
+		a, err := s.read(answer, m)
+		if err != nil {
+			g.note = "Your last answer was no valid action."
+			return Action{}, fmt.Errorf("%w: %w", ErrBadAnswer, err)
+		}
+		if a.Kind != More {
+			return a, nil
+		}
+	}
+}
+
+func (g *guide) learn(s *screen) {
+	var labels []string
+	for _, e := range s.elements {
+		labels = append(labels, e.Labels...)
+	}
+	g.Map.Saw(s.Screen.Page, stems(labels...))
+}
+
+// wayOut returns how to leave a page, or nil on the first. On a tab or a fragment
+// of the first activity Back may close the app, so that is started afresh instead.
+func (g *guide) wayOut(s *screen) *option {
+	back, size := s.saying(Back), s.Listing.Tree.Size()
+	known := g.Map.Result(back.move)
+	switch {
+	case s.Screen.Page == g.start.Screen.Page:
+		return nil
+	case known.Leaves || len(known.Idle) > 0 && !known.Works || g.refused[back.move.ID]:
+	case known.Works || s.floats || s.Activity != g.start.Activity || slices.ContainsFunc(s.elements, func(e *element) bool { return e.isUp(size) }):
+		return back
+	}
+	return s.saying(string(Launch))
+}
+
+// deadEnd says why a page is not worth another question, if it is not.
+func (g *guide) deadEnd(s *screen) string {
+	best := s.best()
+	switch {
+	case best == nil:
+		return "all that this screen offers has led nowhere"
+	case best.score < promising && g.vain[s.Screen.Page] >= patience:
+		return "nothing here has brought the goal nearer"
+	}
+	return ""
+}
+
+func (g *guide) Did(before Sight, a Action, after Sight) {
+	s := g.now
+	if s == nil || s.Listing != before.Listing {
+		s = g.survey(before)
+	}
+	g.start = cmp.Or(g.start, s)
+	o, from, to := s.made(a), before.Screen, after.Screen
+	g.moves = append(g.moves, o.move)
+	g.tries[o.move.ID]++
+	g.looped[attempt{from.View, o.move.ID}]++
+
+	arrived := after.Listing.Tree.Package()
+	if a.Kind == Type {
+		g.typed = append(g.typed, cmp.Or(a.Value, a.Text))
+	} else {
+		g.Map.Note(o.move, from, to, arrived != g.App && !slices.Contains(g.Others, arrived))
+	}
+	switch at := g.trail.left(to.Page); {
+	case a.Kind == Launch:
+		g.takeBack(g.trail.left(g.start.Screen.Page))
+		g.trail, g.typed, g.fresh = nil, nil, nil
+	case from == to && a.Kind != Type:
+		if a.Kind != Scroll && a.Kind != Wait {
+			g.vain[from.Page]++
+		}
+	case s.retreats(o) && at >= 0 && (s.floats || !g.trail[at:].edited()):
+		g.takeBack(at)
+	default:
+		st := step{option: o, from: from, to: to, covers: g.covered(o)}
+		if best := s.bestTouch(); best != nil {
+			st.passed = best.score
+		}
+		g.trail, g.fresh = append(g.trail, st), g.appeared(s, after)
+		if from.Page != to.Page {
+			g.vain[to.Page] = min(g.vain[to.Page], patience-1)
+		}
+	}
+}
+
+// takeBack forgets the trail from a step on, which has led nowhere.
+func (g *guide) takeBack(at int) {
+	if at < 0 {
+		return
+	}
+	door := g.trail[at]
+	g.Map.TookBack(g.aim, door.move)
+	g.vain[door.from.Page]++
+	for _, s := range g.trail[at:] {
+		if s.edits() { // which may have to be made again
+			g.tries[s.move.ID], g.typed = 0, slices.DeleteFunc(g.typed, func(t string) bool { return t == cmp.Or(s.Value, s.Text) })
+		}
+	}
+	g.trail, g.fresh = g.trail[:at], nil
+}
+
+// appeared returns the elements that an action added to the screen that it was made
+// on, or that its dialog lay over. A button to save is one such.
+func (g *guide) appeared(before *screen, after Sight) map[string]bool {
+	if !before.floats {
+		g.under = before
+	}
+	fresh, elements := map[string]bool{}, elementsOf(after.Listing)
+	for _, e := range elements {
+		if g.under != nil && !slices.ContainsFunc(g.under.elements, func(old *element) bool { return old.key == e.key }) {
+			fresh[e.key] = true
+		}
+	}
+	if 2*len(fresh) > len(elements) {
+		return nil // it is another screen
+	}
+	return fresh
+}
+
+func (g *guide) Refused(a Action, why string) {
+	g.note = "Your last action was refused: " + plain(why, 160)
+	g.claimed = g.claimed || a.Kind == Done
+	if g.now != nil {
+		g.refused[g.now.made(a).move.ID] = true
+	}
+}
+
+func (g *guide) Reached(kept []int) {
+	var route []atlas.Move
+	for _, i := range kept {
+		if 0 <= i && i < len(g.moves) {
+			route = append(route, g.moves[i])
+		}
+	}
+	g.Map.Reached(g.aim, route)
+}

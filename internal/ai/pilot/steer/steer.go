@@ -75,15 +75,16 @@ type Offer struct {
 
 // Sight is a screen that has come to rest.
 type Sight struct {
-	Listing *view.Listing
-	Screen  atlas.Screen
+	Listing  *view.Listing
+	Activity string
+	Screen   atlas.Screen
 	// Picture is nil unless the model reads pictures.
 	Picture func(context.Context) (view.Picture, error)
 }
 
 // Look makes a Sight of a listing, and of the activity that is in front.
 func Look(l *view.Listing, activity string) Sight {
-	return Sight{Listing: l, Screen: atlas.Recognise(l, activity)}
+	return Sight{Listing: l, Activity: activity, Screen: atlas.Recognise(l, activity)}
 }
 
 // Kind is what an action does.
