@@ -3,6 +3,7 @@ package recorded
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -10,8 +11,14 @@ import (
 type goal struct {
 	name, sentence string
 	pages          []page
-	// chosen holds, for each page, what the file says of the element that was acted on.
-	chosen []string
+	acts           []act // one for each page
+}
+
+// act is what a task's file says was done on a page.
+type act struct {
+	element, input string
+	// recorded says that an event leads on to the next page, as it was written and not as it is mended.
+	recorded bool
 }
 
 // page names the screens of one page, from its top to its bottom.
@@ -24,7 +31,10 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 	if err != nil {
 		return err
 	}
-	pages := 0
+	pages, joined := 0, map[[2]string]bool{}
+	for _, e := range b.events {
+		joined[[2]string{e.From, e.To}] = true
+	}
 	for _, name := range names {
 		root, records, err := r.records(name, maxFileBytes)
 		if err != nil {
@@ -44,7 +54,12 @@ func (b *botFolder) readGoals(r *reader, dir string) error {
 			}
 			_, chosen, _ := strings.Cut(scalar(record, "State"), " id="+scalar(record, "Choice"))
 			chosen, _, _ = strings.Cut(chosen, "</")
-			g.pages, g.chosen = append(g.pages, p), append(g.chosen, chosen)
+			if last := len(g.pages) - 1; last >= 0 {
+				g.acts[last].recorded = slices.ContainsFunc(g.pages[last], func(from string) bool {
+					return slices.ContainsFunc(p, func(to string) bool { return joined[[2]string{from, to}] })
+				})
+			}
+			g.pages, g.acts = append(g.pages, p), append(g.acts, act{element: chosen, input: scalar(record, "Input")})
 		}
 		b.goals = append(b.goals, g)
 	}

@@ -22,6 +22,7 @@ type Goal struct {
 type leg struct {
 	screens []int  // of its page, from the top
 	ways    []step // any of which makes it
+	input   string // what the task says was typed, if it does
 }
 
 // Goals returns those of a recording that was loaded from its folder.
@@ -45,8 +46,8 @@ func (m *Model) Goals() (goals []*Goal) {
 		}
 		goal := &Goal{Name: g.name, Sentence: strings.TrimSpace(g.sentence), model: m}
 		for i := range len(pages) - 1 {
-			l := leg{screens: pages[i], ways: m.Recording.ways(from, pages[i], pages[i+1], g.chosen[i])}
-			if goal.legs = append(goal.legs, l); len(l.ways) == 0 {
+			l := leg{screens: pages[i], ways: m.Recording.ways(from, pages[i], pages[i+1], g.acts[i].element), input: g.acts[i].input}
+			if goal.legs = append(goal.legs, l); len(l.ways) == 0 || !g.acts[i].recorded {
 				goal.Problem = cmp.Or(goal.Problem, fmt.Sprintf("its action %d was not recorded", i+1))
 			}
 		}

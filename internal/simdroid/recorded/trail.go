@@ -62,22 +62,24 @@ func (t *Trail) Hear(message string) {
 // Made returns how many of the goal's actions have been made in their order, whatever came between.
 func (t *Trail) Made() (count int) {
 	for _, m := range t.made {
-		if count < len(t.goal.legs) && slices.ContainsFunc(t.goal.legs[count].ways, func(way step) bool { return t.counts(m, way) }) {
+		if count == len(t.goal.legs) {
+			break
+		}
+		if l := t.goal.legs[count]; slices.ContainsFunc(l.ways, func(way step) bool { return m.makes(way, t.goal.asksFor(l, way.Text)) }) {
 			count++
 		}
 	}
 	return count
 }
 
-// counts asks for a recorded text only if the goal's sentence has it.
-func (t *Trail) counts(m move, way step) bool {
-	switch {
-	case !m.repeats(way) || m.how == emptied:
-		return false
-	case m.Action != setText || !strings.Contains(strings.ToLower(t.goal.Sentence), strings.ToLower(way.Text)) || way.Text == "":
-		return true
-	}
-	return m.how == typedSame && strings.EqualFold(m.Text, way.Text)
+func (m move) makes(way step, withItsText bool) bool {
+	return m.repeats(way) && m.how != emptied && (!withItsText || m.how == typedSame && strings.EqualFold(m.Text, way.Text))
+}
+
+// asksFor reports whether the goal's sentence has a recorded text. It does so only
+// by chance if the task names another for that action.
+func (g *Goal) asksFor(l leg, text string) bool {
+	return text != "" && strings.Contains(strings.ToLower(g.Sentence), strings.ToLower(text)) && (l.input == "" || strings.EqualFold(l.input, text))
 }
 
 // Hint is the way on from a screen that a goal passes through.
