@@ -131,7 +131,7 @@ func (e *element) classIs(kinds ...string) bool {
 
 func (e *element) sideways() bool {
 	box := e.Node.Bounds
-	return strings.Contains(e.Node.Class, "Pager") || strings.Contains(e.Node.Class, "Horizontal") || box.Dx() > 3*box.Dy()
+	return strings.Contains(strings.ToLower(e.Node.Class+e.Node.ID), "pager") || strings.Contains(e.Node.Class, "Horizontal") || box.Dx() > 3*box.Dy()
 }
 
 // runsOver reports whether a list's content reaches its lower edge, and so is probably cut off there.
@@ -147,6 +147,11 @@ func (e *element) called(names []string) bool { return slices.Contains(names, st
 func (e *element) confirms() bool { return e.called(confirms) || e.Node.ID == "android:id/button1" }
 
 func (e *element) cancels() bool { return e.called(cancels) || e.Node.ID == "android:id/button2" }
+
+// costs reports whether it may destroy or spend something.
+func (e *element) costs() bool {
+	return slices.ContainsFunc(stems(e.name), func(s string) bool { return slices.Contains(costly, s) })
+}
 
 // isUp reports whether it is the arrow in a toolbar's corner.
 func (e *element) isUp(size image.Point) bool {

@@ -27,6 +27,8 @@ type guide struct {
 
 	tries  map[atlas.ID]int // of each move
 	looped map[attempt]int
+	// beside holds where the run's scrolls have led.
+	beside map[way]Sight
 	// vain counts, by page, the actions that changed nothing or were taken back.
 	vain    map[atlas.ID]int
 	refused map[atlas.ID]bool
@@ -41,12 +43,19 @@ type guide struct {
 // attempt is a move in one state of its page.
 type attempt struct{ view, move atlas.ID }
 
+// way is a direction from one place of a list.
+type way struct {
+	from      atlas.ID
+	direction string
+}
+
 // New returns the Pilot's Steerer.
 func New(opts Options) Steerer {
 	opts.Map, opts.MaxElements = cmp.Or(opts.Map, new(atlas.Map)), cmp.Or(opts.MaxElements, 60)
 	return &guide{
 		Options: opts, terms: termsOf(opts.Goal, opts.App), aim: atlas.Digest(opts.Aim, opts.Goal),
-		tries: map[atlas.ID]int{}, looped: map[attempt]int{}, vain: map[atlas.ID]int{}, refused: map[atlas.ID]bool{},
+		tries: map[atlas.ID]int{}, looped: map[attempt]int{}, beside: map[way]Sight{},
+		vain: map[atlas.ID]int{}, refused: map[atlas.ID]bool{},
 	}
 }
 
@@ -126,7 +135,7 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 	o, from, to := s.made(a), before.Screen, after.Screen
 	g.moves = append(g.moves, o.move)
 	g.tries[o.move.ID]++
-	g.looped[attempt{from.View, o.move.ID}]++
+	g.looped[attempt{from.Exact, o.move.ID}]++
 
 	arrived := after.Listing.Tree.Package()
 	if a.Kind == Type {
@@ -144,12 +153,13 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 		}
 	case s.retreats(o) && at >= 0 && (s.floats || !g.trail[at:].edited()):
 		g.takeBack(at)
+	case at >= 0 && g.trail[at].from.Exact == to.Exact && from.Page != to.Page && !o.edits() && len(g.covered(o)) == 0 && g.trail[at:].aimless():
+		g.takeBack(at) // a loop
 	default:
-		st := step{option: o, from: from, to: to, covers: g.covered(o)}
-		if best := s.bestTouch(); best != nil {
-			st.passed = best.score
+		g.trail, g.fresh = append(g.trail, step{o, from, to, g.covered(o)}), g.appeared(s, after)
+		if back, vertical := map[string]string{"down": "up", "up": "down"}[a.Direction]; a.Kind == Scroll && vertical {
+			g.beside[way{from.Exact, a.Direction}], g.beside[way{to.Exact, back}], g.fresh = after, before, nil
 		}
-		g.trail, g.fresh = append(g.trail, st), g.appeared(s, after)
 		if from.Page != to.Page {
 			g.vain[to.Page] = min(g.vain[to.Page], patience-1)
 		}

@@ -19,16 +19,20 @@ const (
 	lost = -1.2
 )
 
+const (
+	// laps is how often an option is offered on the very same screen.
+	laps = 3
+	// farthest is how many scrolls away a list is remembered.
+	farthest = 10
+)
+
 // rank scores a screen's options, and sorts them by that.
 func (g *guide) rank(s *screen) {
 	fits := g.fits(s)
 	for _, o := range s.options {
 		switch o.Kind {
 		case Tap, LongPress:
-			o.score = fits[o.element] + g.habit(s, o) + g.beyond(o)
-			if o.Kind == LongPress {
-				o.score, o.spare = o.score-0.3, !o.element.Node.LongClickable || fits[o.element] < promising || g.tries[s.option(Action{Kind: Tap}, o.element).move.ID] == 0
-			}
+			g.rankTouch(s, o, fits)
 		case Type:
 			o.score = fits[o.element] + g.urgeToType(s, o)
 		case Scroll:
@@ -51,6 +55,20 @@ func (g *guide) rank(s *screen) {
 	slices.SortStableFunc(s.options, func(a, b *option) int { return cmp.Compare(b.score, a.score) })
 }
 
+func (g *guide) rankTouch(s *screen, o *option, fits map[*element]float64) {
+	fit := fits[o.element]
+	o.score = fit + g.habit(s, o) + g.beyond(o)
+	if o.element.costs() && !slices.ContainsFunc(g.terms, func(t term) bool {
+		return slices.Contains(costly, t.stem) && likeness(t.stem, stems(o.element.name)) == 1
+	}) {
+		o.spare = o.spare || fit < 1
+	}
+	if o.Kind == LongPress {
+		tapped := g.tries[s.option(Action{Kind: Tap}, o.element).move.ID] > 0
+		o.score, o.spare = o.score-0.8, !o.element.Node.LongClickable || fit < promising || !tapped
+	}
+}
+
 // wanted is the weight of a term, which falls once the run has dealt with it.
 func (g *guide) wanted(t term) float64 {
 	if g.trail.covers(t.stem) {
@@ -59,12 +77,26 @@ func (g *guide) wanted(t term) float64 {
 	return t.weight
 }
 
+// unmet is the weight of the terms that the run has yet to deal with.
+func (g *guide) unmet() (weight float64) {
+	typed := stems(g.typed...)
+	for _, t := range g.terms {
+		if !g.trail.covers(t.stem) && !slices.Contains(typed, t.stem) {
+			weight += t.weight
+		}
+	}
+	return weight
+}
+
 // fits says how well each element fits the goal. A word that many have tells little.
 func (g *guide) fits(s *screen) map[*element]float64 {
 	type text struct{ title, rest, around []string }
 	texts, holders := map[*element]text{}, map[string]float64{}
 	for _, e := range s.elements {
 		t := text{stems(cmp.Or(labelOf(e.Row), e.name)), stems(e.Labels...), stems(e.heading, uitree.ShortID(e.Node.ID))}
+		if len(t.rest) <= len(t.title)+2 { // what follows is then its present value, and no summary
+			t.rest, t.around = nil, append(t.around, t.rest...)
+		}
 		texts[e] = t
 		for _, term := range g.terms {
 			if e.Actionable() && max(likeness(term.stem, t.title), likeness(term.stem, t.rest)) > 0 {
@@ -93,7 +125,7 @@ func (g *guide) covered(o *option) (found []string) {
 	if o.element == nil || o.Kind == Scroll {
 		return nil
 	}
-	said := stems(cmp.Or(labelOf(o.element.Row), o.element.name), o.Text, o.Value)
+	said := stems(cmp.Or(labelOf(o.element.Row), o.element.name))
 	for _, t := range g.terms {
 		if likeness(t.stem, said) > 0 {
 			found = append(found, t.stem)
@@ -118,13 +150,13 @@ func (g *guide) habit(s *screen, o *option) float64 {
 		return -0.9
 	case e.confirms() && (edited || g.fresh[e.key]):
 		return 1.1
-	case e.confirms() && s.floats:
-		return 0.6
-	case e.called(hubs) && len(g.trail.pages()) < 4:
+	case e.confirms():
+		return 0.45
+	case e.called(hubs) && !edited && g.unmet() >= 0.5:
 		return 0.7
-	case g.fresh[e.key] && o.Kind == Tap && g.trail[len(g.trail)-1].Kind != Scroll:
+	case g.fresh[e.key]:
 		return 0.2
-	case e.Switches():
+	case e.Switches() && !s.floats:
 		return -0.25 // a wrong one changes something
 	case !e.labelled:
 		return -0.15
@@ -160,10 +192,10 @@ func (g *guide) untyped() []string {
 func (g *guide) urgeToType(s *screen, o *option) (score float64) {
 	e := o.element
 	if e.Node.Focused {
-		score += 0.2
+		score += 0.3
 	}
 	if slices.ContainsFunc(g.trail.here(s.Screen.Page), func(st step) bool { return st.Kind == Type && st.element != nil && st.element.key == e.key }) {
-		return score - 1.5
+		return lost
 	}
 	if o.Value == "" {
 		switch {
@@ -171,6 +203,8 @@ func (g *guide) urgeToType(s *screen, o *option) (score float64) {
 			return score - 0.3
 		case len(g.untyped()) > 0 && (s.floats || e.Node.Focused):
 			return score + 0.7
+		case len(g.untyped()) > 0:
+			return score + 0.3
 		case s.floats && e.Node.Focused && len(g.typed) == 0:
 			return score + 0.5
 		}
@@ -189,38 +223,52 @@ func (g *guide) urgeToType(s *screen, o *option) (score float64) {
 	return score + 1.2
 }
 
+// rankScroll values a list's unseen part by hope, and a part that was seen by what it has.
 func (g *guide) rankScroll(s *screen, o *option) {
 	if o.spare {
 		return
 	}
-	switch above := g.trail.above(s.Screen.Page); {
-	case o.Direction == "down" && o.element.runsOver(s.Listing.Tree):
-		o.score = 0.95
-	case o.Direction == "down":
-		o.score = 0.5
-	case len(above) > 0:
-		o.score = slices.Max(above) - 0.1*float64(len(above))
-	default:
-		o.spare = true
+	o.score = lost
+	at, toll := s, 0.1*float64(1+g.looped[attempt{s.Screen.Exact, o.move.ID}])
+	for range farthest {
+		next, seen := g.beside[way{at.Screen.Exact, o.Direction}]
+		if !seen {
+			if list := at.saying(o.says); o.Direction == "down" && !list.spare && !g.ruledOut(at, list) {
+				hope := 0.6
+				if list.element.runsOver(at.Listing.Tree) {
+					hope = 1.05
+				}
+				o.score = max(o.score, hope-toll)
+			}
+			return
+		}
+		at = g.survey(next)
+		fits := g.fits(at)
+		for _, there := range at.options {
+			if there.Kind == Tap && s.find(func(here *option) bool { return here.move == there.move }) == nil {
+				g.rankTouch(at, there, fits)
+				if g.remember(at, there); !there.spare {
+					o.score = max(o.score, there.score-toll)
+				}
+			}
+		}
 	}
 }
 
 // rankDone offers a claim only once the run has dealt with most of the goal, since a
 // small model makes one whenever it may. With a check, it is only for a check that is wrong.
 func (g *guide) rankDone(s *screen, o *option) {
-	var all, met, shown float64
+	var all, shown float64
 	for _, t := range g.terms {
-		if all += t.weight; g.trail.covers(t.stem) {
-			met += t.weight
-		}
+		all += t.weight
 		if o.element != nil {
 			shown += t.weight * likeness(t.stem, stems(o.element.Labels...))
 		}
 	}
 	pending := s.floats || slices.ContainsFunc(s.elements, func(e *element) bool { return e.confirms() && g.fresh[e.key] })
-	o.spare = len(g.trail) == 0 || met < 0.6*all || pending
+	o.spare = len(g.trail) == 0 || g.unmet() > 0.4*all || pending
 	if o.element == nil {
-		o.spare = o.spare || met < all-0.5 || g.claimed
+		o.spare = o.spare || g.unmet() >= 0.5 || g.claimed
 		return
 	}
 	old := slices.ContainsFunc(g.start.elements, func(e *element) bool { return strings.EqualFold(e.name, o.element.name) })
@@ -245,20 +293,8 @@ func (g *guide) remember(s *screen, o *option) {
 // ruledOut reports whether an option does nothing here, leaves the app, was refused, or goes round in a loop.
 func (g *guide) ruledOut(s *screen, o *option) bool {
 	result := g.Map.Result(o.move)
-	return result.Leaves || slices.Contains(result.Idle, s.Screen.View) || g.refused[o.move.ID] || g.looped[attempt{s.Screen.View, o.move.ID}] >= laps(o)
-}
-
-// laps is how often one option is offered in one view. A list of numbered rows is one view from end to end.
-func laps(o *option) int {
-	if o.Kind == Scroll {
-		return 8
-	}
-	return 3
+	return result.Leaves || slices.Contains(result.Idle, s.Screen.View) || g.refused[o.move.ID] || g.looped[attempt{s.Screen.Exact, o.move.ID}] >= laps
 }
 
 // best returns the option that is offered first, or nil. The options must have been ranked.
 func (s *screen) best() *option { return s.find(func(o *option) bool { return !o.spare }) }
-
-func (s *screen) bestTouch() *option {
-	return s.find(func(o *option) bool { return !o.spare && (o.Kind == Tap || o.Kind == Type) })
-}

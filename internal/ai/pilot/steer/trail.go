@@ -12,8 +12,6 @@ type step struct {
 	from, to atlas.Screen
 	// covers holds the goal's stems that it dealt with.
 	covers []string
-	// passed is the best score that a scroll left behind.
-	passed float64
 }
 
 // trail is the way from a run's start to where it stands, without what was taken back.
@@ -34,6 +32,11 @@ func (t trail) here(page atlas.ID) trail {
 
 func (t trail) edited() bool { return slices.ContainsFunc(t, func(s step) bool { return s.edits() }) }
 
+// aimless reports whether its steps changed nothing and had nothing of the goal.
+func (t trail) aimless() bool {
+	return !t.edited() && !slices.ContainsFunc(t, func(s step) bool { return len(s.covers) > 0 })
+}
+
 // left returns the index of the last step that left a page, or -1.
 func (t trail) left(page atlas.ID) int {
 	for i, s := range slices.Backward(t) {
@@ -42,19 +45,6 @@ func (t trail) left(page atlas.ID) int {
 		}
 	}
 	return -1
-}
-
-// above returns what the scrolls down a page have left behind, the nearest last.
-func (t trail) above(page atlas.ID) (scores []float64) {
-	for _, s := range t.here(page) {
-		switch {
-		case s.Kind == Scroll && s.Direction == "down":
-			scores = append(scores, s.passed)
-		case s.Kind == Scroll && s.Direction == "up" && len(scores) > 0:
-			scores = scores[:len(scores)-1]
-		}
-	}
-	return scores
 }
 
 // pages returns those that the trail has passed through.

@@ -18,6 +18,7 @@ var (
 
 	hubs     = []string{"more options", "more", "options", "menu", "settings", "preferences", "open navigation drawer", "open drawer"}
 	confirms = []string{"ok", "yes", "save", "done", "apply", "confirm", "next", "continue"}
+	costly   = stems("delete erase reset uninstall clear buy purchase pay send share call")
 	cancels  = []string{"cancel", "no", "close", "dismiss", "discard", "back", "navigate up"}
 )
 
@@ -97,6 +98,15 @@ func termsOf(goal, app string) (terms []term) {
 			t.weight = 0.3
 		}
 		terms = append(terms, t)
+	}
+	if !slices.ContainsFunc(terms, func(t term) bool { return t.weight == 1 }) {
+		for i := range terms {
+			terms[i].weight *= 3
+		}
+	}
+	// A goal tends to name its steps in their order.
+	for i := range terms {
+		terms[i].weight *= 1.1 - 0.2*float64(i)/float64(len(terms))
 	}
 	return terms
 }
