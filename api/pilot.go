@@ -15,7 +15,7 @@ const (
 	MaxPilotRuns = 10
 	// MaxPilotSteps is the most that PilotRequest.MaxSteps may be.
 	MaxPilotSteps = 200
-	// MaxPilotGoal is the length, in characters, of the longest goal or check.
+	// MaxPilotGoal is the length, in characters, of the longest goal.
 	MaxPilotGoal = 500
 	// MaxPilotValues is how many values a session may have, and how many allowed packages.
 	MaxPilotValues = 20

@@ -46,6 +46,7 @@ var leftOut = map[string]string{
 	"backups":              "the backups themselves",
 	"helpers":              "fetched again",
 	"automation/assistant": "history, private to each token",
+	"automation/pilot":     "history, and maps that are learned again",
 	"automation/runs":      "history",
 	"automation/uploads":   "a cache",
 	"logs":                 "history",

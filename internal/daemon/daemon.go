@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/adbport"
 	"github.com/superfarm/superfarm/internal/admin"
+	"github.com/superfarm/superfarm/internal/ai/pilot"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
@@ -214,9 +215,15 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 	androids.SetSafety(backups)
 	tasks.Revive(api.TaskRun, runs.Revive)
+	pilots := pilot.Open(pilot.Options{
+		Dir: d.Home.Path("automation", "pilot"), Teach: teaching, Models: d.models(), Vault: d.vault,
+		Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,
+	})
+	tasks.Revive(api.TaskPilot, pilots.Revive)
 	if err := tasks.Recover(ctx, taskOwner(authority), androids.Resume); err != nil {
 		return err
 	}
+	pilots.Recovered()
 
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -233,7 +240,7 @@ func (d *daemon) run(ctx context.Context) error {
 	services := server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
-		Teach: teaching, Backups: backups, Secrets: kept,
+		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),

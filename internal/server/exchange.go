@@ -104,6 +104,13 @@ func (x *exchange) noteAnswer(answer any) {
 		x.audit.Detail = answer.Image + " " + answer.Digest
 	case api.Installation:
 		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
+	case api.PilotSession:
+		x.audit.Task = answer.ID
+		for _, android := range answer.Androids {
+			x.audit.Androids = append(x.audit.Androids, android.ID)
+		}
+	case api.PilotTraining:
+		x.audit.Task, x.audit.Androids = answer.Task.ID, answer.Task.Targets
 	case api.Results:
 		x.audit.Androids = slices.Sorted(maps.Keys(answer.Results))
 	case api.Instance:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"path"
 	"reflect"
 	"strings"
 
@@ -42,6 +43,8 @@ type route struct {
 	audited bool
 	// produces is the media type of an answer that is not JSON.
 	produces string
+	// yields marks a route that gives way to another which some of its paths match too.
+	yields bool
 }
 
 // guardedMux is the only way to mount a handler, and takes none whose route has
@@ -53,7 +56,20 @@ func (m guardedMux) HandleFunc(pattern string, handler func(http.ResponseWriter,
 	if declared.scope == "" {
 		panic("server: the route " + pattern + " declares no scope")
 	}
-	m.s.mux.Handle(pattern, m.s.guard(declared, http.HandlerFunc(handler)))
+	guarded := m.s.guard(declared, http.HandlerFunc(handler))
+	if !declared.yields {
+		m.s.mux.Handle(pattern, guarded)
+		return
+	}
+	// With a wildcard for its last word it is the less specific of the two.
+	folder, last := path.Split(pattern)
+	m.s.mux.HandleFunc(folder+"{last}", func(w http.ResponseWriter, r *http.Request) {
+		if r.PathValue("last") == last {
+			guarded.ServeHTTP(w, r)
+		} else {
+			exchangeOf(r.Context()).fail(errNoRoute)
+		}
+	})
 }
 
 func (m guardedMux) ServeHTTP(w http.ResponseWriter, r *http.Request) { m.s.ServeHTTP(w, r) }

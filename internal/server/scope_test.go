@@ -65,7 +65,7 @@ func leastScope(pattern string) api.Scope {
 }
 
 var fillPath = strings.NewReplacer("tasks/{id}", "tasks/t1", "{id}", "2", "{task}", "t1", "{name}", "x", "{session}", "x",
-	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{app_id}", "a.b-1", "{role}", "x", "{index}", "0")
+	"{slug}", "x", "{rid}", "r1", "{file}", "x", "{file...}", "x", "{package}", "a.b", "{app_id}", "a.b-1", "{role}", "x", "{index}", "0", "{instance}", "2", "{dataset}", "x")
 
 func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
 	t.Parallel()
@@ -171,6 +171,7 @@ var bodies = map[string]string{
 	"POST /api/device/open-url":          `"url":"notes://new"`,
 	"POST /api/device/reboot":            `"mode":"soft"`,
 	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
+	"POST /api/ai/pilot":                 `"goal":"x","package":"a.b"`,
 	"POST /api/backups":                  ``,
 	"POST /api/device/wake":              ``,
 	"POST /api/net/rotate":               ``,
@@ -209,6 +210,10 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	// The tests of the package assistant hold a narrow token to its own conversations, and their calls to its Androids.
 	namesNone = append(namesNone, "GET /api/ai/models", "GET /api/ai/conversations", "POST /api/ai/conversations", "GET /api/ai/conversations/{id}",
 		"DELETE /api/ai/conversations/{id}", "POST /api/ai/conversations/{id}/messages", "POST /api/ai/conversations/{id}/cancel")
+	// The tests of the package pilot hold a narrow token to the sessions and recordings of its Androids.
+	namesNone = append(namesNone, "GET /api/ai/pilot/sessions", "GET /api/ai/pilot/sessions/{id}", "POST /api/ai/pilot/sessions/{id}/cancel", "POST /api/ai/pilot/sessions/{id}/confirm",
+		"POST /api/ai/pilot/sessions/{id}/devices/{instance}/resolve", "POST /api/ai/pilot/sessions/{id}/devices/{instance}/takeover",
+		"POST /api/ai/pilot/sessions/{id}/devices/{instance}/handback", "GET /api/ai/pilot/{dataset}/summary", "POST /api/ai/pilot/{dataset}/train")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}")

@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/assistant"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/ai/models"
+	"github.com/superfarm/superfarm/internal/ai/pilot"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/catalog"
@@ -51,6 +52,7 @@ type Options struct {
 	Admin      *admin.Service
 	Apps       *apps.Service
 	Assistant  *assistant.Service
+	Pilot      *pilot.Service
 	Automation *automation.Service
 	Backups    *backup.Service
 	Catalog    *catalog.Service
@@ -122,6 +124,7 @@ func New(opts Options) *Server {
 	s.addCatalogRoutes()
 	s.addScheduleRoutes()
 	s.addAssistantRoutes()
+	s.addPilotRoutes()
 	s.addBackupRoutes()
 	s.addTeachRoutes()
 	s.addMendRoutes()
@@ -200,5 +203,7 @@ func (s *Server) noRoute(x *exchange) error {
 	if allowed := x.w.Header().Values("Allow"); len(allowed) > 0 {
 		return api.Errorf(api.CodeMethodNotAllowed, "this route takes %v, not %.20s", allowed, x.r.Method)
 	}
-	return api.Errorf(api.CodeNotFound, "this is the API of Super Farm, and it has no such route; /api/openapi.json lists them, and the panel is at /")
+	return errNoRoute
 }
+
+var errNoRoute = api.Errorf(api.CodeNotFound, "this is the API of Super Farm, and it has no such route; /api/openapi.json lists them, and the panel is at /")

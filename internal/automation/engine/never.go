@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"slices"
@@ -12,6 +13,9 @@ import (
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
+
+// ErrNeverTap is in the error of a touch that a never-tap list refused.
+var ErrNeverTap = errors.New("that element is on the never-tap list")
 
 // allow is the one check of the never-tap lists. It refuses a touch on anything
 // that they name, or on the button or row around it, in whichever window.
@@ -33,7 +37,7 @@ func (d *Driver) allow(tree *uitree.Tree, p image.Point) error {
 			if hit, err := touches(windows, q, p); err != nil {
 				return &failure{unsafe: true, message: fmt.Sprintf("refused: %s, under never_tap in %s, cannot be checked: %v", q, set.source, err)}
 			} else if hit {
-				return &failure{unsafe: true, finder: Query(q), message: fmt.Sprintf("refused: that would tap %s, which is under never_tap in %s", q, set.source)}
+				return &failure{unsafe: true, cause: ErrNeverTap, finder: Query(q), message: fmt.Sprintf("refused: that would tap %s, which is under never_tap in %s", q, set.source)}
 			}
 		}
 	}

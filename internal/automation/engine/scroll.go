@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"image"
 	"slices"
 	"time"
 
@@ -25,8 +26,18 @@ func (d *Driver) scroll(ctx context.Context, tree *uitree.Tree, list *uitree.Nod
 	if within.Empty() {
 		return d.HideKeyboard(ctx)
 	}
-	from, to := side.Opposite().Stroke(length)
-	return d.Swipe(ctx, Pixel(within, from), Pixel(within, to), time.Duration(length/scrollSpeed*float64(time.Second)))
+	from, to, duration := stroke(within, side.Opposite(), length)
+	return d.Swipe(ctx, from, to, duration)
+}
+
+// PageStroke returns the swipe that turns a page of what lies in an area, clear of the keyboard.
+func PageStroke(tree *uitree.Tree, area image.Rectangle, finger flow.Direction) (from, to image.Point, duration time.Duration) {
+	return stroke(largestOutside(area, keyboard(tree)), finger, pageLength)
+}
+
+func stroke(within image.Rectangle, finger flow.Direction, length float64) (from, to image.Point, duration time.Duration) {
+	start, end := finger.Stroke(length)
+	return Pixel(within, start), Pixel(within, end), time.Duration(length / scrollSpeed * float64(time.Second))
 }
 
 // Scrolling says what to scroll to.

@@ -22,22 +22,25 @@ const (
 	maxWait    = time.Minute
 )
 
+// usualHold is the length of a long press, in milliseconds.
+const usualHold = 700
+
 // RecordTap taps, and records the element that was hit.
 func (s *Service) RecordTap(ctx context.Context, caller *auth.Caller, id int, req api.RecordTargetRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtTap, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Move{kind: api.TaughtTap, do: func(ctx context.Context, d *draft) error {
 		return d.touch(ctx, req.RecordTarget, engine.Touch{})
-	})
+	}})
 }
 
 // RecordLongPress is RecordTap for a finger that stays.
 func (s *Service) RecordLongPress(ctx context.Context, caller *auth.Caller, id int, req api.RecordLongPressRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtLongPress, func(ctx context.Context, d *draft) error {
-		hold, err := d.gesture(req.Millis, 700)
+	return s.record(ctx, caller, id, Move{kind: api.TaughtLongPress, do: func(ctx context.Context, d *draft) error {
+		hold, err := d.gesture(req.Millis, usualHold)
 		if err != nil {
 			return err
 		}
 		return d.touch(ctx, req.RecordTarget, engine.Touch{Hold: hold})
-	})
+	}})
 }
 
 func (d *draft) gesture(millis, otherwise int) (time.Duration, error) {
@@ -54,14 +57,7 @@ func (d *draft) touch(ctx context.Context, target api.RecordTarget, how engine.T
 		return err
 	}
 	if a.finder != nil {
-		t, err := d.driver.Locate(ctx, a.finder)
-		if err != nil {
-			return err
-		}
-		d.place(ctx, t.Tree)
-		d.describe(ctx, t.Tree, t.Node, a.given)
-		d.Device = pair(t.Point)
-		return d.driver.Tap(ctx, t, how)
+		return d.touchElement(ctx, a, how)
 	}
 	tree, err := d.look(ctx)
 	if err != nil {
@@ -83,9 +79,24 @@ func (d *draft) touch(ctx context.Context, target api.RecordTarget, how engine.T
 	return d.driver.Tap(ctx, engine.Target{Tree: tree, Node: n, Point: p}, how)
 }
 
+func (d *draft) touchElement(ctx context.Context, a aim, how engine.Touch) error {
+	t, err := d.driver.Locate(ctx, a.finder)
+	if err != nil {
+		return err
+	}
+	d.place(ctx, t.Tree)
+	d.describe(ctx, t.Tree, t.Node, a.given)
+	d.Device = pair(t.Point)
+	return d.driver.Tap(ctx, t, how)
+}
+
 // RecordSwipe swipes, and records whether that scrolled a list.
 func (s *Service) RecordSwipe(ctx context.Context, caller *auth.Caller, id int, req api.RecordSwipeRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtSwipe, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, swipe(req))
+}
+
+func swipe(req api.RecordSwipeRequest) Move {
+	return Move{kind: api.TaughtSwipe, do: func(ctx context.Context, d *draft) error {
 		start, end := spot{req.X1, req.Y1, req.Normalized}, spot{req.X2, req.Y2, req.Normalized}
 		duration, err := d.gesture(req.Millis, 300)
 		if err := cmp.Or(err, start.check(), end.check()); err != nil {
@@ -115,7 +126,7 @@ func (s *Service) RecordSwipe(ctx context.Context, caller *auth.Caller, id int, 
 			d.noteScroll(tree, list, finger.Opposite())
 		}
 		return nil
-	})
+	}}
 }
 
 // moved tells a scroll towards the top from a pull to refresh, after which all is where it was.
@@ -138,7 +149,12 @@ func (d *draft) noteScroll(tree *uitree.Tree, list *uitree.Node, way flow.Direct
 
 // RecordKey presses a key, and records it.
 func (s *Service) RecordKey(ctx context.Context, caller *auth.Caller, id int, req api.RecordKeyRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtKey, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Key(req))
+}
+
+// Key presses a key.
+func Key(req api.RecordKeyRequest) Move {
+	return Move{kind: api.TaughtKey, do: func(ctx context.Context, d *draft) error {
 		key, err := device.ParseKey(req.Name)
 		if err != nil {
 			return err
@@ -152,7 +168,7 @@ func (s *Service) RecordKey(ctx context.Context, caller *auth.Caller, id int, re
 		}
 		d.Key = key.String()
 		return d.driver.Press(ctx, key)
-	})
+	}}
 }
 
 // writes reports whether a key is a digit or a letter: KEYCODE_0 to 9, A to Z, or NUMPAD_0 to 9.
@@ -162,7 +178,12 @@ func writes(key device.Keycode) bool {
 
 // RecordLaunch opens an app, and records it.
 func (s *Service) RecordLaunch(ctx context.Context, caller *auth.Caller, id int, req api.RecordLaunchRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtLaunch, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Launch(req))
+}
+
+// Launch opens an app.
+func Launch(req api.RecordLaunchRequest) Move {
+	return Move{kind: api.TaughtLaunch, do: func(ctx context.Context, d *draft) error {
 		d.Package, d.Activity = cmp.Or(req.Package, d.recorder.pkg), req.Activity
 		d.Fresh = *cmp.Or(req.Fresh, new(len(d.recorder.recording.Steps) == 0))
 		if d.Package == "" {
@@ -182,12 +203,17 @@ func (s *Service) RecordLaunch(ctx context.Context, caller *auth.Caller, id int,
 			}
 		}
 		return d.driver.Launch(ctx, d.Package, d.Activity)
-	})
+	}}
 }
 
 // RecordWait pauses or waits for an element, and records it.
 func (s *Service) RecordWait(ctx context.Context, caller *auth.Caller, id int, req api.RecordWaitRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtWait, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Wait(req))
+}
+
+// Wait pauses, or waits for an element.
+func Wait(req api.RecordWaitRequest) Move {
+	return Move{kind: api.TaughtWait, do: func(ctx context.Context, d *draft) error {
 		if req.Seconds < 0 || req.Seconds > maxWait.Seconds() || 0 < req.Seconds && req.Seconds < 0.001 {
 			return api.Errorf(api.CodeValidation, "seconds: %v is not from 0.001 to %v", req.Seconds, maxWait.Seconds())
 		}
@@ -202,14 +228,19 @@ func (s *Service) RecordWait(ctx context.Context, caller *auth.Caller, id int, r
 		d.Seconds = cmp.Or(d.Seconds, 1)
 		d.place(ctx, nil)
 		return d.driver.Sleep(ctx, duration(d.Seconds))
-	})
+	}}
 }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 // RecordAssert records that an element, which is on the screen, must be there in every run.
 func (s *Service) RecordAssert(ctx context.Context, caller *auth.Caller, id int, req api.RecordTargetRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtAssert, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Assert(req))
+}
+
+// Assert expects an element that is on the screen.
+func Assert(req api.RecordTargetRequest) Move {
+	return Move{kind: api.TaughtAssert, do: func(ctx context.Context, d *draft) error {
 		a, err := d.aimAt(req.RecordTarget)
 		if err != nil {
 			return err
@@ -231,7 +262,7 @@ func (s *Service) RecordAssert(ctx context.Context, caller *auth.Caller, id int,
 		}
 		d.Device = pair(p)
 		return d.expect(ctx, tree, n, "")
-	})
+	}}
 }
 
 // await waits for an element, and makes it what the step expects.

@@ -100,6 +100,11 @@ func (s *Service) AddDataset(caller *auth.Caller, req api.DatasetRequest) (api.D
 func (s *Service) add(d datasetFile) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.create(d)
+}
+
+// create needs s.mu.
+func (s *Service) create(d datasetFile) error {
 	switch slugs := s.files.slugs(); {
 	case slices.Contains(slugs, d.Slug):
 		return api.Errorf(api.CodeConflict, "there is a dataset %s already; record into it, or choose another name", d.Slug)

@@ -30,6 +30,7 @@ type typing struct {
 	name               string
 	// casual is set for a text that is no secret, and got its name from its field.
 	casual bool
+	secret bool
 
 	owner string
 	at    time.Time
@@ -88,6 +89,17 @@ func (m *memory) detach(which func(typing) bool) {
 	}
 }
 
+// move makes the texts of one recording another's.
+func (m *memory) move(from, to api.RecordingInfo) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, t := range m.typings {
+		if t.of(from) {
+			m.typings[i].dataset, m.typings[i].recording = to.Dataset, to.ID
+		}
+	}
+}
+
 // veil returns what a recording must not store of an app's screen: all that was
 // typed for its dataset, or into that app.
 func (m *memory) veil(r api.RecordingInfo, pkg string) veil {
@@ -108,11 +120,15 @@ func (m *memory) veil(r api.RecordingInfo, pkg string) veil {
 }
 
 // typedIn returns what the caller typed in a recording, oldest first.
-func (m *memory) typedIn(caller *auth.Caller, r api.RecordingInfo) (typed []typing) {
+func (m *memory) typedIn(caller *auth.Caller, r api.RecordingInfo) []typing {
+	return slices.DeleteFunc(m.allTypedIn(r), func(t typing) bool { return !made(caller, t.owner, t.at) })
+}
+
+func (m *memory) allTypedIn(r api.RecordingInfo) (typed []typing) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range m.typings {
-		if t.of(r) && made(caller, t.owner, t.at) {
+		if t.of(r) {
 			typed = append(typed, t)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/match"
+	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/train"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
@@ -27,7 +28,14 @@ type recorder struct {
 
 	pictures bool
 	pictured map[int][]string // the labels in each step's picture
+
+	// shots is nil but in a Take, which keeps its pictures there and writes no file.
+	shots map[string][]byte
+	// rested is the screen that a Take's last step led to, if that could be read.
+	rested *uitree.Tree
 }
+
+func (r *recorder) loose() bool { return r.shots != nil }
 
 func (r *recorder) active() bool { return r.recording.State == api.RecordingActive }
 
@@ -38,8 +46,12 @@ func (r *recorder) veil(pkg string) veil {
 // save makes next the recording, once it is on the disk. Its steps must not be
 // changed afterwards, since answers share them.
 func (r *recorder) save(next api.Recording) error {
-	defer r.service.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 	next.StepCount = len(next.Steps)
+	if r.loose() {
+		r.recording = next
+		return nil
+	}
+	defer r.service.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
 	if err := r.service.files.saveRecording(next); err != nil {
 		return err
 	}
@@ -62,7 +74,7 @@ func (r *recorder) add(d *draft) error {
 	if p := d.picture; p.png != nil {
 		file := fmt.Sprintf("%d.png", step.ID)
 		// The step is worth more than its picture.
-		if atomicfile.Write(r.service.files.shotPath(r.recording.RecordingInfo, file), p.png, 0o600) == nil {
+		if r.saveShot(file, p.png) == nil {
 			step.Shot, step.ShotBox = file, [4]int{p.box.Min.X, p.box.Min.Y, p.box.Max.X, p.box.Max.Y}
 			r.pictured[step.ID] = p.labels
 		}
@@ -73,6 +85,14 @@ func (r *recorder) add(d *draft) error {
 		return fmt.Errorf("the step was made, but could not be stored: %w", err)
 	}
 	return nil
+}
+
+func (r *recorder) saveShot(file string, png []byte) error {
+	if r.loose() {
+		r.shots[file] = png
+		return nil
+	}
+	return atomicfile.Write(r.service.files.shotPath(r.recording.RecordingInfo, file), png, 0o600)
 }
 
 // rescrubbed returns the steps so far without a text that was just typed, which
@@ -101,6 +121,9 @@ func encode(signature match.Signature) json.RawMessage {
 }
 
 func (r *recorder) undo() error {
+	if r.loose() {
+		return r.notTheirs()
+	}
 	next, last := r.recording, len(r.recording.Steps)-1
 	if last < 0 {
 		return api.Errorf(api.CodeConflict, "the recording has no step to undo")
@@ -121,6 +144,9 @@ func (r *recorder) forgetTyping(step int) {
 
 // finish ends the recording. One without steps is not worth keeping.
 func (r *recorder) finish(state api.RecordingState, problem string) error {
+	if r.loose() {
+		return r.notTheirs()
+	}
 	next := r.recording
 	next.State, next.Problem, next.Finished = state, problem, time.Now().UTC()
 	if state != api.RecordingDiscarded && len(next.Steps) > 0 {

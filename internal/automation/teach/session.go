@@ -30,6 +30,8 @@ type session struct {
 	started time.Time
 	dataset string
 	id      string // of the recording, once it has one; guarded by Service.mu
+	// lent is the recording so far, if it is a Take's; guarded likewise.
+	lent *api.Recording
 
 	orders chan order
 	ended  chan struct{}
@@ -85,15 +87,7 @@ func (s *Service) begin(x *session, r *recorder) error {
 	if err != nil {
 		return err
 	}
-	ids := s.files.recordingIDs(d.Slug)
-	if len(ids) >= maxRecordings {
-		return api.Errorf(api.CodeConflict, "the dataset %s has %d recordings, which is the limit; remove one with `sf auto datasets rm %[1]s RECORDING`", d.Slug, maxRecordings)
-	}
-	for x.id == "" || slices.Contains(ids, x.id) {
-		d.Made = max(d.Made, 0) + 1
-		x.id = "r" + strconv.Itoa(d.Made)
-	}
-	if err := s.files.saveDataset(d); err != nil {
+	if x.id, err = s.nextID(d); err != nil {
 		return err
 	}
 	r.pkg = d.Package
@@ -104,6 +98,28 @@ func (s *Service) begin(x *session, r *recorder) error {
 		s.sessions[x.android] = x
 	}
 	return err
+}
+
+// ErrFull says that a dataset has no room for another recording.
+var ErrFull = errors.New("which is the limit")
+
+func (s *Service) checkRoom(slug string) error {
+	if len(s.files.recordingIDs(slug)) >= maxRecordings {
+		return api.Errorf(api.CodeConflict, "the dataset %s has %d recordings, %w; remove one with `sf auto datasets rm %[1]s RECORDING`", slug, maxRecordings, ErrFull)
+	}
+	return nil
+}
+
+// nextID reserves the id of a new recording. It needs s.mu.
+func (s *Service) nextID(d datasetFile) (id string, err error) {
+	if err := s.checkRoom(d.Slug); err != nil {
+		return "", err
+	}
+	for ids := s.files.recordingIDs(d.Slug); id == "" || slices.Contains(ids, id); {
+		d.Made = max(d.Made, 0) + 1
+		id = "r" + strconv.Itoa(d.Made)
+	}
+	return id, s.files.saveDataset(d)
 }
 
 func (s *Service) forget(x *session) {
@@ -236,7 +252,15 @@ func (s *Service) ActiveRecording(caller *auth.Caller, id int) (api.Recording, e
 	if err != nil {
 		return api.Recording{}, err
 	}
-	return s.Recording(caller, x.dataset, x.id)
+	s.mu.Lock()
+	lent := x.lent
+	s.mu.Unlock()
+	if lent == nil {
+		return s.Recording(caller, x.dataset, x.id)
+	} else if !sees(caller, lent.RecordingInfo) {
+		return api.Recording{}, notRecording(id)
+	}
+	return *lent, caller.Require(api.ScopeRead, "read a recording")
 }
 
 // Undo forgets a recording's last step. The app stays as that step left it.

@@ -62,23 +62,31 @@ func (w *watched) Key(ctx context.Context, keys ...device.Keycode) error {
 
 // record makes one step on an Android and stores it. It answers once the screen
 // has come to rest, so that whoever looks next sees what the step led to.
-func (s *Service) record(ctx context.Context, caller *auth.Caller, id int, kind api.TaughtKind, do func(context.Context, *draft) error) (api.Recording, error) {
+func (s *Service) record(ctx context.Context, caller *auth.Caller, id int, m Move) (api.Recording, error) {
 	return s.drive(ctx, caller, id, func(ctx context.Context, r *recorder) error {
 		if len(r.recording.Steps) >= maxSteps {
 			return api.Errorf(api.CodeConflict, "the recording has %d steps, which is the limit; stop it, and record the rest as another dataset", maxSteps)
 		}
-		options, err := s.opts.Runs.EngineOptions(r.handle)
-		if err != nil {
-			return err
-		}
-		if r.handle.Sleeps() {
-			_ = r.handle.Device().Wake(ctx) // if it stays dark, the step says what it met
-		}
-		d := &draft{recorder: r, device: &watched{Device: r.handle.Device()}, options: options, make: do}
-		d.Kind = kind
-		_, err = engine.Play(ctx, d.device, d, options)
-		return errors.Join(err, d.unsaved)
+		return r.play(ctx, m, false)
 	})
+}
+
+// play makes a move, and stores its step if it has a kind.
+func (r *recorder) play(ctx context.Context, m Move, fromModel bool) error {
+	options, err := r.service.opts.Runs.EngineOptions(r.handle)
+	if err != nil {
+		return err
+	}
+	if options.FromModel = fromModel; m.written != "" {
+		options.Variables = map[string]string{"text": m.written}
+	}
+	if r.handle.Sleeps() {
+		_ = r.handle.Device().Wake(ctx) // if it stays dark, the step says what it met
+	}
+	d := &draft{recorder: r, device: &watched{Device: r.handle.Device()}, options: options, make: m.do}
+	d.Kind, r.rested = m.kind, nil
+	_, err = engine.Play(ctx, d.device, d, options)
+	return errors.Join(err, d.unsaved)
 }
 
 // Outline implements engine.Script.
@@ -92,8 +100,16 @@ func (d *draft) Play(ctx context.Context, driver *engine.Driver) error {
 	if err := d.make(ctx, d); err != nil {
 		return d.explain(ctx, err)
 	}
+	if d.Kind == "" {
+		return nil
+	}
 	d.unsaved = d.recorder.add(d)
-	_ = driver.Rest(ctx) // the step stands, whatever becomes of the screen
+	// The step stands, whatever becomes of the screen.
+	if d.recorder.loose() {
+		d.recorder.rested, _ = driver.Glance(ctx)
+	} else {
+		_ = driver.Rest(ctx)
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package teach
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,39 +29,51 @@ var variableName = regexp.MustCompile(`^(pool\.)?[\pL_][\pL\p{Nd}_-]*$`)
 // RecordText types into a field. It records a variable in place of the text,
 // unless the request says that the text is literal.
 func (s *Service) RecordText(ctx context.Context, caller *auth.Caller, id int, req api.RecordTextRequest) (api.Recording, error) {
-	return s.record(ctx, caller, id, api.TaughtType, func(ctx context.Context, d *draft) error {
+	return s.record(ctx, caller, id, Move{kind: api.TaughtType, do: func(ctx context.Context, d *draft) error {
 		into, err := d.aimAtElement(req.Element)
-		if err := cmp.Or(err, checkText(req)); err != nil {
-			return err
-		}
-		tree, field, err := d.field(ctx, into)
 		if err != nil {
 			return err
 		}
-		d.place(ctx, tree)
-		name := fieldName(d.recorder.veil(d.Package).with("", req.Value), field)
-		secretName := func(name string) bool { return flow.IsSecretName(name, d.options.SecretWords) }
-		d.Secret, d.Clear = req.Secret || field.Password || secretName(name) || secretName(req.Name), req.Clear
-		if req.Literal && d.Secret {
-			return api.Errorf(api.CodeRefused, "the field takes a secret, whose text is never stored; give it a name instead of literal")
-		}
-		text := req.Value
-		if text == "" && req.Name != "" {
-			if text, err = d.lookUp(ctx, req.Name); err != nil {
-				return err
-			}
-		}
-		if req.Literal || text == "" && req.Name == "" {
-			d.Text = text
-		} else {
-			d.remember(caller, cmp.Or(req.Name, d.unused(name)), text, req.Name == "" && !d.Secret)
-		}
-		d.describe(ctx, tree, field, into.given)
-		return d.typeText(ctx, text, into, req.Enter)
-	})
+		return d.write(ctx, caller, into, req)
+	}})
 }
 
-func checkText(req api.RecordTextRequest) error {
+// ErrSecretField refuses a literal text.
+var ErrSecretField = errors.New("the field takes a secret, whose text is never stored; give it a name instead of literal")
+
+func (d *draft) write(ctx context.Context, caller *auth.Caller, into aim, req api.RecordTextRequest) error {
+	if err := CheckText(req); err != nil {
+		return err
+	}
+	tree, field, err := d.field(ctx, into)
+	if err != nil {
+		return err
+	}
+	d.place(ctx, tree)
+	d.Device = pair(field.Center())
+	name := fieldName(d.recorder.veil(d.Package).with("", req.Value), field)
+	secretName := func(name string) bool { return flow.IsSecretName(name, d.options.SecretWords) }
+	d.Secret, d.Clear = req.Secret || field.Password || secretName(name) || secretName(req.Name), req.Clear
+	if req.Literal && d.Secret {
+		return api.Errorf(api.CodeRefused, "%w", ErrSecretField)
+	}
+	text := req.Value
+	if text == "" && req.Name != "" {
+		if text, err = d.lookUp(ctx, req.Name); err != nil {
+			return err
+		}
+	}
+	if req.Literal || text == "" && req.Name == "" {
+		d.Text = text
+	} else {
+		d.remember(caller, cmp.Or(req.Name, d.unused(name)), text, req.Name == "" && !d.Secret)
+	}
+	d.describe(ctx, tree, field, into.given)
+	return d.typeText(ctx, text, into, req.Enter)
+}
+
+// CheckText says why a request could be typed into no field.
+func CheckText(req api.RecordTextRequest) error {
 	var problem string
 	switch {
 	case req.Value == "" && req.Name == "" && !req.Clear:
@@ -178,7 +191,7 @@ func (d *draft) lookUp(ctx context.Context, name string) (value string, err erro
 	case !found:
 		return "", api.Errorf(api.CodeNotFound, "the farm has no value %q for this Android; give the text too, or store it with `sf auto values set %[1]s`", name)
 	}
-	return value, checkText(api.RecordTextRequest{Value: value, Clear: true})
+	return value, CheckText(api.RecordTextRequest{Value: value, Clear: true})
 }
 
 // remember makes the text a variable of the step. That is done before any of it
@@ -188,7 +201,7 @@ func (d *draft) remember(caller *auth.Caller, name, text string, casual bool) {
 	d.Dynamic, d.typed = name, text
 	r.service.memory.add(typing{
 		value: text, pkg: d.Package, dataset: r.recording.Dataset, recording: r.recording.ID, step: r.lastID + 1, name: name,
-		casual: casual, owner: caller.Name(), at: time.Now(),
+		casual: casual, secret: d.Secret, owner: caller.Name(), at: time.Now(),
 	})
 }
 

@@ -70,6 +70,19 @@ func (s *Service) Train(ctx context.Context, caller *auth.Caller, slug string, r
 	return api.Training{Task: started, Program: t.program}, err
 }
 
+// Summary says what the recordings that the caller may see agree on.
+func (s *Service) Summary(caller *auth.Caller, slug string) (api.PilotSummary, error) {
+	if err := caller.Require(api.ScopeRead, "read a dataset"); err != nil {
+		return api.PilotSummary{}, err
+	}
+	d, err := s.files.wholeDataset(slug)
+	if err != nil {
+		return api.PilotSummary{}, err
+	}
+	recordings := s.recordings(caller, slug)
+	return train.Summarise(d.Dataset, recordings[:min(len(recordings), maxRecordings)]), nil
+}
+
 func (s *Service) checkStorable(caller *auth.Caller, slug string, req api.TrainRequest) error {
 	if req.NoStore {
 		return nil

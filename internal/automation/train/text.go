@@ -44,9 +44,12 @@ func Quote(s string) string { return strconv.Quote(strings.ToValidUTF8(s, "\uFFF
 // Literal writes s so that a flow takes none of it for a variable.
 func Literal(s string) string { return strings.NewReplacer("{", "{{", "}", "}}").Replace(s) }
 
+// VaultPrefix makes a step's variable a secret of the vault.
+const VaultPrefix = "secret."
+
 // IsBuiltin reports whether every run has a value for the name, which a flow then must not declare.
 func IsBuiltin(name string) bool {
-	return name == "instance_id" || name == "serial" || strings.HasPrefix(name, "pool.")
+	return name == "instance_id" || name == "serial" || strings.HasPrefix(name, "pool.") || strings.HasPrefix(name, VaultPrefix)
 }
 
 // Slug makes a name of a-z, 0-9 and - of s. It is empty if s has no such letter or digit.

@@ -20,10 +20,41 @@ const quorum = 3
 // Train returns the program that the recordings agree on, with its flow. They
 // come oldest first. A step's Shot is its recording's id, "-" and the file's name there.
 func Train(dataset api.Dataset, recordings []api.Recording) (api.Program, error) {
-	t := trainer{ProgramInfo: api.ProgramInfo{
+	return new(trainer).train(dataset, recordings)
+}
+
+// Summarise says in words which steps all the recordings have, and which only
+// some. Why they make no program, if they do not, is its last warning.
+func Summarise(dataset api.Dataset, recordings []api.Recording) api.PilotSummary {
+	var t trainer
+	p, err := t.train(dataset, recordings)
+	if err != nil {
+		t.warn("%v", err)
+	}
+	sortIDs(t.FromRecordings)
+	summary := api.PilotSummary{
+		Dataset: t.Slug, Goal: t.Goal, Package: t.Package, Warnings: t.Warnings,
+		Recordings: append([]string{}, t.FromRecordings...), Variables: append([]string{}, p.Variables...),
+		Common: []string{}, Partial: []api.PilotSharedStep{},
+	}
+	if len(t.steps) > 0 {
+		summary.Common = append(summary.Common, t.steps[0].Intent)
+	}
+	for _, step := range t.ballot {
+		if len(step.SeenIn) == len(t.paths) {
+			summary.Common = append(summary.Common, step.Words)
+		} else {
+			summary.Partial = append(summary.Partial, step)
+		}
+	}
+	return summary
+}
+
+func (t *trainer) train(dataset api.Dataset, recordings []api.Recording) (api.Program, error) {
+	t.ProgramInfo = api.ProgramInfo{
 		Slug: dataset.Slug, Name: dataset.Name, Goal: dataset.Description, Warnings: []string{},
 		Package: cmp.Or(dataset.Package, mainPackage(recordings)),
-	}}
+	}
 	for _, r := range recordings {
 		t.admit(r)
 	}
@@ -49,6 +80,8 @@ type trainer struct {
 	api.ProgramInfo
 	paths []*path
 	steps []*agreed
+	// ballot has every step that was voted on.
+	ballot []api.PilotSharedStep
 }
 
 func (t *trainer) warn(format string, args ...any) {
@@ -121,6 +154,8 @@ func (t *trainer) vote(columns []column) {
 	for _, c := range columns {
 		voters := slices.DeleteFunc(slices.Clone(t.paths), func(p *path) bool { return p.cut && left[p] == 0 })
 		keep := 2*len(c) >= len(voters)
+		elected := c.elect()
+		t.ballot = append(t.ballot, api.PilotSharedStep{Words: elected.Intent, SeenIn: elected.SeenIn, Kept: keep})
 		for _, s := range c {
 			if left[s.path]--; !keep {
 				dropped[s.path] = append(dropped[s.path], s.Intent)
@@ -130,7 +165,7 @@ func (t *trainer) vote(columns []column) {
 			continue
 		}
 		t.reportDropped(dropped)
-		t.keep(c, len(voters))
+		t.keep(elected, c, len(voters))
 		for _, p := range voters {
 			strays[p] = strays[p] || !slices.ContainsFunc(c, func(s *step) bool { return s.path == p })
 		}
@@ -141,8 +176,7 @@ func (t *trainer) vote(columns []column) {
 	}
 }
 
-func (t *trainer) keep(c column, voters int) {
-	a := c.elect()
+func (t *trainer) keep(a *agreed, c column, voters int) {
 	a.ID, a.Optional, a.voters = len(t.steps)+1, len(c) < voters, voters
 	t.steps = append(t.steps, a)
 	this := fmt.Sprintf("step %d, %s,", a.ID, a.Intent)

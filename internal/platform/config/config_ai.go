@@ -11,12 +11,12 @@ type AI struct {
 	PlanMode               bool                `json:"plan_mode" default:"false" is:"active" doc:"Let assistants only read, and propose changes as a list that is approved as one."`
 	Notify                 bool                `json:"notify" default:"true" is:"active" doc:"Raise a desktop notification when a request waits for approval."`
 	Advisor                string              `json:"advisor" check:"name" is:"active" doc:"The model profile that adds a note on the risk to each request. With none, no model is asked."`
-	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" doc:"The most pixels on the longer side of a screenshot that a model is shown."`
+	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" is:"active" doc:"The most pixels on the longer side of a screenshot that a model is shown."`
 	DefaultModel           string              `json:"default_model" check:"name" is:"active" doc:"The profile of ai.models that is used when none is named."`
 	MCP                    MCP                 `json:"mcp" is:"active" doc:"The MCP server."`
 	Models                 map[string]Model    `json:"models" is:"active" doc:"Model profiles, by name."`
 	Assistant              Assistant           `json:"assistant" is:"active" doc:"The limits of the built-in Assistant."`
-	Pilot                  Pilot               `json:"pilot" doc:"The limits of the Pilot."`
+	Pilot                  Pilot               `json:"pilot" is:"active" doc:"The limits of the Pilot."`
 }
 
 // DenyRule is one of "ai.deny_rules".

@@ -22,6 +22,7 @@ type draft struct {
 	calls   []Call
 	size    int
 	reason  string
+	input   int // tokens
 	// indexed has the place in calls of the latest call with each index.
 	indexed map[int]int
 }

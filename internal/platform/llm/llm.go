@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -69,6 +70,9 @@ type Message struct {
 	// CallID and Tool say which call a Result answers.
 	CallID string `json:"call_id,omitempty"`
 	Tool   string `json:"tool,omitempty"`
+	// InputTokens is the server's count for the request that this answers, cached
+	// ones included. If it gave none this is 0, and Request.Tokens estimates it.
+	InputTokens int `json:"-"`
 }
 
 // Image is a picture, with its media type.
@@ -130,6 +134,8 @@ var (
 	ErrBroken = errors.New("the model's server broke off its answer; see its log, since it may have run out of memory")
 	// ErrTooLong says that the server found the request too long for the model's context.
 	ErrTooLong = errors.New("the request does not fit in the model's context")
+	// ErrNoSchema says that the server does not take a request's Schema.
+	ErrNoSchema = errors.New("the model's server cannot hold an answer to a schema")
 )
 
 // Chat returns the model's next message. With an error it returns no call, and
@@ -139,18 +145,20 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	r.Messages = c.masked(r.Messages)
+	r = r.Masked(c.mask) // the last that happens to it, whoever sends it
 	r.MaxTokens = cmp.Or(r.MaxTokens, c.MaxTokens)
 	answer, err := c.complete(ctx, d, r)
 	for c.relents(err) {
 		answer, err = c.complete(ctx, d, r)
 	}
 	if errors.Is(err, ErrCutOff) {
-		return Message{Role: Assistant, Content: answer.text.end()}, err
+		return Message{Role: Assistant, Content: answer.text.end(), InputTokens: answer.input}, err
+	} else if refusal, ok := errors.AsType[invalid](err); ok && r.Schema != nil && saysNoSchema.Match(refusal.body) {
+		return Message{}, noSchema{err}
 	} else if err != nil {
 		return Message{}, err
 	}
-	message := Message{Role: Assistant, Content: answer.text.end(), Thought: answer.thought.String()}
+	message := Message{Role: Assistant, Content: answer.text.end(), Thought: answer.thought.String(), InputTokens: answer.input}
 	for _, call := range answer.calls {
 		if call.ID == "" || slices.ContainsFunc(message.Calls, func(c Call) bool { return c.ID == call.ID }) {
 			call.ID = rand.Text()[:9] // Mistral takes nine letters or digits, and nothing else
@@ -172,13 +180,31 @@ func (c *Client) complete(ctx context.Context, d dialect, r Request) (answer *dr
 	return answer, err
 }
 
-// masked is the last that happens to messages before they are sent, whoever sends them.
-func (c *Client) masked(messages []Message) []Message {
-	messages = slices.Clone(messages)
-	for i, m := range messages {
-		messages[i] = m.Masked(c.mask)
+// Masked returns a copy of the request with mask applied to all its text.
+func (r Request) Masked(mask func(string) string) Request {
+	r.Messages, r.Tools, r.Schema = slices.Clone(r.Messages), slices.Clone(r.Tools), maskedJSON(r.Schema, mask)
+	for i, m := range r.Messages {
+		r.Messages[i] = m.Masked(mask)
 	}
-	return messages
+	for i, t := range r.Tools {
+		r.Tools[i] = Tool{Name: mask(t.Name), Description: mask(t.Description), Parameters: maskedJSON(t.Parameters, mask)}
+	}
+	return r
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// maskedJSON masks names too, and keeps their order: a model writes its answer in that of the schema.
+func maskedJSON(document json.RawMessage, mask func(string) string) json.RawMessage {
+	return jsonString.ReplaceAllFunc(document, func(quoted []byte) []byte {
+		var text string
+		if json.Unmarshal(quoted, &text) == nil {
+			if masked := mask(text); masked != text {
+				quoted, _ = json.Marshal(masked)
+			}
+		}
+		return quoted
+	})
 }
 
 // Masked returns a copy of the message with mask applied to all its text.
@@ -256,3 +282,17 @@ func (c *Client) dialect() (dialect, error) {
 // Tokens estimates a text's length in tokens. It errs high, since each model
 // counts in its own way and digits and rare scripts cost the most.
 func Tokens(text string) int { return (len(text) + 1) / 2 }
+
+// Tokens estimates what a model reads of a request, but for its pictures.
+func (r Request) Tokens() (n int) {
+	for _, m := range r.Messages {
+		n += Tokens(m.Content)
+		for _, call := range m.Calls {
+			n += Tokens(call.Name + call.Arguments)
+		}
+	}
+	for _, t := range r.Tools {
+		n += Tokens(t.Name + t.Description + string(t.Parameters))
+	}
+	return n
+}

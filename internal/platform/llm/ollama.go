@@ -57,6 +57,7 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 			Message piece
 			Done    bool
 			Reason  string `json:"done_reason"`
+			Input   int    `json:"prompt_eval_count"`
 			Error   json.RawMessage
 		}
 		if err := o.decode(values, &chunk); err != nil {
@@ -68,7 +69,7 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 		if chunk.Message.Role == "" && chunk.Reason == "" && !chunk.Done {
 			return o.foreign()
 		}
-		into.reason = chunk.Reason
+		into.reason, into.input = chunk.Reason, max(into.input, chunk.Input)
 		if err := into.add(chunk.Message); err != nil || chunk.Done || into.text.stream == nil {
 			return err
 		}

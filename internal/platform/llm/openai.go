@@ -18,10 +18,11 @@ import (
 type openAI struct{ *Client }
 
 // The fields that servers disagree on. OpenAI's reasoning models take no temperature
-// and no max_tokens, and Mistral takes only max_tokens.
+// and no max_tokens, and Mistral takes only max_tokens, and no stream_options.
 const (
 	temperature         = "temperature"
 	maxCompletionTokens = "max_completion_tokens"
+	streamOptions       = "stream_options"
 )
 
 func (c *Client) takes(field string) bool {
@@ -35,7 +36,7 @@ func (c *Client) relents(err error) bool {
 	if !ok || c.Provider != OpenAI || !saysUnknownField.Match(refusal.body) {
 		return false
 	}
-	for _, field := range []string{temperature, maxCompletionTokens} {
+	for _, field := range []string{temperature, maxCompletionTokens, streamOptions} {
 		// "Use max_completion_tokens instead" is no refusal of it.
 		_, own := c.Extra[field]
 		if !own && c.takes(field) && bytes.Contains(refusal.body, []byte(field)) && !bytes.Contains(refusal.body, []byte(field+"' instead")) {
@@ -74,6 +75,9 @@ func (o openAI) chat(r Request) (string, map[string]any) {
 	}
 	if r.Stream != nil {
 		body["stream"] = true
+	}
+	if r.Stream != nil && o.takes(streamOptions) {
+		body[streamOptions] = map[string]any{"include_usage": true}
 	}
 	return o.path("chat/completions"), body
 }
@@ -152,7 +156,17 @@ type completion struct {
 		Message, Delta piece
 		Reason         string `json:"finish_reason"`
 	}
+	Usage json.RawMessage
 	Error json.RawMessage
+}
+
+// input returns the count of input tokens, or 0. No answer is lost over a count that cannot be read.
+func (c completion) input() int {
+	var usage struct {
+		Input int `json:"prompt_tokens"`
+	}
+	_ = json.Unmarshal(c.Usage, &usage)
+	return max(usage.Input, 0)
 }
 
 func (o openAI) read(body io.Reader, streamed bool, into *draft) error {
@@ -169,7 +183,7 @@ func (o openAI) read(body io.Reader, streamed bool, into *draft) error {
 	if len(answer.Choices) == 0 {
 		return o.foreign()
 	}
-	into.reason = answer.Choices[0].Reason
+	into.reason, into.input = answer.Choices[0].Reason, answer.input()
 	return into.add(answer.Choices[0].Message)
 }
 
@@ -187,19 +201,29 @@ func (o openAI) readEvents(body io.Reader, into *draft) error {
 			break
 		}
 		var chunk completion
+		if into.reason != "" { // only the count can follow
+			_ = json.Unmarshal(data, &chunk)
+			if into.input = chunk.input(); into.input > 0 {
+				break
+			}
+			continue
+		}
 		if err := o.decode(json.NewDecoder(bytes.NewReader(data)), &chunk); err != nil {
 			return err
 		}
 		if said := complaint(chunk.Error); said != "" {
 			return o.explain("failed", said)
 		}
-		if len(chunk.Choices) == 0 {
+		if into.input = max(into.input, chunk.input()); len(chunk.Choices) == 0 {
 			continue
 		}
 		into.reason = chunk.Choices[0].Reason
-		if err := into.add(chunk.Choices[0].Delta); err != nil || into.reason != "" {
+		if err := into.add(chunk.Choices[0].Delta); err != nil || into.reason != "" && into.input > 0 {
 			return err
 		}
+	}
+	if into.reason != "" {
+		return nil
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) || errors.Is(err, errTooLarge) {
 		return errTooLarge

@@ -17,6 +17,7 @@ var (
 	saysTooLong  = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
 	saysNoTools  = regexp.MustCompile(`(?i)not support tools|tools.* not supported|requires --jinja|enable-auto-tool-choice`)
 	saysNoImages = regexp.MustCompile(`(?i)image input|not support (vision|image)|multimodal|image_url is only`)
+	saysNoSchema = regexp.MustCompile(`(?i)response_format|schema|structured output|grammar|invalid format|ChatRequest\.format`)
 
 	saysUnknownField = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|invalid temperature`)
 )
@@ -31,6 +32,11 @@ type invalid struct {
 }
 
 func (i invalid) Unwrap() error { return i.error }
+
+// noSchema is ErrNoSchema in the server's words.
+type noSchema struct{ error }
+
+func (n noSchema) Unwrap() []error { return []error{n.error, ErrNoSchema} }
 
 func (c *Client) foreign() error {
 	return fmt.Errorf("the model's server does not answer as %s does; check provider and base_url", c.Provider)

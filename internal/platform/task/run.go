@@ -53,6 +53,9 @@ func (m *Manager) launch(caller *auth.Caller, rec record, spec Spec, work Work) 
 		if spec.Cleanup != nil {
 			spec.Cleanup()
 		}
+		if over && spec.Over != nil {
+			spec.Over(context.Cause(ctx))
+		}
 		if over {
 			m.finish(ctx, r, last)
 		}

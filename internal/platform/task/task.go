@@ -46,6 +46,9 @@ type Spec struct {
 	Store func(tx *sql.Tx, task int64) error
 	// Cleanup, if not nil, runs once the work is over or was refused.
 	Cleanup func()
+	// Over, if not nil, runs just before the task ends: so not if it is left for
+	// the next daemon. It is told what stopped the task, if anything did.
+	Over func(cause error)
 }
 
 // Hold is what a task needs for itself on each of its Androids.
