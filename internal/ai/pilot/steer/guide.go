@@ -122,6 +122,8 @@ func (g *guide) deadEnd(s *screen) string {
 		return "all that this screen offers has led nowhere"
 	case best.score < promising && g.vain[s.Screen.Page] >= patience:
 		return "nothing here has brought the goal nearer"
+	case best.score < promising && g.trail.strayed() > 0 && g.trail.strayed()+g.vain[s.Screen.Page] >= patience:
+		return "an earlier screen had more of the goal"
 	}
 	return ""
 }
@@ -156,7 +158,11 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 	case at >= 0 && g.trail[at].from.Exact == to.Exact && from.Page != to.Page && !o.edits() && len(g.covered(o)) == 0 && g.trail[at:].aimless():
 		g.takeBack(at) // a loop
 	default:
-		g.trail, g.fresh = append(g.trail, step{o, from, to, g.covered(o)}), g.appeared(s, after)
+		st := step{option: o, from: from, to: to, covers: g.covered(o)}
+		if rival := s.find(func(r *option) bool { return !r.spare && r.element != nil && r.Kind != Scroll && r.move != o.move }); rival != nil {
+			st.rival = rival.score
+		}
+		g.trail, g.fresh = append(g.trail, st), g.appeared(s, after)
 		if back, vertical := map[string]string{"down": "up", "up": "down"}[a.Direction]; a.Kind == Scroll && vertical {
 			g.beside[way{from.Exact, a.Direction}], g.beside[way{to.Exact, back}], g.fresh = after, before, nil
 		}

@@ -23,7 +23,7 @@ const recent = 4
 var opening = sync.OnceValue(func() []llm.Message {
 	return []llm.Message{
 		{Role: llm.System, Content: instructions},
-		{Role: llm.User, Content: "So far: tap More options\n1. Share forecast\n2. Units and formats\nGoal: Switch the units to Celsius"},
+		{Role: llm.User, Content: "So far: tap Forecast\n1. Units and formats\n2. Radar\n3. Menu\nGoal: Switch the units to Celsius"},
 		reply{Action: "tap Units and formats", Reason: "it has the units"}.message(false),
 		{Role: llm.User, Content: "So far: tap New list\n1. Name [empty field]\n2. OK\nGoal: Make a shopping list called Party"},
 		reply{Action: "type into Name", Text: "Party", Reason: "it needs a name"}.message(false),

@@ -57,7 +57,10 @@ func (g *guide) rank(s *screen) {
 
 func (g *guide) rankTouch(s *screen, o *option, fits map[*element]float64) {
 	fit := fits[o.element]
-	o.score = fit + g.habit(s, o) + g.beyond(o)
+	answered := slices.ContainsFunc(s.elements, func(e *element) bool {
+		return e.Actionable() && fits[e] >= 0.7 && fits[e] >= 0.3*g.unmet() && g.tries[s.option(Action{Kind: Tap}, e).move.ID] == 0
+	})
+	o.score = fit + g.habit(s, o, answered) + g.beyond(o)
 	if o.element.costs() && !slices.ContainsFunc(g.terms, func(t term) bool {
 		return slices.Contains(costly, t.stem) && likeness(t.stem, stems(o.element.name)) == 1
 	}) {
@@ -127,15 +130,16 @@ func (g *guide) covered(o *option) (found []string) {
 	}
 	said := stems(cmp.Or(labelOf(o.element.Row), o.element.name))
 	for _, t := range g.terms {
-		if likeness(t.stem, said) > 0 {
+		if t.weight >= 0.2 && likeness(t.stem, said) > 0 {
 			found = append(found, t.stem)
 		}
 	}
 	return found
 }
 
-// habit is what Android's conventions say of a touch.
-func (g *guide) habit(s *screen, o *option) float64 {
+// habit is what Android's conventions say of a touch. answered says that
+// another element has much of the goal, so that no menu need be searched.
+func (g *guide) habit(s *screen, o *option, answered bool) float64 {
 	e, edited := o.element, g.trail.here(s.Screen.Page).edited()
 	switch {
 	case s.retreats(o):
@@ -152,7 +156,7 @@ func (g *guide) habit(s *screen, o *option) float64 {
 		return 1.1
 	case e.confirms():
 		return 0.45
-	case e.called(hubs) && !edited && g.unmet() >= 0.5:
+	case e.called(hubs) && !edited && g.unmet() >= 0.5 && !answered:
 		return 0.7
 	case g.fresh[e.key]:
 		return 0.2

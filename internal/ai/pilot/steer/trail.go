@@ -12,6 +12,8 @@ type step struct {
 	from, to atlas.Screen
 	// covers holds the goal's stems that it dealt with.
 	covers []string
+	// rival is the best score of what could have been done instead.
+	rival float64
 }
 
 // trail is the way from a run's start to where it stands, without what was taken back.
@@ -35,6 +37,24 @@ func (t trail) edited() bool { return slices.ContainsFunc(t, func(s step) bool {
 // aimless reports whether its steps changed nothing and had nothing of the goal.
 func (t trail) aimless() bool {
 	return !t.edited() && !slices.ContainsFunc(t, func(s step) bool { return len(s.covers) > 0 })
+}
+
+// strayed returns how many steps the trail has taken without a word of the goal,
+// since it passed by something that had one.
+func (t trail) strayed() (steps int) {
+	count := 0
+	for _, s := range slices.Backward(t) {
+		if len(s.covers) > 0 {
+			break
+		}
+		if s.Kind != Scroll {
+			count++
+		}
+		if s.rival >= 0.9 && s.from.Page != s.to.Page {
+			steps = count
+		}
+	}
+	return steps
 }
 
 // left returns the index of the last step that left a page, or -1.
