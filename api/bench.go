@@ -3,6 +3,14 @@ package api
 // TaskBench is the kind of task that measures the Pilot. It has no targets.
 const TaskBench = "bench"
 
+// The limits on a bench.
+const (
+	// MaxBenchRuns is how many runs it may have in all.
+	MaxBenchRuns = 5000
+	// MaxBenchParallel is how many sessions it may play at once.
+	MaxBenchParallel = 16
+)
+
 // Contender is a way to steer, and what answers its questions.
 type Contender string
 

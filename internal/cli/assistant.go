@@ -23,7 +23,7 @@ func (a *app) aiCommand() *cobra.Command {
 		Short: "Keep model profiles, talk with the Assistant, and run the Pilot",
 		Example: `sf ai models add local --provider ollama --model granite4.1:3b
 sf ai chat`,
-	}, a.modelsCommand(), a.chatCommand(), a.conversationsCommand(), a.pilotCommand())
+	}, a.modelsCommand(), a.chatCommand(), a.conversationsCommand(), a.pilotCommand(), a.benchCommand())
 }
 
 func (a *app) conversationFlags(cmd *cobra.Command, request *api.ConversationRequest) {

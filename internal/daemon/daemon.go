@@ -249,6 +249,9 @@ func (d *daemon) run(ctx context.Context) error {
 		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:    door.host, Bound: door.bound,
 	}
+	if err := d.openBench(&services); err != nil {
+		return err
+	}
 	closeAI, err := d.openAI(ctx, door.url, &services)
 	if err != nil {
 		return err

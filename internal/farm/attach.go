@@ -206,6 +206,9 @@ func (f *Farm) finder() runtime.Finder { return f.runtimes[api.RuntimePhone].(ru
 
 // plugsIn reports whether watchDevices would hear of an Android's coming and going.
 func (f *Farm) plugsIn(rec record) bool {
+	if rec.source == "" { // it was not attached
+		return false
+	}
 	found, err := f.finder().Locate(rec.source)
 	return err == nil && found.Listed
 }

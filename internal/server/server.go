@@ -16,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/ai/assistant"
+	"github.com/superfarm/superfarm/internal/ai/bench"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/ai/pilot"
@@ -55,6 +56,7 @@ type Options struct {
 	Pilot      *pilot.Service
 	Automation *automation.Service
 	Backups    *backup.Service
+	Bench      *bench.Service
 	Catalog    *catalog.Service
 	Control    *control.Service
 	Helpers    *helpers.Service
@@ -126,6 +128,7 @@ func New(opts Options) *Server {
 	s.addAssistantRoutes()
 	s.addPilotRoutes()
 	s.addBackupRoutes()
+	s.addBenchRoutes()
 	s.addTeachRoutes()
 	s.addMendRoutes()
 	s.addHelperRoutes()

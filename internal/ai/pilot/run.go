@@ -32,6 +32,9 @@ type Outcome struct {
 	evidence string
 }
 
+// Cut returns the recording of a run that is done or unverified, for teach to keep.
+func (o Outcome) Cut() teach.Cut { return o.cut }
+
 // run is one attempt at a flight's goal.
 type run struct {
 	*Flight

@@ -12,6 +12,8 @@ type Goal struct {
 	Name, Sentence string
 	// Problem says why it cannot be played to its end, or is empty.
 	Problem string
+	// Others are the other apps whose screens it passes through.
+	Others []string
 
 	model *Model
 	start int
@@ -49,6 +51,11 @@ func (m *Model) Goals() (goals []*Goal) {
 			l := leg{screens: pages[i], ways: m.Recording.ways(from, pages[i], pages[i+1], g.acts[i].element), input: g.acts[i].input}
 			if goal.legs = append(goal.legs, l); len(l.ways) == 0 || !g.acts[i].recorded {
 				goal.Problem = cmp.Or(goal.Problem, fmt.Sprintf("its action %d was not recorded", i+1))
+			}
+		}
+		for _, screen := range slices.Concat(pages...) {
+			if pkg := m.Recording.Screens[screen].Views[0].Package; isPackage(pkg) && pkg != m.Package() && !slices.Contains(goal.Others, pkg) {
+				goal.Others = append(goal.Others, pkg)
 			}
 		}
 		switch {
