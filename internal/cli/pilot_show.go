@@ -42,7 +42,7 @@ func (l *pilotLog) update(s api.PilotSession) {
 	for _, android := range s.Androids {
 		for _, run := range android.Runs {
 			key := runKey{android.ID, run.N}
-			lines := slices.Concat(l.newActions(key, run), l.newState(key, s.ID, android, run))
+			lines := slices.Concat(l.newActions(key, run), l.newState(key, s, android, run))
 			if len(lines) > 0 && l.steps && l.current != key {
 				l.current = key
 				l.out.Print(l.out.Paint(term.Bold, runHeading(s, key)))
@@ -54,7 +54,7 @@ func (l *pilotLog) update(s api.PilotSession) {
 
 func runHeading(s api.PilotSession, key runKey) string {
 	if s.Repair != nil {
-		return fmt.Sprintf("Android %d, attempt %d", key.android, key.run)
+		return fmt.Sprintf("Android %d", key.android)
 	}
 	return fmt.Sprintf("Android %d, run %d of %d", key.android, key.run, s.Runs)
 }
@@ -79,8 +79,12 @@ func (l *pilotLog) actionLines(action api.PilotAction, run api.PilotRun) []term.
 	switch action.Outcome {
 	case api.PilotUnchanged:
 		remarks = append(remarks, "nothing changed")
-	case api.PilotLeft, api.PilotRefused, api.PilotInvalid:
-		remarks = append(remarks, strings.TrimSuffix(string(action.Outcome)+": "+action.Detail, ": "))
+	case api.PilotInvalid:
+		remarks = append(remarks, action.Detail)
+	case api.PilotLeft:
+		remarks = append(remarks, "it led to "+action.Detail)
+	case api.PilotRefused:
+		remarks = append(remarks, "refused: "+action.Detail)
 	default:
 		style = term.Dim
 	}
@@ -98,8 +102,8 @@ func (l *pilotLog) actionLines(action api.PilotAction, run api.PilotRun) []term.
 	return []term.Styled{line, term.Sprintf("      %s", l.out.Paint(term.Dim, "│ "+action.Reason))}
 }
 
-func (l *pilotLog) newState(key runKey, session string, android api.PilotAndroid, run api.PilotRun) []term.Styled {
-	now := string(run.State)
+func (l *pilotLog) newState(key runKey, s api.PilotSession, android api.PilotAndroid, run api.PilotRun) []term.Styled {
+	now, session := string(run.State)+run.Reason, s.ID
 	if run.State == api.PilotNeedsAttention {
 		now += android.Until.String() // it may need it again before it is seen to go on
 	}
@@ -117,8 +121,10 @@ func (l *pilotLog) newState(key runKey, session string, android api.PilotAndroid
 		}
 	case run.State == api.PilotTakenOver:
 		return []term.Styled{l.out.Paint(term.Yellow, term.Sprintf("! A person drives Android %d, until: sf ai pilot handback %s %[1]d", android.ID, session))}
-	case !l.steps, run.Started.IsZero():
+	case !l.steps, run.Started.IsZero(), s.Repair != nil && run.State.Ended():
 		return nil
+	case s.Repair != nil && run.Reason != "":
+		return []term.Styled{term.Sprintf("      Now %s", run.Reason)}
 	case run.State == api.PilotReplaying:
 		return []term.Styled{"      Replaying it with no model"}
 	case run.State.Ended():
@@ -139,14 +145,12 @@ func runMark(out *term.Output, state api.PilotState) term.Styled {
 
 // runResult words how a run stands.
 func runResult(run api.PilotRun) string {
-	if run.State != api.PilotDone {
+	if run.Reason == string(run.State) {
+		return run.Reason
+	} else if run.State != api.PilotDone || run.Recording == "" && run.Reason != "" {
 		return strings.TrimSuffix(string(run.State)+": "+run.Reason, ": ")
 	}
-	kept := fmt.Sprintf("%d of %s kept", run.Kept, count(run.Steps, "action"))
-	if run.Recording == "" {
-		return kept
-	}
-	return fmt.Sprintf("verified by %s; %s as %s", verifier(run.VerifiedBy), kept, run.Recording)
+	return fmt.Sprintf("verified by %s; %d of %s kept as %s", verifier(run.VerifiedBy), run.Kept, count(run.Steps, "action"), run.Recording)
 }
 
 func verifier(by api.Verifier) string {
@@ -182,7 +186,7 @@ func (a *app) showSession(s api.PilotSession, steps bool) {
 	facts.Row("Model", usageWords(s.Usage))
 	a.Out.Print(facts.Lines()...)
 	a.Out.Print("")
-	if !steps {
+	if !steps && (s.Repair == nil || underWay(s)) {
 		a.Out.Print(pilotTable(a.Out, s)...)
 	}
 	(&pilotLog{out: a.Out, steps: steps, marks: true, broken: true}).update(s)

@@ -51,6 +51,7 @@ func (s *Server) addPilotRoutes() {
 			return s.Pilot.Session(caller, in.ID)
 		})
 	s.addPilotAnswerRoutes()
+	s.addRepairRoutes()
 
 	handle(s, route{id: "pilot-summary", pattern: "GET /api/ai/pilot/{dataset}/summary", scope: api.ScopeRead, yields: true, summary: "Say what a dataset's recordings agree on"},
 		func(_ context.Context, caller *auth.Caller, in *OnePilotDataset) (api.PilotSummary, error) {

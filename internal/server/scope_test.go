@@ -172,6 +172,7 @@ var bodies = map[string]string{
 	"POST /api/device/reboot":            `"mode":"soft"`,
 	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
 	"POST /api/ai/pilot":                 `"goal":"x","package":"a.b"`,
+	"POST /api/ai/pilot/repairs":         `"program":"x"`,
 	"POST /api/backups":                  ``,
 	"POST /api/device/wake":              ``,
 	"POST /api/net/rotate":               ``,

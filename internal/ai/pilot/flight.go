@@ -65,6 +65,8 @@ type Flight struct {
 	others []string
 	// dataset is empty unless the recordings are to be kept.
 	dataset string
+	// mending is nil unless the runs are the legs of a repair.
+	mending *mending
 
 	// check is the request's, or the model's evidence once a run has proved it.
 	check atomic.Pointer[check]

@@ -64,6 +64,9 @@ func (x *session) interrupt() (due bool) {
 }
 
 func (x *session) replan(owner *auth.Caller) (*Flight, error) {
+	if x.Repair != nil {
+		return nil, errors.New("a repair is not taken up again; start another")
+	}
 	if x.Given || strings.Contains(x.Success, mask.Mark) {
 		return nil, errors.New("its values are never stored; start the session again")
 	}

@@ -92,6 +92,10 @@ func (st *seat) fly(ctx context.Context) error {
 			if err := cmp.Or(st.takeSlot(ctx, func() {}), context.Cause(ctx), h.Err()); err != nil {
 				return "", err
 			}
+			if m := x.flight.mending; m != nil {
+				m.fly(ctx, st, h)
+				break
+			}
 			o := x.flight.newRun(h, n, st).fly(ctx)
 			if st.keep(o); errors.Is(o.Err, errAborted) {
 				return "", api.Errorf(api.CodeCancelled, "run %d was aborted", n)

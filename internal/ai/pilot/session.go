@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/automation/program"
 	"github.com/superfarm/superfarm/internal/automation/train"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -41,6 +42,8 @@ type stored struct {
 	Destination api.Dataset `json:"destination"`
 	// Given says that the request had the text of a value, which is not here.
 	Given bool `json:"given,omitempty"`
+	// Amendment is what a repair proposes, until that is applied.
+	Amendment *program.Amendment `json:"amendment,omitempty"`
 }
 
 func (s *Service) newSession(from stored) *session {
@@ -77,6 +80,11 @@ func (s *Service) Start(ctx context.Context, caller *auth.Caller, req api.PilotR
 	if err := s.checkAndroids(ctx, caller, f, chosen); err != nil {
 		return api.PilotSession{}, err
 	}
+	return s.launch(ctx, caller, f, from)
+}
+
+// launch stores a new session, and starts its task.
+func (s *Service) launch(ctx context.Context, caller *auth.Caller, f *Flight, from stored) (api.PilotSession, error) {
 	x := s.newSession(from)
 	spec := x.board(caller, f)
 	spec.Store = func(_ *sql.Tx, id int64) error {
@@ -93,16 +101,22 @@ func (s *Service) Start(ctx context.Context, caller *auth.Caller, req api.PilotR
 
 // describe returns what is stored of a new session.
 func (s *Service) describe(caller *auth.Caller, f *Flight, chosen farm.Chosen) (stored, error) {
-	req, masker := f.mission.Request, s.opts.Vault.Masker().With(f.secretTexts()...)
-	goal := line(masker.Text(req.Goal))
-	name := cmp.Or(masker.Text(req.Dataset), goal)
+	from := s.outline(caller, f, chosen)
+	name := cmp.Or(s.opts.Vault.Masker().With(f.secretTexts()...).Text(f.mission.Request.Dataset), from.Goal)
 	if train.Slug(name, len(name)) == "" {
 		return stored{}, api.Errorf(api.CodeValidation, "a dataset's name needs a letter from a to z or a digit; give one with --dataset")
 	}
-	into, err := s.opts.Teach.Destination(api.DatasetRequest{Name: name, Description: goal, Package: req.Package})
-	from := stored{Chosen: chosen, Destination: into, Given: len(req.Values) > 0, PilotSession: api.PilotSession{
+	into, err := s.opts.Teach.Destination(api.DatasetRequest{Name: name, Description: from.Goal, Package: from.Package})
+	from.Destination, from.Dataset = into, into.Slug
+	return from, err
+}
+
+// outline is describe without a dataset.
+func (s *Service) outline(caller *auth.Caller, f *Flight, chosen farm.Chosen) stored {
+	req, masker := f.mission.Request, s.opts.Vault.Masker().With(f.secretTexts()...)
+	from := stored{Chosen: chosen, Given: len(req.Values) > 0, PilotSession: api.PilotSession{
 		Owner: caller.Name(), State: api.TaskRunning, Created: time.Now().UTC(),
-		Goal: goal, Package: req.Package, Model: f.Profile(), Dataset: into.Slug, Success: masker.Text(req.Success), VerifiedBy: api.VerifiedByOperator,
+		Goal: line(masker.Text(req.Goal)), Package: req.Package, Model: f.Profile(), Success: masker.Text(req.Success), VerifiedBy: api.VerifiedByOperator,
 		Runs: max(req.Runs, 1), MaxSteps: f.limits.MaxSteps, Train: req.Train, ClearData: req.ClearData,
 		Values: []string{}, Secrets: []string{}, AllowedPackages: append([]string{}, req.AllowedPackages...),
 	}}
@@ -114,7 +128,7 @@ func (s *Service) describe(caller *auth.Caller, f *Flight, chosen farm.Chosen) (
 			from.Secrets = append(from.Secrets, v.Name)
 		}
 	}
-	return from, err
+	return from
 }
 
 // checkAndroids refuses one that is not running, or lacks the app.
@@ -182,6 +196,7 @@ func (x *session) end(cause error) {
 		if untrained != nil {
 			x.TrainProblem = untrained.Error()
 		}
+		x.endRepair()
 		x.flight = nil // and the values with it
 		x.save()
 	})

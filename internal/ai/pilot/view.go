@@ -141,6 +141,10 @@ func (st *seat) view(actions bool) api.PilotAndroid {
 	case api.PilotNeedsAttention:
 		view.Until = st.until
 	}
+	if st.session.Repair != nil {
+		view.Message = cmp.Or(r.Reason, doing)
+		return view
+	}
 	view.Message = fmt.Sprintf("run %d of %d: %s", r.N, len(st.runs), doing)
 	if r.State.Ended() {
 		if view.Message = fmt.Sprintf("%d of %d runs verified", st.count(api.PilotDone), len(st.runs)); r.State != api.PilotDone {

@@ -36,7 +36,7 @@ type shortcut struct {
 
 // leg lets the Pilot set out once. It returns nil and no error if it may do better next time.
 func (s *search) leg(ctx context.Context) (*Proposal, error) {
-	s.say("the Pilot goes on from %s", named(s.Flow.Steps, s.broken))
+	s.say("letting the Pilot go on from %s", named(s.Flow.Steps, s.broken))
 	actions, err := s.android.Pilot(ctx, Leg{Begin: s.begin, Arrived: s.arrived})
 	if err != nil && !errors.As(err, new(Stranded)) {
 		return nil, err
