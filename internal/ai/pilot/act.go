@@ -36,7 +36,7 @@ func (r *run) act(ctx context.Context, a steer.Action) error {
 	}
 	detail := err.Error()
 	switch {
-	case ctx.Err() != nil || lostDevice(err):
+	case ctx.Err() != nil:
 		return err
 	case errors.Is(err, engine.ErrNeverTap):
 		why = "that element must never be tapped"

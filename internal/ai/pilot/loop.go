@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/pilot/steer"
@@ -103,10 +104,15 @@ func (r *run) judge(ctx context.Context) error {
 	switch holds, err := r.goal.holds(ctx, r.handle, r.now); {
 	case !holds || err != nil:
 		return err
-	case len(r.steps) == 0:
+	case !r.acted():
 		return already
 	}
 	return errReached
+}
+
+// acted reports whether the run has done more than wait for its app to open.
+func (r *run) acted() bool {
+	return slices.ContainsFunc(r.steps, func(s *step) bool { return s.action.Kind != steer.Wait || r.mission.Begin != nil })
 }
 
 // claim holds a model's word that it is done against a fresh reading.
@@ -117,7 +123,7 @@ func (r *run) claim(ctx context.Context, a steer.Action) (err error) {
 		}
 	}
 	why := "the goal is not reached yet"
-	if err = r.survey(ctx); err == nil && r.goal == nil && len(r.steps) > 0 {
+	if err = r.survey(ctx); err == nil && r.goal == nil && r.acted() {
 		if r.goal, why = evidenceIn(a.Row, r.start, r.now); r.goal != nil {
 			r.list(listing(a, api.PilotAccepted, ""))
 			return errReached

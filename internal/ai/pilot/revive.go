@@ -1,6 +1,7 @@
 package pilot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -40,10 +41,9 @@ func (s *Service) Revive(_ context.Context, owner *auth.Caller, left api.Task) (
 	}
 	return task.Spec{}, func(_ context.Context, job *task.Job) (string, error) {
 		st, err := x.seat(job.Android)
-		if err != nil {
-			return "", err
+		if job.Final = true; err != nil || cause != nil {
+			return "", cmp.Or(err, cause)
 		}
-		job.Final = true
 		return st.result()
 	}, nil
 }

@@ -121,7 +121,7 @@ func (r *run) prepare(ctx context.Context) (saveMap func(), err error) {
 	}
 	r.steering = steer.Options{
 		Goal: r.secrets().Text(req.Goal), App: req.Package, Others: r.others, Values: r.values, Checked: r.check.Load() != nil,
-		Aim: req.Goal + "\n" + req.Success, Map: r.mission.Map, Ask: r.ask, MaxElements: r.limits.MaxElements,
+		Aim: r.secrets().Text(req.Success), Map: r.mission.Map, Ask: r.ask, MaxElements: r.limits.MaxElements,
 	}
 	if r.steering.Map == nil {
 		var done func() error

@@ -30,6 +30,8 @@ type seat struct {
 	// These are the job's own.
 	job     *task.Job
 	hasSlot bool
+	// through says that it ended without the session being cancelled.
+	through bool
 	// accepted is the order that is answered once its effect shows.
 	accepted *order
 }
@@ -50,8 +52,8 @@ func (x *session) newSeat(id int) *seat {
 }
 
 // work makes the runs that are still to do.
-func (st *seat) work(ctx context.Context, job *task.Job) (string, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (st *seat) work(whole context.Context, job *task.Job) (string, error) {
+	ctx, cancel := context.WithCancelCause(whole)
 	defer cancel(nil)
 	defer context.AfterFunc(st.stopped, func() { cancel(task.ErrCancelled) })()
 	defer job.Release() // for the training
@@ -62,6 +64,9 @@ func (st *seat) work(ctx context.Context, job *task.Job) (string, error) {
 		return "", task.ErrInterrupted // the next daemon goes on
 	}
 	st.close(cmp.Or(context.Cause(ctx), err))
+	if st.through = whole.Err() == nil || task.Interrupted(whole); !st.through {
+		return "", context.Cause(whole)
+	}
 	return st.result()
 }
 

@@ -183,7 +183,7 @@ func (x *session) end(cause error) {
 			state, problem = api.TaskFailed, "the daemon stopped while it ran"
 		}
 	}
-	if cause != nil && api.CodeOf(cause) != api.CodeInterrupted {
+	if cause != nil && api.CodeOf(cause) != api.CodeInterrupted && slices.ContainsFunc(x.seats, func(st *seat) bool { return !st.through }) {
 		state, problem = api.TaskCancelled, cause.Error()
 	}
 	var training api.Training

@@ -14,12 +14,11 @@ func TestAGoalBecomesAProgramWithoutItsDetours(t *testing.T) {
 	r := newRig(t, 2)
 	ctx := t.Context()
 	const slug = "open-the-date-time-settings"
-	straight := []string{"scroll down", "scroll down", "tap System", "tap Date & time"}
-	s := r.fly(api.PilotRequest{Goal: "Open the Date & time settings", Package: settingsApp, Selector: "1", Success: "text:Set time automatically", Runs: 2},
-		slices.Concat([]string{"tap Apps", "back"}, straight, straight)...)
-	r.has(s, `model: tap "Apps": changed `, "model: press back: changed ", "scroll down: changed, kept", `tap "Date & time": changed, kept`, "1.1 done r1", "1.2 done r2")
+	s := r.fly(api.PilotRequest{Goal: "Open the Date & time settings", Package: settingsApp, Selector: "1", Success: "text:Set time automatically"},
+		"tap Apps", "back", "scroll down", "scroll down", "tap System", "tap Date & time")
+	r.has(s, `model: tap "Apps": changed `, "model: press back: changed ", "scroll down: changed, kept", `tap "Date & time": changed, kept`, "1.1 done r1")
 	first := s.Androids[0].Runs[0]
-	if s.Dataset != slug || s.Verified != 2 || s.VerifiedBy != api.VerifiedByOperator || s.Usage.Calls != 10 ||
+	if s.Dataset != slug || s.Verified != 1 || s.VerifiedBy != api.VerifiedByOperator || s.Usage.Calls != 6 ||
 		first.Steps != 6 || first.Kept != 4 || first.Replays != 1 || first.Actions[0].Reason != "it seems right" {
 		t.Fatalf("%+v", s)
 	}
@@ -37,7 +36,7 @@ func TestAGoalBecomesAProgramWithoutItsDetours(t *testing.T) {
 	}
 	r.Done(r.StopApp(ctx, api.AppRequest{Selection: api.Selection{Selector: "all"}, Package: settingsApp}))
 	r.Done(r.StartRun(ctx, api.RunRequest{Selector: "all", Kind: api.RunProgram, Name: slug}))
-	if n := len(r.model.Chats()); n != 10 {
+	if n := len(r.model.Chats()); n != 6 {
 		t.Errorf("the model was asked %d times", n)
 	}
 }

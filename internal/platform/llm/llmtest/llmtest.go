@@ -28,6 +28,8 @@ type Reply struct {
 	Cut bool
 	// Long ends the answer as one that has reached max_tokens.
 	Long bool
+	// Tokens, if not 0, is the count of the request's tokens. OpenAI streams it only if asked to.
+	Tokens int
 	// Hold, if not nil, keeps back the answer's end until it is closed or the client leaves.
 	Hold <-chan struct{}
 }
@@ -48,6 +50,8 @@ type Chat struct {
 	Messages []llm.Message
 	Tools    []string
 	Stream   bool
+
+	wantsUsage bool
 }
 
 // Last returns the text of the last message.
@@ -148,7 +152,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, provider string) 
 	var parts []string
 	if provider == llm.Ollama {
 		parts = ollamaParts(reply, chat.Stream)
-	} else if parts = openAIParts(reply, chat.Stream); chat.Stream {
+	} else if parts = openAIParts(reply, chat); chat.Stream {
 		w.Header().Set("Content-Type", "text/event-stream")
 	}
 	_, _ = io.WriteString(w, strings.Join(parts[:len(parts)-1], ""))

@@ -30,14 +30,17 @@ type wireMessage struct {
 
 func parse(provider string, body []byte) (Chat, error) {
 	var wire struct {
-		Stream   bool
+		Stream  bool
+		Options struct {
+			Usage bool `json:"include_usage"`
+		} `json:"stream_options"`
 		Messages []wireMessage
 		Tools    []struct{ Function llm.Tool }
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Chat{}, err
 	}
-	chat := Chat{Provider: provider, Body: string(body), Stream: wire.Stream}
+	chat := Chat{Provider: provider, Body: string(body), Stream: wire.Stream, wantsUsage: wire.Options.Usage}
 	for _, t := range wire.Tools {
 		chat.Tools = append(chat.Tools, t.Function.Name)
 	}
@@ -143,15 +146,16 @@ func ollamaParts(r Reply, stream bool) (parts []string) {
 		return object{"role": "assistant", "content": text, "tool_calls": calls}
 	}
 	if !stream {
-		return halves(line(object{"message": message(r.Text, calls), "done": true, "done_reason": r.reason()}))
+		return halves(line(object{"message": message(r.Text, calls), "done": true, "done_reason": r.reason(), "prompt_eval_count": r.Tokens}))
 	}
 	for _, text := range pieces(r.Text) {
 		parts = append(parts, line(object{"message": message(text, nil), "done": false}))
 	}
-	return append(parts, line(object{"message": message("", calls), "done": false}), line(object{"message": message("", nil), "done": true, "done_reason": r.reason()}))
+	return append(parts, line(object{"message": message("", calls), "done": false}), line(object{"message": message("", nil), "done": true, "done_reason": r.reason(), "prompt_eval_count": r.Tokens}))
 }
 
-func openAIParts(r Reply, stream bool) (parts []string) {
+func openAIParts(r Reply, chat Chat) (parts []string) {
+	usage := object{"prompt_tokens": r.Tokens}
 	event := func(delta object, reason any) {
 		parts = append(parts, "data: "+line(object{"choices": []any{object{"delta": delta, "finish_reason": reason}}})+"\n")
 	}
@@ -168,11 +172,14 @@ func openAIParts(r Reply, stream bool) (parts []string) {
 			event(object{"tool_calls": []any{object{"index": i, "function": object{"arguments": text}}}}, nil)
 		}
 	}
-	if !stream {
+	if !chat.Stream {
 		message := object{"role": "assistant", "content": r.Text, "tool_calls": calls}
-		return halves(line(object{"choices": []any{object{"message": message, "finish_reason": r.reason()}}}))
+		return halves(line(object{"choices": []any{object{"message": message, "finish_reason": r.reason()}}, "usage": usage}))
 	}
 	event(object{}, r.reason())
+	if chat.wantsUsage {
+		parts[len(parts)-1] += "data: " + line(object{"choices": []any{}, "usage": usage}) + "\n"
+	}
 	parts[len(parts)-1] += "data: [DONE]\n\n"
 	return parts
 }

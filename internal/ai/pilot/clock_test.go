@@ -1,0 +1,28 @@
+package pilot
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAClockCountsOnlyWhileItRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, spent := time.Now(), errors.New("spent")
+		ctx, c, stop := startClock(t.Context(), time.Minute, spent)
+		defer stop()
+		for range 2 {
+			time.Sleep(20 * time.Second)
+			resume := c.pause()
+			c.pause()() // one within another
+			time.Sleep(time.Hour)
+			resume()
+		}
+		<-ctx.Done()
+		if took := time.Since(began); took != 2*time.Hour+time.Minute || !errors.Is(context.Cause(ctx), spent) {
+			t.Errorf("it ended after %v with %v", took, context.Cause(ctx))
+		}
+	})
+}
