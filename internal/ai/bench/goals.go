@@ -31,7 +31,7 @@ type goal struct {
 func loadGoals(fsys fs.FS, name string) (goals []*goal, err error) {
 	dirs, err := appFolders(fsys, ".")
 	// People zip a folder itself as often as they zip what is in it.
-	if top, _ := fs.ReadDir(fsys, "."); len(dirs) == 0 && len(top) == 1 {
+	if top, _ := fs.ReadDir(fsys, "."); len(dirs) == 0 && len(top) == 1 && top[0].IsDir() {
 		dirs, err = appFolders(fsys, top[0].Name())
 	}
 	switch {

@@ -56,6 +56,8 @@ func (s *session) play(ctx context.Context, r *rig) error {
 		if err != nil {
 			return err
 		}
+		// Otherwise Back could lead a later session into this app, and its outcome depend on their order.
+		defer func() { _ = h.Device().ForceStop(ctx, s.goal.pkg) }() // a lost Android fails the next session
 		verified := false
 		for n := range s.request.Runs {
 			o, err := s.run(ctx, flight, h, n+1)
