@@ -168,3 +168,29 @@ func TestARepairOfAProgramThatWasWrittenByHand(t *testing.T) {
 		t.Errorf("%+v", *s.Repair)
 	}
 }
+
+func TestRepairsThatTakeMoreOrLessThanOneWay(t *testing.T) {
+	r := newRig(t, 1, "automation.step_timeout=2")
+	var rows string
+	for i := range 12 {
+		rows += fmt.Sprintf("      - item: Dish %c\n", 'A'+i)
+	}
+	r.installCafe("      - {field: Your name, id: guest}\n", "      - {button: Help, tap: help}\n"+rows, "Cup for ${guest}", "Cup",
+		"  thanks:", "  help:\n    title: Questions\n    elements:\n      - {button: Cup, tap: back}\n  thanks:")
+	repair := func(steps string, want api.RepairState, actions ...string) api.PilotSession {
+		r.writeProgram("p", "description: Order\npackage: com.example.cafe\nsteps:\n- launch\n- "+strings.ReplaceAll(steps, "; ", "\n- ")+"\n")
+		return r.repaired(api.RepairRequest{Program: "p"}, want, actions...)
+	}
+	const quick = "\n  timeout: 0" // for what is not there
+
+	// The next step's element is also on a wrong screen, and the right one lies further down.
+	s := repair("tap: Onward"+quick+"; tap: Cup; assert: Thank you", api.RepairProposed, "tap Help", "scroll down", "scroll down", "tap Next")
+	r.has(s, `tap "Help": changed `, `tap "Next": changed, kept`, "1.1 done")
+	r.holds(s.Repair.Diff, "-- tap: Onward", `+- scroll_to: {text: "Next"`, `+- tap: {text: "Next"`)
+
+	if s = repair("tap: Skip"+quick+"; tap: Help; assert: Questions", api.RepairProposed, "give_up"); s.Usage.Calls != 0 || len(s.Repair.Warnings) != 1 {
+		t.Errorf("after %d calls: %+v", s.Usage.Calls, *s.Repair)
+	}
+	r.holds(repair("tap: Help; assert: Answers"+quick, api.RepairFailed, "give_up").Repair.Reason, "the model gave up", "never changes a check")
+	r.holds(repair("tap: Skip"+quick+"; assert: Help", api.RepairFailed, "give_up").Repair.Reason, "proves nothing", "--clear-data")
+}
