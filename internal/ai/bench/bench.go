@@ -116,20 +116,25 @@ func (s *Service) Get(ctx context.Context, caller *auth.Caller, id string, from 
 	if err := caller.Require(api.ScopeAdmin, "read a bench"); err != nil {
 		return api.Bench{}, err
 	}
-	var report api.Bench
-	if b, ok := s.running.Load(id); ok {
-		report = b.(*bench).snapshot()
-	} else if t, err := s.Tasks.Get(ctx, caller, id); err != nil {
-		return api.Bench{}, err
-	} else if t.Kind != api.TaskBench {
-		return api.Bench{}, api.Errorf(api.CodeNotFound, "task %s is no bench; `sf tasks` lists them all", t.ID)
-	} else if t.Outcome == nil || t.Outcome.Bench == nil {
-		return api.Bench{}, api.Errorf(api.CodeNotFound, "the bench %s left no report: %s", t.ID, t.Error)
-	} else {
-		report = *t.Outcome.Bench
-	}
+	report, err := s.find(ctx, caller, id)
 	report.Runs = report.Runs[min(max(from, 0), len(report.Runs)):]
-	return report, nil
+	return report, err
+}
+
+func (s *Service) find(ctx context.Context, caller *auth.Caller, id string) (api.Bench, error) {
+	if b, ok := s.running.Load(id); ok {
+		return b.(*bench).snapshot(), nil
+	}
+	t, err := s.Tasks.Get(ctx, caller, id)
+	switch {
+	case err != nil:
+		return api.Bench{}, err
+	case t.Kind != api.TaskBench:
+		return api.Bench{}, api.Errorf(api.CodeNotFound, "task %s is no bench; `sf tasks` lists them all", t.ID)
+	case t.Outcome == nil || t.Outcome.Bench == nil:
+		return api.Bench{}, api.Errorf(api.CodeNotFound, "the bench %s left no report: %s", t.ID, t.Error)
+	}
+	return *t.Outcome.Bench, nil
 }
 
 func (b *bench) snapshot() api.Bench {

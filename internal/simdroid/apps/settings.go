@@ -89,8 +89,11 @@ func (e entry) list(c *ui.Context, scroll *view.Scroll) *view.View {
 	return list
 }
 
-// SettingsTag is the tag under which Settings logs SettingsOpened and the title of each page that a tap opens.
-const SettingsTag, SettingsOpened = "SubSettings", "Launching page "
+// Settings logs each page that a tap opens under this tag, as these words and its title.
+const (
+	SettingsTag    = "SubSettings"
+	SettingsOpened = "Launching page "
+)
 
 func (e entry) open(c *ui.Context) {
 	c.Log('D', SettingsTag, SettingsOpened+e.title)
