@@ -11,8 +11,20 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/llm/llmtest"
 )
 
-func TestARunFailsWithItsReasonAndLeavesNoRecording(t *testing.T) {
-	r := newRig(t, 1)
+func TestHowARunEnds(t *testing.T) {
+	share(t,
+		aRunFailsWithItsReasonAndLeavesNoRecording,
+		aCheckThatWaitingBringsAboutIsRefused,
+		aRunEndsWhenItsTimeIsUp,
+		everyKindOfCheckEndsItsRecording,
+		aFalseClaimIsNotTrainedUntilAPersonConfirmsIt,
+		aRunIsKeptOnlyIfItsReplayProvesSomething,
+		theModelsEvidenceMustBeNewAndBindsTheOtherRuns,
+		theReplyIsJSONUnlessTheServerRefusesASchema,
+	)
+}
+
+func aRunFailsWithItsReasonAndLeavesNoRecording(t *testing.T, r *rig) {
 	req := editor()
 	req.Success = "text:Notes"
 	r.has(r.fly(req), "1.1 failed : the check holds already")
@@ -40,7 +52,11 @@ func TestARunFailsWithItsReasonAndLeavesNoRecording(t *testing.T) {
 	req.AllowedPackages = []string{s.Androids[0].Runs[0].Actions[0].Detail}
 	r.has(r.fly(req, "tap Reminders", "give_up"), "changed", "failed : the model gave up")
 
-	r.Set(`ai.models.m.base_url=` + "http://" + dt.Greeter(t, ""))
+	r.Sh(1, "am start -n "+notesApp+"/.EditorActivity")
+	r.Set("ai.pilot.restart_app=false")
+	r.has(r.fly(editor()), "failed : the check holds already")
+
+	r.Set("ai.pilot.restart_app=true", "ai.models.m.base_url=http://"+dt.Greeter(t, ""))
 	r.has(r.fly(editor()), "failed : the model's server")
 	if ids := r.recordings(s.Dataset); ids != nil {
 		t.Error(ids)
@@ -48,13 +64,22 @@ func TestARunFailsWithItsReasonAndLeavesNoRecording(t *testing.T) {
 	dt.Refused(r.TrainPilot(t.Context(), s.Dataset, api.TrainRequest{}))(t, api.CodeNotFound, "no run of begin-a-note is verified")
 }
 
-func TestARunEndsWhenItsTimeIsUp(t *testing.T) {
-	r := newRig(t, 1, "ai.pilot.max_minutes=0.1")
+func aCheckThatWaitingBringsAboutIsRefused(_ *testing.T, r *rig) {
+	script, opened := does("wait"), make(chan struct{})
+	script[0].Hold = opened
+	s := r.start(editor(), script...)
+	r.asked(1)
+	r.Sh(1, "am start -n "+notesApp+"/.EditorActivity") // as after a splash screen
+	close(opened)
+	r.has(r.ended(s), "wait: changed", "failed : the check holds already")
+}
+
+func aRunEndsWhenItsTimeIsUp(_ *testing.T, r *rig) {
+	r.Set("ai.pilot.max_minutes=0.1")
 	r.has(r.ended(r.start(editor(), thinks)), "failed : the run used up its 6s")
 }
 
-func TestEveryKindOfCheckEndsItsRecording(t *testing.T) {
-	r := newRig(t, 1)
+func everyKindOfCheckEndsItsRecording(t *testing.T, r *rig) {
 	for _, c := range []struct{ success, action, last string }{
 		{"activity:.EditorActivity", toEditor, `assert {activity: "\\.EditorActivity"}`},
 		{"desc:Navigate up", toEditor, `assert "desc:Navigate up"`},
@@ -72,8 +97,7 @@ func TestEveryKindOfCheckEndsItsRecording(t *testing.T) {
 	}
 }
 
-func TestAFalseClaimIsNotTrainedUntilAPersonConfirmsIt(t *testing.T) {
-	r := newRig(t, 1)
+func aFalseClaimIsNotTrainedUntilAPersonConfirmsIt(t *testing.T, r *rig) {
 	ctx, req := t.Context(), editor()
 	req.Success, req.Train = "text:Milk", true
 	// What a model types into a field proves nothing.
@@ -94,8 +118,7 @@ func TestAFalseClaimIsNotTrainedUntilAPersonConfirmsIt(t *testing.T) {
 	dt.Refused(r.ConfirmPilot(ctx, s.ID, api.PilotConfirmRequest{Instance: 1}))(t, api.CodeConflict, "no such unverified run")
 }
 
-func TestARunIsKeptOnlyIfItsReplayProvesSomething(t *testing.T) {
-	r := newRig(t, 1)
+func aRunIsKeptOnlyIfItsReplayProvesSomething(_ *testing.T, r *rig) {
 	req := editor()
 	req.Success = "text:Milk"
 	note := []string{toEditor, "type into Title = Milk", "tap Save"}
@@ -104,8 +127,7 @@ func TestARunIsKeptOnlyIfItsReplayProvesSomething(t *testing.T) {
 	r.has(r.fly(req, note...), "1.1 done r1")
 }
 
-func TestTheModelsEvidenceMustBeNewAndBindsTheOtherRuns(t *testing.T) {
-	r := newRig(t, 1)
+func theModelsEvidenceMustBeNewAndBindsTheOtherRuns(t *testing.T, r *rig) {
 	req := editor()
 	req.Success = ""
 	r.has(r.fly(req, "tap Nothing here yet", "done Notes", "done"), "refused that element was there already", "refused name an element", "1.1 unverified")
@@ -119,8 +141,7 @@ func TestTheModelsEvidenceMustBeNewAndBindsTheOtherRuns(t *testing.T) {
 	r.holds(r.intents(s, "r2"), `assert "Editor"`)
 }
 
-func TestTheReplyIsJSONUnlessTheServerRefusesASchema(t *testing.T) {
-	r := newRig(t, 1)
+func theReplyIsJSONUnlessTheServerRefusesASchema(t *testing.T, r *rig) {
 	answer := func(c llmtest.Chat) llmtest.Reply {
 		if len(c.Tools) == 0 {
 			return llmtest.Reply{Status: http.StatusBadRequest, Text: "response_format is not supported"}

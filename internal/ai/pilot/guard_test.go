@@ -13,6 +13,17 @@ import (
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 )
 
+func TestWhatAModelSeesAndMayDo(t *testing.T) {
+	share(t,
+		valuesAreTypedByNameAndBecomeVariables,
+		aSecretIsMaskedWhereTheAppRepeatsIt,
+		aSecretOfTheVaultIsTypedByItsName,
+		theAppsProfileHoldsForThePilot,
+		aChoiceIsNotMadeOnAScreenThatHasChanged,
+		onlyAVisionProfileIsSentAPicture,
+	)
+}
+
 func signIn() api.PilotRequest {
 	return api.PilotRequest{Goal: "Sign in", Package: notesApp, Selector: "1", Success: "id:user", ClearData: true}
 }
@@ -40,8 +51,7 @@ func (r *rig) sent(text string) (found bool) {
 	return found
 }
 
-func TestValuesAreTypedByNameAndBecomeVariables(t *testing.T) {
-	r := newRig(t, 1)
+func valuesAreTypedByNameAndBecomeVariables(t *testing.T, r *rig) {
 	req := signIn()
 	req.Goal, req.Train = "Sign in with open sesame", true
 	req.Values, req.Secrets = map[string]string{"who": "demo", "word": "open sesame"}, []string{"word"}
@@ -61,8 +71,7 @@ func TestValuesAreTypedByNameAndBecomeVariables(t *testing.T) {
 	}
 }
 
-func TestASecretIsMaskedWhereTheAppRepeatsIt(t *testing.T) {
-	r := newRig(t, 1)
+func aSecretIsMaskedWhereTheAppRepeatsIt(t *testing.T, r *rig) {
 	for _, c := range []struct {
 		value, outcome string
 		secrets        []string
@@ -76,8 +85,7 @@ func TestASecretIsMaskedWhereTheAppRepeatsIt(t *testing.T) {
 	}
 }
 
-func TestASecretOfTheVaultIsTypedByItsName(t *testing.T) {
-	r := newRig(t, 1)
+func aSecretOfTheVaultIsTypedByItsName(t *testing.T, r *rig) {
 	dt.Must(r.SetSecret(t.Context(), "pass", api.SecretRequest{Value: "open sesame", SecretBindings: api.SecretBindings{Packages: []string{notesApp}}}))(t)
 	req := signIn()
 	req.Secrets = []string{"pass"}
@@ -89,8 +97,7 @@ func TestASecretOfTheVaultIsTypedByItsName(t *testing.T) {
 	}
 }
 
-func TestTheAppsProfileHoldsForThePilot(t *testing.T) {
-	r := newRig(t, 1)
+func theAppsProfileHoldsForThePilot(t *testing.T, r *rig) {
 	dt.Must(r.SaveAppProfile(t.Context(), notesApp, api.AppProfileRequest{Text: `
 package: dev.superfarm.notes
 never_tap: ["desc:Sign in"]
@@ -104,8 +111,7 @@ overlays: [{name: offer, guard: Subscribe, dismiss: Not now}]
 	}
 }
 
-func TestAChoiceIsNotMadeOnAScreenThatHasChanged(t *testing.T) {
-	r := newRig(t, 1)
+func aChoiceIsNotMadeOnAScreenThatHasChanged(_ *testing.T, r *rig) {
 	script, changed := does("tap Sign in", "give_up"), make(chan struct{})
 	script[0].Hold = changed
 	req := editor()
@@ -115,4 +121,19 @@ func TestAChoiceIsNotMadeOnAScreenThatHasChanged(t *testing.T) {
 	r.Sh(1, "am start -n "+notesApp+"/.SignInActivity") // whose button has the same label
 	close(changed)
 	r.has(r.ended(s), `tap "Sign in": refused the screen changed`)
+}
+
+func onlyAVisionProfileIsSentAPicture(t *testing.T, r *rig) {
+	installing := dt.Must(r.AddSimApp(t.Context(), "1", dt.File("icons.xml", `<hierarchy rotation="0">
+<node class="android.widget.FrameLayout" package="com.example.icons" enabled="true" bounds="[0,0][240,426]">
+<node class="android.widget.ImageButton" package="com.example.icons" enabled="true" clickable="true" bounds="[100,200][140,240]"/>
+</node></hierarchy>`)))(t)
+	r.Done(installing.Task, nil)
+	for pictures, vision := range []string{"false", "true"} {
+		r.Set("ai.models.m.vision=" + vision)
+		r.has(r.fly(api.PilotRequest{Goal: "Open it", Package: "com.example.icons", Selector: "1"}, "give_up"), "the model gave up")
+		if messages := r.model.Chats()[pictures].Messages; len(messages[len(messages)-1].Images) != pictures {
+			t.Errorf("vision %s: %+v", vision, messages)
+		}
+	}
 }

@@ -7,13 +7,21 @@ import (
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 )
 
+func TestAPersonsPartInARun(t *testing.T) {
+	share(t,
+		threeBadAnswersWaitForAPerson,
+		aScreenThatCannotBeReadWaitsForAPerson,
+		aPersonTakesOverAndHandsBack,
+		aRunThatNoReplayRepeatsIsSetAside,
+	)
+}
+
 func (r *rig) resolve(s api.PilotSession, action api.Resolution) api.PilotSession {
 	r.t.Helper()
 	return dt.Must(r.ResolvePilot(r.t.Context(), s.ID, 1, api.PilotResolveRequest{Action: action}))(r.t)
 }
 
-func TestThreeBadAnswersWaitForAPerson(t *testing.T) {
-	r := newRig(t, 1)
+func threeBadAnswersWaitForAPerson(t *testing.T, r *rig) {
 	req := editor()
 	req.Runs = 4
 	s := r.reaches(r.start(req, does("dance")...), api.PilotNeedsAttention)
@@ -32,8 +40,8 @@ func TestThreeBadAnswersWaitForAPerson(t *testing.T) {
 	r.has(r.fly(editor(), "dance"), "failed : aborted, as nobody answered in 1s")
 }
 
-func TestAScreenThatCannotBeReadWaitsForAPerson(t *testing.T) {
-	r := newRig(t, 1, "automation.step_timeout=1", "automation.hierarchy_reader=uiautomator")
+func aScreenThatCannotBeReadWaitsForAPerson(t *testing.T, r *rig) {
+	r.Set("automation.step_timeout=1", "automation.hierarchy_reader=uiautomator")
 	r.Faults(1, "null-root=1")
 	s := r.reaches(r.start(editor(), does("give_up")...), api.PilotNeedsAttention)
 	r.has(s, "needs_attention : the screen cannot be read")
@@ -44,8 +52,7 @@ func TestAScreenThatCannotBeReadWaitsForAPerson(t *testing.T) {
 	r.has(r.ended(s), `person: tap "desc:New note": changed, kept`, "1.1 done r1")
 }
 
-func TestAPersonTakesOverAndHandsBack(t *testing.T) {
-	r := newRig(t, 1)
+func aPersonTakesOverAndHandsBack(t *testing.T, r *rig) {
 	ctx, req := t.Context(), signIn()
 	s := r.start(req, thinks)
 	r.asked(1)
@@ -73,8 +80,7 @@ func TestAPersonTakesOverAndHandsBack(t *testing.T) {
 	}
 }
 
-func TestARunThatNoReplayRepeatsIsSetAside(t *testing.T) {
-	r := newRig(t, 1)
+func aRunThatNoReplayRepeatsIsSetAside(t *testing.T, r *rig) {
 	req := editor()
 	req.Success = "id:error"
 	s := r.start(req, thinks)

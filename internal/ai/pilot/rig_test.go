@@ -2,13 +2,19 @@ package pilot_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 	"github.com/superfarm/superfarm/internal/platform/llm/llmtest"
 )
@@ -31,6 +37,27 @@ func newRig(t *testing.T, androids int, settings ...string) *rig {
 	r.Farm = dt.Start(t, slices.Concat(r.model.Settings("m", llm.OpenAI), []string{"android.width=240", "android.height=426", "android.dpi=106"}, settings)...)
 	r.Boot(androids)
 	return r
+}
+
+// share runs cases one after another on one farm, since starting a daemon costs
+// more than most of them do. Each gets a new model, and finds the farm as it began.
+func share(t *testing.T, cases ...func(*testing.T, *rig)) {
+	f := newRig(t, 1).Farm
+	settings := dt.Must(os.ReadFile(f.Home.Config()))(t)
+	for _, c := range cases {
+		t.Run(path.Ext(runtime.FuncForPC(reflect.ValueOf(c).Pointer()).Name())[1:], func(t *testing.T) {
+			defer f.Use(t)()
+			r := &rig{f, t, llmtest.Start(t)}
+			if err := errors.Join(atomicfile.Write(f.Home.Config(), settings, 0o600), os.RemoveAll(f.Home.Path("automation"))); err != nil {
+				t.Fatal(err)
+			}
+			f.Set(r.model.Settings("m", llm.OpenAI)...)
+			f.AwaitState(1, api.StateBooted)
+			f.Faults(1)
+			f.Sh(1, "pm clear "+notesApp)
+			c(t, r)
+		})
+	}
 }
 
 // does returns a reply for each action, which may have a text after " = ".

@@ -2,6 +2,7 @@ package pilot_test
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,10 @@ func TestAGoalBecomesAProgramWithoutItsDetours(t *testing.T) {
 	}
 	if shot := dt.Must(r.Recording(ctx, slug, "r1"))(t).Steps[3].Shot; len(dt.Must(r.RecordingShot(ctx, slug, "r1", shot))(t)) == 0 {
 		t.Error("the step has no picture")
+	}
+
+	if maps := dt.Must(os.ReadDir(r.Home.Path("automation", "pilot", "maps")))(t); len(maps) != 1 {
+		t.Errorf("the maps: %v", maps)
 	}
 
 	training := dt.Must(r.TrainPilot(ctx, slug, api.TrainRequest{}))(t)
