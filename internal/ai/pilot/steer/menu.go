@@ -8,7 +8,7 @@ import (
 
 const (
 	// The first question offers what scores within margin of the best, and at most so many options.
-	margin, firstOptions = 0.6, 8
+	margin, firstOptions = 0.45, 8
 	// listTokens bounds the elements of one question, by an estimate that errs high.
 	listTokens = 330
 )

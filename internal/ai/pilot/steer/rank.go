@@ -58,13 +58,17 @@ func (g *guide) rank(s *screen) {
 func (g *guide) rankTouch(s *screen, o *option, fits map[*element]float64) {
 	fit := fits[o.element]
 	answered := slices.ContainsFunc(s.elements, func(e *element) bool {
-		return e.Actionable() && fits[e] >= 0.7 && fits[e] >= 0.3*g.unmet() && g.tries[s.option(Action{Kind: Tap}, e).move.ID] == 0
+		return e.Actionable() && fits[e] >= 0.7 && (len(g.trail) > 0 || fits[e] >= 0.3*g.unmet()) && g.tries[s.option(Action{Kind: Tap}, e).move.ID] == 0
 	})
 	o.score = fit + g.habit(s, o, answered) + g.beyond(o)
 	if o.element.costs() && !slices.ContainsFunc(g.terms, func(t term) bool {
 		return slices.Contains(costly, t.stem) && likeness(t.stem, stems(o.element.name)) == 1
 	}) {
 		o.spare = o.spare || fit < 1
+	}
+	// Plain text may take a tap, as in a web page, but mostly does not.
+	if !o.element.Actionable() && fit < promising {
+		o.spare = o.spare || !o.element.labelled || slices.ContainsFunc(s.elements, func(e *element) bool { return e.labelled && e.Actionable() })
 	}
 	if o.Kind == LongPress {
 		tapped := g.tries[s.option(Action{Kind: Tap}, o.element).move.ID] > 0
@@ -146,7 +150,6 @@ func (g *guide) habit(s *screen, o *option, answered bool) float64 {
 		o.spare = true // Back does the same
 		return -1
 	case !e.Actionable():
-		o.spare = o.spare || !e.labelled
 		return -0.9
 	case e.Node.Selected && !e.Switches() && g.tries[o.move.ID] == 0 && !g.fresh[e.key], e.On() && e.classIs("Radio", "CheckedTextView") && !s.floats:
 		return -0.6
@@ -199,7 +202,8 @@ func (g *guide) urgeToType(s *screen, o *option) (score float64) {
 		score += 0.3
 	}
 	if slices.ContainsFunc(g.trail.here(s.Screen.Page), func(st step) bool { return st.Kind == Type && st.element != nil && st.element.key == e.key }) {
-		return lost
+		o.spare = true
+		return 0
 	}
 	if o.Value == "" {
 		switch {
@@ -238,7 +242,7 @@ func (g *guide) rankScroll(s *screen, o *option) {
 		next, seen := g.beside[way{at.Screen.Exact, o.Direction}]
 		if !seen {
 			if list := at.saying(o.says); o.Direction == "down" && !list.spare && !g.ruledOut(at, list) {
-				hope := 0.6
+				hope := 0.65
 				if list.element.runsOver(at.Listing.Tree) {
 					hope = 1.05
 				}
