@@ -21,7 +21,7 @@ func TestPilotUsageErrors(t *testing.T) {
 		"Goal 1 --app a.b --runs 11":      "--runs takes a whole number from 1",
 		"Goal 1 --app a.b --max-steps 0":  "--max-steps takes a whole number from 1",
 		"Goal 1 --app a.b --success=":     "--success is empty",
-		"Goal 1 --app a.b --sucess x":     `did you mean "--success"?`,
+		"Goal 1 --app a.b --sukcess x":    `did you mean "--success"?`,
 		"Goal 1 --app a.b --value city":   "--value takes NAME=VALUE",
 		"Goal 1 --app a.b --ask-value Zq": "--ask-value Zq: there is no terminal",
 		"resolve t1 1 retry":              "resume, skip, abort",

@@ -79,6 +79,7 @@ func (s *Service) planRepair(caller *auth.Caller, req api.RepairRequest) (*mendi
 	}
 	maps.DeleteFunc(request.Values, func(name, _ string) bool { return onlyTheFlows(name) })
 	request.Secrets = slices.DeleteFunc(slices.Clone(req.Secrets), onlyTheFlows)
+	job.Clears = req.ClearData
 	job.Package = cmp.Or(job.Flow.Package.Expand(job.Flow.Bind(req.Values, 0, "")), p.Package)
 	request.Package, request.Goal = job.Package, cmp.Or(strings.TrimSpace(req.Goal), strings.TrimSpace(job.Flow.Description), p.Goal)
 	switch {
@@ -87,7 +88,7 @@ func (s *Service) planRepair(caller *auth.Caller, req api.RepairRequest) (*mendi
 	case request.Goal == "":
 		err = api.Errorf(api.CodeValidation, `the program %s has no description, so the model would not know where to go; say what it is for with --goal "WORDS"`, p.Slug)
 	}
-	return &mending{job: job, slug: p.Slug, clearData: req.ClearData}, request, err
+	return &mending{job: job, slug: p.Slug}, request, err
 }
 
 func typable(name, value string) bool {

@@ -19,10 +19,9 @@ import (
 
 // mending is a repair at work: the repair.Android of its job. All that it does shows as one run.
 type mending struct {
-	job       *repair.Job
-	slug      string
-	values    map[string]string
-	clearData bool
+	job    *repair.Job
+	slug   string
+	values map[string]string
 
 	seat   *seat
 	flight *Flight
@@ -85,7 +84,7 @@ func (m *mending) unkeep() {
 
 // Reset implements repair.Android.
 func (m *mending) Reset(ctx context.Context) error {
-	if m.clearData {
+	if m.job.Clears {
 		return m.handle.Device().ClearData(ctx, m.job.Package)
 	}
 	return m.handle.Device().ForceStop(ctx, m.job.Package)
@@ -124,6 +123,7 @@ func (m *mending) Pilot(ctx context.Context, leg repair.Leg) ([]api.RecordedStep
 	}})
 
 	o := r.fly(ctx)
+	replayed := o.Replays > m.shown.Replays
 	o.Steps += m.shown.Steps
 	m.shown = o.PilotRun
 	m.shown.State, m.shown.Reason, m.shown.Code, m.shown.VerifiedBy, m.shown.Finished = api.PilotReplaying, "", "", "", time.Time{}
@@ -137,6 +137,9 @@ func (m *mending) Pilot(ctx context.Context, leg repair.Leg) ([]api.RecordedStep
 	case unbegun != nil:
 		return nil, unbegun
 	}
-	m.unkeep()
-	return nil, repair.Strand(api.Errorf(o.Code, "%s", o.Reason))
+	if !replayed {
+		o.Recorded = nil // the model only claimed to be done
+		m.unkeep()
+	}
+	return o.Recorded, repair.Strand(api.Errorf(o.Code, "%s", o.Reason))
 }

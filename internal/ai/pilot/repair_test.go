@@ -171,11 +171,11 @@ func TestARepairOfAProgramThatWasWrittenByHand(t *testing.T) {
 
 func TestRepairsThatTakeMoreOrLessThanOneWay(t *testing.T) {
 	r := newRig(t, 1, "automation.step_timeout=2")
-	var rows string
+	var rows strings.Builder
 	for i := range 12 {
-		rows += fmt.Sprintf("      - item: Dish %c\n", 'A'+i)
+		fmt.Fprintf(&rows, "      - item: Dish %c\n", 'A'+i)
 	}
-	r.installCafe("      - {field: Your name, id: guest}\n", "      - {button: Help, tap: help}\n"+rows, "Cup for ${guest}", "Cup",
+	r.installCafe("      - {field: Your name, id: guest}\n", "      - {button: Help, tap: help}\n"+rows.String(), "Cup for ${guest}", "Cup",
 		"  thanks:", "  help:\n    title: Questions\n    elements:\n      - {button: Cup, tap: back}\n  thanks:")
 	repair := func(steps string, want api.RepairState, actions ...string) api.PilotSession {
 		r.writeProgram("p", "description: Order\npackage: com.example.cafe\nsteps:\n- launch\n- "+strings.ReplaceAll(steps, "; ", "\n- ")+"\n")
@@ -193,4 +193,15 @@ func TestRepairsThatTakeMoreOrLessThanOneWay(t *testing.T) {
 	}
 	r.holds(repair("tap: Help; assert: Answers"+quick, api.RepairFailed, "give_up").Repair.Reason, "the model gave up", "never changes a check")
 	r.holds(repair("tap: Skip"+quick+"; assert: Help", api.RepairFailed, "give_up").Repair.Reason, "proves nothing", "--clear-data")
+}
+
+// Android asks for a permission once, so the step that answers must not be needed the next time.
+func TestARepairForAScreenThatComesOnce(t *testing.T) {
+	r := newRig(t, 1, "automation.step_timeout=2")
+	for _, clears := range []bool{false, true} {
+		r.writeProgram("remind", "description: Turn reminders on\npackage: "+notesApp+"\nsteps:\n- launch: {fresh: true}\n- tap: desc:Reminders\n- assert: Reminders are on\n")
+		s := r.repaired(api.RepairRequest{Program: "remind", ClearData: clears}, api.RepairProposed, "tap Allow")
+		r.holds(s.Repair.Diff, "+- tap: ", "+  optional: true")
+		r.holds(strings.Join(s.Repair.Warnings, "\n"), "only once")
+	}
 }

@@ -46,7 +46,7 @@ func (s *Store) Amend(slug, session string, a Amendment) (api.ProgramRepair, err
 	}
 	r, unreadable := s.record(slug)
 	if unreadable != nil {
-		return done, nil //nolint:nilerr // a program can do without a record, and one that cannot be read is left as it is
+		return done, nil // a program can do without a record, and one that cannot be read is left as it is
 	}
 	if r.Digest == a.Base && a.Steps != nil {
 		r.Digest, r.Steps, r.Variables = Digest(a.Flow), a.Steps, append([]string{}, a.Variables...)

@@ -18,6 +18,8 @@ type change struct {
 	removed    []int
 	// heir is the removed step whose timeout and label the last action takes over, or -1.
 	heir int
+	// optional is set if the actions are for a screen that does not always come.
+	optional bool
 }
 
 // drives reports whether a step only finds the way through the app, as the Pilot does.
@@ -77,20 +79,8 @@ func changes(steps []flow.Step, at, resume int, actions []api.RecordedStep) (way
 	}
 	// Where the Pilot began by going back, the steps that led there are a detour now.
 	from, onward := at, lean
-	for len(onward) > 0 && from > 0 && drives(steps[from-1]) {
-		first := onward[0]
-		if first.Kind == api.TaughtKey && strings.EqualFold(first.Key, "back") && kindOf(steps[from-1]) == api.TaughtTap {
-			for from--; from > 0 && isScroll(steps[from-1]); {
-				from--
-			}
-		} else if first.Kind == api.TaughtLaunch {
-			for from > 0 && drives(steps[from-1]) {
-				from--
-			}
-		} else {
-			break
-		}
-		onward = onward[1:]
+	for len(onward) > 0 && undone(steps, from, onward[0]) < from {
+		from, onward = undone(steps, from, onward[0]), onward[1:]
 	}
 	if from < at {
 		ways = append(ways, newChange(steps, from, resume, onward))
@@ -100,6 +90,28 @@ func changes(steps []flow.Step, at, resume int, actions []api.RecordedStep) (way
 	}
 	ways = append(ways, newChange(steps, at, resume, actions))
 	return slices.DeleteFunc(ways, func(c change) bool { return len(c.actions)+len(c.removed) == 0 })
+}
+
+// undone returns the first of the steps ahead of one that an action takes back.
+func undone(steps []flow.Step, at int, a api.RecordedStep) int {
+	goes := drives
+	if a.Kind != api.TaughtLaunch {
+		if !strings.EqualFold(a.Key, "back") || at == 0 || !drives(steps[at-1]) || kindOf(steps[at-1]) != api.TaughtTap {
+			return at
+		}
+		at, goes = at-1, isScroll
+	}
+	for at > 0 && goes(steps[at-1]) {
+		at--
+	}
+	return at
+}
+
+// dismissal returns the change that makes some taps ahead of a step only if their
+// screen comes. A key or a position cannot be absent, so ok is false for those.
+func dismissal(at int, actions []api.RecordedStep) (c change, ok bool) {
+	blind := slices.ContainsFunc(actions, func(a api.RecordedStep) bool { return a.Kind != api.TaughtTap || a.Selector == "" })
+	return change{actions: actions, at: at, resume: at, heir: -1, optional: true}, len(actions) > 0 && !blind
 }
 
 func isScroll(s flow.Step) bool {
@@ -142,6 +154,8 @@ func (c change) words(steps []flow.Step, f train.Fragment) string {
 		added = append(added, s.Intent)
 	}
 	switch {
+	case c.optional:
+		return fmt.Sprintf("before %s, %s, if it is there", named(steps, c.at), strings.Join(added, ", then "))
 	case len(added) == 0:
 		return "remove " + strings.Join(old, " and ")
 	case len(old) == 0:

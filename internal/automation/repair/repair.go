@@ -36,7 +36,8 @@ type Android interface {
 	// Play runs a script of a flow, with the values that the flow takes, and no model or person.
 	Play(context.Context, *flow.Flow, engine.Script) (api.RunReport, error)
 	// Pilot makes a leg, and returns the actions that it takes. Its error is a
-	// Stranded if the Android is sound and the leg just did not arrive.
+	// StrandedError if the Android is sound and the leg just did not arrive. With one
+	// that arrived and could not be repeated, it returns all the actions too.
 	Pilot(context.Context, Leg) ([]api.RecordedStep, error)
 }
 
@@ -49,13 +50,13 @@ type Leg struct {
 	Arrived func(ctx context.Context, actions []api.RecordedStep, screen string) (bool, error)
 }
 
-// Stranded says why a leg did not arrive.
-type Stranded struct{ error }
+// StrandedError says why a leg did not arrive.
+type StrandedError struct{ error }
 
-// Strand returns a Stranded.
-func Strand(why error) error { return Stranded{why} }
+// Strand returns a StrandedError.
+func Strand(why error) error { return StrandedError{why} }
 
-func (s Stranded) Unwrap() error { return s.error }
+func (s StrandedError) Unwrap() error { return s.error }
 
 // Job is the repair of one program.
 type Job struct {
@@ -63,6 +64,9 @@ type Job struct {
 	Flow *flow.Flow
 	// Package is its app. The caller sets it.
 	Package string
+	// Clears says that Android.Reset deletes the app's data, after which a screen
+	// that comes only once looks like one that always does.
+	Clears bool
 	// Say, unless nil, is told what is being done, and Found where the program fails.
 	Say   func(string)
 	Found func(api.BrokenStep)
@@ -148,7 +152,7 @@ func (j *Job) Run(ctx context.Context, android Android) (Proposal, error) {
 		switch {
 		case p != nil:
 			return *p, nil
-		case errors.As(stranded, new(Stranded)):
+		case errors.As(stranded, new(StrandedError)):
 			return Proposal{}, j.givenUp(stranded)
 		case stranded != nil:
 			return Proposal{}, stranded
@@ -271,7 +275,7 @@ func (j *Job) prove(ctx context.Context, c change) (*Proposal, error) {
 		return nil, Strand(fmt.Errorf("%d new flows were played, which is the limit, and none passed", maxProofs))
 	}
 	steps := j.Flow.Steps
-	fragment := train.Excerpt(j.Package, c.actions, j.doc.signatures())
+	fragment := train.Excerpt(j.Package, c.actions, c.optional, j.doc.signatures())
 	text, summary := j.doc.changed(c, fragment), c.words(steps, fragment)
 	f, err := j.load(text)
 	if err != nil {
@@ -313,6 +317,9 @@ func (j *Job) prove(ctx context.Context, c change) (*Proposal, error) {
 
 // doubts returns what a passing replay does not prove of a change.
 func (j *Job) doubts(c change) (warnings []string) {
+	if c.optional {
+		warnings = append(warnings, "the new steps are optional, since their screen may come only once on each Android")
+	}
 	lost := c.lost(j.Flow.Steps)
 	for _, i := range c.removed {
 		if slices.Contains(lost, i) || len(c.actions) == 0 && !isScroll(j.Flow.Steps[i]) {

@@ -138,7 +138,7 @@ func (r *rig) Pilot(ctx context.Context, leg Leg) (actions []api.RecordedStep, e
 			return nil, Strand(errors.New("the model gave up"))
 		}
 		actions = append(actions, action(todo[0]))
-		f, err := load("steps:\n" + train.Excerpt(shopApp, actions[len(actions)-1:], nil).Text)
+		f, err := load("steps:\n" + train.Excerpt(shopApp, actions[len(actions)-1:], false, nil).Text)
 		if err == nil {
 			_, err = r.Play(ctx, f, engine.Flow(f))
 		}

@@ -38,8 +38,14 @@ type shortcut struct {
 func (s *search) leg(ctx context.Context) (*Proposal, error) {
 	s.say("letting the Pilot go on from %s", named(s.Flow.Steps, s.broken))
 	actions, err := s.android.Pilot(ctx, Leg{Begin: s.begin, Arrived: s.arrived})
-	if err != nil && !errors.As(err, new(Stranded)) {
+	if err != nil && !errors.As(err, new(StrandedError)) {
 		return nil, err
+	}
+	// A screen that comes only once, such as an app's news, has gone by the time of a replay.
+	if c, ok := dismissal(s.broken, actions); ok && s.arrivals[0].step == s.broken && (err != nil || s.Clears) {
+		if p, err := s.prove(ctx, c); p != nil || err != nil {
+			return p, err
+		}
 	}
 	// If the Pilot found no use for the value either, its field has gone.
 	if h := s.held; h != nil && !h.tried && (err != nil || s.loses(s.arrivals[0].step, actions)) {

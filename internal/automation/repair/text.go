@@ -206,12 +206,13 @@ func (d *document) declare(old *document, names []string) {
 	if key != nil && len(declared.Fields) > 0 {
 		indent = indentOf(old.lines[declared.Fields[0].Key.Line-1])
 	}
-	var added string
+	var lines []string
 	for _, name := range names {
 		if (key == nil || declared.Get(name) == nil) && !old.mentions(name) {
-			added += indent + train.Scalar(name) + ": null\n"
+			lines = append(lines, indent+train.Scalar(name)+": null\n")
 		}
 	}
+	added := strings.Join(lines, "")
 	switch steps, _, _ := old.section("steps"); {
 	case added == "":
 	case key == nil:

@@ -40,22 +40,22 @@ func TestChangeOfAnyLayout(t *testing.T) {
 			comments = append(comments, fmt.Sprintf("# remark %d.", len(comments)))
 			return fmt.Sprintf(format, comments[len(comments)-1])
 		}
-		steps := "steps:" + comment(" %s") + "\n" + indent + "- home\n"
+		lines := []string{"steps:" + comment(" %s") + "\n" + indent + "- home\n"}
 		n := rapid.IntRange(1, 5).Draw(t, "steps")
 		for i := range n {
 			form := rapid.SampledFrom([]string{
 				"- tap: B%d~", `- tap: "B%d # no comment"~`, "- tap: Don't %d~", "- tap: 'it''s # %d'~", "-~\n  tap: B%d", "- {tap: B%d}~",
 				"- tap:~\n    text: B%d\n\n    like: old~", "- tap: {text: B%d,~\n    like: old}", "- timeout: 3\n  tap: >-\n    B%d",
 			}).Draw(t, "form")
-			steps += comment("\n" + indent + "%s\n")
+			lines = append(lines, comment("\n"+indent+"%s\n"))
 			for line := range strings.Lines(fmt.Sprintf(form, i) + "\n") {
-				if strings.Contains(line, "~") {
-					line = strings.Replace(line, "~", comment(" %s"), 1)
+				if code, remarked := strings.CutSuffix(line, "~\n"); remarked {
+					line = code + comment(" %s") + "\n"
 				}
-				steps += indent + line
+				lines = append(lines, indent+line)
 			}
 		}
-		steps += indent + "- assert: End\n" + comment("%s\n")
+		steps := strings.Join(lines, "") + indent + "- assert: End\n" + comment("%s\n")
 		sections := []string{steps, "", rapid.SampledFrom([]string{"", "variables:\n", "variables: {a: b}\n", "variables:\n    a: b\n"}).Draw(t, "variables")}
 		if strings.Contains(steps, "like") || rapid.Bool().Draw(t, "signatures") {
 			sections[1] = "recorded:\n   old:" + comment(" %s") + "\n      text: Old\n"
@@ -77,7 +77,7 @@ func TestChangeOfAnyLayout(t *testing.T) {
 		resume, k := rapid.IntRange(at, n+1).Draw(t, "resume"), rapid.IntRange(0, 2).Draw(t, "actions")
 		actions := []api.RecordedStep{action("type city id:city"), signed("tap Old")}[:k]
 		c := newChange(old.Steps, at, resume, actions)
-		changed := d.changed(c, train.Excerpt(shopApp, actions, d.signatures()))
+		changed := d.changed(c, train.Excerpt(shopApp, actions, false, d.signatures()))
 		now, err := load(changed)
 		if err != nil {
 			t.Fatalf("%v\n%s", err, changed)
@@ -123,7 +123,7 @@ func TestDescriptionFollowsTheFlow(t *testing.T) {
 	actions := []api.RecordedStep{scroll, action("tap Near")}
 	c := newChange(f.Steps, 3, 5, actions)
 	var got []string
-	for _, s := range c.described(f.Steps, p.Steps, train.Excerpt(shopApp, actions, nil).Steps) {
+	for _, s := range c.described(f.Steps, p.Steps, train.Excerpt(shopApp, actions, false, nil).Steps) {
 		got = append(got, fmt.Sprint(s.ID, " ", s.Intent, " ", s.SeenIn))
 	}
 	want := []string{"1 launch com.example.shop []", `2 tap "Far" [r1]`, "3 swipe down []", `4 tap "Near" []`, `5 tap "Last" [r1]`}
@@ -153,7 +153,7 @@ func FuzzChange(f *testing.F) {
 		}
 		actions := []api.RecordedStep{signed("tap New")}
 		c := newChange(old.Steps, at, at+count, actions)
-		if now, err := load(d.changed(c, train.Excerpt(shopApp, actions, d.signatures()))); err == nil && len(now.Steps) != len(old.Steps)+1-len(c.removed) {
+		if now, err := load(d.changed(c, train.Excerpt(shopApp, actions, false, d.signatures()))); err == nil && len(now.Steps) != len(old.Steps)+1-len(c.removed) {
 			t.Errorf("%d steps became %d", len(old.Steps), len(now.Steps))
 		}
 	})

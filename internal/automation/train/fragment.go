@@ -19,7 +19,7 @@ type Fragment struct {
 
 // Excerpt makes a fragment of steps that were recorded in an app that was open
 // already. Its signatures have none of the names that are taken.
-func Excerpt(pkg string, recorded []api.RecordedStep, taken []string) Fragment {
+func Excerpt(pkg string, recorded []api.RecordedStep, optional bool, taken []string) Fragment {
 	opened := api.RecordedStep{TaughtStep: api.TaughtStep{Kind: api.TaughtLaunch, Package: pkg}}
 	p := newPath(api.Recording{Steps: slices.Concat([]api.RecordedStep{opened}, recorded)}, pkg)
 	w := &writer{pkg: pkg, likes: map[string]string{}, taken: map[string]bool{}}
@@ -30,7 +30,8 @@ func Excerpt(pkg string, recorded []api.RecordedStep, taken []string) Fragment {
 	for _, s := range p.steps {
 		a := column{s}.elect()
 		a.ID, a.Shot, a.ShotBox, a.SeenIn = 0, "", [4]int{}, []string{}
-		w.step(1, a, false)
+		a.Optional = optional
+		w.step(1, a, optional)
 		f.Steps = append(f.Steps, a.ProgramStep)
 		for _, name := range a.variables() {
 			if !slices.Contains(f.Variables, name) && !IsBuiltin(name) {
