@@ -165,7 +165,7 @@ fi
 step "benchmarks of flows" awaited "$flows" "$work/flows.log"
 # These mostly compute figures or start daemons, which under the race detector takes three to ten times as long.
 # shellcheck disable=SC2046 # a list of words
-step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/teach ./internal/ai/hostile" $(go list ./... | grep -Ev '/(bench/(match|teach)|ai/hostile)$')
+step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/pilot ./bench/teach ./internal/ai/hostile" $(go list ./... | grep -Ev '/(bench/(match|pilot|teach)|ai/hostile)$')
 
 if [ -n "$failed" ]; then
 	echo "FAIL:${failed#,}"
