@@ -51,7 +51,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("ai/conversations"):
 		return api.ScopeOperate
-	case under("ai/models/", "ai/bench"):
+	case under("ai/models/", "ai/bench", "ai/pilot/sessions/{id}/apply"):
 		return api.ScopeAdmin
 	case under("net/credentials"), method != http.MethodGet && under("net/profiles", "net/gateways"):
 		return api.ScopeAdmin
