@@ -154,6 +154,14 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 			g.vain[from.Page]++
 		}
 	case s.retreats(o) && at >= 0 && (s.floats || !g.trail[at:].edited()):
+		if best := s.best(); !a.Own && best != nil && best.score >= 0.65 && g.looped[attempt{from.Exact, o.move.ID}] <= 2 {
+			// The page had more to give, so the way there is as good as it was.
+			door := g.trail[at]
+			g.tries[door.move.ID]--
+			g.looped[attempt{door.from.Exact, door.move.ID}]--
+			g.trail, g.fresh = g.trail[:at], nil
+			return
+		}
 		g.takeBack(at)
 	case at >= 0 && g.trail[at].from.Exact == to.Exact && from.Page != to.Page && !o.edits() && len(g.covered(o)) == 0 && g.trail[at:].aimless():
 		g.takeBack(at) // a loop

@@ -2,6 +2,7 @@ package steer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/internal/platform/llm"
 )
@@ -11,6 +12,8 @@ const (
 	margin, firstOptions = 0.45, 8
 	// listTokens bounds the elements of one question, by an estimate that errs high.
 	listTokens = 330
+	// earnest is how many actions are made before giving up is offered.
+	earnest = 15
 )
 
 // menu is what one question offers.
@@ -57,6 +60,27 @@ func (g *guide) firstMenu(s *screen) *menu {
 	return m
 }
 
+// unfit reports whether an option is no valid choice, as far as the run can tell.
+func (g *guide) unfit(s *screen, o *option) bool {
+	switch {
+	case o.Kind == Done:
+		return len(g.trail) == 0 || g.Checked && g.unmet() > g.weight()/2
+	case o.Kind == GiveUp:
+		return len(g.moves) < earnest && s.best() != nil
+	case o.Kind == LongPress:
+		return !o.element.Node.LongClickable && (o.element.Node.Clickable || !o.element.Actionable()) || g.refused[o.move.ID]
+	case o.Kind == Launch:
+		return len(g.trail) == 0
+	case o.Key == Home:
+		return !slices.ContainsFunc(g.Others, func(pkg string) bool { return strings.Contains(pkg, "launcher") })
+	case o.Key == Back:
+		return s.Screen.Page == g.start.Screen.Page && !s.floats || g.Map.Result(o.move).Leaves
+	case o.Key == Enter:
+		return !slices.ContainsFunc(s.elements, (*element).isField)
+	}
+	return g.refused[o.move.ID] || g.Map.Result(o.move).Leaves
+}
+
 // nextMenu offers the next elements with all that can be done to them, and every action that needs none.
 func (g *guide) nextMenu(s *screen, last *menu) *menu {
 	m := &menu{listed: map[*element]bool{}}
@@ -68,7 +92,7 @@ func (g *guide) nextMenu(s *screen, last *menu) *menu {
 	}
 	for _, o := range s.options {
 		switch {
-		case m.listed[o.element] || g.refused[o.move.ID] && o.Kind != Done:
+		case m.listed[o.element] || g.unfit(s, o):
 		case !m.take(o, g.MaxElements):
 			m.more = true
 		}

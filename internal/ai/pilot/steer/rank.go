@@ -84,6 +84,13 @@ func (g *guide) wanted(t term) float64 {
 	return t.weight
 }
 
+func (g *guide) weight() (sum float64) {
+	for _, t := range g.terms {
+		sum += t.weight
+	}
+	return sum
+}
+
 // unmet is the weight of the terms that the run has yet to deal with.
 func (g *guide) unmet() (weight float64) {
 	typed := stems(g.typed...)
@@ -266,9 +273,8 @@ func (g *guide) rankScroll(s *screen, o *option) {
 // rankDone offers a claim only once the run has dealt with most of the goal, since a
 // small model makes one whenever it may. With a check, it is only for a check that is wrong.
 func (g *guide) rankDone(s *screen, o *option) {
-	var all, shown float64
+	all, shown := g.weight(), 0.0
 	for _, t := range g.terms {
-		all += t.weight
 		if o.element != nil {
 			shown += t.weight * likeness(t.stem, stems(o.element.Labels...))
 		}

@@ -199,7 +199,7 @@ func TestMoreReachesEveryElementWithinTheBudget(t *testing.T) {
 		}
 	}
 	for _, row := range append(rows, "") {
-		if wanted := map[bool]string{true: "tap " + strings.TrimSpace(row), false: "give_up"}[row != ""]; !slices.Contains(all, wanted) {
+		if wanted := map[bool]string{true: "tap " + strings.TrimSpace(row), false: "swipe left"}[row != ""]; !slices.Contains(all, wanted) {
 			t.Fatalf("%q was never offered", wanted)
 		}
 	}
