@@ -177,7 +177,11 @@ func (st *seat) show(run api.PilotRun) {
 		st.save()
 		message = st.view(false).Message
 	})
-	st.job.Report(api.Progress{Step: min(run.Steps, x.MaxSteps), Steps: x.MaxSteps, Message: message})
+	progress := api.Progress{Step: min(run.Steps, x.MaxSteps), Steps: x.MaxSteps, Message: message}
+	if run.State == api.PilotNeedsAttention {
+		progress.State = api.RunNeedsAttention
+	}
+	st.job.Report(progress)
 	if o := st.accepted; o != nil {
 		st.accepted = nil
 		o.reply <- nil
