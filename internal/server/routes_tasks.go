@@ -11,8 +11,9 @@ import (
 )
 
 type taskQuery struct {
-	Active bool `query:"active" doc:"Only those that have not ended."`
-	Limit  int  `query:"limit" minimum:"0" doc:"The most to return; all if left out."`
+	Active bool   `query:"active" doc:"Only those that have not ended."`
+	Kind   string `query:"kind" example:"bench" doc:"Only those of this kind."`
+	Limit  int    `query:"limit" minimum:"0" doc:"The most to return; all if left out."`
 }
 
 type taskWait struct {
@@ -24,7 +25,7 @@ type taskWait struct {
 func (s *Server) addTaskRoutes() {
 	handle(s, route{id: "list-tasks", pattern: "GET /api/tasks", scope: api.ScopeRead, summary: "List tasks"},
 		func(ctx context.Context, caller *auth.Caller, in *taskQuery) (api.TaskList, error) {
-			tasks, err := s.Tasks.List(ctx, caller, task.Filter{Active: in.Active, Limit: in.Limit})
+			tasks, err := s.Tasks.List(ctx, caller, task.Filter{Active: in.Active, Kind: in.Kind, Limit: in.Limit})
 			return api.TaskList{Tasks: tasks}, err
 		})
 
