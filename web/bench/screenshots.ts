@@ -1,6 +1,7 @@
 // Pictures of every page, light and dark, wide and narrow, in the folder that SF_SHOTS names.
-import { button, expect, field, rewrite, screen, test } from "../e2e/fixtures";
+import { button, expect, field, rewrite, screen, submit, test } from "../e2e/fixtures";
 import { furnish, notes, startRun } from "../e2e/furnished";
+import { chooses, ScriptedModel } from "../e2e/model";
 
 const folder = process.env.SF_SHOTS ?? "test-results/shots";
 const only = new RegExp(process.env.SF_PAGES ?? "");
@@ -102,6 +103,50 @@ test("screenshots", async ({ page, farm, faults }) => {
   await open(`automation/runs/${await startRun(farm, { name: "checkout", selector: "2", attend: true })}`);
   await expect(button(page, "Resume")).toBeVisible();
   await shoot("attention");
+
+  using model = new ScriptedModel();
+  await farm.sf("ai", "models", "add", "scripted", "--provider", "ollama", "--base-url", await model.start(), "--model", "scripted");
+  await farm.sf("config", "set", "ai.pilot.max_parallel", "1");
+  await open("pilot");
+  for (const [label, value] of Object.entries({
+    Goal: "Open the Date & time settings",
+    Androids: "5,8",
+    App: "com.android.settings",
+    "Runs on each": "1",
+    "Success check": "Set time automatically",
+  })) {
+    await field(page, label).fill(value);
+  }
+  await field(page, "Model").selectOption("scripted");
+  await page.getByText("More:").click();
+  await button(page, "Add a value").click();
+  await shoot("pilot-form");
+  const scroll = chooses("scroll down", "The list goes on.");
+  const way = [scroll, scroll, chooses("tap System", "The date is a setting of the system.")];
+  const last = chooses("tap Date & time", "This is the goal's screen.");
+  model.turns.push(chooses("tap Apps", "The clock is an app."), chooses("back", "Nothing here is about the time."), ...way, last, ...way);
+  await button(page, "Start the session").click();
+  await expect(button(page, "Resume")).toBeVisible();
+  await shoot("pilot-attention");
+  await button(page, "Take over").click();
+  await shoot("pilot-takeover", () => button(page, "Hand back").evaluate((one) => one.closest(".card")?.scrollIntoView()));
+  model.turns.push("silence");
+  await button(page, "Hand back").click();
+  await page.evaluate(() => scrollTo(0, 0));
+  await shoot("pilot-running");
+  await button(page, "Take over").click();
+  model.turns.push(last);
+  await button(page, "Hand back").click();
+  await button(page, "Train a program").click();
+  await submit(page, "Train");
+  await expect(button(page, "Run this program")).toBeVisible();
+  await shoot("pilot-trained");
+  await open("pilot/bench");
+  await field(page, "Model").selectOption("scripted");
+  await field(page, "Runs in each").fill("1");
+  await button(page, "Run the bench").click();
+  await expect(page.locator(".task summary .status")).toHaveText("Done", { timeout: 120_000 });
+  await shoot("pilot-figures");
 
   await open("automation/flows/checkout");
   await rewrite(

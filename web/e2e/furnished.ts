@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { writeFile } from "node:fs/promises";
 import { expect } from "@playwright/test";
-import type { Conversation, Task } from "../src/api/schema";
+import type { Conversation, PilotSession, Program, Task } from "../src/api/schema";
 import { agentOf } from "./agent";
 import type { Farm } from "./farm";
-import { addHosted, ScriptedModel } from "./model";
+import { addHosted, chooses, ScriptedModel } from "./model";
 import { sample, shop } from "./samples";
 
 export const notes = "dev.superfarm.notes";
@@ -32,10 +33,48 @@ export async function startRun(farm: Farm, body: object): Promise<string> {
   return (await farm.post<{ task: Task }>("/api/automation/runs", body)).task.id;
 }
 
-/** Gives a farm models, a secret, requests that wait and a conversation, whose id it returns. */
-async function furnishAI(farm: Farm): Promise<string> {
-  using model = new ScriptedModel();
-  await model.serve(farm);
+/** Starts a session of the Pilot, or a repair, and gives its id once it has ended. */
+async function pilot(farm: Farm, path: string, body: object): Promise<string> {
+  const { id } = await farm.post<PilotSession>(path, body);
+  await farm.sf("tasks", id, "--wait").catch(() => {});
+  return id;
+}
+
+/** Gives the farm the program `sign-in-form`, whose button an update of the app seems to have replaced. */
+export async function breakProgram(farm: Farm): Promise<void> {
+  await farm.sf("auto", "datasets", "add", "Sign-in form", "--package", notes, "--description", "Open the form for signing in");
+  await farm.sf("auto", "record", "start", "sign-in-form", "1");
+  for (const [action = "", ...args] of [["launch"], ["tap", "desc:Sign in"], ["assert-visible", "id:password"], ["stop"]]) {
+    await farm.sf("auto", "record", action, "1", ...args);
+  }
+  await farm.sf("auto", "train", "sign-in-form");
+  const { file = "" } = await farm.json<Program>("auto", "programs", "show", "sign-in-form");
+  await writeFile(
+    file,
+    `description: Open the form for signing in
+package: ${notes}
+steps:
+  - launch: {fresh: true}
+  - tap: Members only
+    timeout: 1
+  - assert: {visible: "id:password"}
+`,
+  );
+}
+
+/** Gives a farm a session of the Pilot with a verified run and an unverified one, and a repair. It returns their ids. */
+async function furnishPilot(farm: Farm, model: ScriptedModel): Promise<{ session: string; repair: string }> {
+  const open = chooses("tap Sign in", "The form should lie behind this button.");
+  model.turns.push(chooses("wait", "The list may still be loading."), open, chooses("tap New note"), chooses("done"), chooses("done"));
+  const goal = { goal: "Reach the password field", package: notes, success: "id:password", selector: "1", runs: 2 };
+  const session = await pilot(farm, "/api/ai/pilot", goal);
+  await breakProgram(farm);
+  model.turns.push(open);
+  return { session, repair: await pilot(farm, "/api/ai/pilot/repairs", { program: "sign-in-form", selector: "1" }) };
+}
+
+/** Gives a farm a second model, a secret, requests that wait and a conversation, whose id it returns. */
+async function furnishAI(farm: Farm, model: ScriptedModel): Promise<string> {
   await addHosted(farm);
   await farm.sf("config", "set", "ai.approval_timeout_seconds", "3600");
   await farm.post("/api/secrets/shop-password", { value: "correct horse", packages: [shop], hosts: ["shop.test"] }, undefined, "PUT");
@@ -66,6 +105,9 @@ async function furnishAI(farm: Farm): Promise<string> {
 /** Gives a farm whose first three Androids are booted one of everything, and returns the address of every page. */
 export async function furnish(farm: Farm): Promise<Record<string, string>> {
   const auto = (...args: string[]): Promise<string> => farm.sf("auto", ...args);
+  using model = new ScriptedModel();
+  await model.serve(farm);
+  const { session, repair } = await furnishPilot(farm, model);
   await auto("datasets", "add", "Add note", "--package", notes, "--description", "Write a note and see it listed");
   for (const title of ["Milk", "Eggs", "Rice"]) {
     await auto("record", "start", "add-note", "1");
@@ -104,7 +146,7 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   await farm.sf("snapshot", "save", "3", "signed-in");
   await farm.sf("camera", "add", sample("red.png"), sample("clip.mp4"));
   await farm.sf("camera", "play", "1-2", "clip.mp4");
-  const chat = await furnishAI(farm);
+  const chat = await furnishAI(farm, model);
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
@@ -124,6 +166,9 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
     ...under("backups", "androids farm snapshots"),
     ["assistant", "assistant"],
     ["chat", `assistant/${chat}`],
+    ...under("pilot", "sessions repair bench"),
+    ["pilot-session", `pilot/sessions/${session}`],
+    ["pilot-diff", `pilot/sessions/${repair}`],
     ["approvals", "approvals"],
     ...under("access", "policy models secrets oauth"),
     ...under("system", "usage doctor images"),

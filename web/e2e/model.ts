@@ -4,7 +4,10 @@ import type { AddressInfo } from "node:net";
 import type { Farm } from "./farm";
 
 /** What a scripted model does in one turn. An unfinished one writes its text and then says no more. */
-export type Turn = { text: string; unfinished?: boolean } | { tool: string; arguments: object };
+export type Turn = { text: string; unfinished?: boolean } | { tool: string; arguments: object } | "silence";
+
+/** A turn in which the model chooses an action for the Pilot. */
+export const chooses = (action: string, reason = ""): Turn => ({ text: JSON.stringify({ action, reason }) });
 
 /** A server with Ollama's protocol that plays a script. */
 export class ScriptedModel {
@@ -17,6 +20,7 @@ export class ScriptedModel {
 
   #answer(response: ServerResponse): void {
     const turn = this.turns.shift() ?? { text: "The script has ended." };
+    if (turn === "silence") return;
     const said = "tool" in turn ? { tool_calls: [{ function: { name: turn.tool, arguments: turn.arguments } }] } : { content: turn.text };
     const done = "tool" in turn || !turn.unfinished;
     response.write(`${JSON.stringify({ message: { role: "assistant", ...said }, done })}\n`);

@@ -79,6 +79,9 @@ const lists = {
   "backups/farm": "One holds",
   "backups/snapshots": "Set one Android up",
   assistant: "An admin adds a profile",
+  "pilot/sessions": "Give a model a goal",
+  "pilot/repair": "when an update of an app",
+  "pilot/bench": "Run one for each model",
   approvals: "it asks here first",
   "access/models": "Add a profile",
   "access/secrets": "Store a password",
@@ -159,6 +162,7 @@ for (const [title, flags] of [
   test(`${title} sees no control that it cannot use`, async ({ page, farm, faults }) => {
     test.slow();
     faults.allow(/503.*api\/images|404.*api\/automation\/runs/); // no Docker; a run on other Androids
+    faults.allow(/404.*api\/ai\/pilot\/sessions\//); // a session that is older than the token
     await farm.boot(3);
     const pages = await furnish(farm);
     await page.goto(await farm.link("android/1"));

@@ -4,7 +4,6 @@ import { api, upload } from "../api/client";
 import { noteTasks } from "../api/farm";
 import { useQuery } from "../api/query";
 import type { RunRequest, Task } from "../api/schema";
-import { parsePairs } from "../lib/format";
 import { go, href, leaving } from "../lib/router";
 import { track } from "../tasks/track";
 import { ask, FormDialog, openDialog } from "../ui/Dialog";
@@ -13,6 +12,7 @@ import { Loading, Notice } from "../ui/State";
 import { sending } from "./files";
 
 import { FromField } from "./snapshots";
+import { VariableFields, variablesOf } from "./variables";
 import { selectorHint } from "./whom";
 
 /** What a form's list calls a flow or a program, and back. */
@@ -55,11 +55,10 @@ function Run({ preset }: { preset: Preset }): JSX.Element {
   const asked = variables[chosen ?? choices?.[0]?.[0] ?? ""] ?? [];
 
   async function run(entries: Entries): Promise<void> {
-    const given = Object.fromEntries(asked.flatMap((name) => (entries.raw(`var ${name}`) ? [[name, entries.raw(`var ${name}`)]] : [])));
     const body: RunRequest = {
       ...(preset.name ? preset : targetOf(entries.text("target"))),
       selector: entries.text("selector"),
-      variables: { ...parsePairs(entries.raw("variables")), ...given },
+      variables: variablesOf(entries, asked),
       retries: entries.number("retries"),
       video: entries.has("video") || undefined,
       attend: entries.has("attend") || undefined,
@@ -78,15 +77,7 @@ function Run({ preset }: { preset: Preset }): JSX.Element {
       {error && <Notice tone="bad" text={error} />}
       {!preset.name &&
         (choices ? <Field name="target" label="Flow or program" choices={choices} onChange={setChosen} /> : !error && <Loading />)}
-      {asked.map((name) => (
-        <Field
-          key={name}
-          name={`var ${name}`}
-          label={name}
-          type={/pass|secret|token/i.test(name) ? "password" : undefined}
-          placeholder="The farm's value"
-        />
-      ))}
+      <VariableFields names={asked} />
       {asked.length === 0 && (
         <Field
           name="variables"

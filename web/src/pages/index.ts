@@ -6,6 +6,7 @@ import {
   LayoutGrid,
   type LucideIcon,
   MessageSquare,
+  Navigation,
   Network,
   Package,
   Settings,
@@ -28,6 +29,7 @@ import { BackupsPage, backupsTabs } from "./backups/Backups";
 import { DashboardPage } from "./dashboard/Dashboard";
 import { MediaPage, mediaTabs } from "./media/Media";
 import { NetworkPage, networkTabs } from "./network/Network";
+import { PilotPage, pilotTabs } from "./pilot/lazy";
 import { SettingsPage, settingsTabs } from "./settings/Settings";
 import { SystemPage, systemTabs } from "./system/System";
 import { WallPage } from "./wall/Wall";
@@ -49,7 +51,7 @@ export interface PageEntry {
   /** It begins a group in the sidebar. */
   apart?: boolean;
   /** For the palette. */
-  tabs?: Tab[];
+  tabs?: Omit<Tab, "view">[];
 }
 
 /** A new page takes a line here, which puts it in the sidebar, the palette and the shortcuts. */
@@ -64,6 +66,7 @@ const pages: PageEntry[] = [
   { id: "media", label: "Media", icon: Video, key: "m", view: MediaPage, tabs: mediaTabs },
   { id: "backups", label: "Backups", icon: Archive, key: "b", view: BackupsPage, tabs: backupsTabs },
   { id: "assistant", label: "Assistant", icon: MessageSquare, key: "q", needs: "operate", apart: true, view: AssistantPage },
+  { id: "pilot", label: "Pilot", icon: Navigation, key: "l", depth: 2, view: PilotPage, tabs: pilotTabs },
   { id: "approvals", label: "Approvals", icon: Inbox, key: "i", needs: "admin", view: ApprovalsPage },
   { id: "access", label: "AI access", icon: ShieldCheck, key: "x", needs: "admin", view: AccessPage, tabs: accessTabs },
   { id: "system", label: "System", icon: Gauge, key: "s", needs: "host", apart: true, view: SystemPage, tabs: systemTabs },

@@ -6,7 +6,6 @@ import { ended, tasks } from "../api/farm";
 import { useQuery } from "../api/query";
 import type { Output, Task } from "../api/schema";
 import { count } from "../lib/format";
-import { href } from "../lib/router";
 import { selectorOf } from "../lib/selector";
 import { AndroidLink } from "../ui/Android";
 import { Status, When } from "../ui/Badge";
@@ -19,7 +18,7 @@ import { Empty } from "../ui/State";
 import { useMore } from "../ui/Table";
 import { askCancel } from "./cancel";
 import { Restored } from "./Restored";
-import { isRun, stateOf } from "./state";
+import { isRun, pageOfTask, stateOf } from "./state";
 
 /** Opens the drawer of tasks, with one of them unfolded. */
 export function openTasks(unfolded?: string): void {
@@ -73,6 +72,7 @@ function Results({ task }: { task: Task }): JSX.Element {
     version: `${task.current} ${task.state}`,
     gap: 1000,
   }).data?.task;
+  const page = pageOfTask(task);
   const failures = new Set(task.failed);
   const [targets, more] = useMore([...task.failed, ...task.targets.filter((target) => !failures.has(target))], 30);
   return (
@@ -99,7 +99,7 @@ function Results({ task }: { task: Task }): JSX.Element {
       {more}
       <Produced output={whole?.outcome} />
       <div class="row">
-        {isRun(task) && <Button label="Open the run" href={href("automation", "runs", id)} />}
+        {page && <Button {...page} />}
         {!ended(task) && (
           <Button kind="danger" needs="operate" label="Cancel the task" onClick={() => askCancel(task, () => openTasks(id))} />
         )}

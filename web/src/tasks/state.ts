@@ -1,7 +1,15 @@
 import { ended } from "../api/farm";
 import type { Task } from "../api/schema";
+import { href } from "../lib/router";
 
 export const isRun = (task: Task): boolean => task.kind === "run";
+
+/** The page of a task that has one of its own. */
+export function pageOfTask({ id, kind }: Task): { label: string; href: string } | undefined {
+  if (kind === "run") return { label: "Open the run", href: href("automation", "runs", id) };
+  if (kind === "pilot") return { label: "Open the session", href: href("pilot", "sessions", id) };
+  return kind === "bench" ? { label: "Open the bench", href: href("pilot", "bench") } : undefined;
+}
 
 /** The Androids of a run that wait for a person. */
 export const waiting = (task: Task): number[] =>

@@ -86,6 +86,8 @@ export interface FieldProps {
   rows?: number;
   /** Makes it a list to choose from: values, or pairs of a value and its label. */
   choices?: readonly (string | readonly [string, string])[];
+  /** Values that are offered as one types. */
+  suggestions?: string[];
   mono?: boolean;
   onChange?: (value: string) => void;
 }
@@ -98,6 +100,7 @@ export function Field({
   type,
   rows,
   choices,
+  suggestions,
   mono,
   onChange,
   min,
@@ -136,12 +139,19 @@ export function Field({
         <input
           {...shared}
           {...typed}
-          {...({ type } as object)}
+          {...({ type, list: suggestions && `${id}-list` } as object)}
           min={min}
           max={max}
           accept={accept}
           step={type === "number" ? "any" : undefined}
         />
+      )}
+      {suggestions && (
+        <datalist id={`${id}-list`}>
+          {suggestions.map((one) => (
+            <option key={one} value={one} />
+          ))}
+        </datalist>
       )}
       {hint && (
         <p id={`${id}-hint`} class="hint">

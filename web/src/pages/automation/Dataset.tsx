@@ -1,19 +1,19 @@
 import { CircleDot, GraduationCap, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { selectorHint } from "../../actions/whom";
+import { askTraining } from "../../actions/train";
 import { api, at } from "../../api/client";
 import { androids, androidsById } from "../../api/farm";
 import { useQuery } from "../../api/query";
 import type { Dataset, RecordingInfo } from "../../api/schema";
 import { can, isMe, owns } from "../../api/session";
-import { count, parsePairs } from "../../lib/format";
+import { count } from "../../lib/format";
 import { go, href, route } from "../../lib/router";
 import { track } from "../../tasks/track";
 import { Status, When } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
-import { ask, confirm } from "../../ui/Dialog";
-import { Check, type Entries, Field, Form } from "../../ui/Form";
+import { confirm } from "../../ui/Dialog";
+import { type Entries, Field, Form } from "../../ui/Form";
 import { Card, Missing, Page } from "../../ui/Page";
 import { Empty, Loaded, Notice } from "../../ui/State";
 import { RecordedSteps } from "./RecordedSteps";
@@ -49,7 +49,7 @@ export function DatasetPage({ name: slug }: { name: string }): JSX.Element {
           needs="operate"
           icon={GraduationCap}
           label="Train"
-          onClick={() => askTraining(dataset)}
+          onClick={() => train(dataset)}
         />
       )}
     </>
@@ -69,42 +69,13 @@ export function DatasetPage({ name: slug }: { name: string }): JSX.Element {
   );
 }
 
-function askTraining({ slug, name }: Dataset): void {
-  const stores = can("admin");
-  async function train(entries: Entries): Promise<void> {
-    const body = {
-      selector: entries.optional("selector"),
-      variables: parsePairs(entries.raw("variables")),
-      clear_data: entries.has("clear"),
-      force: entries.has("force"),
-      no_store: !stores,
-    };
-    if (body.clear_data && !body.selector) throw new Error("Under Replay on, name the Android whose data may be deleted.");
+function train({ slug, name }: Dataset): void {
+  askTraining({ name }, async (body) => {
     const here = route.peek();
     void track(await api.post("/api/automation/datasets/{slug}/train", { ...at({ slug }), body })).then(({ state, failed }) => {
-      if (stores && state === "done" && failed.length === 0 && route.peek() === here) go(href("automation", "programs", slug));
+      if (!body.no_store && state === "done" && failed.length === 0 && route.peek() === here) go(href("automation", "programs", slug));
     });
-  }
-  ask(
-    { title: `Train ${name}`, submit: "Train", onSubmit: train },
-    <>
-      <p>
-        The steps that the recordings share become a program, which is replayed once
-        {stores ? " and stored if that passes." : ". Only an admin can store it."}
-      </p>
-      <Field name="selector" label="Replay on" placeholder="An Android that recorded it" hint={selectorHint} />
-      <Field
-        name="variables"
-        label="Variables for the replay"
-        rows={2}
-        mono
-        placeholder="title=Milk"
-        hint="Left out, what you typed while recording."
-      />
-      <Check name="clear" label="Delete the app's data on that Android first" />
-      {stores && <Check name="force" label="Replace the program even if it was edited by hand" />}
-    </>,
-  );
+  });
 }
 
 function Recordings({ dataset, kept }: { dataset: Dataset; kept: number }): JSX.Element {

@@ -1,4 +1,4 @@
-import { CirclePlay, GraduationCap, Trash2 } from "lucide-preact";
+import { CirclePlay, GraduationCap, Trash2, Wrench } from "lucide-preact";
 import type { JSX } from "preact";
 import { openRun } from "../../actions/run";
 import { api, at } from "../../api/client";
@@ -76,17 +76,23 @@ export function ProgramPage({ name: slug }: { name: string }): JSX.Element {
   const actions = query.data && (
     <>
       <Button needs="admin" icon={Trash2} label="Remove" onClick={remove} />
+      <Button needs="operate" icon={Wrench} label="Repair" href={`${href("pilot", "repair")}?program=${encodeURIComponent(slug)}`} />
       <Button kind="primary" needs="operate" icon={CirclePlay} label="Run" onClick={() => openRun({ kind: "program", name: slug })} />
     </>
   );
   return (
     <Page title={name} parent={parent} actions={actions}>
       <Loaded query={query}>
-        {({ steps, warnings, flow = "", edited, from_recordings: recordings }) => (
+        {({ steps, warnings, flow = "", edited, repairs = [], from_recordings: recordings }) => (
           <>
             {edited && (
               <Notice tone="info" text="Its flow has been edited by hand. The flow is what runs; the steps are as they were trained." />
             )}
+            {repairs.map(({ session, summary }) => (
+              <Notice key={session} tone="info" text={`The Pilot has repaired it: ${summary}`}>
+                <Button label="See the change" href={href("pilot", "sessions", session)} />
+              </Notice>
+            ))}
             {warnings.map((text) => (
               <Notice key={text} tone="warn" text={text} />
             ))}

@@ -11,7 +11,7 @@ import { can } from "../../api/session";
 import { count } from "../../lib/format";
 import { href } from "../../lib/router";
 import { Thumbnail } from "../../live/Thumbnail";
-import { stateOf, waiting } from "../../tasks/state";
+import { pageOfTask, stateOf, waiting } from "../../tasks/state";
 import { selecting } from "../../ui/Android";
 import { Status } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
@@ -122,8 +122,8 @@ function alertsOf(all: Instance[], backupFailures: string[] = []): Alert[] {
     waiting(task).map((id) => ({
       state: "needs_attention",
       name: `${task.title} on Android ${id}`,
-      text: task.progress?.[id]?.attention?.message ?? "",
-      to: href("automation", "runs", task.id),
+      text: task.progress?.[id]?.attention?.message ?? task.progress?.[id]?.message ?? "",
+      to: pageOfTask(task)?.href ?? "",
     })),
   );
   const broken = all
