@@ -78,7 +78,7 @@ func (s *step) hop(index int) atlas.Hop {
 	a := s.action
 	return atlas.Hop{
 		From: screen(s.before, "before"), To: screen(s.after, "after"),
-		Back: a.Kind == steer.Launch || a.Kind == steer.Key && a.Key == steer.Back, Typed: a.Kind == steer.Type,
+		Back: a.Kind == steer.Launch || a.Kind == steer.Key && a.Key == steer.Back, Typed: a.Kind == steer.Type, Stray: a.Stray,
 	}
 }
 

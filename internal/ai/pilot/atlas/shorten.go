@@ -15,6 +15,8 @@ type Hop struct {
 	Back bool
 	// Typed is set for typing, which a screen does not show to a model.
 	Typed bool
+	// Stray is set for an action that is cut if the goal can do without it, though it was no detour.
+	Stray bool
 }
 
 // Shorten cuts the detours out of a run whose last action reached its goal. try
@@ -29,7 +31,7 @@ func Shorten(run []Hop, try func(kept []int) (bool, error)) ([]int, error) {
 	}
 	c := cutter{hops: withTyping(run), try: try}
 	if kept := c.shortest(); c.passes(kept) {
-		return kept, nil
+		return c.withoutStrays(kept), c.err
 	}
 	all := make([]int, len(run))
 	for i := range all {
@@ -38,7 +40,7 @@ func Shorten(run []Hop, try func(kept []int) (bool, error)) ([]int, error) {
 	undone := c.withoutUndone(all)
 	for _, kept := range [][]int{c.withoutIdle(undone), undone, all} {
 		if c.passes(kept) {
-			return c.trim(kept), c.err
+			return c.withoutStrays(c.trim(kept)), c.err
 		}
 	}
 	return nil, c.err
@@ -122,6 +124,16 @@ func (c *cutter) withoutUndone(all []int) (kept []int) {
 // withoutIdle drops what changed nothing, but for the last action.
 func (c *cutter) withoutIdle(kept []int) []int {
 	return slices.DeleteFunc(slices.Clone(kept), func(i int) bool { return c.hops[i].From == c.hops[i].To && i != len(c.hops)-1 })
+}
+
+// withoutStrays tries to do without each stray action.
+func (c *cutter) withoutStrays(kept []int) []int {
+	for at := len(kept) - 2; at >= 0; at-- {
+		if fewer := slices.Delete(slices.Clone(kept), at, at+1); c.hops[kept[at]].Stray && c.passes(fewer) {
+			kept = fewer
+		}
+	}
+	return kept
 }
 
 // trim tries to do without each detour that is left, the longest first.

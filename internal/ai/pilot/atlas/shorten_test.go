@@ -10,11 +10,11 @@ import (
 	"pgregory.net/rapid"
 )
 
-// walk reads a run such as "a b <a *a c": < is by Back and * by typing. A screen's letter is its page.
+// walk reads a run such as "a b <a *a c": < is by Back, * by typing, and ? by stray typing. A screen's letter is its page.
 func walk(screens string) (run []Hop) {
 	names := strings.Fields(screens)
 	for i := 1; i < len(names); i++ {
-		run = append(run, Hop{at(strings.Trim(names[i-1], "<*")), at(strings.Trim(names[i], "<*")), names[i][0] == '<', names[i][0] == '*'})
+		run = append(run, Hop{at(strings.Trim(names[i-1], "<*?")), at(strings.Trim(names[i], "<*?")), names[i][0] == '<', names[i][0] == '*' || names[i][0] == '?', names[i][0] == '?'})
 	}
 	return run
 }
@@ -31,6 +31,8 @@ func TestShorten(t *testing.T) {
 		{"a switch stays", "a a1 b", nil, "[0 1] after 1"},
 		{"a switch that was undone", "a a1 a b", nil, "[2] after 1"},
 		{"typing stays, though it does not show", "a *a a b", nil, "[0 2] after 1"},
+		{"stray typing goes", "a ?a1 b", nil, "[1] after 2"},
+		{"unless it is needed", "a ?a1 b", []int{0}, "[0 1] after 2"},
 		{"the last action stays, though it leads back", "a b a", nil, "[0 1] after 1"},
 		{"a detour with an effect", "a x <a b a a c a d", []int{2, 3}, "[2 3 7] after 4"},
 		{"an idle tap with an effect", "a x <a a b", []int{2}, "[2 3] after 2"},
@@ -57,7 +59,7 @@ func TestShortenStopsAtAnError(t *testing.T) {
 
 func TestShortenKeepsOnlyWhatPassed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		run := walk(strings.Join(rapid.SliceOfN(rapid.StringMatching(`[<*]?[a-d][12]?`), 2, 30).Draw(t, "run"), " "))
+		run := walk(strings.Join(rapid.SliceOfN(rapid.StringMatching(`[<*?]?[a-d][12]?`), 2, 30).Draw(t, "run"), " "))
 		var passed [][]int
 		replays := 0
 		kept, _ := Shorten(run, func(kept []int) (bool, error) {

@@ -85,6 +85,10 @@ func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
 			g.note = "Your last answer was no valid action."
 			return Action{}, fmt.Errorf("%w: %w", ErrBadAnswer, err)
 		}
+		if a.Kind == Type && a.Value == "" {
+			move := s.made(a).move
+			a.Stray = !slices.Contains(quoted(g.Goal), a.Text) && s.find(func(o *option) bool { return o.move == move && o.score >= promising }) == nil
+		}
 		if a.Kind != More {
 			return a, nil
 		}
@@ -147,22 +151,17 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 	}
 	switch at := g.trail.left(to.Page); {
 	case a.Kind == Launch:
-		g.takeBack(g.trail.left(g.start.Screen.Page))
+		g.retreat(s, o, g.trail.left(g.start.Screen.Page))
+		for _, st := range g.trail {
+			g.forgive(st)
+		}
 		g.trail, g.typed, g.fresh = nil, nil, nil
 	case from == to && a.Kind != Type:
 		if a.Kind != Scroll && a.Kind != Wait {
 			g.vain[from.Page]++
 		}
 	case s.retreats(o) && at >= 0 && (s.floats || !g.trail[at:].edited()):
-		if best := s.best(); !a.Own && best != nil && best.score >= 0.65 && g.looped[attempt{from.Exact, o.move.ID}] <= 2 {
-			// The page had more to give, so the way there is as good as it was.
-			door := g.trail[at]
-			g.tries[door.move.ID]--
-			g.looped[attempt{door.from.Exact, door.move.ID}]--
-			g.trail, g.fresh = g.trail[:at], nil
-			return
-		}
-		g.takeBack(at)
+		g.retreat(s, o, at)
 	case at >= 0 && g.trail[at].from.Exact == to.Exact && from.Page != to.Page && !o.edits() && len(g.covered(o)) == 0 && g.trail[at:].aimless():
 		g.takeBack(at) // a loop
 	default:
@@ -180,20 +179,42 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 	}
 }
 
-// takeBack forgets the trail from a step on, which has led nowhere.
-func (g *guide) takeBack(at int) {
+// retreat forgets the trail from a step on, which o has taken back. If the model
+// left a page that had more to give, the way there is as good as it was.
+func (g *guide) retreat(s *screen, o *option, at int) {
 	if at < 0 {
 		return
 	}
+	best := s.best()
+	hopeful := best != nil && best.score >= hope || g.vain[s.Screen.Page] == 0 && len(g.trail[at].covers) > 0
+	if o.Own || !hopeful || g.looped[attempt{s.Screen.Exact, o.move.ID}] > laps {
+		g.takeBack(at)
+		return
+	}
+	for _, st := range g.trail[at:] {
+		g.forgive(st)
+	}
+	g.trail, g.fresh = g.trail[:at], nil
+}
+
+// takeBack forgets the trail from a step on, which has led nowhere.
+func (g *guide) takeBack(at int) {
 	door := g.trail[at]
 	g.Map.TookBack(g.aim, door.move)
 	g.vain[door.from.Page]++
-	for _, s := range g.trail[at:] {
-		if s.edits() { // which may have to be made again
-			g.tries[s.move.ID], g.typed = 0, slices.DeleteFunc(g.typed, func(t string) bool { return t == cmp.Or(s.Value, s.Text) })
+	for _, st := range g.trail[at:] {
+		if st.edits() { // which may have to be made again
+			g.forgive(st)
 		}
 	}
 	g.trail, g.fresh = g.trail[:at], nil
+}
+
+// forgive makes it as if a step had not been tried.
+func (g *guide) forgive(st step) {
+	g.tries[st.move.ID]--
+	g.looped[attempt{st.from.Exact, st.move.ID}]--
+	g.typed = slices.DeleteFunc(g.typed, func(t string) bool { return t == cmp.Or(st.Value, st.Text) })
 }
 
 // appeared returns the elements that an action added to the screen that it was made

@@ -54,7 +54,9 @@ func (g *guide) firstMenu(s *screen) *menu {
 			m.take(o, g.MaxElements)
 		}
 	}
-	if out := g.wayOut(s); out != nil && best.score < 1 {
+	// A page that a word of the goal led to is worth one try.
+	arrived := len(g.trail) > 0 && len(g.trail[len(g.trail)-1].covers) > 0 && g.vain[s.Screen.Page] == 0
+	if out := g.wayOut(s); out != nil && best.score < hope && !arrived {
 		m.take(out, 0)
 	}
 	return m
@@ -70,7 +72,7 @@ func (g *guide) unfit(s *screen, o *option) bool {
 	case o.Kind == LongPress:
 		return !o.element.Node.LongClickable && (o.element.Node.Clickable || !o.element.Actionable()) || g.refused[o.move.ID]
 	case o.Kind == Launch:
-		return len(g.trail) == 0
+		return g.wayOut(s) != o && g.vain[s.Screen.Page] == 0 || len(g.trail) == 0
 	case o.Key == Home:
 		return !slices.ContainsFunc(g.Others, func(pkg string) bool { return strings.Contains(pkg, "launcher") })
 	case o.Key == Back:

@@ -13,6 +13,8 @@ import (
 const (
 	// promising is the least score of an option that there is a reason for.
 	promising = 0.45
+	// hope is that of a list that may go on.
+	hope = 0.65
 	// certain is that of the next move of a verified route.
 	certain = 100
 	// lost is the score from which on an option is no longer offered.
@@ -196,10 +198,10 @@ func (g *guide) beyond(o *option) (score float64) {
 	return score
 }
 
-// untyped returns the goal's quotations that the run has not typed.
+// untyped returns the goal's quotations that the run has neither typed nor tapped.
 func (g *guide) untyped() []string {
 	return slices.DeleteFunc(quoted(g.Goal), func(text string) bool {
-		return slices.Contains(g.typed, text)
+		return slices.Contains(g.typed, text) || !slices.ContainsFunc(stems(text), func(s string) bool { return !g.trail.covers(s) })
 	})
 }
 
@@ -249,11 +251,10 @@ func (g *guide) rankScroll(s *screen, o *option) {
 		next, seen := g.beside[way{at.Screen.Exact, o.Direction}]
 		if !seen {
 			if list := at.saying(o.says); o.Direction == "down" && !list.spare && !g.ruledOut(at, list) {
-				hope := 0.65
-				if list.element.runsOver(at.Listing.Tree) {
-					hope = 1.05
-				}
 				o.score = max(o.score, hope-toll)
+				if list.element.runsOver(at.Listing.Tree) {
+					o.score = max(o.score, hope+0.4-toll)
+				}
 			}
 			return
 		}

@@ -124,6 +124,8 @@ type Action struct {
 	Key         string
 	Direction   string // up, down, left or right
 	Reason      string
+	// Stray marks typing that nothing in the goal or on the screen called for.
+	Stray bool
 	// Own says that no model chose it. Such an action is only ever Back, Launch or GiveUp.
 	Own bool
 }
