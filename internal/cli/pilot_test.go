@@ -89,3 +89,11 @@ func TestNoPilotTextSteersTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestShowMarksWhatWasCut(t *testing.T) {
+	remoteStub(t).answer("/api/ai/pilot/sessions/t1", api.PilotSession{Androids: []api.PilotAndroid{{Runs: []api.PilotRun{{Kept: 1, Actions: []api.PilotAction{
+		{N: 1, Words: "press back", By: api.ByPilot, Outcome: api.PilotChanged},
+		{N: 2, Words: "tap Save", By: api.ByModel, Outcome: api.PilotChanged, Kept: true},
+	}}}}}})
+	sf(t, exitOK, "ai pilot show t1 --steps", "1  press back (by the pilot; cut)\n", "2  tap Save\n")
+}

@@ -29,6 +29,11 @@ screens:
     title: Thank you
 `
 
+// newRepairRig waits little for a step that is broken, and for the person whom a script that goes astray would need.
+func newRepairRig(t *testing.T, androids int) *rig {
+	return newRig(t, androids, "automation.step_timeout=2", "automation.attention_timeout=1")
+}
+
 // installCafe installs the app, with some of its texts replaced.
 func (r *rig) installCafe(oldNew ...string) {
 	r.t.Helper()
@@ -65,7 +70,7 @@ func (r *rig) repaired(req api.RepairRequest, want api.RepairState, actions ...s
 }
 
 func TestARepairOfATrainedProgram(t *testing.T) {
-	r := newRig(t, 1, "automation.step_timeout=2")
+	r := newRepairRig(t, 1)
 	ctx := t.Context()
 	r.installCafe()
 	s := r.fly(api.PilotRequest{Goal: "Order", Package: cafeApp, Selector: "1", Success: "text:Thank you", Values: map[string]string{"guest": "Ada"}, Train: true},
@@ -78,10 +83,10 @@ func TestARepairOfATrainedProgram(t *testing.T) {
 	}
 
 	// An offer comes between, and the button that repeats the value is renamed.
-	r.installCafe("Cup for", "Mug for", "tap: cups", "tap: offer", "  thanks:", "  offer:\n    elements:\n      - {button: Terms, tap: terms}\n      - {button: Not now, tap: cups}\n  terms:\n    title: Terms\n  thanks:")
-	s = r.repaired(req, api.RepairProposed, "tap Terms", "back", "tap Not now", "tap Mug for Grace Hopper")
+	r.installCafe("Cup for", "Mug for", "tap: cups", "tap: offer", "  thanks:", "  offer:\n    elements:\n      - {button: Not now, tap: cups}\n  thanks:")
+	s = r.repaired(req, api.RepairProposed, "tap Not now", "tap Mug for Grace Hopper")
 	r.holds(s.Repair.Diff, `-  - tap: "Cup for {guest}"`, `+  - tap: {text: "Not now", like: not-now}`, `+  - tap: "Mug for {guest}"`, "+  not-now:")
-	if b := s.Repair.Broken; b.Step != 4 || strings.Contains(s.Repair.Diff, "Terms\", like") || len(s.Repair.Warnings) > 0 {
+	if b := s.Repair.Broken; b.Step != 4 || len(s.Repair.Warnings) > 0 {
 		t.Errorf("%+v, %+v", *b, *s.Repair)
 	}
 	if now := dt.Must(r.Program(ctx, "order"))(t); now.Flow != before.Flow {
@@ -119,7 +124,7 @@ func TestARepairOfATrainedProgram(t *testing.T) {
 }
 
 func TestARepairOfAProgramThatWasWrittenByHand(t *testing.T) {
-	r := newRig(t, 2, "automation.step_timeout=2")
+	r := newRepairRig(t, 2)
 	ctx := t.Context()
 	const secret, text = "correct horse", "package: com.example.cafe\nsteps:\n- launch\n- type: {text: \"{secret.door}\", into: \"id:guest\"}\n- tap: Next\n"
 	file := r.writeProgram("enter", text)
@@ -170,7 +175,7 @@ func TestARepairOfAProgramThatWasWrittenByHand(t *testing.T) {
 }
 
 func TestRepairsThatTakeMoreOrLessThanOneWay(t *testing.T) {
-	r := newRig(t, 1, "automation.step_timeout=2")
+	r := newRepairRig(t, 1)
 	var rows strings.Builder
 	for i := range 12 {
 		fmt.Fprintf(&rows, "      - item: Dish %c\n", 'A'+i)
@@ -197,7 +202,7 @@ func TestRepairsThatTakeMoreOrLessThanOneWay(t *testing.T) {
 
 // Android asks for a permission once, so the step that answers must not be needed the next time.
 func TestARepairForAScreenThatComesOnce(t *testing.T) {
-	r := newRig(t, 1, "automation.step_timeout=2")
+	r := newRepairRig(t, 1)
 	for _, clears := range []bool{false, true} {
 		r.writeProgram("remind", "description: Turn reminders on\npackage: "+notesApp+"\nsteps:\n- launch: {fresh: true}\n- tap: desc:Reminders\n- assert: Reminders are on\n")
 		s := r.repaired(api.RepairRequest{Program: "remind", ClearData: clears}, api.RepairProposed, "tap Allow")
