@@ -124,19 +124,18 @@ test("screenshots", async ({ page, farm, faults }) => {
   const scroll = chooses("scroll down", "The list goes on.");
   const way = [scroll, scroll, chooses("tap System", "The date is a setting of the system.")];
   const last = chooses("tap Date & time", "This is the goal's screen.");
-  model.turns.push(chooses("tap Apps", "The clock is an app."), chooses("back", "Nothing here is about the time."), ...way, last, ...way);
+  // The Pilot backs out of the first section by itself.
+  model.turns.push(chooses("tap Apps", "The clock is an app."), ...way, last, ...way, "silence");
   await button(page, "Start the session").click();
-  await expect(button(page, "Resume")).toBeVisible();
-  await shoot("pilot-attention");
-  await button(page, "Take over").click();
-  await shoot("pilot-takeover", () => button(page, "Hand back").evaluate((one) => one.closest(".card")?.scrollIntoView()));
-  model.turns.push("silence");
-  await button(page, "Hand back").click();
-  await page.evaluate(() => scrollTo(0, 0));
+  await expect.poll(() => model.turns).toEqual([]);
   await shoot("pilot-running");
   await button(page, "Take over").click();
-  model.turns.push(last);
+  await shoot("pilot-takeover", () => button(page, "Hand back").evaluate((one) => one.closest(".card")?.scrollIntoView()));
   await button(page, "Hand back").click();
+  await expect(button(page, "Resume")).toBeVisible();
+  await shoot("pilot-attention", () => page.evaluate(() => scrollTo(0, 0)));
+  model.turns.push(last);
+  await button(page, "Resume").click();
   await button(page, "Train a program").click();
   await submit(page, "Train");
   await expect(button(page, "Run this program")).toBeVisible();

@@ -41,6 +41,7 @@ export function AndroidCard({ session, part }: Props): JSX.Element {
   const android = androidsById.value.get(id);
   const name = android?.name ?? `Android ${id}`;
   const mine = owns(session.owner);
+  const verified = part.runs.filter((run) => run.state === "done").length;
   const runs = <Runs session={session} part={part} />;
   return (
     <section id={cardOf(id)} tabIndex={-1} class={needsPerson(part) ? "card piloted waits" : "card piloted"} aria-label={name}>
@@ -66,7 +67,11 @@ export function AndroidCard({ session, part }: Props): JSX.Element {
                 <Notice tone="warn" text={message} />
               ) : (
                 <p class="current">
-                  <Prose text={message} />
+                  {isOver(state) && !session.repair ? (
+                    `${verified} of ${count(part.runs.length, "run")} verified`
+                  ) : (
+                    <Prose text={message} />
+                  )}
                 </p>
               )}
             </div>

@@ -142,7 +142,7 @@ const contenders: Record<BenchFigures["contender"], [name: string, standIn?: str
   plain: ["A plain loop"],
   "pilot-random": ["The Pilot", "Picks at random"],
   "plain-random": ["A plain loop", "Picks at random"],
-  scripted: ["The Pilot", "A script that errs"],
+  scripted: ["The Pilot", "Scripted to err"],
 };
 
 const share = (part: number, whole: number): string => (whole > 0 ? `${Math.round((100 * part) / whole)}%` : "");

@@ -58,7 +58,7 @@ export function Repairs(): JSX.Element {
 
 const ownCheck = {
   label: "Its own assertions pass",
-  hint: "A flow that does not end with an assertion needs a check, which is added to it.",
+  hint: "A flow that has no assertion needs a check, which is added to it.",
 };
 
 function StartRepair({ ready, programs }: { ready: Ready; programs: ProgramInfo[] }): JSX.Element {
@@ -96,7 +96,7 @@ function StartRepair({ ready, programs }: { ready: Ready; programs: ProgramInfo[
             onChange={setChosen}
           />
         </div>
-        <Field name="selector" label="Android" placeholder="A free one with the app" />
+        <Field name="selector" label="Android" placeholder="Any free one" />
         <ModelField ready={ready} />
         <CheckFields none={ownCheck} />
         <VariableFields key={program?.slug} names={variables} />

@@ -20,8 +20,7 @@ export function Sessions(): JSX.Element {
             {(ready) => (likeId && !query.data && !query.error ? <Loading /> : <Start key={like?.id} ready={ready} like={like} />)}
           </WhenReady>
           <p class="hint aside-note">
-            A small model takes wrong turns, and some of its runs fail. That costs time, not a wrong program: a run is kept only if its
-            check holds again in a replay.{" "}
+            A small model takes wrong turns and fails some runs. That costs time, not a wrong program: only a run that replays is kept.{" "}
             {can("admin") ? <a href={href("pilot", "bench")}>The bench</a> : "The bench, which an admin runs,"} shows how yours does.
           </p>
         </Card>
