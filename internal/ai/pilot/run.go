@@ -216,6 +216,9 @@ func (r *run) secrets() *mask.Masker {
 
 // discreet makes a text of the app's or the model's fit to store, which no value is.
 func (r *run) discreet(text string) string {
+	if text == "" {
+		return ""
+	}
 	values := slices.AppendSeq(r.take.Typed(false), maps.Values(r.mission.Request.Values))
 	return line(r.service.opts.Vault.Masker().With(values...).Text(text))
 }
