@@ -3,6 +3,7 @@ package pilot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
 	"github.com/superfarm/superfarm/internal/ai/pilot/steer"
+	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/flow"
@@ -180,7 +182,11 @@ func (f *Flight) Profile() string { return f.model.profile }
 
 // Installed returns the version of the mission's app on an Android, or says that it is not there.
 func (f *Flight) Installed(ctx context.Context, h *farm.Handle) (version string, err error) {
-	packages, err := h.Device().Packages(ctx, false)
+	var packages []device.Package
+	err = despiteLosses(func() (err error) {
+		packages, err = h.Device().Packages(ctx, false)
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
@@ -190,4 +196,15 @@ func (f *Flight) Installed(ctx context.Context, h *farm.Handle) (version string,
 		return "", api.Errorf(api.CodeNotFound, "%s is not installed on Android %d; `sf app ls %[2]d` shows what is", app, h.Instance().ID)
 	}
 	return strconv.FormatInt(packages[i].VersionCode, 10), nil
+}
+
+// despiteLosses does again after a lost connection what comes to the same when done twice.
+func despiteLosses(do func() error) (err error) {
+	const tries = 5
+	for range tries {
+		if err = do(); !errors.Is(err, adb.ErrClosed) {
+			break
+		}
+	}
+	return err
 }

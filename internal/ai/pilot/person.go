@@ -118,12 +118,13 @@ func (r *run) lend(ctx context.Context) (api.Resolution, error) {
 func (r *run) follow(ctx context.Context, made api.RecordedStep) error {
 	r.made(actionOf(made, r.now), api.PilotAction{Kind: string(made.Kind), Words: made.Intent, By: api.ByPerson, Outcome: api.PilotUnseen})
 	err := r.look(ctx)
-	if _, unreadable := errors.AsType[stuck](err); unreadable || err == nil && r.outside(r.now) != nil {
+	if _, unreadable := errors.AsType[stuck](err); unreadable {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	if err = r.judge(ctx); errors.Is(err, errReached) {
+	if err == nil && r.outside(r.now) == nil {
+		err = r.judge(ctx)
+	}
+	if errors.Is(err, errReached) {
 		r.enter(api.PilotReplaying, "")
 	}
 	return err

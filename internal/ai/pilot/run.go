@@ -144,7 +144,7 @@ func (r *run) begin(ctx context.Context, restart bool) error {
 		}
 	}
 	if req := r.mission.Request; req.ClearData {
-		if err := r.handle.Device().ClearData(ctx, req.Package); err != nil {
+		if err := despiteLosses(func() error { return r.handle.Device().ClearData(ctx, req.Package) }); err != nil {
 			return err
 		}
 	}

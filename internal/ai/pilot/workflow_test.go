@@ -69,7 +69,7 @@ func TestTheSummaryTellsStepsThatOnlySomeRunsMade(t *testing.T) {
 	}
 }
 
-func (r *rig) tap(element string) api.Recording {
+func (r *rig) tap(element string) {
 	r.t.Helper()
-	return dt.Must(r.RecordTap(r.t.Context(), 1, api.RecordTargetRequest{RecordTarget: api.RecordTarget{Element: element}}))(r.t)
+	dt.Must(r.RecordTap(r.t.Context(), 1, api.RecordTargetRequest{RecordTarget: api.RecordTarget{Element: element}}))(r.t)
 }

@@ -154,7 +154,7 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	if errors.Is(err, ErrCutOff) {
 		return Message{Role: Assistant, Content: answer.text.end(), InputTokens: answer.input}, err
 	} else if refusal, ok := errors.AsType[invalid](err); ok && r.Schema != nil && saysNoSchema.Match(refusal.body) {
-		return Message{}, noSchema{err}
+		return Message{}, noSchemaError{err}
 	} else if err != nil {
 		return Message{}, err
 	}

@@ -33,10 +33,10 @@ type invalid struct {
 
 func (i invalid) Unwrap() error { return i.error }
 
-// noSchema is ErrNoSchema in the server's words.
-type noSchema struct{ error }
+// noSchemaError is ErrNoSchema in the server's words.
+type noSchemaError struct{ error }
 
-func (n noSchema) Unwrap() []error { return []error{n.error, ErrNoSchema} }
+func (n noSchemaError) Unwrap() []error { return []error{n.error, ErrNoSchema} }
 
 func (c *Client) foreign() error {
 	return fmt.Errorf("the model's server does not answer as %s does; check provider and base_url", c.Provider)
