@@ -73,13 +73,16 @@ func (r *run) next(ctx context.Context) (steer.Action, error) {
 	return r.steerer.Next(ctx, r.now.Sight)
 }
 
+// newSteerer is replaced by tests, whose scripts must not depend on when the Pilot turns back.
+var newSteerer = steer.New
+
 // steer gives the run a new Steerer, which is told what has been done so far.
 func (r *run) steer() {
 	r.steering.Tools = r.model.tools.Load()
 	if r.mission.Steerer != nil {
 		r.steerer = r.mission.Steerer(r.steering)
 	} else {
-		r.steerer = steer.New(r.steering)
+		r.steerer = newSteerer(r.steering)
 	}
 	for _, s := range r.steps {
 		if s.told {

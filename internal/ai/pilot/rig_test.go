@@ -34,7 +34,7 @@ type rig struct {
 func newRig(t *testing.T, androids int, settings ...string) *rig {
 	t.Parallel()
 	r := &rig{t: t, model: llmtest.Start(t)}
-	r.Farm = dt.Start(t, slices.Concat(r.model.Settings("m", llm.OpenAI), []string{"android.width=240", "android.height=426", "android.dpi=106"}, settings)...)
+	r.Farm = dt.Start(t, slices.Concat(r.model.Settings("m", llm.OpenAI), []string{"android.width=240", "android.height=426", "android.dpi=106", "automation.attention_timeout=60"}, settings)...)
 	r.Boot(androids)
 	return r
 }
