@@ -69,15 +69,17 @@ func story(r api.BenchRun) string {
 
 func TestAModelThatErrsTwoTimesInFiveStillTeachesEveryGoal(t *testing.T) {
 	t.Parallel()
-	b := measure(t, dt.Start(t), api.BenchRequest{
-		Contenders: []api.Contender{api.ContenderScripted, api.ContenderPlainRandom}, Wrong: 0.4, Runs: 1, Parallel: api.MaxBenchParallel,
-	}, zipped(t, "graphs/droidtask"))
+	f := dt.Start(t)
+	play := func(who api.Contender, runs int) api.Bench {
+		return measure(t, f, api.BenchRequest{Contenders: []api.Contender{who}, Wrong: 0.4, Runs: runs, Parallel: api.MaxBenchParallel}, zipped(t, "graphs/droidtask"))
+	}
+	b := play(api.ContenderScripted, 3)
 	if len(b.Goals) != 1+59 || len(b.LeftOut) != 3 || b.Exits < 1 || b.Exits > 3 {
 		t.Errorf("%d goals, %d left out, %.1f exits a screen; want Date & time and 59 of 62, and about two", len(b.Goals), len(b.LeftOut), b.Exits)
 	}
-	scripted, control := inAll(t, b, api.ContenderScripted), inAll(t, b, api.ContenderPlainRandom)
+	scripted, control := inAll(t, b, api.ContenderScripted), inAll(t, play(api.ContenderPlainRandom, 1), api.ContenderPlainRandom)
 	for _, r := range b.Runs {
-		if r.Contender == api.ContenderScripted && (!r.Verified || !r.Reached) {
+		if !r.Verified || !r.Reached {
 			t.Log(story(r))
 		}
 	}
@@ -85,12 +87,12 @@ func TestAModelThatErrsTwoTimesInFiveStillTeachesEveryGoal(t *testing.T) {
 		t.Errorf("%d of %d runs were verified, %d of them wrongly; want 95%%, and none", scripted.Verified, scripted.Runs, scripted.Wrongly)
 	}
 	for _, p := range b.Programs {
-		if p.Contender == api.ContenderScripted && !p.Shortest {
+		if !p.Shortest {
 			t.Errorf("the program of %s is not the shortest that replays: %s %q", p.Goal, p.Problem, p.Steps)
 		}
 	}
-	if scripted.Trained != scripted.Verified {
-		t.Errorf("%d programs were trained from %d verified sessions", scripted.Trained, scripted.Verified)
+	if scripted.Trained != len(b.Goals) {
+		t.Errorf("%d programs were trained for %d goals", scripted.Trained, len(b.Goals))
 	}
 	// It is above 60%, since to ask for more elements wrongly is no action.
 	if share := 100 * scripted.FirstTry / scripted.Faced; share > 85 {

@@ -28,6 +28,9 @@ func (s *standIn) answer(offers []steer.Offer, right steer.Action) llm.Message {
 		return slices.IndexFunc(offers, func(o steer.Offer) bool { return alike(o.Action, a) })
 	}
 	wanted := index(right)
+	if wanted < 0 && right == goBack {
+		wanted = index(steer.Action{Kind: steer.Launch}) // the other way back
+	}
 	if wanted < 0 {
 		wanted = index(steer.Action{Kind: steer.More})
 	}

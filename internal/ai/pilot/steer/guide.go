@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
 )
@@ -86,13 +87,22 @@ func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
 			return Action{}, fmt.Errorf("%w: %w", ErrBadAnswer, err)
 		}
 		if a.Kind == Type && a.Value == "" {
-			move := s.made(a).move
-			a.Stray = !slices.Contains(quoted(g.Goal), a.Text) && s.find(func(o *option) bool { return o.move == move && o.score >= promising }) == nil
+			a.Stray = g.stray(s, a)
 		}
 		if a.Kind != More {
 			return a, nil
 		}
 	}
+}
+
+// stray reports whether the model types other words than the goal quotes or, if
+// it quotes none, into a field that there was no reason for.
+func (g *guide) stray(s *screen, a Action) bool {
+	if texts := quoted(g.Goal); len(texts) > 0 {
+		return !slices.ContainsFunc(texts, func(text string) bool { return strings.EqualFold(text, a.Text) })
+	}
+	move := s.made(a).move
+	return s.find(func(o *option) bool { return o.move == move && o.score >= promising }) == nil
 }
 
 func (g *guide) learn(s *screen) {

@@ -13,7 +13,7 @@ const (
 	// listTokens bounds the elements of one question, by an estimate that errs high.
 	listTokens = 330
 	// earnest is how many actions are made before giving up is offered.
-	earnest = 15
+	earnest = 20
 )
 
 // menu is what one question offers.
@@ -72,7 +72,7 @@ func (g *guide) unfit(s *screen, o *option) bool {
 	case o.Kind == LongPress:
 		return !o.element.Node.LongClickable && (o.element.Node.Clickable || !o.element.Actionable()) || g.refused[o.move.ID]
 	case o.Kind == Launch:
-		return g.wayOut(s) != o && g.vain[s.Screen.Page] == 0 || len(g.trail) == 0
+		return g.wayOut(s) != o && g.vain[s.Screen.Page] == 0 && !g.trail.edited()
 	case o.Key == Home:
 		return !slices.ContainsFunc(g.Others, func(pkg string) bool { return strings.Contains(pkg, "launcher") })
 	case o.Key == Back:
