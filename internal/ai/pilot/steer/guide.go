@@ -116,13 +116,13 @@ func (g *guide) learn(s *screen) {
 // wayOut returns how to leave a page, or nil on the first. On a tab or a fragment
 // of the first activity Back may close the app, so that is started afresh instead.
 func (g *guide) wayOut(s *screen) *option {
-	back, size := s.saying(Back), s.Listing.Tree.Size()
+	back := s.saying(Back)
 	known := g.Map.Result(back.move)
 	switch {
 	case s.Screen.Page == g.start.Screen.Page:
 		return nil
 	case known.Leaves || len(known.Idle) > 0 && !known.Works || g.refused[back.move.ID]:
-	case known.Works || s.floats || s.Activity != g.start.Activity || slices.ContainsFunc(s.elements, func(e *element) bool { return e.isUp(size) }):
+	case known.Works || s.nested() || s.Activity != g.start.Activity:
 		return back
 	}
 	return s.saying(string(Launch))

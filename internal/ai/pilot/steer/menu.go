@@ -50,7 +50,11 @@ func (g *guide) firstMenu(s *screen) *menu {
 		return g.nextMenu(s, m)
 	}
 	for _, o := range s.options {
-		if !o.spare && len(m.options) < firstOptions && (o.score >= best.score-margin || o.Kind == Done && o.element == nil && best.score < promising) {
+		near := o.score >= best.score-margin
+		if o.Kind == Tap && (best.Kind == Type || best.Kind == Scroll) && best.score >= promising {
+			near = o.score >= best.score-margin/2 // a small model taps whenever it may
+		}
+		if !o.spare && len(m.options) < firstOptions && (near || o.Kind == Done && o.element == nil && best.score < promising) {
 			m.take(o, g.MaxElements)
 		}
 	}
@@ -76,7 +80,7 @@ func (g *guide) unfit(s *screen, o *option) bool {
 	case o.Key == Home:
 		return !slices.ContainsFunc(g.Others, func(pkg string) bool { return strings.Contains(pkg, "launcher") })
 	case o.Key == Back:
-		return s.Screen.Page == g.start.Screen.Page && !s.floats || g.Map.Result(o.move).Leaves
+		return s.Screen.Page == g.start.Screen.Page && !s.nested() || g.Map.Result(o.move).Leaves
 	case o.Key == Enter:
 		return !slices.ContainsFunc(s.elements, (*element).isField)
 	}

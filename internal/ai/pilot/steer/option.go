@@ -119,6 +119,11 @@ func (s *screen) saying(says string) *option {
 	return s.find(func(o *option) bool { return o.says == says })
 }
 
+// nested reports whether a screen shows that it lies on another.
+func (s *screen) nested() bool {
+	return s.floats || slices.ContainsFunc(s.elements, func(e *element) bool { return e.isUp(s.Listing.Tree.Size()) })
+}
+
 // retreats reports whether an option leaves a page without doing anything there.
 func (s *screen) retreats(o *option) bool {
 	if o.Kind == Tap && o.element != nil {
