@@ -81,6 +81,7 @@ func checks() []check {
 		{"reach", "The app that input reaches can be told", needs("dump", "foreground"), (*trial).reach, "Give agents no grant of input on this device. " + report},
 		{"unicode", "Any Unicode is typed, added and replaced", needs("server", "clear"), (*trial).unicode, report},
 		{"key", "The Back key leaves the search", needs("tap"), (*trial).key, allowInput},
+		{"revisit", "A screen reads the same after Back", needs("key"), (*trial).revisit, "Only the Pilot needs this, to cut out its detours. " + report},
 	}
 }
 

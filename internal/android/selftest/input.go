@@ -99,6 +99,7 @@ func (t *trial) tap(ctx context.Context) (finding, error) {
 	}
 	// The search is an app of its own on most Androids.
 	t.ours = append(t.ours, "com.android.settings.intelligence", "com.google.android.settings.intelligence")
+	t.left = t.screen
 	if err := t.dev.Tap(ctx, search.Center()); err != nil {
 		return finding{}, err
 	}
@@ -174,6 +175,16 @@ func (t *trial) receipt(ctx context.Context) (finding, error) {
 	works, err := t.dev.ReceiptsWork(ctx)
 	if !works {
 		return fail("a command's receipt did not come back"), err
+	}
+	return ok(""), nil
+}
+
+func (t *trial) revisit(ctx context.Context) (finding, error) {
+	same, err := t.see(ctx, 2, func() bool {
+		return slices.EqualFunc(t.left.Compact(), t.screen.Compact(), func(a, b *uitree.Node) bool { return a.Class == b.Class && a.ID == b.ID })
+	})
+	if !same {
+		return fail("Settings has other elements than before its search was opened"), err
 	}
 	return ok(""), nil
 }

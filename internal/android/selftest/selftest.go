@@ -60,6 +60,7 @@ type trial struct {
 	before  device.Activity // what was in front
 	ours    []string        // the packages of Settings and its search: the only ones given input
 	screen  *uitree.Tree    // the latest dump
+	left    *uitree.Tree    // the dump from before the search was opened
 	hint    string          // what the search field shows when empty
 
 	hasServer, hasScrcpy bool

@@ -129,6 +129,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"readers":    {"wm size; uiautomator", "echo Physical size: 9x9; uiautomator"},
 		"unicode":    {"tcp:6790", "tcp:9"},
 		"key":        {"input keyevent", "true"},
+		"revisit":    {"uiautomator dump", "input keyevent 3; uiautomator dump"},
 		"restore":    {"input keyevent 4", "true"},
 
 		"terminal": {"pty:", "pty:true"},
