@@ -1,9 +1,11 @@
 package pilot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
@@ -44,10 +46,15 @@ func (r *run) shorten(ctx context.Context) (kept []int, failure, err error) {
 	for i, s := range r.steps {
 		hops[i] = s.hop(i)
 	}
+	patience := cmp.Or(r.mission.ReplayTimeout, r.service.opts.Config().Automation.StepTimeout.Duration())
 	kept, err = atlas.Shorten(hops, func(kept []int) (bool, error) {
 		r.Replays++
 		r.enter(api.PilotReplaying, "")
-		_, failure = r.replay(ctx, r.cut(kept))
+		began := time.Now()
+		if _, failure = r.replay(ctx, patience, r.cut(kept)); failure == nil {
+			// What follows only tries to do with less, and often fails. No step needs longer than all did.
+			patience = min(patience, time.Second+2*time.Since(began))
+		}
 		if ctx.Err() != nil || lostDevice(failure) || errors.Is(failure, errHoldsAtReplay) {
 			return false, failure
 		}
@@ -65,7 +72,7 @@ func (r *run) cut(kept []int) teach.Cut {
 }
 
 // replay plays recordings as a program from a clean start, and fails unless that makes the check hold.
-func (r *run) replay(ctx context.Context, cuts ...teach.Cut) (p api.Program, err error) {
+func (r *run) replay(ctx context.Context, patience time.Duration, cuts ...teach.Cut) (p api.Program, err error) {
 	holds := func() (bool, error) {
 		s, err := r.read(ctx)
 		if err != nil || r.outside(s) != nil {
@@ -82,7 +89,7 @@ func (r *run) replay(ctx context.Context, cuts ...teach.Cut) (p api.Program, err
 	} else if _, unreadable := errors.AsType[stuck](err); err != nil && !unreadable {
 		return p, err
 	}
-	if p, err = r.take.Replay(ctx, r.mission.ReplayTimeout, cuts...); err != nil {
+	if p, err = r.take.Replay(ctx, patience, cuts...); err != nil {
 		return p, err
 	}
 	if held, err := holds(); held || err != nil {
@@ -122,5 +129,5 @@ func (f *Flight) Replay(ctx context.Context, h *farm.Handle, runs ...Outcome) (a
 	if r.goal = f.check.Load(); len(cuts) == 0 || r.goal == nil {
 		return api.Program{}, errNothingVerified
 	}
-	return r.replay(ctx, cuts...)
+	return r.replay(ctx, f.mission.ReplayTimeout, cuts...)
 }
