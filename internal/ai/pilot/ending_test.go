@@ -75,8 +75,8 @@ func aCheckThatWaitingBringsAboutIsRefused(_ *testing.T, r *rig) {
 }
 
 func aRunEndsWhenItsTimeIsUp(_ *testing.T, r *rig) {
-	r.Set("ai.pilot.max_minutes=0.1")
-	r.has(r.ended(r.start(editor(), thinks)), "failed : the run used up its 6s")
+	r.Set("ai.pilot.max_minutes=0.01")
+	r.has(r.ended(r.start(editor(), thinks)), "failed : the run used up its 600ms")
 }
 
 func everyKindOfCheckEndsItsRecording(t *testing.T, r *rig) {
@@ -118,13 +118,19 @@ func aFalseClaimIsNotTrainedUntilAPersonConfirmsIt(t *testing.T, r *rig) {
 	dt.Refused(r.ConfirmPilot(ctx, s.ID, api.PilotConfirmRequest{Instance: 1}))(t, api.CodeConflict, "no such unverified run")
 }
 
-func aRunIsKeptOnlyIfItsReplayProvesSomething(_ *testing.T, r *rig) {
+func aRunIsKeptOnlyIfItsReplayProvesSomething(t *testing.T, r *rig) {
 	req := editor()
 	req.Success = "text:Milk"
 	note := []string{toEditor, "type into Title = Milk", "tap Save"}
 	r.has(r.fly(req, note...), "1.1 unverified u1: the check held, but the check still holds", "--clear-data")
+
+	// A second replay tries in vain to do without the typing, and does not wait a step's time for that.
+	r.Set("automation.step_timeout=3600")
 	req.ClearData = true
-	r.has(r.fly(req, note...), "1.1 done r1")
+	s := r.fly(req, note...)
+	if r.has(s, `type "Milk" into "Title": changed, kept`, "1.1 done r1"); s.Androids[0].Runs[0].Replays != 2 {
+		t.Errorf("%+v", s)
+	}
 }
 
 func theModelsEvidenceMustBeNewAndBindsTheOtherRuns(t *testing.T, r *rig) {

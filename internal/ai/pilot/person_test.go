@@ -37,7 +37,9 @@ func threeBadAnswersWaitForAPerson(t *testing.T, r *rig) {
 	dt.Refused(r.ResolvePilot(t.Context(), s.ID, 1, api.PilotResolveRequest{Action: api.Resume}))(t, api.CodeConflict, "needs no attention")
 
 	r.Set("automation.attention_timeout=1")
-	r.has(r.fly(editor(), "dance"), "failed : aborted, as nobody answered in 1s")
+	s = r.start(editor(), does("dance")...)
+	dt.Must(r.WaitTask(t.Context(), s.ID, nil))(t)
+	r.has(r.ended(s), "failed : aborted, as nobody answered in 1s")
 }
 
 func aScreenThatCannotBeReadWaitsForAPerson(t *testing.T, r *rig) {

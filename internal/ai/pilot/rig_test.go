@@ -34,7 +34,7 @@ type rig struct {
 func newRig(t *testing.T, androids int, settings ...string) *rig {
 	t.Parallel()
 	r := &rig{t: t, model: llmtest.Start(t)}
-	r.Farm = dt.Start(t, slices.Concat(r.model.Settings("m", llm.OpenAI), []string{"android.width=240", "android.height=426", "android.dpi=106", "automation.attention_timeout=60"}, settings)...)
+	r.Farm = dt.Start(t, slices.Concat(r.model.Settings("m", llm.OpenAI), []string{"android.width=240", "android.height=426", "android.dpi=106"}, settings)...)
 	r.Boot(androids)
 	return r
 }
@@ -48,6 +48,7 @@ func share(t *testing.T, cases ...func(*testing.T, *rig)) {
 		t.Run(path.Ext(runtime.FuncForPC(reflect.ValueOf(c).Pointer()).Name())[1:], func(t *testing.T) {
 			defer f.Use(t)()
 			r := &rig{f, t, llmtest.Start(t)}
+			defer r.cancelAll()
 			if err := errors.Join(atomicfile.Write(f.Home.Config(), settings, 0o600), os.RemoveAll(f.Home.Path("automation"))); err != nil {
 				t.Fatal(err)
 			}
@@ -57,6 +58,15 @@ func share(t *testing.T, cases ...func(*testing.T, *rig)) {
 			f.Sh(1, "pm clear "+notesApp)
 			c(t, r)
 		})
+	}
+}
+
+// cancelAll frees the Android of what a case that failed has left.
+func (r *rig) cancelAll() {
+	for _, s := range dt.Must(r.PilotSessions(r.t.Context()))(r.t).Sessions {
+		if !s.State.Ended() {
+			dt.Must(r.CancelPilot(r.t.Context(), s.ID, api.PilotCancelRequest{}))(r.t)
+		}
 	}
 }
 
@@ -86,14 +96,21 @@ func (r *rig) start(req api.PilotRequest, script ...llmtest.Reply) api.PilotSess
 	return dt.Must(r.StartPilot(r.t.Context(), req))(r.t)
 }
 
+// until follows a session, and fails as soon as only a person could bring it further.
 func (r *rig) until(s api.PilotSession, done func(api.PilotSession) bool) api.PilotSession {
 	r.t.Helper()
 	for s.Revision = 0; ; {
 		if s = dt.Must(r.FollowPilot(r.t.Context(), s))(r.t); done(s) {
 			return s
-		} else if s.State.Ended() {
-			r.t.Fatalf("it has ended:\n%s", outline(s))
 		}
+		r.mustGoOn(s)
+	}
+}
+
+func (r *rig) mustGoOn(s api.PilotSession) {
+	r.t.Helper()
+	if s.State.Ended() || slices.ContainsFunc(s.Androids, func(a api.PilotAndroid) bool { return a.State == api.PilotNeedsAttention }) {
+		r.t.Fatalf("the session %s goes no further:\n%s", s.ID, outline(s))
 	}
 }
 
@@ -105,6 +122,7 @@ func (r *rig) reaches(s api.PilotSession, state api.PilotState) api.PilotSession
 
 func (r *rig) ended(s api.PilotSession) api.PilotSession {
 	r.t.Helper()
+	r.until(s, func(s api.PilotSession) bool { return s.State.Ended() })
 	task := dt.Must(r.WaitTask(r.t.Context(), s.ID, nil))(r.t)
 	if s = dt.Must(r.PilotSession(r.t.Context(), s.ID))(r.t); s.State != task.State {
 		r.t.Errorf("the session is %s, and its task %s", s.State, task.State)
@@ -117,10 +135,17 @@ func (r *rig) fly(req api.PilotRequest, actions ...string) api.PilotSession {
 	return r.ended(r.start(req, does(actions...)...))
 }
 
-// asked waits until the model has had so many requests.
+// asked waits until the newest session has brought the model's requests to so many.
 func (r *rig) asked(n int) {
 	r.t.Helper()
-	dt.Eventually(r.t, "a request to the model", func() bool { return len(r.model.Chats()) >= n })
+	dt.Eventually(r.t, "a request to the model", func() bool {
+		s := dt.Must(r.PilotSessions(r.t.Context()))(r.t).Sessions[0]
+		enough := len(r.model.Chats()) >= n
+		if !enough {
+			r.mustGoOn(s)
+		}
+		return enough
+	})
 }
 
 func (r *rig) recordings(slug string) (ids []string) {

@@ -12,21 +12,21 @@ import (
 )
 
 func TestAGoalBecomesAProgramWithoutItsDetours(t *testing.T) {
-	r := newRig(t, 2)
+	r := newRig(t, 2, "android.dpi=80") // at which one scroll, of a second, is enough
 	ctx := t.Context()
 	const slug = "open-the-date-time-settings"
 	s := r.fly(api.PilotRequest{Goal: "Open the Date & time settings", Package: settingsApp, Selector: "1", Success: "text:Set time automatically"},
-		"tap Apps", "back", "scroll down", "scroll down", "tap System", "tap Date & time")
+		"tap Apps", "back", "scroll down", "tap System", "tap Date & time")
 	r.has(s, `model: tap "Apps": changed `, "model: press back: changed ", "scroll down: changed, kept", `tap "Date & time": changed, kept`, "1.1 done r1")
 	first := s.Androids[0].Runs[0]
-	if s.Dataset != slug || s.Verified != 1 || s.VerifiedBy != api.VerifiedByOperator || s.Usage.Calls != 6 ||
-		first.Steps != 6 || first.Kept != 4 || first.Replays != 1 || first.Actions[0].Reason != "it seems right" {
+	if s.Dataset != slug || s.Verified != 1 || s.VerifiedBy != api.VerifiedByOperator || s.Usage.Calls != 5 ||
+		first.Steps != 5 || first.Kept != 3 || first.Replays != 1 || first.Actions[0].Reason != "it seems right" {
 		t.Fatalf("%+v", s)
 	}
-	if got := r.intents(s, "r1"); got != `launch com.android.settings; swipe up; swipe up; tap "System"; tap "Date & time"; assert "Set time automatically"` {
+	if got := r.intents(s, "r1"); got != `launch com.android.settings; swipe up; tap "System"; tap "Date & time"; assert "Set time automatically"` {
 		t.Error(got)
 	}
-	if shot := dt.Must(r.Recording(ctx, slug, "r1"))(t).Steps[3].Shot; len(dt.Must(r.RecordingShot(ctx, slug, "r1", shot))(t)) == 0 {
+	if shot := dt.Must(r.Recording(ctx, slug, "r1"))(t).Steps[2].Shot; len(dt.Must(r.RecordingShot(ctx, slug, "r1", shot))(t)) == 0 {
 		t.Error("the step has no picture")
 	}
 
@@ -41,7 +41,7 @@ func TestAGoalBecomesAProgramWithoutItsDetours(t *testing.T) {
 	}
 	r.Done(r.StopApp(ctx, api.AppRequest{Selection: api.Selection{Selector: "all"}, Package: settingsApp}))
 	r.Done(r.StartRun(ctx, api.RunRequest{Selector: "all", Kind: api.RunProgram, Name: slug}))
-	if n := len(r.model.Chats()); n != 6 {
+	if n := len(r.model.Chats()); n != 5 {
 		t.Errorf("the model was asked %d times", n)
 	}
 }

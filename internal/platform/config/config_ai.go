@@ -67,7 +67,7 @@ type Assistant struct {
 type Pilot struct {
 	MaxParallel     int      `json:"max_parallel" default:"2" range:"1..1000" doc:"How many Androids it works on at once."`
 	MaxSteps        int      `json:"max_steps" default:"25" range:"1..1000" doc:"Actions in one run."`
-	MaxMinutes      float64  `json:"max_minutes" default:"10" range:"0.1..1440" doc:"Minutes for one run."`
+	MaxMinutes      float64  `json:"max_minutes" default:"10" range:"0.01..1440" doc:"Minutes for one run."`
 	MaxModelCalls   int      `json:"max_model_calls" default:"60" range:"1..10000" doc:"Model calls in one run."`
 	MaxNoProgress   int      `json:"max_no_progress" default:"3" range:"1..1000" doc:"Actions in a row that may leave the screen as it was."`
 	MaxElements     int      `json:"max_elements" default:"60" range:"1..10000" doc:"Elements of a screen that the model is shown."`
