@@ -26,6 +26,9 @@ func (r *run) act(ctx context.Context, a steer.Action) error {
 		target = r.target(a.Row)
 	}
 	move, err := r.move(a, target)
+	if a.Kind != steer.Wait && a.Kind != steer.Launch {
+		move = move.Provided(r.now.stillInFront)
+	}
 	why := "that could not be done on this screen"
 	if err != nil {
 		why = err.Error()
@@ -34,7 +37,7 @@ func (r *run) act(ctx context.Context, a steer.Action) error {
 		r.made(a, listing(a, api.PilotUnseen, ""))
 		return nil
 	}
-	detail := err.Error()
+	detail := strings.TrimPrefix(err.Error(), "refused: ") // which its outcome says
 	switch {
 	case ctx.Err() != nil:
 		return err
@@ -43,8 +46,8 @@ func (r *run) act(ctx context.Context, a steer.Action) error {
 	case errors.Is(err, teach.ErrSecretField):
 		why = "that field takes a secret, so only a named value may be typed there"
 		detail = why
-	case target != nil && target.gone:
-		why = "the screen changed before that could be done"
+	case errors.Is(err, errChanged), target != nil && target.gone:
+		why = errChanged.Error()
 		detail = why
 	}
 	r.bad++

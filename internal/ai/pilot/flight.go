@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -74,6 +75,10 @@ type Flight struct {
 	check atomic.Pointer[check]
 	// binding is held while a run proves its evidence.
 	binding chan struct{}
+
+	mu sync.Mutex
+	// confided is the secrets that people have typed in its runs, which an app may show in any other.
+	confided []string
 }
 
 // Prepare checks a mission. It touches no Android and calls no model.
@@ -167,8 +172,17 @@ func (f *Flight) checkVault(caller *auth.Caller, name string) error {
 	return err
 }
 
-// secretTexts returns the request's values that no model may see.
-func (f *Flight) secretTexts() (texts []string) {
+func (f *Flight) confide(secrets []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.confided = slices.Compact(slices.Sorted(slices.Values(append(secrets, f.confided...))))
+}
+
+// secretTexts returns the values that no model may see, but for the vault's.
+func (f *Flight) secretTexts() []string {
+	f.mu.Lock()
+	texts := slices.Clone(f.confided)
+	f.mu.Unlock()
 	for _, v := range f.values {
 		if text, given := f.mission.Request.Values[v.Name]; given && v.Secret {
 			texts = append(texts, text)

@@ -19,8 +19,8 @@ func TestWhatAModelSeesAndMayDo(t *testing.T) {
 		aSecretIsMaskedWhereTheAppRepeatsIt,
 		aSecretOfTheVaultIsTypedByItsName,
 		theAppsProfileHoldsForThePilot,
-		aChoiceIsNotMadeOnAScreenThatHasChanged,
 		onlyAVisionProfileIsSentAPicture,
+		aChoiceIsNotMadeOnAScreenThatHasChanged, // last, since it leaves Android's dialog open
 	)
 }
 
@@ -105,22 +105,28 @@ overlays: [{name: offer, guard: Subscribe, dismiss: Not now}]
 `}))(t)
 	r.Faults(1, "popups=1")
 	s := r.fly(editor(), "tap Sign in", toEditor)
-	r.has(s, `tap "Sign in": refused`, "never_tap", `tap "New note": changed, kept`, "1.1 done r1")
+	r.has(s, `tap "Sign in": refused that would tap`, "never_tap", `tap "New note": changed, kept`, "1.1 done r1")
 	if got := r.intents(s, "r1"); strings.Count(got, ";") != 2 || r.sent("Subscribe") {
 		t.Error(got)
 	}
 }
 
 func aChoiceIsNotMadeOnAScreenThatHasChanged(_ *testing.T, r *rig) {
-	script, changed := does("tap Sign in", "give_up"), make(chan struct{})
-	script[0].Hold = changed
-	req := editor()
-	req.Success = "text:Never"
-	s := r.start(req, script...)
-	r.asked(1)
-	r.Sh(1, "am start -n "+notesApp+"/.SignInActivity") // whose button has the same label
-	close(changed)
-	r.has(r.ended(s), `tap "Sign in": refused the screen changed`)
+	r.Sh(1, "settings put global show_first_crash_dialog 1")
+	for _, c := range []struct{ app, action, meanwhile, end string }{
+		{notesApp, "tap Sign in", "start -n " + notesApp + "/.SignInActivity", "gave up"}, // whose button has the same label
+		{notesApp, "back", "start -n " + settingsApp + "/.Settings", "left its app"},
+		{settingsApp, "scroll down", "start -n " + notesApp + "/.MainActivity", "left its app"},
+		{notesApp, "back", "crash " + notesApp, "failed : an app has crashed"},
+	} {
+		script, changed, asked := does(c.action, "give_up"), make(chan struct{}), len(r.model.Chats())
+		script[0].Hold = changed
+		s := r.start(api.PilotRequest{Goal: c.action, Package: c.app, Selector: "1", Success: "text:Never"}, script...)
+		r.asked(asked + 1)
+		r.Sh(1, "am "+c.meanwhile)
+		close(changed)
+		r.has(r.ended(s), "refused the screen changed", c.end)
+	}
 }
 
 func onlyAVisionProfileIsSentAPicture(t *testing.T, r *rig) {

@@ -104,6 +104,8 @@ func (r *run) judge(ctx context.Context) error {
 	switch holds, err := r.goal.holds(ctx, r.handle, r.now); {
 	case !holds || err != nil:
 		return err
+	case !r.acted() && r.lent && r.start != r.now:
+		return api.Errorf(api.CodeRefused, "the check came to hold with no recorded step; after a takeover, drive with `sf auto record` or on the session's page")
 	case !r.acted():
 		return already
 	}

@@ -93,6 +93,7 @@ func (r *run) await(ctx context.Context, why error) (api.Resolution, error) {
 func (r *run) lend(ctx context.Context) (api.Resolution, error) {
 	loan := r.take.Lend(r.seat.session.ID)
 	defer loan.End()
+	r.lent = true
 	for {
 		var end error
 		patience, over := r.patience(api.PilotTakenOver, "")
@@ -116,6 +117,7 @@ func (r *run) lend(ctx context.Context) (api.Resolution, error) {
 
 // follow notes a person's step. A person may cross other apps, and screens that cannot be read.
 func (r *run) follow(ctx context.Context, made api.RecordedStep) error {
+	r.confide(r.take.Typed(true))
 	r.made(actionOf(made, r.now), api.PilotAction{Kind: string(made.Kind), Words: made.Intent, By: api.ByPerson, Outcome: api.PilotUnseen})
 	err := r.look(ctx)
 	if _, unreadable := errors.AsType[stuck](err); unreadable {

@@ -13,6 +13,8 @@ func TestAPersonsPartInARun(t *testing.T) {
 		aScreenThatCannotBeReadWaitsForAPerson,
 		aPersonTakesOverAndHandsBack,
 		aRunThatNoReplayRepeatsIsSetAside,
+		aPersonsSecretIsMaskedInTheLaterRunsToo,
+		inputThatWasNotRecordedProvesNothing,
 	)
 }
 
@@ -92,4 +94,29 @@ func aRunThatNoReplayRepeatsIsSetAside(t *testing.T, r *rig) {
 	r.Set("automation.step_timeout=1")
 	r.tap("id:sign_in")
 	r.has(r.ended(s), "1.1 unverified u1: the check held, but no replay passed")
+}
+
+func aPersonsSecretIsMaskedInTheLaterRunsToo(t *testing.T, r *rig) {
+	ctx, req := t.Context(), editor()
+	req.Goal, req.Success, req.Runs = "Open the note about the door", "text:Never", 2
+	s := r.start(req, thinks)
+	r.asked(1)
+	dt.Must(r.TakeOverPilot(ctx, s.ID, 1))(t)
+	r.tap("desc:New note")
+	dt.Must(r.RecordText(ctx, 1, api.RecordTextRequest{Element: "id:title", Value: "The door: ", Literal: true}))(t)
+	dt.Must(r.RecordText(ctx, 1, api.RecordTextRequest{Value: "Kilimanjaro", Secret: true}))(t)
+	r.tap("Save")
+	r.model.Script(does("give_up")...)
+	r.has(r.ended(r.resolve(s, api.Skip)), "1.2 failed : the model gave up")
+	if !r.sent("The door") || r.sent("Kilimanjaro") {
+		t.Errorf("the note was sent: %v, and its secret: %v", r.sent("The door"), r.sent("Kilimanjaro"))
+	}
+}
+
+func inputThatWasNotRecordedProvesNothing(t *testing.T, r *rig) {
+	s := r.start(editor(), thinks)
+	r.asked(1)
+	dt.Must(r.TakeOverPilot(t.Context(), s.ID, 1))(t)
+	r.Sh(1, "am start -n "+notesApp+"/.EditorActivity")
+	r.has(r.ended(dt.Must(r.HandBackPilot(t.Context(), s.ID, 1))(t)), "1.1 failed : the check came to hold with no recorded step")
 }

@@ -49,6 +49,8 @@ type run struct {
 	goal     *check // nil until there is evidence
 	// proving says that the run holds the flight's binding.
 	proving bool
+	// lent says that a person has taken it over at some time.
+	lent bool
 
 	// start and now are nil where the screen could not be read.
 	start, now *scene
@@ -219,7 +221,7 @@ func (r *run) discreet(text string) string {
 	if text == "" {
 		return ""
 	}
-	values := slices.AppendSeq(r.take.Typed(false), maps.Values(r.mission.Request.Values))
+	values := slices.AppendSeq(append(r.take.Typed(false), r.secretTexts()...), maps.Values(r.mission.Request.Values))
 	return line(r.service.opts.Vault.Masker().With(values...).Text(text))
 }
 

@@ -2,13 +2,16 @@ package pilot
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
 	"github.com/superfarm/superfarm/internal/ai/pilot/steer"
 	"github.com/superfarm/superfarm/internal/ai/view"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/automation/engine"
 )
 
 // scene is a screen as it is, and as a model may see it.
@@ -16,6 +19,17 @@ type scene struct {
 	steer.Sight
 	tree  *uitree.Tree
 	front device.Activity
+}
+
+var errChanged = errors.New("the screen changed before that could be done")
+
+// stillInFront refuses a screen on which another app or a dialog has come or gone
+// while the model thought. A key or a swipe would go to whatever is there.
+func (s *scene) stillInFront(now *uitree.Tree) error {
+	if now.Package() != s.tree.Package() || atlas.Floats(now) != atlas.Floats(s.tree) {
+		return errChanged
+	}
+	return nil
 }
 
 func (r *run) policy() view.Policy {
@@ -73,6 +87,8 @@ func (r *run) outside(s *scene) error {
 	pkg := s.tree.Package()
 	if pkg == r.mission.Request.Package || slices.Contains(r.others, pkg) {
 		return nil
+	} else if crash := engine.Crash(s.tree); crash != "" {
+		return api.Errorf(api.CodeCommandFailed, "%s; `sf logs %d --logcat` shows why", crash, r.handle.Instance().ID)
 	}
 	return api.Errorf(api.CodeRefused, "the run left its app for %.100s; if that is on its way, add it to the allowed packages", pkg)
 }

@@ -161,6 +161,12 @@ func crashDialog(tree *uitree.Tree) (description string, kind api.FailureKind) {
 	return fmt.Sprintf("an app has crashed: Android says %q", title), api.FailureCrash
 }
 
+// Crash words Android's dialog about an app that has crashed or hangs, if a screen is that.
+func Crash(tree *uitree.Tree) string {
+	description, _ := crashDialog(tree)
+	return description
+}
+
 // shortName writes an activity as Android's tools do: com.example/.Main.
 func shortName(a device.Activity) string {
 	if rest, ok := strings.CutPrefix(a.Name, a.Package+"."); ok {

@@ -23,6 +23,23 @@ type Move struct {
 	written string
 }
 
+// Provided returns a move that is made only if allow has no error for the screen as
+// it then is. A screen that cannot be read is not asked about.
+func (m Move) Provided(allow func(*uitree.Tree) error) Move {
+	do := m.do
+	m.do = func(ctx context.Context, d *draft) error {
+		tree, err := d.driver.Glance(ctx) // which serves the move too
+		if tree != nil {
+			err = allow(tree)
+		}
+		if err != nil {
+			return err
+		}
+		return do(ctx, d)
+	}
+	return m
+}
+
 // Tap taps an element.
 func Tap(target engine.Finder) Move {
 	return Move{kind: api.TaughtTap, do: func(ctx context.Context, d *draft) error {
