@@ -15,11 +15,11 @@ func TestHowARunEnds(t *testing.T) {
 	share(t,
 		aRunFailsWithItsReasonAndLeavesNoRecording,
 		aCheckThatWaitingBringsAboutIsRefused,
-		aRunEndsWhenItsTimeIsUp,
 		everyKindOfCheckEndsItsRecording,
 		aFalseClaimIsNotTrainedUntilAPersonConfirmsIt,
 		aRunIsKeptOnlyIfItsReplayProvesSomething,
 		theModelsEvidenceMustBeNewAndBindsTheOtherRuns,
+		aRunEndsWhenItsTimeIsUp,
 		theReplyIsJSONUnlessTheServerRefusesASchema,
 	)
 }

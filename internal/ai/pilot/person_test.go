@@ -45,7 +45,7 @@ func threeBadAnswersWaitForAPerson(t *testing.T, r *rig) {
 }
 
 func aScreenThatCannotBeReadWaitsForAPerson(t *testing.T, r *rig) {
-	r.Set("automation.step_timeout=1", "automation.hierarchy_reader=uiautomator")
+	r.Set("automation.step_timeout=0.1", "automation.hierarchy_reader=uiautomator")
 	r.Faults(1, "null-root=1")
 	s := r.reaches(r.start(editor(), does("give_up")...), api.PilotNeedsAttention)
 	r.has(s, "needs_attention : the screen cannot be read")
@@ -91,7 +91,7 @@ func aRunThatNoReplayRepeatsIsSetAside(t *testing.T, r *rig) {
 	r.asked(1)
 	dt.Must(r.TakeOverPilot(t.Context(), s.ID, 1))(t)
 	r.Sh(1, "am start -n "+notesApp+"/.SignInActivity") // which is not recorded
-	r.Set("automation.step_timeout=1")
+	r.Set("automation.step_timeout=0.3")
 	r.tap("id:sign_in")
 	r.has(r.ended(s), "1.1 unverified u1: the check held, but no replay passed")
 }
