@@ -7,17 +7,26 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
+	"github.com/superfarm/superfarm/internal/ai/bench"
+	"github.com/superfarm/superfarm/internal/control"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/store/storetest"
+	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/lab"
 )
 
@@ -38,6 +47,27 @@ func zipped(t *testing.T, folder string) client.Upload {
 		t.Fatal("cannot zip the recordings: ", err)
 	}
 	return client.Upload{Name: folder + ".zip", Body: &packed, Size: int64(packed.Len())}
+}
+
+// measureAlone runs a bench on a clock of its own. That starts on a fixed date and stands
+// still while anything computes, so no load can end a wait, and no swipe takes real time.
+func measureAlone(t *testing.T, req api.BenchRequest, recordings client.Upload) (b api.Bench) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		ctx, settings := t.Context(), config.Default()
+		tasks := task.NewManager(task.Options{DB: storetest.Open(t), Events: new(event.Hub), Log: slog.New(slog.DiscardHandler), Keep: func() int { return 1 }})
+		defer tasks.Close()
+		s := &bench.Service{Tasks: tasks, Control: &control.Service{SpoolDir: t.TempDir()}, Config: func() *config.Config { return settings }, Dir: t.TempDir()}
+		id := dt.Must(s.Start(ctx, auth.Daemon(), req, control.Upload{Name: recordings.Name, Body: recordings.Body, Size: recordings.Size}))(t).ID
+		if err := tasks.Wait(ctx, auth.Daemon(), id, nil); err != nil {
+			t.Fatal(err)
+		}
+		if ended := dt.Must(tasks.Summary(ctx, auth.Daemon(), id))(t); !ended.OK() {
+			t.Fatal(ended.Error)
+		}
+		b = dt.Must(s.Get(ctx, auth.Daemon(), id, 0))(t)
+	})
+	return b
 }
 
 func measure(t *testing.T, f *dt.Farm, req api.BenchRequest, recordings client.Upload) api.Bench {
@@ -69,15 +99,14 @@ func story(r api.BenchRun) string {
 
 func TestAModelThatErrsTwoTimesInFiveStillTeachesEveryGoal(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
-	play := func(who api.Contender, runs int) api.Bench {
-		return measure(t, f, api.BenchRequest{Contenders: []api.Contender{who}, Wrong: 0.4, Runs: runs, Parallel: api.MaxBenchParallel}, zipped(t, "graphs/droidtask"))
+	play := func(who api.Contender, runs, sample int) api.Bench {
+		return measureAlone(t, api.BenchRequest{Contenders: []api.Contender{who}, Wrong: 0.4, Runs: runs, Sample: sample, Parallel: 2}, zipped(t, "graphs/droidtask"))
 	}
-	b := play(api.ContenderScripted, 3)
+	b := play(api.ContenderScripted, 3, 0)
 	if len(b.Goals) != 1+59 || len(b.LeftOut) != 3 || b.Exits < 1 || b.Exits > 3 {
 		t.Errorf("%d goals, %d left out, %.1f exits a screen; want Date & time and 59 of 62, and about two", len(b.Goals), len(b.LeftOut), b.Exits)
 	}
-	scripted, control := inAll(t, b, api.ContenderScripted), inAll(t, play(api.ContenderPlainRandom, 1), api.ContenderPlainRandom)
+	scripted, control := inAll(t, b, api.ContenderScripted), inAll(t, play(api.ContenderPlainRandom, 1, 12), api.ContenderPlainRandom)
 	for _, r := range b.Runs {
 		if !r.Verified || !r.Reached {
 			t.Log(story(r))
@@ -105,10 +134,9 @@ func TestAModelThatErrsTwoTimesInFiveStillTeachesEveryGoal(t *testing.T) {
 
 func TestTheSameSeedGivesTheSameRuns(t *testing.T) {
 	t.Parallel()
-	f := dt.Start(t)
 	runs := func(seed, parallel int) []api.BenchRun {
-		return measure(t, f, api.BenchRequest{
-			Contenders: []api.Contender{api.ContenderScripted, api.ContenderPilotRandom}, Apps: []string{"applauncher"}, Sample: 1,
+		return measureAlone(t, api.BenchRequest{
+			Contenders: []api.Contender{api.ContenderScripted, api.ContenderPilotRandom}, Apps: []string{"settings", "applauncher"}, Sample: 1,
 			Wrong: 0.4, Runs: 2, Sessions: 2, Seed: seed, Parallel: parallel,
 		}, zipped(t, "graphs/droidtask/applauncher")).Runs
 	}
@@ -116,7 +144,7 @@ func TestTheSameSeedGivesTheSameRuns(t *testing.T) {
 	alike := cmp.Options{cmpopts.IgnoreFields(api.BenchCost{}, "ModelSeconds"), cmpopts.SortSlices(func(a, b api.BenchRun) bool {
 		return fmt.Sprint(a.BenchSession, a.Run) < fmt.Sprint(b.BenchSession, b.Run)
 	})}
-	// With a farm to itself, a session can owe nothing to the map of an earlier one.
+	// No session owes anything to an earlier one, so their order makes no difference.
 	if diff := cmp.Diff(first, runs(1, 4), alike); diff != "" {
 		t.Error(diff)
 	}

@@ -32,8 +32,8 @@ type Service struct {
 	Control *control.Service
 	Models  *models.Service
 	Config  func() *config.Config
-	// Scratch makes a farm with no Android, which has these settings and nothing of the real one's.
-	Scratch func(context.Context, *config.Config) (*Scratch, error)
+	// Dir holds the farm of each session that is being played.
+	Dir string
 
 	running sync.Map // a *bench for each task's id
 }
@@ -169,7 +169,7 @@ func (b *bench) work(ctx context.Context, job *task.Job) (string, error) {
 	workers, ctx := errgroup.WithContext(ctx)
 	for range min(b.request.Parallel, len(queue)) {
 		workers.Go(func() error {
-			_, err := failure.Contain(func() (string, error) { return "", b.workThrough(ctx, queue) })
+			_, err := failure.Contain(func() (string, error) { return "", workThrough(ctx, queue) })
 			return err
 		})
 	}
@@ -179,15 +179,9 @@ func (b *bench) work(ctx context.Context, job *task.Job) (string, error) {
 	return fmt.Sprintf("%d runs", report.Ended), err
 }
 
-func (b *bench) workThrough(ctx context.Context, queue <-chan *session) error {
-	scratch, err := b.Scratch(ctx, b.settings)
-	if err != nil {
-		return fmt.Errorf("cannot make the bench's own farm: %w", err)
-	}
-	defer scratch.Close()
-	r := &rig{Scratch: scratch, androids: map[bool]*android{}}
+func workThrough(ctx context.Context, queue <-chan *session) error {
 	for s := range queue {
-		if err := s.play(ctx, r); err != nil {
+		if err := s.play(ctx); err != nil {
 			return fmt.Errorf("%s on %s: %w", s.Contender, s.Goal, err)
 		}
 	}

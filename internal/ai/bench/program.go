@@ -9,9 +9,9 @@ import (
 )
 
 // prove trains a session's program, plays the stored one as a user would, and asks the oracle.
-func (s *session) prove(ctx context.Context, r *rig, a *android, dataset string) api.BenchProgram {
+func (s *session) prove(ctx context.Context, r *rig, dataset string) api.BenchProgram {
 	p := api.BenchProgram{BenchSession: s.BenchSession}
-	training, err := r.Teach.Train(ctx, auth.Daemon(), dataset, api.TrainRequest{Selector: a.selector(), ClearData: true})
+	training, err := r.Teach.Train(ctx, auth.Daemon(), dataset, api.TrainRequest{Selector: r.selector(), ClearData: true})
 	for _, step := range training.Program.Steps {
 		p.Steps = append(p.Steps, step.Intent)
 	}
@@ -20,7 +20,7 @@ func (s *session) prove(ctx context.Context, r *rig, a *android, dataset string)
 		err = r.await(ctx, training.Task)
 	}
 	if p.Stored = err == nil; p.Stored {
-		err = s.replay(ctx, r, a, dataset)
+		err = s.replay(ctx, r, dataset)
 	}
 	if err != nil {
 		p.Problem = err.Error()
@@ -30,11 +30,11 @@ func (s *session) prove(ctx context.Context, r *rig, a *android, dataset string)
 	return p
 }
 
-func (s *session) replay(ctx context.Context, r *rig, a *android, program string) error {
+func (s *session) replay(ctx context.Context, r *rig, program string) error {
 	if err := s.oracle.forget(ctx); err != nil {
 		return err
 	}
-	started, err := r.Runs.Run(ctx, auth.Daemon(), api.RunRequest{Selector: a.selector(), Kind: "program", Name: program, Attend: new(false)})
+	started, err := r.Runs.Run(ctx, auth.Daemon(), api.RunRequest{Selector: r.selector(), Kind: "program", Name: program, Attend: new(false)})
 	if err != nil {
 		return err
 	}

@@ -8,75 +8,46 @@ import (
 	"strconv"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/ai/pilot"
 	"github.com/superfarm/superfarm/internal/android/device"
-	"github.com/superfarm/superfarm/internal/automation"
-	"github.com/superfarm/superfarm/internal/automation/teach"
-	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
-// Scratch is a farm of simulated Androids that no door leads to. So a user's
-// selector never meets a bench's Android, and all that it stores goes in one step.
-type Scratch struct {
-	Farm  *farm.Farm
-	Tasks *task.Manager
-	Runs  *automation.Service
-	Teach *teach.Service
-	Pilot *pilot.Service
-	// Close ends its tasks and Androids, and removes its files.
-	Close func()
-}
-
-// rig is a scratch farm on which one session is played at a time.
+// rig is a scratch farm with the one Android of a session.
 type rig struct {
-	*Scratch
-	androids map[bool]*android // by whether it plays recordings
-	datasets int
+	*scratch
+	android int
 }
 
-type android struct {
-	id  int
-	app *goal // the last whose app was installed
-}
+func (r *rig) selector() string { return strconv.Itoa(r.android) }
 
-func (a *android) selector() string { return strconv.Itoa(a.id) }
-
-// android returns a running one with the screen that a goal was made for.
-func (r *rig) android(ctx context.Context, g *goal) (*android, error) {
-	recorded := g.recording != nil
-	if a := r.androids[recorded]; a != nil {
-		return a, nil
-	}
+// boot starts an Android with the screen that a goal was made for.
+func (r *rig) boot(ctx context.Context, g *goal) error {
 	spec := api.Spec{AndroidVersion: "14", Width: new(720), Height: new(1280), DPI: new(320)}
-	if recorded {
+	if g.recording != nil {
 		spec.Width, spec.Height, spec.DPI = new(1080), new(2280), new(440)
 	}
 	made, err := r.Farm.Create(ctx, auth.Daemon(), api.CreateRequest{Runtime: api.RuntimeSim, Template: spec})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	a := &android{id: made[0].ID}
-	r.androids[recorded] = a
-	started, err := r.Farm.Act(ctx, auth.Daemon(), api.BulkRequest{Action: api.ActionStart, Selector: a.selector()})
+	r.android = made[0].ID
+	started, err := r.Farm.Act(ctx, auth.Daemon(), api.BulkRequest{Action: api.ActionStart, Selector: r.selector()})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return a, r.await(ctx, started)
+	return r.await(ctx, started)
 }
 
 // install makes a goal's app open where the goal begins.
-func (a *android) install(ctx context.Context, d *device.Device, g *goal) error {
-	if g.recording == nil || a.app != nil && a.app.app == g.app && a.app.recording.Opening() == g.recording.Opening() {
+func install(ctx context.Context, d *device.Device, g *goal) error {
+	if g.recording == nil {
 		return nil
 	}
 	packed, err := g.recording.Pack()
 	if err != nil {
 		return err
 	}
-	a.app = g
-	return d.Install(ctx, bytes.NewReader(packed), int64(len(packed)), device.InstallOptions{Grant: true, Downgrade: true})
+	return d.Install(ctx, bytes.NewReader(packed), int64(len(packed)), device.InstallOptions{Grant: true})
 }
 
 // await waits for a task, and says why it did not succeed.

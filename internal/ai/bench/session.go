@@ -37,27 +37,29 @@ type session struct {
 	standIn standIn
 }
 
-func (s *session) play(ctx context.Context, r *rig) error {
-	a, err := r.android(ctx, s.goal)
+func (s *session) play(ctx context.Context) error {
+	own, err := s.openScratch(ctx)
 	if err != nil {
+		return fmt.Errorf("cannot make the bench's own farm: %w", err)
+	}
+	defer own.Close()
+	r := &rig{scratch: own}
+	if err := r.boot(ctx, s.goal); err != nil {
 		return err
 	}
 	flight, err := r.Pilot.Prepare(auth.Daemon(), s.mission())
 	if err != nil {
 		return err
 	}
-	return r.Farm.With(ctx, auth.Daemon(), a.id, farm.Shell, func(ctx context.Context, h *farm.Handle) error {
+	return r.Farm.With(ctx, auth.Daemon(), r.android, farm.Shell, func(ctx context.Context, h *farm.Handle) error {
 		s.oracle = newOracle(s.goal, h.Device())
-		if err := a.install(ctx, h.Device(), s.goal); err != nil {
+		if err := install(ctx, h.Device(), s.goal); err != nil {
 			return err
 		}
-		r.datasets++
-		dataset, err := r.Teach.Destination(api.DatasetRequest{Name: fmt.Sprint("session-", r.datasets), Package: s.goal.pkg})
+		dataset, err := r.Teach.Destination(api.DatasetRequest{Name: "session", Package: s.goal.pkg})
 		if err != nil {
 			return err
 		}
-		// Otherwise Back could lead a later session into this app, and its outcome depend on their order.
-		defer func() { _ = h.Device().ForceStop(ctx, s.goal.pkg) }() // a lost Android fails the next session
 		verified := false
 		for n := range s.request.Runs {
 			o, err := s.run(ctx, flight, h, n+1)
@@ -72,7 +74,7 @@ func (s *session) play(ctx context.Context, r *rig) error {
 		if !verified {
 			return nil
 		}
-		if p := s.prove(ctx, r, a, dataset.Slug); ctx.Err() == nil {
+		if p := s.prove(ctx, r, dataset.Slug); ctx.Err() == nil {
 			s.add(func(b *api.Bench) { b.Programs = append(b.Programs, p) })
 		}
 		return ctx.Err()

@@ -111,9 +111,6 @@ func (g *Goal) Pack() ([]byte, error) {
 	return (&Model{Info: g.model.Info, Recording: &rec}).Pack()
 }
 
-// Opening is the same for the goals of an app that have the same Pack.
-func (g *Goal) Opening() int { return g.start }
-
 // Exits counts the screens of a recording from which a touch leads to another, and those others.
 func (m *Model) Exits() (screens, exits int) {
 	if m.Recording == nil {
