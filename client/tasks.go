@@ -26,6 +26,11 @@ func (c *Client) Tasks(ctx context.Context, active bool, limit int) (api.TaskLis
 	return get[api.TaskList](ctx, c, "/api/tasks", query{"active": active, "limit": limit})
 }
 
+// TasksOfKind is Tasks for those of one kind, such as api.TaskBench.
+func (c *Client) TasksOfKind(ctx context.Context, kind string, active bool, limit int) (api.TaskList, error) {
+	return get[api.TaskList](ctx, c, "/api/tasks", query{"kind": kind, "active": active, "limit": limit})
+}
+
 // Task returns a task as it is now, with its output.
 func (c *Client) Task(ctx context.Context, id string) (api.Task, error) {
 	return task(get[api.TaskAnswer](ctx, c, taskPath(id), nil))

@@ -111,6 +111,11 @@ func TestNonsenseFailsARunAndNoServerTheBench(t *testing.T) {
 	if ended := f.Ended(f.StartBench(t.Context(), api.BenchRequest{}, client.Upload{})); ended.State != api.TaskFailed || !strings.Contains(ended.Error, "model") {
 		t.Errorf("want the bench to fail for its model, got %s: %s", ended.State, ended.Error)
 	}
+	for kind, want := range map[string]int{api.TaskBench: 2, api.TaskPilot: 0} {
+		if got := dt.Must(f.TasksOfKind(t.Context(), kind, false, 0))(t).Tasks; len(got) != want {
+			t.Errorf("%d tasks of the kind %s are listed, want %d", len(got), kind, want)
+		}
+	}
 }
 
 // leftovers returns the files that a bench's own farm or the Pilot has in a home.
