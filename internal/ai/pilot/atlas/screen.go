@@ -106,7 +106,7 @@ func Names(l *view.Listing) map[*view.Row]string {
 			name += timeless(strings.Join(r.Labels, "\n"))
 		}
 		seen[name]++
-		names[r] = name + strconv.Itoa(seen[name])
+		names[r] = name + " " + strconv.Itoa(seen[name])
 	}
 	return names
 }

@@ -29,6 +29,7 @@ type element struct {
 
 func elementsOf(l *view.Listing) (all []*element) {
 	keys, taken, heading := atlas.Names(l), map[string]bool{}, ""
+	twins := map[string]int{} // the last number that each name was given
 	for i, r := range l.Rows {
 		e := &element{Row: r, key: keys[r], heading: heading}
 		name := labelOf(r)
@@ -39,8 +40,9 @@ func elementsOf(l *view.Listing) (all []*element) {
 		}
 		name = plain(name, nameRunes)
 		e.name = name
-		for n := 2; taken[strings.ToLower(e.name)]; n++ {
-			e.name = fmt.Sprintf("%s (%d)", name, n)
+		for lower := strings.ToLower(name); taken[strings.ToLower(e.name)]; {
+			twins[lower] = max(twins[lower], 1) + 1
+			e.name = fmt.Sprintf("%s (%d)", name, twins[lower])
 		}
 		taken[strings.ToLower(e.name)], all = true, append(all, e)
 	}

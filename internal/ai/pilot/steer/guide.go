@@ -234,9 +234,12 @@ func (g *guide) appeared(before *screen, after Sight) map[string]bool {
 		g.under = before
 	}
 	fresh, elements := map[string]bool{}, elementsOf(after.Listing)
-	for _, e := range elements {
-		if g.under != nil && !slices.ContainsFunc(g.under.elements, func(old *element) bool { return old.key == e.key }) {
+	if g.under != nil {
+		for _, e := range elements {
 			fresh[e.key] = true
+		}
+		for _, old := range g.under.elements {
+			delete(fresh, old.key)
 		}
 	}
 	if 2*len(fresh) > len(elements) {

@@ -21,6 +21,7 @@ type menu struct {
 	options []*option
 	// elements are those of the options, as they are numbered.
 	elements []*element
+	tokens   int // that their lines take
 	// listed holds the elements of earlier menus for more.
 	listed map[*element]bool
 	first  bool
@@ -30,14 +31,11 @@ type menu struct {
 // take adds an option, unless its element is one too many.
 func (m *menu) take(o *option, most int) bool {
 	if e := o.element; e != nil && o.Kind != Scroll && !slices.Contains(m.elements, e) {
-		tokens := llm.Tokens(e.line())
-		for _, other := range m.elements {
-			tokens += llm.Tokens(other.line()) + 3
-		}
+		tokens := m.tokens + llm.Tokens(e.line())
 		if len(m.elements) > 0 && (len(m.elements) >= most || tokens > listTokens) {
 			return false
 		}
-		m.elements = append(m.elements, e)
+		m.elements, m.tokens = append(m.elements, e), tokens+3
 	}
 	m.options = append(m.options, o)
 	return true

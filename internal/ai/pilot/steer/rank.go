@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
@@ -30,17 +31,17 @@ const (
 
 // rank scores a screen's options, and sorts them by that.
 func (g *guide) rank(s *screen) {
-	fits := g.fits(s)
+	whole := g.overview(s)
 	for _, o := range s.options {
 		switch o.Kind {
 		case Tap, LongPress:
-			g.rankTouch(s, o, fits)
+			g.rankTouch(s, o, whole)
 		case Type:
-			o.score = fits[o.element] + g.urgeToType(s, o)
+			o.score = whole.fits[o.element] + g.urgeToType(s, o)
 		case Scroll:
 			g.rankScroll(s, o)
 		case Done:
-			g.rankDone(s, o)
+			g.rankDone(o, whole)
 		case Key:
 			if last := len(g.trail) - 1; o.Key == Enter && last >= 0 && g.trail[last].Kind == Type {
 				o.score, o.spare = 0.3, false
@@ -57,12 +58,35 @@ func (g *guide) rank(s *screen) {
 	slices.SortStableFunc(s.options, func(a, b *option) int { return cmp.Compare(b.score, a.score) })
 }
 
-func (g *guide) rankTouch(s *screen, o *option, fits map[*element]float64) {
-	fit := fits[o.element]
-	answered := slices.ContainsFunc(s.elements, func(e *element) bool {
-		return e.Actionable() && fits[e] >= 0.7 && (len(g.trail) > 0 || fits[e] >= 0.3*g.unmet()) && g.tries[s.option(Action{Kind: Tap}, e).move.ID] == 0
-	})
-	o.score = fit + g.habit(s, o, answered) + g.beyond(o)
+// overview is what an option's score takes from the rest of its screen. It is
+// worked out once, since a screen may have thousands of elements.
+type overview struct {
+	fits map[*element]float64
+	// answered says that an element has much of the goal, buttons that one with a
+	// label takes input, and pending that something is yet to be confirmed.
+	answered, buttons, pending bool
+	// atStart holds the names that the run's first screen had, in lower case.
+	atStart map[string]bool
+}
+
+func (g *guide) overview(s *screen) *overview {
+	fits, unmet := g.fits(s), g.unmet()
+	whole := &overview{fits: fits, pending: s.floats, atStart: map[string]bool{}}
+	for _, e := range s.elements {
+		whole.answered = whole.answered ||
+			e.Actionable() && fits[e] >= 0.7 && (len(g.trail) > 0 || fits[e] >= 0.3*unmet) && g.tries[s.option(Action{Kind: Tap}, e).move.ID] == 0
+		whole.buttons = whole.buttons || e.labelled && e.Actionable()
+		whole.pending = whole.pending || g.fresh[e.key] && e.confirms()
+	}
+	for _, e := range g.start.elements {
+		whole.atStart[strings.ToLower(e.name)] = true
+	}
+	return whole
+}
+
+func (g *guide) rankTouch(s *screen, o *option, whole *overview) {
+	fit := whole.fits[o.element]
+	o.score = fit + g.habit(s, o, whole.answered) + g.beyond(o)
 	if o.element.costs() && !slices.ContainsFunc(g.terms, func(t term) bool {
 		return slices.Contains(costly, t.stem) && likeness(t.stem, stems(o.element.name)) == 1
 	}) {
@@ -70,7 +94,7 @@ func (g *guide) rankTouch(s *screen, o *option, fits map[*element]float64) {
 	}
 	// Plain text may take a tap, as in a web page, but mostly does not.
 	if !o.element.Actionable() && fit < promising {
-		o.spare = o.spare || !o.element.labelled || slices.ContainsFunc(s.elements, func(e *element) bool { return e.labelled && e.Actionable() })
+		o.spare = o.spare || !o.element.labelled || whole.buttons
 	}
 	if o.Kind == LongPress {
 		tapped := g.tries[s.option(Action{Kind: Tap}, o.element).move.ID] > 0
@@ -247,6 +271,10 @@ func (g *guide) rankScroll(s *screen, o *option) {
 	}
 	o.score = lost
 	at, toll := s, 0.1*float64(1+g.looped[attempt{s.Screen.Exact, o.move.ID}])
+	here := map[atlas.Move]bool{}
+	for _, other := range s.options {
+		here[other.move] = true
+	}
 	for range farthest {
 		next, seen := g.beside[way{at.Screen.Exact, o.Direction}]
 		if !seen {
@@ -259,10 +287,10 @@ func (g *guide) rankScroll(s *screen, o *option) {
 			return
 		}
 		at = g.survey(next)
-		fits := g.fits(at)
+		whole := g.overview(at)
 		for _, there := range at.options {
-			if there.Kind == Tap && s.find(func(here *option) bool { return here.move == there.move }) == nil {
-				g.rankTouch(at, there, fits)
+			if there.Kind == Tap && !here[there.move] {
+				g.rankTouch(at, there, whole)
 				if g.remember(at, there); !there.spare {
 					o.score = max(o.score, there.score-toll)
 				}
@@ -273,20 +301,19 @@ func (g *guide) rankScroll(s *screen, o *option) {
 
 // rankDone offers a claim only once the run has dealt with most of the goal, since a
 // small model makes one whenever it may. With a check, it is only for a check that is wrong.
-func (g *guide) rankDone(s *screen, o *option) {
+func (g *guide) rankDone(o *option, whole *overview) {
 	all, shown := g.weight(), 0.0
 	for _, t := range g.terms {
 		if o.element != nil {
 			shown += t.weight * likeness(t.stem, stems(o.element.Labels...))
 		}
 	}
-	pending := s.floats || slices.ContainsFunc(s.elements, func(e *element) bool { return e.confirms() && g.fresh[e.key] })
-	o.spare = len(g.trail) == 0 || g.unmet() > 0.4*all || pending
+	o.spare = len(g.trail) == 0 || g.unmet() > 0.4*all || whole.pending
 	if o.element == nil {
 		o.spare = o.spare || g.unmet() >= 0.5 || g.claimed
 		return
 	}
-	old := slices.ContainsFunc(g.start.elements, func(e *element) bool { return strings.EqualFold(e.name, o.element.name) })
+	old := whole.atStart[strings.ToLower(o.element.name)]
 	o.score, o.spare = 0.5+shown/max(all, 1), o.spare || old || shown == 0 && o.element.Actionable()
 }
 

@@ -61,9 +61,10 @@ func stem(word string) string {
 
 // stems returns what texts are about, each stem once.
 func stems(texts ...string) (all []string) {
+	seen := map[string]bool{}
 	for _, word := range words(strings.Join(texts, " ")) {
-		if s := stem(word); !slices.Contains(fillers, word) && !slices.Contains(all, s) {
-			all = append(all, s)
+		if s := stem(word); !seen[s] && !slices.Contains(fillers, word) {
+			all, seen[s] = append(all, s), true
 		}
 	}
 	return all
