@@ -40,10 +40,15 @@ sf ai bench --show t12`,
 		if show != "" && len(args) > 0 {
 			return usagef("--show reads a bench that was started before, and takes no FOLDER")
 		}
+		for _, name := range []string{"model", "app", "goal", "sample", "seed", "runs", "sessions", "contender", "check", "wrong", "parallel"} {
+			if show != "" && cmd.Flags().Changed(name) {
+				return usagef("--show reads a whole bench that was started before, and takes no --%s", name)
+			}
+		}
 		for _, name := range contenders {
 			req.Contenders = append(req.Contenders, api.Contender(name))
 		}
-		return cmp.Or(notEmpty(cmd, "model", "check", "output", "show"), a.checkBenchOutput(output))
+		return cmp.Or(notEmpty(cmd, "model", "app", "goal", "contender", "check", "output", "show"), a.checkBenchOutput(output))
 	}
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
 		if show != "" {

@@ -47,6 +47,10 @@ func (a *app) showBenchNews(b api.Bench, programs int) {
 }
 
 func (a *app) showBench(b api.Bench) {
+	if a.quiet {
+		a.Out.Linef("%s", b.Task)
+		return
+	}
 	several := slices.ContainsFunc(b.Figures, func(f api.BenchFigures) bool { return f.App != "" })
 	// First and later runs are told apart only in all; the JSON has them for each app too.
 	rows := slices.DeleteFunc(slices.Clone(b.Figures), func(f api.BenchFigures) bool { return f.App != "" && f.Of != api.BenchAllRuns })

@@ -23,7 +23,12 @@ func given[T any](flags *pflag.FlagSet, name string, get func(string) (T, error)
 // Left out, they would mean something else: a wider grant, or another farm.
 func notEmpty(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
-		if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+		flag := cmd.Flag(name)
+		text := flag.Value.String()
+		if list, is := flag.Value.(pflag.SliceValue); is {
+			text = strings.Join(list.GetSlice(), "")
+		}
+		if flag.Changed && strings.TrimSpace(text) == "" {
 			return usagef("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
