@@ -1,6 +1,7 @@
 package pilot_test
 
 import (
+	"archive/zip"
 	"fmt"
 	"io/fs"
 	"os"
@@ -188,6 +189,15 @@ func TestBadRequestsAreRefusedAtOnce(t *testing.T) {
 	}
 	dt.Refused(f.StartBench(t.Context(), api.BenchRequest{}, dt.File("a.zip", "text")))(t, api.CodeValidation, "no zip")
 	dt.Refused(f.StartBench(t.Context(), api.BenchRequest{Goals: []string{"notes/task11"}}, zipped(t, "graphs/droidtask/notes")))(t, api.CodeValidation, "was not recorded")
+	var swollen strings.Builder
+	archive := zip.NewWriter(&swollen)
+	for _, app := range []string{"a", "b"} {
+		dt.Must(archive.CreateRaw(&zip.FileHeader{Name: app + "/task1.yaml", UncompressedSize64: 200 << 20}))(t)
+	}
+	if err := archive.Close(); err != nil {
+		t.Fatal(err)
+	}
+	dt.Refused(f.StartBench(t.Context(), api.BenchRequest{}, dt.File("a.zip", swollen.String())))(t, api.CodeValidation, "unpack to more")
 	if _, err := f.StartBench(t.Context(), api.BenchRequest{Contenders: plainOnly}, client.Upload{}); err == nil || !strings.Contains(err.Error(), "sf ai models add") {
 		t.Errorf("with no model, got %v", err)
 	}

@@ -104,11 +104,31 @@ func (s *Service) receive(upload control.Upload) ([]*goal, error) {
 	if err != nil {
 		return nil, api.Errorf(api.CodeValidation, "the body is no zip (%w); send one of DroidTask recordings, or nothing", err)
 	}
+	if err := checkUnpacked(archive); err != nil {
+		return nil, err
+	}
 	goals, err := loadGoals(archive, strings.TrimSuffix(path.Base(cmp.Or(upload.Name, "recording")), ".zip"))
 	if err != nil {
 		return nil, api.Errorf(api.CodeValidation, "%w", err)
 	}
 	return goals, nil
+}
+
+// checkUnpacked holds all the recordings together to the upload's limit, since they are
+// in memory at once. archive/zip holds each file to its stated size.
+func checkUnpacked(archive *zip.Reader) error {
+	room := uint64(uploadLimit.MiB) << 20
+	for _, f := range archive.File {
+		switch strings.ToLower(path.Ext(f.Name)) {
+		case ".png", ".jpg": // screenshots are never read
+		default:
+			if f.UncompressedSize64 > room {
+				return api.Errorf(api.CodeValidation, "the recordings unpack to more than the limit of %d MiB; send fewer apps at a time", uploadLimit.MiB)
+			}
+			room -= f.UncompressedSize64
+		}
+	}
+	return nil
 }
 
 // Get returns what a bench has found, without its first so many runs.
