@@ -85,3 +85,18 @@ func (f *Farm) match(caller *auth.Caller, text string) (Chosen, error) {
 	}
 	return chosen, nil
 }
+
+// BootedOf returns those of some Androids that are booted, the free ones first.
+func (f *Farm) BootedOf(caller *auth.Caller, ids []int) []int {
+	var free, busy []int
+	for _, id := range ids {
+		switch in, err := f.Get(caller, id); {
+		case err != nil || in.State != api.StateBooted:
+		case in.Busy == "":
+			free = append(free, id)
+		default:
+			busy = append(busy, id)
+		}
+	}
+	return append(free, busy...)
+}

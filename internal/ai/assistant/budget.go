@@ -2,8 +2,8 @@ package assistant
 
 import (
 	"slices"
-	"unicode/utf8"
 
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 	"github.com/superfarm/superfarm/internal/platform/fence"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 )
@@ -108,15 +108,7 @@ func alternate(chat []llm.Message) (joined []llm.Message) {
 func clip(result string, limit int) string {
 	own, device := fence.Split(result)
 	if device == "" {
-		return shorten(own, limit)
+		return ellipsis.Cut(own, limit)
 	}
-	return shorten(own, limit) + "\n" + fence.Device(shorten(device, limit))
-}
-
-// shorten cuts text to at most limit characters, of which the last then says so.
-func shorten(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:max(limit-1, 0)]) + "…"
+	return ellipsis.Cut(own, limit) + "\n" + fence.Device(ellipsis.Cut(device, limit))
 }

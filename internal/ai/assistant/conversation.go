@@ -10,6 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
@@ -177,7 +178,7 @@ func (c *conversation) begin(text string) error {
 		c.add(api.Entry{Kind: api.EntryUser, Text: text})
 		c.remember(llm.Message{Role: llm.User, Content: text})
 		if c.Title == "" {
-			c.Title = shorten(strings.Join(strings.Fields(c.Entries[0].Text), " "), titleLength)
+			c.Title = ellipsis.Cut(strings.Join(strings.Fields(c.Entries[0].Text), " "), titleLength)
 		}
 	})
 	if err != nil {

@@ -53,14 +53,7 @@ func (c *conversation) path() string { return filepath.Join(c.opts.Dir, c.ID+".j
 
 // save needs the lock.
 func (c *conversation) save() error {
-	data, err := json.Marshal(c.stored)
-	if err == nil {
-		err = os.MkdirAll(c.opts.Dir, 0o700)
-	}
-	if err == nil {
-		err = atomicfile.Write(c.path(), data, 0o600)
-	}
-	if err != nil {
+	if err := atomicfile.WriteJSON(c.path(), c.stored, ""); err != nil {
 		return fmt.Errorf("storing the conversation: %w", failure.Describe(err))
 	}
 	return nil

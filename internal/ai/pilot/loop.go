@@ -148,7 +148,7 @@ func (r *run) claim(ctx context.Context, a steer.Action) (err error) {
 
 // bind waits for the run that is proving its evidence, since that will bind this one if it passes.
 func (r *run) bind(ctx context.Context) error {
-	defer r.clock.pause()()
+	defer r.clock.Pause()()
 	select {
 	case r.binding <- struct{}{}:
 		r.proving = true

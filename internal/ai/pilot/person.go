@@ -43,7 +43,7 @@ func (r *run) choose(ctx context.Context) (steer.Action, error) {
 
 // attend leaves the run to a person. Its clock stands still meanwhile, and another Android may work.
 func (r *run) attend(ctx context.Context, why error) error {
-	defer r.clock.pause()()
+	defer r.clock.Pause()()
 	r.seat.leaveSlot()
 	action, err := takeOver, error(nil)
 	if !errors.Is(why, errTakeover) {

@@ -108,18 +108,8 @@ func (c *check) condition() string {
 
 // oneWithApp chooses a running Android that has a flight's app. If none is free, the task says what keeps the first.
 func (s *Service) oneWithApp(ctx context.Context, caller *auth.Caller, f *Flight, candidates farm.Chosen) (farm.Chosen, error) {
-	var free, busy []int
-	for _, id := range candidates.IDs() {
-		if in, err := s.opts.Farm.Get(caller, id); err != nil || in.State != api.StateBooted {
-			continue
-		} else if in.Busy == "" {
-			free = append(free, id)
-		} else {
-			busy = append(busy, id)
-		}
-	}
 	var refusal error
-	for _, id := range append(free, busy...) {
+	for _, id := range s.opts.Farm.BootedOf(caller, candidates.IDs()) {
 		one, err := s.opts.Farm.Select(caller, strconv.Itoa(id))
 		if err == nil {
 			err = s.checkAndroids(ctx, caller, f, one)
@@ -172,7 +162,7 @@ func (x *session) apply(caller *auth.Caller) error {
 	case r.State == api.RepairApplied:
 		return api.Errorf(api.CodeConflict, "the repair %s has been applied already", x.ID)
 	case r.State != api.RepairProposed || x.Amendment == nil:
-		return api.Errorf(api.CodeConflict, "the repair %s proposes no change: it is %s", x.ID, r.State)
+		return api.Errorf(api.CodeConflict, "the repair %s proposes no change: its state is %s", x.ID, r.State)
 	}
 	done, err := x.service.opts.Teach.AmendProgram(caller, x.Repair.Program, x.ID, *x.Amendment)
 	if err == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +14,9 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/pilot/steer"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 	"github.com/superfarm/superfarm/internal/platform/mask"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
 // Outcome is how a run ended: done, unverified, failed or cancelled.
@@ -42,7 +43,7 @@ type run struct {
 	handle *farm.Handle
 	take   *teach.Take
 	seat   *seat // nil if nobody attends
-	clock  *clock
+	clock  *pause.Clock
 
 	steering steer.Options
 	steerer  steer.Steerer
@@ -86,8 +87,8 @@ func (f *Flight) newRun(h *farm.Handle, n int, st *seat) *run {
 
 func (r *run) fly(outer context.Context) (o Outcome) {
 	limit := time.Duration(r.limits.MaxMinutes * float64(time.Minute))
-	ctx, clock, stop := startClock(outer, limit, limitf("the run used up its %v, which is ai.pilot.max_minutes", limit))
-	defer stop()
+	ctx, clock := pause.StartClock(outer, limit, limitf("the run used up its %v, which is ai.pilot.max_minutes", limit))
+	defer clock.Stop()
 	r.clock = clock
 	defer r.unbind()
 	r.enter(api.PilotRunning, "")
@@ -102,7 +103,7 @@ func (r *run) fly(outer context.Context) (o Outcome) {
 	}
 	kept := r.all()
 	if err == nil {
-		clock.pause()
+		clock.Pause()
 		kept, err = r.prove(ctx)
 	}
 	if err != nil {
@@ -228,9 +229,5 @@ func (r *run) discreet(text string) string {
 // line cuts a text short, and takes out what a terminal would obey.
 func line(text string) string {
 	const limit = 600
-	text = strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) }), " ")
-	if runes := []rune(text); len(runes) > limit {
-		return fmt.Sprint(string(runes[:limit-1]), "…")
-	}
-	return text
+	return ellipsis.Cut(strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) }), " "), limit)
 }

@@ -122,24 +122,17 @@ func (s *Service) read(id string) (*session, error) {
 	return x, nil
 }
 
+func writeJSON(path string, v any) error {
+	if err := atomicfile.WriteJSON(path, v, ""); err != nil {
+		return failure.Describe(err)
+	}
+	return nil
+}
+
 func readJSON(path string, into any) error {
 	data, err := textfile.ReadFile(path, maxFile)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, into)
-}
-
-func writeJSON(path string, v any) error {
-	data, err := json.Marshal(v)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
-	if err == nil {
-		err = atomicfile.Write(path, data, 0o600)
-	}
-	if err != nil {
-		return failure.Describe(err)
-	}
-	return nil
 }

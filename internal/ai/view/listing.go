@@ -10,6 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 )
 
 const (
@@ -190,10 +191,7 @@ func share(p, size image.Point) string {
 }
 
 func quote(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		text = string(runes[:limit-1]) + "…"
-	}
-	return strconv.QuoteToGraphic(text)
+	return strconv.QuoteToGraphic(ellipsis.Cut(text, limit))
 }
 
 // word leaves a plain name bare, and quotes any other.

@@ -161,7 +161,7 @@ func Play(ctx context.Context, dev Device, script Script, opts Options) (api.Run
 		}
 	}
 	d.clock = startClock(ctx, outline.RunTimeout)
-	defer d.clock.stop()
+	defer d.clock.Stop()
 	defer func() {
 		if opts.HadSecret != nil && d.veil.active() {
 			opts.HadSecret()

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"time"
 
@@ -20,9 +19,6 @@ type Amendment struct {
 	Variables []string          `json:"variables,omitempty"`
 }
 
-// Digest tells a flow from any other.
-func Digest(flow string) string { return digest([]byte(flow)) }
-
 // Amend replaces a program's flow, unless that has changed since the amendment
 // was made, and keeps the old one beside it. A program that was edited stays so.
 func (s *Store) Amend(slug, session string, a Amendment) (api.ProgramRepair, error) {
@@ -32,7 +28,7 @@ func (s *Store) Amend(slug, session string, a Amendment) (api.ProgramRepair, err
 	if err != nil {
 		return api.ProgramRepair{}, err
 	}
-	if digest(text) != a.Base {
+	if Digest(string(text)) != a.Base {
 		return api.ProgramRepair{}, api.Errorf(api.CodeConflict, "the flow of the program %s has changed since the repair %s read it, so nothing was written; run `sf ai pilot repair %[1]s` again", slug, session)
 	}
 	dir := filepath.Join(s.dir, slug)
@@ -52,9 +48,5 @@ func (s *Store) Amend(slug, session string, a Amendment) (api.ProgramRepair, err
 		r.Digest, r.Steps, r.Variables = Digest(a.Flow), a.Steps, append([]string{}, a.Variables...)
 	}
 	r.Repairs = append(r.Repairs, done)
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return done, err
-	}
-	return done, atomicfile.Write(filepath.Join(dir, recordFile), append(data, '\n'), 0o600)
+	return done, atomicfile.WriteJSON(filepath.Join(dir, recordFile), r, "  ")
 }

@@ -31,8 +31,9 @@ type record struct {
 	Digest string `json:"flow_sha256"`
 }
 
-func digest(text []byte) string {
-	sum := sha256.Sum256(textfile.Decode(text)) // an editor's line ends are no edit
+// Digest tells a flow from any other.
+func Digest(flow string) string {
+	sum := sha256.Sum256(textfile.Decode([]byte(flow))) // an editor's line ends are no edit
 	return hex.EncodeToString(sum[:])
 }
 
@@ -48,7 +49,7 @@ func (s *Store) Get(slug string) (api.Program, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		p.Warnings = []string{fmt.Sprintf("%s cannot be read, which does not keep the flow from running: %v", recordFile, err)}
 	}
-	p.Slug, p.Flow, p.Edited, p.File = slug, string(textfile.Decode(text)), digest(text) != r.Digest, filepath.Join(s.dir, slug, flowFile)
+	p.Slug, p.Flow, p.Edited, p.File = slug, string(textfile.Decode(text)), Digest(string(text)) != r.Digest, filepath.Join(s.dir, slug, flowFile)
 	return p, nil
 }
 
@@ -119,14 +120,10 @@ func (s *Store) Save(p api.Program, shots map[string][]byte, force bool) (kept s
 			return "", err
 		}
 	}
-	r := record{Version: formatVersion, Program: p, Digest: digest([]byte(p.Flow))}
+	r := record{Version: formatVersion, Program: p, Digest: Digest(p.Flow)}
 	r.Flow, r.File, r.Edited = "", "", false
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return "", err
-	}
 	// The flow goes last. If it never arrives, the old one still runs.
-	if err := atomicfile.Write(filepath.Join(dir, recordFile), append(data, '\n'), 0o600); err != nil {
+	if err := atomicfile.WriteJSON(filepath.Join(dir, recordFile), r, "  "); err != nil {
 		return "", err
 	}
 	if err := atomicfile.Write(filepath.Join(dir, flowFile), []byte(p.Flow), 0o600); err != nil {

@@ -98,7 +98,7 @@ func (f files) wholeDataset(slug string) (datasetFile, error) {
 
 func (f files) saveDataset(d datasetFile) error {
 	d.Version = formatVersion
-	return writeJSON(f.path(d.Slug, "dataset.json"), d)
+	return atomicfile.WriteJSON(f.path(d.Slug, "dataset.json"), d, "  ")
 }
 
 // recording reads a recording that recordingIDs has listed.
@@ -118,7 +118,7 @@ func (f files) recording(slug, id string) api.Recording {
 }
 
 func (f files) saveRecording(r api.Recording) error {
-	return writeJSON(filepath.Join(f.recordingDir(r.Dataset, r.ID), "recording.json"), recordingFile{versioned{formatVersion}, r})
+	return atomicfile.WriteJSON(filepath.Join(f.recordingDir(r.Dataset, r.ID), "recording.json"), recordingFile{versioned{formatVersion}, r}, "  ")
 }
 
 func (f files) shotPath(r api.RecordingInfo, file string) string {
@@ -143,15 +143,4 @@ func readJSON(path string, into any) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
-}
-
-func writeJSON(path string, v any) error {
-	data, err := json.MarshalIndent(v, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, append(data, '\n'), 0o600)
 }

@@ -119,17 +119,9 @@ func (t *training) android(caller *auth.Caller) (farm.Chosen, error) {
 			}
 		}
 	}
-	var booted, free []int
-	for _, id := range ids {
-		if in, err := t.opts.Farm.Get(caller, id); err == nil && in.State == api.StateBooted {
-			if booted = append(booted, id); in.Busy == "" {
-				free = append(free, id)
-			}
-		}
-	}
-	switch {
+	switch booted := t.opts.Farm.BootedOf(caller, ids); {
 	case len(booted) > 0:
-		return t.opts.Farm.Select(caller, strconv.Itoa(append(free, booted...)[0]))
+		return t.opts.Farm.Select(caller, strconv.Itoa(booted[0]))
 	case t.request.Selector != "":
 		return nil, api.Errorf(api.CodeDeviceUnavailable, "none of those Androids is running; start one for the replay")
 	}

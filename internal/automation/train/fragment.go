@@ -47,6 +47,3 @@ func Excerpt(pkg string, recorded []api.RecordedStep, optional bool, taken []str
 	f.Text, f.Recorded = w.text.String(), w.recorded.String()
 	return f
 }
-
-// Scalar writes a name as a YAML scalar.
-func Scalar(name string) string { return scalar(name) }

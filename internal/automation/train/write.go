@@ -60,23 +60,23 @@ func (w *writer) head(p api.ProgramInfo) {
 	for _, warning := range p.Warnings[:min(len(p.Warnings), maxWarnings)] {
 		w.line(0, comment("Warning: "+warning))
 	}
-	w.line(0, "name: "+scalar(p.Slug))
+	w.line(0, "name: "+Scalar(p.Slug))
 	if p.Goal != "" {
 		w.line(0, "description: "+Quote(p.Goal))
 	}
-	w.line(0, "package: "+scalar(p.Package))
+	w.line(0, "package: "+Scalar(p.Package))
 	if len(p.Variables) > 0 {
 		w.line(0, "variables: # give each with --var or --secret, or store it with `sf auto values set`")
 	}
 	for _, name := range p.Variables {
-		w.line(1, scalar(name)+": null")
+		w.line(1, Scalar(name)+": null")
 	}
 }
 
 var plainWord = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
 
-// scalar quotes s unless it is a word that YAML takes as it is.
-func scalar(s string) string {
+// Scalar quotes s unless it is a word that YAML takes as it is.
+func Scalar(s string) string {
 	if plainWord.MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
 		return s
 	}
@@ -150,7 +150,7 @@ func (w *writer) step(depth int, a *agreed, optional bool) {
 func (w *writer) scrollTo(a *agreed) []string {
 	lines := []string{"scroll_to: " + w.element(a)}
 	if a.Scroll != "down" {
-		lines = append(lines, "direction: "+scalar(a.Scroll))
+		lines = append(lines, "direction: "+Scalar(a.Scroll))
 	}
 	if a.In != "" {
 		lines = append(lines, "in: "+a.In)
@@ -186,9 +186,9 @@ func (w *writer) action(a *agreed, optional bool) []string {
 		if key := strings.ToLower(a.Key); key == "back" || key == "home" {
 			return []string{key}
 		}
-		return []string{"key: " + scalar(a.Key)}
+		return []string{"key: " + Scalar(a.Key)}
 	case api.TaughtLaunch:
-		terms := mapping(only(a.Package != w.pkg, "package: "+scalar(a.Package)), only(a.Activity != "", "activity: "+element.Quote(a.Activity)), only(a.Fresh, "fresh: true"))
+		terms := mapping(only(a.Package != w.pkg, "package: "+Scalar(a.Package)), only(a.Activity != "", "activity: "+element.Quote(a.Activity)), only(a.Fresh, "fresh: true"))
 		return []string{strings.TrimSuffix("launch: "+terms, ": {}")}
 	}
 	switch {
@@ -228,7 +228,7 @@ func (w *writer) newName(a *agreed) string {
 	const limit = 24
 	s := a.signature
 	base := cmp.Or(Slug(s.Text, limit), Slug(s.Desc, limit), Slug(s.ID, limit), Slug(s.Hint, limit), Slug(s.Class, limit), "element")
-	if scalar(base) != base {
+	if Scalar(base) != base {
 		base = "the-" + base
 	}
 	name := base

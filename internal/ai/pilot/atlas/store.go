@@ -71,13 +71,6 @@ func read(path string) known {
 
 func (m *Map) write(path string) error {
 	m.mu.Lock()
-	data, err := json.Marshal(file{format, m.known})
-	m.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data, 0o600)
+	defer m.mu.Unlock()
+	return atomicfile.WriteJSON(path, file{format, m.known}, "")
 }

@@ -1,4 +1,4 @@
-package pilot
+package pause
 
 import (
 	"context"
@@ -11,12 +11,12 @@ import (
 func TestAClockCountsOnlyWhileItRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began, spent := time.Now(), errors.New("spent")
-		ctx, c, stop := startClock(t.Context(), time.Minute, spent)
-		defer stop()
+		ctx, c := StartClock(t.Context(), time.Minute, spent)
+		defer c.Stop()
 		for range 2 {
 			time.Sleep(20 * time.Second)
-			resume := c.pause()
-			c.pause()() // one within another
+			resume := c.Pause()
+			c.Pause()() // one within another
 			time.Sleep(time.Hour)
 			resume()
 		}
