@@ -99,16 +99,7 @@ func tryServer(t *testing.T, provider, url string) {
 		f.Set("ai.models.real.max_tokens=200", "ai.pilot.max_model_calls=2")
 		var s api.PilotSession
 		sf(t, &s, "ai", "pilot", "Open the Date & time settings", "1", "--app", "com.android.settings", "--success", "text:Set time automatically")
-		run := s.Androids[0].Runs[0]
-		t.Logf("%+v", run)
-		// The second request is mostly cached, and counts whole all the same.
-		if u := run.Usage; u.Calls != 2 || u.Estimated || u.InputTokens < 2*300 || u.InputTokens > 2*700 {
-			t.Errorf("got %+v", run)
-		}
-		// The server holds the model to the schema, whose every answer is valid.
-		if slices.ContainsFunc(run.Actions, func(a api.PilotAction) bool { return strings.Contains(a.Detail, "cannot be done") }) {
-			t.Errorf("got %+v", run.Actions)
-		}
+		checkPilotRun(t, s.Androids[0].Runs[0])
 	})
 
 	client := llm.Client{Provider: provider, BaseURL: url, Model: modellab.Name, Context: modellab.Context, MaxTokens: 8}
@@ -126,5 +117,18 @@ func tryServer(t *testing.T, provider, url string) {
 	}})
 	if t.Log(err); !errors.Is(err, llm.ErrTooLong) {
 		t.Errorf("a chat longer than the context: got %v", err)
+	}
+}
+
+func checkPilotRun(t *testing.T, run api.PilotRun) {
+	t.Helper()
+	t.Logf("%+v", run)
+	// The second request is mostly cached, and counts whole all the same.
+	if u := run.Usage; u.Calls != 2 || u.Estimated || u.InputTokens < 2*300 || u.InputTokens > 2*700 {
+		t.Errorf("got %+v", run)
+	}
+	// The server holds the model to the schema, whose every answer is valid.
+	if slices.ContainsFunc(run.Actions, func(a api.PilotAction) bool { return strings.Contains(a.Detail, "cannot be done") }) {
+		t.Errorf("got %+v", run.Actions)
 	}
 }

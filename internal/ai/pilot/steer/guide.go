@@ -175,17 +175,23 @@ func (g *guide) Did(before Sight, a Action, after Sight) {
 	case at >= 0 && g.trail[at].from.Exact == to.Exact && from.Page != to.Page && !o.edits() && len(g.covered(o)) == 0 && g.trail[at:].aimless():
 		g.takeBack(at) // a loop
 	default:
-		st := step{option: o, from: from, to: to, covers: g.covered(o)}
-		if rival := s.find(func(r *option) bool { return !r.spare && r.element != nil && r.Kind != Scroll && r.move != o.move }); rival != nil {
-			st.rival = rival.score
-		}
-		g.trail, g.fresh = append(g.trail, st), g.appeared(s, after)
-		if back, vertical := map[string]string{"down": "up", "up": "down"}[a.Direction]; a.Kind == Scroll && vertical {
-			g.beside[way{from.Exact, a.Direction}], g.beside[way{to.Exact, back}], g.fresh = after, before, nil
-		}
-		if from.Page != to.Page {
-			g.vain[to.Page] = min(g.vain[to.Page], patience-1)
-		}
+		g.advance(s, o, after)
+	}
+}
+
+// advance adds a step to the trail.
+func (g *guide) advance(s *screen, o *option, after Sight) {
+	from, to := s.Screen, after.Screen
+	st := step{option: o, from: from, to: to, covers: g.covered(o)}
+	if rival := s.find(func(r *option) bool { return !r.spare && r.element != nil && r.Kind != Scroll && r.move != o.move }); rival != nil {
+		st.rival = rival.score
+	}
+	g.trail, g.fresh = append(g.trail, st), g.appeared(s, after)
+	if back, vertical := map[string]string{"down": "up", "up": "down"}[o.Direction]; o.Kind == Scroll && vertical {
+		g.beside[way{from.Exact, o.Direction}], g.beside[way{to.Exact, back}], g.fresh = after, s.Sight, nil
+	}
+	if from.Page != to.Page {
+		g.vain[to.Page] = min(g.vain[to.Page], patience-1)
 	}
 }
 
