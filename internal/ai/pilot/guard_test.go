@@ -17,6 +17,7 @@ func TestWhatAModelSeesAndMayDo(t *testing.T) {
 	share(t,
 		valuesAreTypedByNameAndBecomeVariables,
 		aSecretIsMaskedWhereTheAppRepeatsIt,
+		aSecretThatTheAppShowsUntypedIsNotStored,
 		aSecretOfTheVaultIsTypedByItsName,
 		theAppsProfileHoldsForThePilot,
 		onlyAVisionProfileIsSentAPicture,
@@ -81,6 +82,22 @@ func aSecretIsMaskedWhereTheAppRepeatsIt(t *testing.T, r *rig) {
 		r.has(r.fly(req, toEditor, "type {place} into Title", "tap Save", "tap "+c.value, "give_up"), `tap "Save": changed`, c.outcome, "gave up")
 		if c.secrets != nil && r.sent(c.value) || r.stores(c.value) {
 			t.Errorf("%s: sent %v, stored %v", c.value, r.sent(c.value), r.stores(c.value))
+		}
+	}
+}
+
+func aSecretThatTheAppShowsUntypedIsNotStored(t *testing.T, r *rig) {
+	req := editor()
+	req.Success = "text:Never"
+	r.fly(req, toEditor, "type into Title = Samarkand", "tap Save", "give_up") // as a literal, which nothing hides
+	for _, values := range []map[string]string{nil, {"password": "Samarkand"}} {
+		if err := os.RemoveAll(r.Home.Path("automation")); err != nil {
+			t.Fatal(err)
+		}
+		req = editor()
+		req.Values = values
+		if r.has(r.fly(req, toEditor), "1.1 done r1"); r.stores("Samarkand") != (values == nil) {
+			t.Errorf("with %v it is stored: %v", values, values != nil)
 		}
 	}
 }

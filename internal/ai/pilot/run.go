@@ -91,6 +91,7 @@ func (r *run) fly(outer context.Context) (o Outcome) {
 	defer clock.Stop()
 	r.clock = clock
 	defer r.unbind()
+	r.take.Hide(r.secretTexts())
 	r.enter(api.PilotRunning, "")
 
 	saveMap, err := r.prepare(ctx)

@@ -33,6 +33,13 @@ func (s *Service) NewTake(h *farm.Handle, dataset, pkg string, pictures bool) *T
 	}}
 }
 
+// Hide keeps secrets out of the steps, also where the app shows one that has not been typed.
+func (t *Take) Hide(secrets []string) {
+	for _, secret := range secrets {
+		t.service.memory.add(typing{value: secret, pkg: t.pkg, dataset: t.recording.Dataset})
+	}
+}
+
 // Open brings the app to the front, stopped first if fresh, and records nothing.
 func (t *Take) Open(ctx context.Context, fresh bool) error {
 	return t.play(ctx, Move{do: func(ctx context.Context, d *draft) error {
