@@ -145,7 +145,7 @@ func TestARepairOfAProgramThatWasWrittenByHand(t *testing.T) {
 	plain := api.RepairRequest{Program: "plain", Goal: req.Goal, Success: req.Success}
 	s := dt.Must(narrow.StartRepair(ctx, plain))(t)
 	r.asked(1)
-	dt.Refused(r.ApplyRepair(ctx, s.ID))(t, api.CodeConflict, "it is working")
+	dt.Refused(r.ApplyRepair(ctx, s.ID))(t, api.CodeConflict, "its state is working")
 	s = dt.Must(narrow.CancelPilot(ctx, s.ID, api.PilotCancelRequest{}))(t)
 	if s.Androids[0].ID != 2 || s.State != api.TaskCancelled || s.Repair.State != api.RepairFailed {
 		t.Errorf("%+v, %+v", s, *s.Repair)
