@@ -70,6 +70,8 @@ func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
 			out.Own, out.Reason = true, why
 			return out.Action, nil
 		}
+	} else if s.best() == nil && s.Screen.Exact != g.start.Screen.Exact && g.tries[s.saying(string(Launch)).move.ID] == 0 {
+		return Action{Kind: Launch, Own: true, Reason: "all that this screen offers has led nowhere"}, nil
 	}
 	for m := g.firstMenu(s); ; m = g.nextMenu(s, m) {
 		question, err := g.question(ctx, s, m)
@@ -121,7 +123,8 @@ func (g *guide) wayOut(s *screen) *option {
 	switch {
 	case s.Screen.Page == g.start.Screen.Page:
 		return nil
-	case known.Leaves || len(known.Idle) > 0 && !known.Works || g.refused[back.move.ID]:
+	case known.Leaves || g.refused[back.move.ID]:
+	case len(known.Idle) > 0 && g.looped[attempt{s.Screen.Exact, back.move.ID}] >= 2: // the first may have closed a keyboard
 	case known.Works || s.nested() || s.Activity != g.start.Activity:
 		return back
 	}

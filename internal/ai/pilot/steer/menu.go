@@ -67,6 +67,8 @@ func (g *guide) firstMenu(s *screen) *menu {
 // unfit reports whether an option is no valid choice, as far as the run can tell.
 func (g *guide) unfit(s *screen, o *option) bool {
 	switch {
+	case o.Kind != Wait && o.Key != Back && g.looped[attempt{s.Screen.Exact, o.move.ID}] > 0 && slices.Contains(g.Map.Result(o.move).Idle, s.Screen.View):
+		return true // this very run has seen it do nothing here
 	case o.Kind == Done:
 		return len(g.trail) == 0 || g.Checked && g.unmet() > g.weight()/2
 	case o.Kind == GiveUp:

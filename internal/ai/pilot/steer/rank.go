@@ -37,7 +37,7 @@ func (g *guide) rank(s *screen) {
 		case Tap, LongPress:
 			g.rankTouch(s, o, whole)
 		case Type:
-			o.score = whole.fits[o.element] + g.urgeToType(s, o)
+			o.score = whole.fits[o.element] + g.urgeToType(s, o, whole.answered)
 		case Scroll:
 			g.rankScroll(s, o)
 		case Done:
@@ -229,7 +229,14 @@ func (g *guide) untyped() []string {
 	})
 }
 
-func (g *guide) urgeToType(s *screen, o *option) (score float64) {
+// toldToType reports whether typing is the first thing in the goal that is still to do.
+func (g *guide) toldToType() bool {
+	done := stems(g.typed...)
+	next := slices.IndexFunc(g.terms, func(t term) bool { return t.weight >= 0.5 && !g.trail.covers(t.stem) && !slices.Contains(done, t.stem) })
+	return next >= 0 && g.terms[next].stem == "type"
+}
+
+func (g *guide) urgeToType(s *screen, o *option, answered bool) (score float64) {
 	e := o.element
 	if e.Node.Focused {
 		score += 0.3
@@ -242,6 +249,8 @@ func (g *guide) urgeToType(s *screen, o *option) (score float64) {
 		switch {
 		case len(g.Values) > 0:
 			return score - 0.3
+		case !s.floats && (!e.Empty() || answered) && !g.toldToType():
+			return 0 // it may be a document, which typing would replace
 		case len(g.untyped()) > 0 && (s.floats || e.Node.Focused):
 			return score + 0.7
 		case len(g.untyped()) > 0:

@@ -128,6 +128,21 @@ func TestWhatLedNowhereIsNoLongerOffered(t *testing.T) {
 	}
 }
 
+func TestMoreRepeatsNothingThatTheRunHasSeenDoNothing(t *testing.T) {
+	r := start(t, map[string]string{"start": "Hats"}, Options{Goal: "Pay", Checked: true}, "tap Hats", "give_up")
+	want(t, r.play(2), "Hats, give_up")
+}
+
+func TestABackThatMayHaveClosedAKeyboardIsPressedAgain(t *testing.T) {
+	g := New(Options{Goal: "Pay", App: viewtest.App}).(*guide)
+	g.start = g.survey(Look(viewtest.Screen(t, "Hats"), ".Main"))
+	sight := Look(viewtest.Screen(t, "Ties"), ".Other")
+	for _, way := range []string{"back", "back", "launch"} {
+		want(t, g.wayOut(g.survey(sight)).says, way)
+		g.Did(sight, Action{Kind: Key, Key: Back}, sight)
+	}
+}
+
 func TestALoopEnds(t *testing.T) {
 	pages := map[string]string{"start": "Ping", "Ping": "Pong|Exit", "Pong": "Ping"}
 	if got := start(t, pages, Options{Goal: "Pay", Checked: true}, "tap Ping", "tap Pong").play(9); !strings.Contains(got, "Exit") && !strings.Contains(got, "(back)") {
@@ -176,6 +191,8 @@ func TestFirstOffers(t *testing.T) {
 		{"Sign out", "Delete account|Profile", "tap Profile, more"},
 		{"Remove my account", "Delete account|Profile", "tap Delete account, more"},
 		{"购物车", "订单|购物车", "tap 购物车, more"},
+		{"Wait five minutes", "10 minutes|5 minutes", "tap 5 minutes, more"},
+		{"Print the letter 'Draft'", "filled:Dear Ada|More options", "tap More options, more"},
 		{"Add a list", "icon:fab|icon:toolbar_logo", "tap fab, more"},
 	} {
 		r := start(t, map[string]string{"start": c.screen}, Options{Goal: c.goal, Checked: true})

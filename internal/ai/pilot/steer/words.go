@@ -3,6 +3,7 @@ package steer
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -14,7 +15,8 @@ var (
 	// vague words say how, and little about where.
 	vague = strings.Fields("open close chang set turn enabl disabl use go show mak app application pag screen mod function click tap check adjust toggl")
 	// alike gives one stem for words that mean the same on a button.
-	alike = map[string]string{"new": "add", "creat": "add", "fab": "add", "plus": "add", "remov": "delet", "find": "search"}
+	alike    = map[string]string{"new": "add", "creat": "add", "fab": "add", "plus": "add", "remov": "delet", "find": "search", "writ": "type", "typ": "type", "enter": "type"}
+	numerals = strings.Fields("zero one two three four five six seven eight nine ten")
 
 	hubs     = []string{"more options", "more", "options", "menu", "settings", "preferences", "open navigation drawer", "open drawer"}
 	confirms = []string{"ok", "yes", "save", "done", "apply", "confirm", "next", "continue"}
@@ -48,6 +50,9 @@ func words(text string) (all []string) {
 }
 
 func stem(word string) string {
+	if n := slices.Index(numerals, word); n >= 0 {
+		return strconv.Itoa(n)
+	}
 	for _, ending := range []string{"s", "ing", "ed", "ion", "e"} {
 		if rest, ok := strings.CutSuffix(word, ending); ok && len(rest) >= 3+len(ending)/2 && !strings.HasSuffix(word, "ss") {
 			word = rest
