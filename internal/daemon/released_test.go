@@ -177,3 +177,17 @@ func TestAHomeOf060OpensWhole(t *testing.T) {
 		t.Errorf("the OAuth client: %+v", question)
 	}
 }
+
+func TestAHomeOf070OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.7.0"), t.Context()
+	f.AwaitState(1, api.StateBooted)
+	if s := dt.Must(f.PilotSession(ctx, "t4"))(t); s.Verified != 1 || len(s.Androids[0].Runs[0].Actions) != 3 || s.Androids[0].Runs[0].Actions[0].Reason != "it fits" {
+		t.Errorf("the session: %+v", s)
+	}
+	dt.Must(f.ConfirmPilot(ctx, "t2", api.PilotConfirmRequest{Instance: 1}))(t)
+	if d := dt.Must(f.Dataset(ctx, "open-the-apps"))(t); len(d.Recordings) != 1 {
+		t.Errorf("the run that was set aside: %+v", d)
+	}
+	dt.Must(f.ApplyRepair(ctx, "t7"))(t)
+	f.Done(f.StartRun(ctx, api.RunRequest{Selector: "1", Kind: "program", Name: "order-a-drink", Variables: map[string]string{"name": "Cy"}}))
+}

@@ -120,10 +120,7 @@ func number(r *view.Row) int {
 
 // read takes an answer as a call, or as JSON with any words around it.
 func (p *plain) read(reply llm.Message, rows []*view.Row) (steer.Action, error) {
-	text := reply.Content
-	if len(reply.Calls) > 0 {
-		text = reply.Calls[0].Arguments
-	}
+	text := steer.Written(reply)
 	var answer plainAnswer
 	if json.NewDecoder(strings.NewReader(text[max(strings.IndexByte(text, '{'), 0):])).Decode(&answer) != nil {
 		return steer.Action{}, errors.New("it was not the JSON asked for")

@@ -38,15 +38,20 @@ func (r reply) message(asCall bool) llm.Message {
 	return llm.Message{Role: llm.Assistant, Content: string(data)}
 }
 
+// Written returns what a model wrote as its answer: its call's arguments, or else its words after any thinking.
+func Written(answer llm.Message) string {
+	if len(answer.Calls) > 0 {
+		return answer.Calls[0].Arguments
+	}
+	if _, after, thought := strings.Cut(answer.Content, "</think>"); thought {
+		return after
+	}
+	return answer.Content
+}
+
 // decode finds the reply in a call, in JSON among other words, or in a call that was written out.
 func decode(answer llm.Message) (reply, error) {
-	text := answer.Content
-	if len(answer.Calls) > 0 {
-		text = answer.Calls[0].Arguments
-	}
-	if _, after, thought := strings.Cut(text, "</think>"); thought {
-		text = after
-	}
+	text := Written(answer)
 	var r struct {
 		reply
 		Arguments, Parameters *reply

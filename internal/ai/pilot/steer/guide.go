@@ -31,7 +31,9 @@ type guide struct {
 	// beside holds where the run's scrolls have led.
 	beside map[way]Sight
 	// vain counts, by page, the actions that changed nothing or were taken back.
-	vain    map[atlas.ID]int
+	vain map[atlas.ID]int
+	// shown holds the pages that the model has been asked about.
+	shown   map[atlas.ID]bool
 	refused map[atlas.ID]bool
 	typed   []string // the texts and the names of values
 	// fresh holds the keys of the elements that the last action brought onto its activity.
@@ -56,7 +58,7 @@ func New(opts Options) Steerer {
 	return &guide{
 		Options: opts, terms: termsOf(opts.Goal, opts.App), aim: atlas.Digest(opts.Aim, opts.Goal),
 		tries: map[atlas.ID]int{}, looped: map[attempt]int{}, beside: map[way]Sight{},
-		vain: map[atlas.ID]int{}, refused: map[atlas.ID]bool{},
+		vain: map[atlas.ID]int{}, shown: map[atlas.ID]bool{}, refused: map[atlas.ID]bool{},
 	}
 }
 
@@ -82,7 +84,7 @@ func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
 		if err != nil {
 			return Action{}, err
 		}
-		g.note = ""
+		g.note, g.shown[s.Screen.Page] = "", true
 		a, err := s.read(answer, m)
 		if err != nil {
 			g.note = "Your last answer was no valid action."
@@ -135,6 +137,8 @@ func (g *guide) wayOut(s *screen) *option {
 func (g *guide) deadEnd(s *screen) string {
 	best := s.best()
 	switch {
+	case !g.Checked && !g.shown[s.Screen.Page]:
+		return "" // only the model can say whether this is the goal
 	case best == nil:
 		return "all that this screen offers has led nowhere"
 	case best.score < promising && g.vain[s.Screen.Page] >= patience:

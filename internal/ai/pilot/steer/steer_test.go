@@ -281,6 +281,13 @@ func TestEvidenceIsOfferedOnceTheGoalIsDealtWith(t *testing.T) {
 	want(t, strings.Join(offered(r.asked[0]), ", ")+"; "+offered(r.asked[1])[0], "tap Orders, more; done Your orders")
 }
 
+func TestWithoutACheckNoPageIsLeftUnseen(t *testing.T) {
+	pages := map[string]string{"start": "About", "About": "text:Release 4"}
+	for checked, did := range map[bool]string{false: "About, done", true: "About, (back)"} {
+		want(t, start(t, pages, Options{Goal: "Which version is it", Checked: checked}, "done Release 4").play(2), did)
+	}
+}
+
 func TestAPictureGoesOnlyWhereLabelsAreMissing(t *testing.T) {
 	var blank bytes.Buffer
 	if err := jpeg.Encode(&blank, image.NewGray(image.Rect(0, 0, 270, 600)), nil); err != nil {
