@@ -282,7 +282,7 @@ func TestEvidenceIsOfferedOnceTheGoalIsDealtWith(t *testing.T) {
 }
 
 func TestWithoutACheckNoPageIsLeftUnseen(t *testing.T) {
-	pages := map[string]string{"start": "About", "About": "text:Release 4"}
+	pages := map[string]string{"start": "About", "About": "text:Release 4|Share"}
 	for checked, did := range map[bool]string{false: "About, done", true: "About, (back)"} {
 		want(t, start(t, pages, Options{Goal: "Which version is it", Checked: checked}, "done Release 4").play(2), did)
 	}
