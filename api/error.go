@@ -40,6 +40,10 @@ const (
 	CodeUnavailable       Code = "unavailable"
 	CodeTimeout           Code = "timeout"
 	CodeDiskFull          Code = "disk_full"
+	// A request to a channel is not signed by its platform, is too old, or has come before.
+	CodeBadSignature Code = "bad_signature"
+	CodeStale        Code = "stale_request"
+	CodeReplayed     Code = "replayed"
 	// CodeCancelled and CodeInterrupted appear only in a task's results: the
 	// task was cancelled, or the daemon stopped while it ran.
 	CodeCancelled   Code = "cancelled"
@@ -49,9 +53,9 @@ const (
 // Status returns the HTTP status that goes with c.
 func (c Code) Status() int {
 	switch c {
-	case CodeBadRequest:
+	case CodeBadRequest, CodeStale:
 		return http.StatusBadRequest
-	case CodeUnauthorized:
+	case CodeUnauthorized, CodeBadSignature:
 		return http.StatusUnauthorized
 	case CodeForbidden, CodeCSRF, CodeImmutableSetting:
 		return http.StatusForbidden
@@ -60,7 +64,7 @@ func (c Code) Status() int {
 	case CodeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
 	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled,
-		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting:
+		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting, CodeReplayed:
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge

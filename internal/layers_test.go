@@ -39,7 +39,7 @@ var layers = []struct {
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
 	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport", "internal/mcp/..."}, "a door only translates, so an action is the same through each"},
 	{"ai", set{"internal/ai/..."}, "an agent reaches the services only through the gate"},
-	{"services", set{"internal/admin", "internal/oauth", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback", "internal/secrets"}, "they act on Androids that the farm hands them"},
+	{"services", set{"internal/admin", "internal/oauth", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/channel/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback", "internal/secrets"}, "they act on Androids that the farm hands them"},
 	{"farm", set{"internal/farm"}, "all access to a device passes it, whatever the service"},
 	{"runtimes", set{"internal/runtime/..."}, "they start and reach one Android, and the farm decides when"},
 	{"host", set{"internal/host/..."}, "it reads and sets up the machine, and needs no daemon"},

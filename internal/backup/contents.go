@@ -14,6 +14,8 @@ var emptiedTables = map[string]string{
 	"oauth_grants":  "they grant access",
 	"oauth_clients": "they register again",
 	"sessions":      "they grant access",
+	"channels":      "an approver who was removed since must not come back",
+	"deliveries":    "history",
 	"idempotency":   "old answers",
 	"approvals":     "history",
 	"tasks":         "history",

@@ -30,12 +30,8 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 		}),
 		Farm: s.Farm, DB: s.DB, Events: s.Events, Config: s.Config, Log: d.log, URL: url,
 		Recheck: s.Admin.Authority.Recheck, Journal: journal, Notify: notify.Send,
-		Mask: func(text string) string { return d.vault.Masker().Text(text) },
-		Audit: func(caller *auth.Caller, entry api.AuditEntry) {
-			if s.Admin.Auditing() {
-				s.Admin.Record(caller, entry)
-			}
-		},
+		Mask:  func(text string) string { return d.vault.Masker().Text(text) },
+		Audit: auditor(s), Announce: s.Channels.Announce,
 		Ask: func(ctx context.Context, profile, instructions, question string) (string, error) {
 			answer, err := profiles.Ask(ctx, profile, llm.Request{Messages: []llm.Message{{Role: llm.System, Content: instructions}, {Role: llm.User, Content: question}}})
 			return answer.Content, err

@@ -21,6 +21,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/backup"
+	"github.com/superfarm/superfarm/internal/channel"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
@@ -138,8 +139,16 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 
 	events, metrics := new(event.Hub), server.NewMetrics()
+	channels, err := channel.Open(ctx, channel.Options{DB: db, Vault: d.vault, Events: events, Config: d.settings.Current, Log: d.log, URL: door.url, Holder: authority.Holder})
+	if err != nil {
+		return err
+	}
 	tasks := task.NewManager(task.Options{
-		DB: db, Events: events, Log: d.log, Ended: metrics.TaskEnded, Masker: d.vault.Masker,
+		DB: db, Events: events, Log: d.log, Masker: d.vault.Masker,
+		Ended: func(t api.Task) {
+			metrics.TaskEnded(t)
+			channels.TaskEnded(t)
+		},
 		Keep: func() int { return d.settings.Current().Tasks.Keep },
 	})
 	containers, err := d.openContainers(ctx, db, events)
@@ -240,7 +249,7 @@ func (d *daemon) run(ctx context.Context) error {
 	services := server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
-		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept,
+		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept, Channels: channels,
 		Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),
@@ -257,6 +266,8 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	defer closeAI()
+	channels.Start(ctx, channelSources(&services))
+	defer channels.Close()
 	return d.serve(ctx, door, tasks.Close, server.New(services))
 }
 

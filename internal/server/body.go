@@ -20,6 +20,8 @@ const (
 	maxValues = 50_000
 	// maxPublicBody is all that a caller without a token may send.
 	maxPublicBody = 4 << 10
+	// maxSignedBody has room for a press of a button, with which Slack sends the whole message back.
+	maxSignedBody = 256 << 10
 	// idleTimeout is how long a body may stand still, in either direction.
 	idleTimeout = 30 * time.Second
 )
@@ -31,6 +33,8 @@ func (x *exchange) limitBody() error {
 	case x.route.upload:
 		b.left = int64(x.cfg.MaxUploadMB) << 20
 		b.tooLarge = api.Errorf(api.CodeTooLarge, "the limit on an upload is %d MiB; the setting server.max_upload_mb raises it", x.cfg.MaxUploadMB)
+	case x.route.signed:
+		b.left, b.tooLarge = maxSignedBody, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d KiB", maxSignedBody>>10)
 	case x.route.scope == scopePublic:
 		b.left, b.tooLarge = maxPublicBody, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d KiB", maxPublicBody>>10)
 	default:
@@ -127,7 +131,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 // bufferJSON reads the body of a route that takes JSON, whatever type the
 // sender called it: `curl -d` calls it a form.
 func (x *exchange) bufferJSON() error {
-	if x.route.upload {
+	if x.route.upload || x.route.signed {
 		return nil
 	}
 	text, err := io.ReadAll(x.r.Body)

@@ -126,6 +126,10 @@ func (x *exchange) noteAnswer(answer any) {
 		if answer.Resolvable {
 			x.audit.Detail = "resolvable " + x.audit.Detail
 		}
+	case api.NewChannel:
+		x.noteAnswer(answer.Channel)
+	case api.Channel:
+		x.audit.Detail = strings.Join(append([]string{answer.Name, string(answer.Kind), answer.Target}, answer.Approvers...), " ")
 	case api.ADBKey:
 		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope)+" "+answer.Fingerprint, answer.Androids
 	}

@@ -33,6 +33,8 @@ type route struct {
 
 	// upload routes stream their body, instead of taking JSON.
 	upload bool
+	// signed routes read their body byte for byte, to check a signature of it.
+	signed bool
 	// socket routes may authenticate after the upgrade.
 	socket bool
 	// messages has a value of each type of a socket's JSON messages.

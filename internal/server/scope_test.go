@@ -33,7 +33,7 @@ func leastScope(pattern string) api.Scope {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(path, p) })
 	}
 	switch {
-	case under("health", "auth/login", "auth/logout", "auth/session", "oauth/"):
+	case under("health", "auth/login", "auth/logout", "auth/session", "oauth/", "channels/{name}/receive"):
 		return "public"
 	case under("auth/me", "auth/code", "openapi.json"):
 		return "any"
@@ -45,7 +45,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("config/schema", "automation/flows/validate"):
 		return api.ScopeRead
-	case under("config", "tokens", "secrets", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
+	case under("config", "tokens", "secrets", "channels", "adb/", "audit", "reverse", "images/", "instances/attach", "instances/import", "camera/key", "camera/install-hal"):
 		return api.ScopeAdmin
 	case under("backups/farm", "backups/prune", "backups/download", "backups/upload"), method == http.MethodDelete && under("backups"):
 		return api.ScopeAdmin
@@ -89,7 +89,8 @@ func TestEveryRouteHoldsEveryTokenToItsScope(t *testing.T) {
 			if scope == "" {
 				refusal = http.StatusUnauthorized
 			}
-			refused := got.Status == http.StatusForbidden || got.Status == http.StatusUnauthorized
+			// No token stands in for a channel's signature, and none is asked for.
+			refused := got.Status == http.StatusForbidden || got.Status == http.StatusUnauthorized && !strings.Contains(got.Body, string(api.CodeBadSignature))
 			if pattern == "GET /api/images" && strings.Contains(got.Body, "/no/such/docker.sock") {
 				got.Status = http.StatusOK // it was let through to Docker, which is not there
 			}

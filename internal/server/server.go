@@ -27,6 +27,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/schedule"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/backup"
+	"github.com/superfarm/superfarm/internal/channel"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/desktop"
 	"github.com/superfarm/superfarm/internal/farm"
@@ -58,6 +59,7 @@ type Options struct {
 	Backups    *backup.Service
 	Bench      *bench.Service
 	Catalog    *catalog.Service
+	Channels   *channel.Service
 	Control    *control.Service
 	Helpers    *helpers.Service
 	Media      *media.Service
@@ -114,6 +116,7 @@ func New(opts Options) *Server {
 	s.addAdminRoutes()
 	s.addMCPRoutes()
 	s.addSecretRoutes()
+	s.addChannelRoutes()
 	s.addTaskRoutes()
 	s.addEventRoutes()
 	s.addInstanceRoutes()

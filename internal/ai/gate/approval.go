@@ -51,6 +51,7 @@ func (g *Gate) request(c *call) *refusal {
 	g.audit(c.origin, c.tool.Name, api.AuditEntry{Status: http.StatusAccepted, Androids: androidsOf(c.steps).IDs(), Detail: "asked: " + card.ID})
 	g.opts.Events.Changed(api.TopicApprovals)
 	offer(g.news, struct{}{})
+	g.tell(card)
 	offer(g.questions, c)
 	return nil
 }

@@ -44,6 +44,8 @@ type Options struct {
 	Mask func(string) string
 	// Journal gets a line of JSON for each request that stops being pending.
 	Journal io.Writer
+	// Announce, if not nil, is told of each request as it is made and as it stops being pending. It must not call the gate.
+	Announce func(api.Approval)
 	// Notify raises a notification on the owner's desktop.
 	Notify func(ctx context.Context, title, text string) error
 	// Ask puts one question to a model profile.

@@ -93,8 +93,9 @@ func (g *Gate) closeLeftovers(ctx context.Context) error {
 	return nil
 }
 
-// journal adds an answer to the log of approvals, without the summary and the arguments.
+// journal adds an answer to the log of approvals, without the summary and the arguments, and tells the channels.
 func (g *Gate) journal(card *api.Approval) {
+	g.tell(card)
 	androids := []int{}
 	for _, android := range card.Androids {
 		androids = append(androids, android.ID)

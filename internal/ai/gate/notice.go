@@ -15,6 +15,13 @@ const (
 	maxNotice     = 200
 )
 
+// tell hands a card to the channels.
+func (g *Gate) tell(card *api.Approval) {
+	if g.opts.Announce != nil {
+		g.opts.Announce(*card)
+	}
+}
+
 // announce tells the desktop of new requests until the gate closes.
 func (g *Gate) announce() {
 	var told int64 // the newest request that it has dealt with

@@ -23,7 +23,7 @@ func (v *Vault) Adopt(other *Vault) (outcomes []Adoption, err error) {
 		return nil, err
 	}
 	err = v.change(func(all entries) error {
-		for _, name := range slices.Sorted(maps.Keys(theirs)) {
+		for _, name := range slices.DeleteFunc(slices.Sorted(maps.Keys(theirs)), isChannel) {
 			outcome := Adoption{Name: name, Had: all[name] != nil && all[name].damage == nil}
 			if !outcome.Had {
 				outcome.Err = all.adopt(theirs[name])

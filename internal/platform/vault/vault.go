@@ -56,7 +56,9 @@ func (v *Vault) List() ([]api.Secret, error) {
 	now := v.look()
 	list := []api.Secret{}
 	for _, name := range slices.Sorted(maps.Keys(now.entries)) {
-		list = append(list, v.describe(now.entries[name]))
+		if !isChannel(name) {
+			list = append(list, v.describe(now.entries[name]))
+		}
 	}
 	return list, now.err
 }
@@ -113,7 +115,7 @@ func (v *Vault) Lacks(name string) bool {
 }
 
 func notFound(name string, among entries) error {
-	return api.Errorf(api.CodeNotFound, "there is no secret named %s%s; an admin stores one with `sf secret set %[1]s`", name, suggest.Hint(name, slices.Sorted(maps.Keys(among))))
+	return api.Errorf(api.CodeNotFound, "there is no secret named %s%s; an admin stores one with `sf secret set %[1]s`", name, suggest.Hint(name, slices.DeleteFunc(slices.Sorted(maps.Keys(among)), isChannel)))
 }
 
 // Set stores an ordinary secret. Without a value it keeps the stored one, and can only take bindings away.
