@@ -21,7 +21,7 @@ func (s *system) dumpsys(ctx context.Context, p *shell.Proc) int {
 	dumps := map[string]func(*strings.Builder, []string){
 		"SurfaceFlinger": s.dumpSurfaceFlinger, "activity": s.dumpActivity, "battery": s.dumpBattery, "display": s.dumpDisplay,
 		"input": s.dumpInput, "input_method": s.dumpInputMethod, "location": s.dumpLocation, "package": s.dumpPackage,
-		"power": s.dumpPower, "window": s.dumpWindow,
+		"power": s.dumpPower, "settings": s.dumpSettings, "window": s.dumpWindow,
 	}
 	args := p.Args[1:]
 	if len(args) > 1 && args[0] == "-t" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/simdroid/ui"
+	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
 
 const (
@@ -60,15 +61,27 @@ func (s *system) Setting(namespace, key string) string {
 
 // PutSetting is for apps, which call it under the user interface's lock.
 func (s *system) PutSetting(namespace, key, value string) {
-	s.logFailure("SettingsProvider", s.store.update(func(st *state) { st.Settings[namespace+"/"+key] = &value }))
+	s.logFailure("SettingsProvider", s.store.update(func(st *state) { s.write(st, "com.android.settings", namespace+"/"+key, value) }))
+}
+
+// write stores a setting. As in SettingsState, to write the value that it has changes nothing, not even its writer.
+func (s *system) write(st *state, writer, name, value string) {
+	if old, exists := s.setting(name); !exists || old != value {
+		if st.Writers[name] = writer; writer == "" {
+			delete(st.Writers, name)
+		}
+	}
+	st.Settings[name] = new(strings.Clone(value))
 }
 
 // putSettings takes pairs of "namespace/key" and value.
-func (s *system) putSettings(pairs ...string) error {
+func (s *system) putSettings(pairs ...string) error { return s.putSettingsAs("", pairs...) }
+
+func (s *system) putSettingsAs(writer string, pairs ...string) error {
 	defer s.configure()
 	return s.store.update(func(st *state) {
 		for pair := range slices.Chunk(pairs, 2) {
-			st.Settings[pair[0]] = new(strings.Clone(pair[1]))
+			s.write(st, writer, pair[0], pair[1])
 		}
 	})
 }
@@ -98,17 +111,20 @@ func (s *system) settingsService(_ context.Context, r *request) error {
 	value, exists := s.setting(name)
 	switch r.verb {
 	case "list":
-		s.listSettings(r, name)
+		s.eachSetting(name, func(key, value string) { r.Printf("%s=%s\n", key, value) })
 	case "put":
 		if value = r.optional(); len(name)+len(value) > maxSetting {
 			return illegalArgument("The name and value of a setting may have %d bytes together", maxSetting)
 		}
-		return s.putSettings(name, value)
+		if r.UID == vfs.Root {
+			return s.putSettingsAs("root", name, value)
+		}
+		return s.putSettingsAs("com.android.shell", name, value)
 	case "delete":
 		rows := 0
 		if exists {
 			defer s.configure()
-			if err := s.store.update(func(st *state) { st.Settings[name] = nil }); err != nil {
+			if err := s.store.update(func(st *state) { st.Settings[name] = nil; delete(st.Writers, name) }); err != nil {
 				return err
 			}
 			rows = 1
@@ -123,13 +139,26 @@ func (s *system) settingsService(_ context.Context, r *request) error {
 	return nil
 }
 
-func (s *system) listSettings(r *request, prefix string) {
+// dumpSettings is SettingsProvider's dump, without defaults and history.
+func (s *system) dumpSettings(b *strings.Builder, _ []string) {
+	for _, namespace := range []string{"global", "secure", "system"} {
+		fmt.Fprintf(b, "%s SETTINGS (user 0)\n", strings.ToUpper(namespace))
+		id := 0
+		s.eachSetting(namespace+"/", func(key, value string) {
+			id++
+			fmt.Fprintf(b, "_id:%d name:%s pkg:%s value:%s\n", id, key, cmp.Or(s.store.get().Writers[namespace+"/"+key], "android"), value)
+		})
+		b.WriteString("\n")
+	}
+}
+
+func (s *system) eachSetting(prefix string, visit func(key, value string)) {
 	names := slices.AppendSeq([]string{androidIDSetting}, maps.Keys(defaultSettings))
 	names = slices.AppendSeq(names, maps.Keys(s.store.get().Settings))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if value, ok := s.setting(name); ok && strings.HasPrefix(name, prefix) {
-			r.Printf("%s=%s\n", name[len(prefix):], value)
+			visit(name[len(prefix):], value)
 		}
 	}
 }

@@ -34,6 +34,8 @@ type state struct {
 	Grants map[string]bool `json:"grants"`
 	// Disabled holds the packages that are installed and may not run.
 	Disabled map[string]bool `json:"disabled,omitempty"`
+	// Writers holds the package that last changed a setting, unless that was the system.
+	Writers map[string]string `json:"writers,omitempty"`
 }
 
 // installed is an app that the user installed.
@@ -91,7 +93,7 @@ func (s *store) update(change func(*state)) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	old := s.get()
-	next := &state{stateVersion, clone(old.Settings), clone(old.Properties), clone(old.Packages), clone(old.Grants), clone(old.Disabled)}
+	next := &state{stateVersion, clone(old.Settings), clone(old.Properties), clone(old.Packages), clone(old.Grants), clone(old.Disabled), clone(old.Writers)}
 	change(next)
 	data, err := json.Marshal(next)
 	if err != nil || len(data) > maxState {

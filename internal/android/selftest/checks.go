@@ -51,6 +51,7 @@ func checks() []check {
 		{"android_id", "The Android id can be read", needs("settings"), (*trial).androidID, report},
 		{"maestro", "Airplane mode has its command, and the screen a recorder", needs("android"), (*trial).maestro, "Only Maestro flows need these."},
 		{"new_setting", "A setting of our own can be kept", needs("settings"), (*trial).newSetting, allowInput},
+		{"clean", "What a holder changes can be told", needs("new_setting", "packages", "sdcard"), (*trial).clean, "Only the reset `clean` of leases needs this. " + report},
 		{"disable", "An app can be disabled", needs("packages"), (*trial).disable, "Only containers need this. For them, turn performance.trim_packages off."},
 		{"boot_args", "Redroid follows its boot arguments", needs("props"), (*trial).bootArgs, report},
 		{"adb_key", "Redroid's adbd asks apps for a key", needs("props"), (*trial).adbKey, "Run no app that you do not trust, or use an image that follows ro.adb.secure=1."},

@@ -145,6 +145,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"gallery":     {"content query", "true"},
 		"maestro":     {"airplane-mode", "nothing"},
 		"new_setting": {"settings put", "true"},
+		"clean":       {"dumpsys settings", "true"},
 		"disable":     {"disable-user", "enable"},
 		"boot_args":   {"wm density", "echo Physical density: 320"},
 		"resolver":    {".invalid", ".other"},
