@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,6 +79,8 @@ func (r *record) receiver() string {
 	}
 	return "/api/channels/" + r.Name + "/receive"
 }
+
+func (r *record) answers() bool { return r.Inbound || len(r.Approvers) > 0 }
 
 // Service is the farm's channels.
 type Service struct {
@@ -152,5 +155,5 @@ func (s *Service) Close() {
 
 // quote makes another's words fit to keep and to send.
 func (s *Service) quote(text string) string {
-	return ellipsis.Cut(auth.Redact(s.opts.Vault.Masker().Text(text)), maxDetail)
+	return ellipsis.Cut(auth.Redact(s.opts.Vault.Masker().Text(strings.ToValidUTF8(text, "\uFFFD"))), maxDetail)
 }

@@ -14,7 +14,11 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
 
-const maxURL = 2000
+const (
+	maxURL = 2000
+	// maxHost has room for the longest name in the DNS, and a port.
+	maxHost = 260
+)
 
 var (
 	groups = []string{api.EventsApprovals, api.EventsAttention, api.EventsFailures, api.EventsTunnels}
@@ -144,7 +148,7 @@ func checkChat(req api.ChannelRequest) error {
 // parseURL does not quote the URL, which may hold a key.
 func parseURL(field, text string) (*url.URL, error) {
 	u, err := url.Parse(text)
-	if err != nil || len(text) > maxURL || u.Scheme != "http" && u.Scheme != "https" || !hostPattern.MatchString(u.Host) {
+	if err != nil || len(text) > maxURL || len(u.Host) > maxHost || u.Scheme != "http" && u.Scheme != "https" || !hostPattern.MatchString(u.Host) {
 		return nil, invalid("%s: give a URL of at most %d bytes that starts with https:// or http://, and a host in ASCII", field, maxURL)
 	}
 	return u, nil

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/channel/courier"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
@@ -21,6 +24,10 @@ const (
 	firstRetry   = 5 * time.Second
 	longestRetry = 15 * time.Minute
 	giveUp       = 24 * time.Hour
+	// idleCheck is how often a channel that has lost its owner looks for it again: the owner's token is a file, which can come back.
+	idleCheck = time.Minute
+	// minKey is the length from which a part of a webhook's URL is taken for a key.
+	minKey = 8
 	// maxReplies is how many lines may wait to be shown to those who pressed a button.
 	maxReplies = 16
 )
@@ -43,7 +50,7 @@ type line struct {
 
 func (s *Service) newLine(r record, credentials courier.Credentials) *line {
 	l := &line{record: r, service: s, credentials: credentials, wake: make(chan struct{}, 1), replies: make(chan func(context.Context) error, maxReplies), halt: func() {}}
-	route := courier.Route{Kind: r.Kind, Credentials: credentials, Chat: r.Target, APIURL: r.APIURL}
+	route := courier.Route{Kind: r.Kind, Credentials: credentials, Chat: r.Target, APIURL: r.APIURL, Answers: r.answers()}
 	if r.Inbound {
 		route.Receiver = r.FarmURL + r.receiver()
 	}
@@ -53,7 +60,7 @@ func (s *Service) newLine(r record, credentials courier.Credentials) *line {
 	return l
 }
 
-// idle says why the channel neither sends nor takes answers, or is nil.
+// idle says why the channel neither sends news nor takes answers, or is nil.
 func (l *line) idle() error {
 	if l.Paused {
 		return errors.New("it is paused")
@@ -62,6 +69,14 @@ func (l *line) idle() error {
 		return fmt.Errorf("%w; an admin can take it over with `sf channel resume %s`", err, l.Name)
 	}
 	return l.broken
+}
+
+// explain words an error of the channel's server, which may repeat a part of what it was sent.
+func (l *line) explain(err error) string {
+	c := l.credentials
+	keys := strings.FieldsFunc(c.URL, func(r rune) bool { return strings.ContainsRune("/?&=#:@", r) })
+	keys = slices.DeleteFunc(keys, func(part string) bool { return len(part) < minKey || strings.Contains(l.Target, part) })
+	return l.service.quote(mask.New(append(keys, c.Token, c.AppToken, c.Secret)...).Text(err.Error()))
 }
 
 func (l *line) withChat(ctx context.Context, do func(courier.Chat, context.Context) error) error {
@@ -75,8 +90,9 @@ func (l *line) withChat(ctx context.Context, do func(courier.Chat, context.Conte
 }
 
 // start needs the service's lock on changes, or a service that takes none yet.
+// A paused line listens too, to refuse: Telegram would keep a press until it is resumed.
 func (l *line) start() {
-	if l.Paused || l.broken != nil {
+	if l.broken != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(l.service.life)
@@ -92,7 +108,7 @@ func (l *line) start() {
 func (l *line) noteDeafness(err error) {
 	why := ""
 	if err != nil {
-		why = "it cannot fetch answers: " + l.service.quote(err.Error())
+		why = "it cannot fetch answers: " + l.explain(err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -110,7 +126,7 @@ func (l *line) reply(ctx context.Context) {
 		case tell := <-l.replies:
 			telling, cancel := context.WithTimeout(ctx, sendTimeout)
 			if err := tell(telling); err != nil {
-				l.service.opts.Log.Info("cannot reply to a press of a button", "channel", l.Name, "error", l.service.quote(err.Error()))
+				l.service.opts.Log.Info("cannot reply to a press of a button", "channel", l.Name, "error", l.explain(err))
 			}
 			cancel()
 		}
@@ -120,14 +136,18 @@ func (l *line) reply(ctx context.Context) {
 // deliver sends what waits, until ctx ends.
 func (l *line) deliver(ctx context.Context) {
 	for ctx.Err() == nil {
-		d, due, err := l.next(ctx)
+		idle := l.idle() != nil
+		d, due, err := l.next(ctx, idle)
 		var rest time.Duration
 		switch {
-		case err == nil && d != nil && l.idle() == nil:
+		case err == nil && d != nil:
 			rest, err = l.attempt(ctx, d)
 		case err == nil:
 			wait := longestRetry
-			if d == nil && !due.IsZero() {
+			if idle && !l.Paused {
+				wait = idleCheck
+			}
+			if !due.IsZero() {
 				wait = min(wait, time.Until(due))
 			}
 			select {
@@ -149,7 +169,7 @@ func (l *line) deliver(ctx context.Context) {
 func (l *line) attempt(ctx context.Context, d *delivery) (rest time.Duration, _ error) {
 	if time.Since(d.notice.Timestamp) >= giveUp {
 		d.state = api.DeliveryFailed
-		d.err = fmt.Sprintf("it was given up after %.0f hours; %s", giveUp.Hours(), d.err)
+		d.err = strings.TrimSuffix(fmt.Sprintf("it was given up after %.0f hours; %s", giveUp.Hours(), d.err), "; ")
 		return 0, l.update(d)
 	}
 	sent, err := l.send(ctx, d)
@@ -172,7 +192,7 @@ func (l *line) attempt(ctx context.Context, d *delivery) (rest time.Duration, _ 
 	}
 	// Farms that failed together do not come back together.
 	wait := min(firstRetry<<min(d.attempts-1, 16), longestRetry)
-	d.due, d.err = time.Now().Add(max(rest, wait+rand.N(wait/5))), l.service.quote(err.Error())
+	d.due, d.err = time.Now().Add(max(rest, wait+rand.N(wait/5))), l.explain(err)
 	l.service.opts.Log.Info("a notice was not delivered", "channel", l.Name, "type", d.notice.Type, "state", d.state, "error", d.err)
 	return rest, l.update(d)
 }
@@ -192,6 +212,9 @@ func (l *line) send(ctx context.Context, d *delivery) (sent bool, err error) {
 		case api.NoticeApprovalEnded:
 			if m.Replaces, err = l.posted(ctx, d.subject); err != nil || m.Replaces == "" {
 				return false, err
+			}
+			if l.idle() != nil { // it is told nothing new
+				m.Title, m.Body = "The request "+d.subject+" has ended", ""
 			}
 		}
 	}

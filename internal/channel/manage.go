@@ -10,7 +10,6 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/channel/courier"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
@@ -105,7 +104,7 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, req api.ChannelR
 		return made, err
 	}
 	if err := l.withChat(ctx, courier.Chat.Open); err != nil {
-		return made, api.Errorf(api.CodeCommandFailed, "the channel was not added: %s", s.quote(mask.New(credentials.Token, credentials.AppToken, credentials.Secret).Text(err.Error())))
+		return made, api.Errorf(api.CodeCommandFailed, "the channel was not added: %s", l.explain(err))
 	}
 	sealed, _ := json.Marshal(credentials) // it has only strings
 	if err = s.opts.Vault.SetChannel(key(r.Name), string(sealed)); err == nil {
@@ -125,9 +124,8 @@ func (s *Service) Add(ctx context.Context, caller *auth.Caller, req api.ChannelR
 
 // checkBot refuses a bot that takes answers for another channel: the platform would hand each press to only one of them.
 func (s *Service) checkBot(l *line) error {
-	answers := func(l *line) bool { return l.Inbound || len(l.Approvers) > 0 }
 	for _, other := range s.all() {
-		if other.Name != l.Name && other.credentials.Token == l.credentials.Token && answers(other) && answers(l) {
+		if other.Name != l.Name && other.credentials.Token == l.credentials.Token && other.answers() && l.answers() {
 			return api.Errorf(api.CodeConflict, "this bot takes answers for the channel %s, and can do so for only one; leave out the approvers, or use another bot", other.Name)
 		}
 	}
@@ -142,12 +140,16 @@ func (s *Service) Change(ctx context.Context, caller *auth.Caller, name string, 
 	if err != nil {
 		return api.Channel{}, err
 	}
+	// From the vault again, which may have been mended since the daemon started.
+	if old = s.load(old.record); old.broken != nil {
+		return api.Channel{}, api.Errorf(api.CodeUnavailable, "the channel %s cannot be changed: %v", old.Name, old.broken)
+	}
 	r := old.record
 	if err := r.change(patch, old.credentials); err != nil {
 		return api.Channel{}, err
 	}
 	r.Owner, r.Changed = caller.Name(), store.Now()
-	l := s.load(r)
+	l := s.newLine(r, old.credentials)
 	if err := s.checkBot(l); err != nil {
 		return api.Channel{}, err
 	}
@@ -181,7 +183,7 @@ func (s *Service) Remove(ctx context.Context, caller *auth.Caller, name string) 
 // forget undoes what the platform and the vault have of a channel that the database does not.
 func (s *Service) forget(ctx context.Context, l *line) {
 	if err := l.withChat(context.WithoutCancel(ctx), courier.Chat.Close); err != nil {
-		s.opts.Log.Warn("the platform may still post to a channel that is gone", "channel", l.Name, "error", s.quote(err.Error()))
+		s.opts.Log.Warn("the platform may still post to a channel that is gone", "channel", l.Name, "error", l.explain(err))
 	}
 	if err := s.opts.Vault.RemoveChannel(key(l.Name)); err != nil {
 		s.opts.Log.Warn("the vault still has the credentials of a channel that is gone", "channel", l.Name, "error", err)
@@ -200,7 +202,7 @@ func (s *Service) Test(ctx context.Context, caller *auth.Caller, name string) (a
 	d := l.newDelivery(s.stamp(news{kind: api.NoticeTest, subject: "test", data: api.NoticeData{Summary: "the channel " + l.Name + " works"}}))
 	_, failed := l.send(ctx, d)
 	if d.state, d.attempts = api.DeliverySent, 1; failed != nil {
-		d.state, d.err = api.DeliveryFailed, s.quote(failed.Error())
+		d.state, d.err = api.DeliveryFailed, l.explain(failed)
 		failed = api.Errorf(api.CodeCommandFailed, "the channel %s did not take the message: %s", l.Name, d.err)
 	}
 	return d.view(), errors.Join(failed, l.insert(d))

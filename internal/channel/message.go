@@ -73,8 +73,11 @@ func bodyOf(data api.NoticeData) (_ string, whole bool) {
 	return ellipsis.Cut(body, maxBody), utf8.RuneCountInString(body) <= maxBody
 }
 
+// unescape undoes what storing a card did to its arguments, so that a command reads as it would run.
+var unescape = strings.NewReplacer(`\\`, `\\`, `\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
+
 func callLines(number string, c api.ApprovalCall) []string {
-	lines := []string{number + c.Summary, fmt.Sprintf("  Tool: %s (%s) %s", c.Tool, c.Class, c.Arguments)}
+	lines := []string{number + c.Summary, fmt.Sprintf("  Tool: %s (%s) %s", c.Tool, c.Class, unescape.Replace(string(c.Arguments)))}
 	var ids []string
 	for _, android := range c.Androids {
 		ids = append(ids, fmt.Sprint(android.ID))

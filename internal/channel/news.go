@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -29,9 +30,7 @@ func (s *Service) stamp(n news) news {
 // post stores a notice for each channel that wants it. It waits for the disk, and for nothing else.
 func (s *Service) post(n news) {
 	for _, l := range s.all() {
-		// A card that was sent loses its buttons, whatever the channel has become since.
-		closes := n.kind == api.NoticeApprovalEnded && l.Kind != api.ChannelWebhook
-		if !slices.Contains(l.Events, n.group) || l.idle() != nil && !closes {
+		if !l.wants(n) {
 			continue
 		}
 		if err := l.insert(l.newDelivery(s.stamp(n))); err != nil {
@@ -45,6 +44,15 @@ func (s *Service) post(n news) {
 		default:
 		}
 	}
+}
+
+func (l *line) wants(n news) bool {
+	// A card that was sent loses its buttons, whatever the channel has become since.
+	if n.kind == api.NoticeApprovalEnded && l.Kind != api.ChannelWebhook {
+		cards, err := l.read(context.Background(), `subject = ? LIMIT 1`, n.subject)
+		return err != nil || len(cards) > 0
+	}
+	return slices.Contains(l.Events, n.group) && l.idle() == nil
 }
 
 // Announce posts that a request for approval was made, or has ended.
@@ -92,6 +100,10 @@ func (s *Service) aboutTask(t api.Task, kind api.NoticeType, group string) news 
 		page = "automation/runs/" + t.ID
 	case api.TaskPilot:
 		page = "pilot/sessions/" + t.ID
+	case api.TaskBench:
+		page = "pilot/bench"
+	case api.TaskBackup, api.TaskRestore:
+		page = "backups"
 	}
 	task := &api.NoticeTask{ID: t.ID, Kind: t.Kind, Title: s.quote(t.Title), Owner: t.Owner, Error: s.quote(t.Error)}
 	return news{kind: kind, group: group, subject: t.ID, page: page, data: api.NoticeData{Task: task}}

@@ -88,12 +88,12 @@ func (l *line) read(ctx context.Context, where string, args ...any) (list []*del
 
 // next returns the delivery to try now or, if there is none, when there will be.
 // Each waits for the earlier ones of its subject, and one that was tried less often goes first,
-// so that what a receiver chokes on holds nothing else up.
-func (l *line) next(ctx context.Context) (_ *delivery, due time.Time, _ error) {
+// so that what a receiver chokes on holds nothing else up. An idle chat only closes its cards.
+func (l *line) next(ctx context.Context, idle bool) (_ *delivery, due time.Time, _ error) {
 	now := time.Now()
-	list, err := l.read(ctx, `state = 'waiting'
+	list, err := l.read(ctx, `state = 'waiting' AND (? OR ? AND notice ->> 'type' = ?)
 		AND NOT EXISTS (SELECT 1 FROM deliveries e WHERE e.channel = d.channel AND e.state = 'waiting' AND e.subject = d.subject AND e.n < d.n)
-		ORDER BY max(due, ?), attempts, n LIMIT 1`, now.UnixMilli())
+		ORDER BY max(due, ?), attempts, n LIMIT 1`, !idle, l.Kind != api.ChannelWebhook, api.NoticeApprovalEnded, now.UnixMilli())
 	switch {
 	case err != nil || len(list) == 0:
 		return nil, due, err

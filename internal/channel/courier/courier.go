@@ -35,6 +35,8 @@ type Route struct {
 	APIURL string
 	// Receiver is the URL at which the platform is to post answers, if the farm has to tell it.
 	Receiver string
+	// Answers says that the channel takes answers, one way or the other.
+	Answers bool
 }
 
 // Message is a notice, ready to be sent.
@@ -96,6 +98,8 @@ var ErrForged = api.Errorf(api.CodeBadSignature, "this request does not carry th
 func New(route Route, transport http.RoundTripper) (Courier, error) {
 	web := client{&http.Client{
 		Transport: transport,
+		// For a listener, whose request the network may have lost.
+		Timeout: pollTime + 15*time.Second,
 		// A redirect would take the credentials along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

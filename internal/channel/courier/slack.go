@@ -3,6 +3,8 @@ package courier
 import (
 	"cmp"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,14 +13,19 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
 	"github.com/superfarm/superfarm/api"
 )
+
+// slackWindow is how far the time of a signed request may be from ours.
+const slackWindow = 5 * time.Minute
 
 type slackChat struct {
 	Route
@@ -113,15 +120,25 @@ func slackError(err error) error {
 	return &Refusal{err}
 }
 
-func (s slackChat) Receive(header http.Header, body []byte) (*Press, error) {
-	verifier, err := slack.NewSecretsVerifier(header, s.Secret)
-	if errors.Is(err, slack.ErrExpiredTimestamp) {
-		return nil, api.Errorf(api.CodeStale, "this request's time is more than 5 minutes from the farm's; if Slack has just sent it, set this machine's clock")
-	} else if err != nil {
-		return nil, ErrForged
+// verify checks the signature before the time, which the library does not: only what Slack did send is called stale.
+func (s slackChat) verify(header http.Header, body []byte) error {
+	stamp := header.Get("X-Slack-Request-Timestamp")
+	mac := hmac.New(sha256.New, []byte(s.Secret))
+	mac.Write([]byte("v0:" + stamp + ":"))
+	mac.Write(body)
+	sent, err := strconv.ParseInt(stamp, 10, 64)
+	if err != nil || s.Secret == "" || !hmac.Equal([]byte(header.Get("X-Slack-Signature")), fmt.Appendf(nil, "v0=%x", mac.Sum(nil))) {
+		return ErrForged
 	}
-	if _, err := verifier.Write(body); err != nil || verifier.Ensure() != nil {
-		return nil, ErrForged
+	if time.Since(time.Unix(sent, 0)).Abs() > slackWindow {
+		return api.Errorf(api.CodeStale, "this request's time is more than 5 minutes from the farm's; if Slack has just sent it, set this machine's clock")
+	}
+	return nil
+}
+
+func (s slackChat) Receive(header http.Header, body []byte) (*Press, error) {
+	if err := s.verify(header, body); err != nil {
+		return nil, err
 	}
 	form, _ := url.ParseQuery(string(body)) // of what is no form, there is no payload
 	if form.Has("ssl_check") {

@@ -52,7 +52,7 @@ func (t *telegram) Open(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return telegramError(err)
-	case hook.URL != "" && hook.URL != t.Receiver:
+	case t.Answers && hook.URL != "" && hook.URL != t.Receiver:
 		return &Refusal{errors.New("this bot has a webhook, so another program uses it; make a bot for the farm alone, or delete that webhook")}
 	case t.Receiver != "":
 		_, err = t.api.SetWebhook(ctx, &bot.SetWebhookParams{URL: t.Receiver, SecretToken: t.Secret, AllowedUpdates: onlyPresses, DropPendingUpdates: true})
@@ -141,7 +141,7 @@ func (t *telegram) press(q *models.CallbackQuery) *Press {
 	}}
 }
 
-// poller says when Telegram answers, which the library does not. It also gives up on a request that the network has lost.
+// poller says when Telegram answers, which the library does not.
 type poller struct {
 	web      client
 	answered func()
@@ -156,10 +156,8 @@ func (p poller) Do(req *http.Request) (*http.Response, error) {
 }
 
 func (t *telegram) Listen(ctx context.Context, pressed func(Press), trouble func(error)) {
-	patient := *t.web.http
-	patient.Timeout = pollTime + 15*time.Second
 	listener, err := t.client(
-		bot.WithHTTPClient(pollTime, poller{client{&patient}, func() { trouble(nil) }}),
+		bot.WithHTTPClient(pollTime, poller{t.web, func() { trouble(nil) }}),
 		bot.WithAllowedUpdates(onlyPresses), bot.WithNotAsyncHandlers(),
 		bot.WithErrorsHandler(func(err error) { trouble(telegramError(err)) }),
 		bot.WithDefaultHandler(func(_ context.Context, _ *bot.Bot, update *models.Update) {
