@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/channel/channeltest"
 	"github.com/superfarm/superfarm/internal/platform/llm/llmtest"
 	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 	"github.com/superfarm/superfarm/lab"
@@ -61,7 +62,7 @@ func runScripts(t *testing.T, dir string, vars ...string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": checkJSON, "capture": capture, "until": until, "listen": listen, "adbkey": adbKey, "phone": phone,
-			"model": model,
+			"model": model, "platforms": platforms,
 		},
 	})
 }
@@ -166,4 +167,15 @@ func model(ts *testscript.TestScript, _ bool, args []string) {
 	var script []llmtest.Reply
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &script))
 	ts.Setenv(args[0], llmtest.Start(ts.Value(testKey{}).(testing.TB), script...).URL)
+}
+
+// platforms serves Slack, Telegram and a webhook's receiver, and sets variables to their URLs and credentials.
+func platforms(ts *testscript.TestScript, _ bool, _ []string) {
+	t := ts.Value(testKey{}).(testing.TB)
+	ts.Setenv("SLACK", channeltest.Serve(t, new(channeltest.Slack)))
+	ts.Setenv("TELEGRAM", channeltest.Serve(t, new(channeltest.Telegram)))
+	ts.Setenv("HOOK", channeltest.Serve(t, new(channeltest.Receiver)))
+	ts.Setenv("SLACK_TOKEN", channeltest.SlackToken)
+	ts.Setenv("SLACK_APP_TOKEN", channeltest.SlackAppToken)
+	ts.Setenv("TELEGRAM_TOKEN", channeltest.TelegramToken)
 }

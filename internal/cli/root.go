@@ -81,7 +81,7 @@ sf auto run examples/add-note tag:qa`,
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
 	section("AI", a.mcpCommand(), a.askCommand(), a.aiCommand(), a.approvalsCommand())
-	section("Settings and access", a.configCommand(), a.tokenCommand(), a.secretCommand(), a.adbCommand(), a.auditCommand())
+	section("Settings and access", a.configCommand(), a.tokenCommand(), a.secretCommand(), a.channelCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
 	root.SetHelpCommand(help)
 	section("About sf", a.versionCommand(), a.completionCommand(), help)

@@ -147,6 +147,9 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   await farm.sf("camera", "add", sample("red.png"), sample("clip.mp4"));
   await farm.sf("camera", "play", "1-2", "clip.mp4");
   const chat = await furnishAI(farm, model);
+  // Paused, so that nothing is ever sent.
+  await farm.post("/api/channels", { name: "on-call", kind: "webhook", url: `${farm.url}/no-receiver`, events: ["tunnels"] });
+  await farm.sf("channel", "pause", "on-call");
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
@@ -172,6 +175,6 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
     ["approvals", "approvals"],
     ...under("access", "policy models secrets oauth"),
     ...under("system", "usage doctor images"),
-    ...under("settings", "farm tokens audit"),
+    ...under("settings", "farm tokens channels audit"),
   ]);
 }

@@ -87,6 +87,7 @@ const lists = {
   "access/secrets": "Store a password",
   "access/oauth": "a client that connects",
   "settings/tokens": "Make one for each person",
+  "settings/channels": "Add a webhook",
 };
 
 test("an empty page says what to do next", async ({ page, farm }) => {
