@@ -25,7 +25,7 @@ var unprivileged = []string{
 	"jdwp", "track-jdwp", "track-app", "framebuffer", "unroot",
 }
 
-// client is one connection to a port.
+// client is one connection, to a port or through the API.
 type client struct {
 	ports   *Ports
 	android int
@@ -36,8 +36,7 @@ type client struct {
 	reverser *adb.Reverser
 }
 
-// serve plays the device for one client, until it leaves, its access is
-// revoked, or the real device goes away. adb then connects again by itself.
+// serve plays the device for one client of a port. adb connects again by itself once that ends.
 func (p *Ports) serve(ctx context.Context, conn net.Conn, id int, authenticated func()) {
 	defer conn.Close()
 	c := &client{ports: p, android: id}
@@ -55,13 +54,15 @@ func (p *Ports) serve(ctx context.Context, conn net.Conn, id int, authenticated 
 	}
 	defer c.handle.Release()
 	c.audit("connect", nil)
+	if lost, err := c.handle.Lost(c.handle.Context()); err == nil {
+		c.play(host, lost)
+	}
+}
 
+// play answers the client until it leaves, its access is revoked, or the real device is lost.
+func (c *client) play(host *adb.Host, lost <-chan struct{}) {
 	ctx, cancel := context.WithCancel(c.handle.Context())
 	defer cancel()
-	lost, err := c.handle.Lost(ctx)
-	if err != nil {
-		return
-	}
 	c.reverser = adb.NewReverser(host, c.handle.Reverse)
 	defer c.reverser.Close()
 	served := make(chan error)
@@ -74,12 +75,16 @@ func (p *Ports) serve(ctx context.Context, conn net.Conn, id int, authenticated 
 	}
 }
 
+func banner(h *farm.Handle) adb.Banner {
+	return adb.Banner{Product: "superfarm", Model: cmp.Or(h.Probe().Model, "Android"), Device: "superfarm", Features: h.Features()}
+}
+
 func (c *client) authenticate(ctx context.Context, conn net.Conn) (*adb.Host, error) {
 	look, err := c.ports.opts.Farm.Acquire(ctx, auth.Daemon(), c.android, farm.Look)
 	if err != nil {
 		return nil, err
 	}
-	probe, features := look.Probe(), look.Features()
+	probe, greeting := look.Probe(), banner(look)
 	look.Release()
 
 	admitted := func() []admin.TrustedKey {
@@ -88,7 +93,7 @@ func (c *client) authenticate(ctx context.Context, conn net.Conn) (*adb.Host, er
 		})
 	}
 	host, err := adb.Accept(ctx, conn, adb.DeviceSide{
-		Banner: adb.Banner{Product: "superfarm", Model: cmp.Or(probe.Model, "Android"), Device: "superfarm", Features: features},
+		Banner: greeting,
 		Keys: func() (keys []*adb.PublicKey) {
 			for _, key := range admitted() {
 				keys = append(keys, key.Public)

@@ -1,5 +1,5 @@
 // Package adbport serves each running Android to stock adb, on a port of its
-// own, and carries the client's streams over the farm's one connection to it.
+// own or through the API, and carries the client's streams over the farm's one connection to it.
 package adbport
 
 import (
@@ -37,6 +37,8 @@ type Ports struct {
 
 	mu   sync.Mutex
 	open map[int]*port
+	// tunnels counts each Android's clients that came through the API.
+	tunnels map[int]int
 }
 
 type port struct {
@@ -50,7 +52,9 @@ type port struct {
 }
 
 // New returns Ports with none open.
-func New(opts Options) *Ports { return &Ports{opts: opts, open: map[int]*port{}} }
+func New(opts Options) *Ports {
+	return &Ports{opts: opts, open: map[int]*port{}, tunnels: map[int]int{}}
+}
 
 // Open implements farm.Ports. Emulators use the same range, so a port that is
 // taken is no failure: the listener moves to a free one.

@@ -16,12 +16,14 @@ const maxKeyBytes = 64 << 10
 func (a *app) adbCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "adb",
-		Short: "Choose whose adb may connect",
+		Short: "Give a command adb access, or choose whose adb may connect",
 		Long: `The daemon gives each Android a port for stock adb, which "sf ls" shows. It takes
-the key of the daemon's own user, ~/.android/adbkey.pub, and those trusted here.`,
-		Example: `sf adb trust adbkey.pub --name ada
+the key of the daemon's own user, ~/.android/adbkey.pub, and those trusted here.
+"sf adb run" needs no key or port, and works from any machine that reaches the API.`,
+		Example: `sf adb run 1 -- adb shell
+sf adb trust adbkey.pub --name ada
 sf adb keys`,
-	}, a.trustCommand(), &cobra.Command{
+	}, a.adbRunCommand(), a.trustCommand(), &cobra.Command{
 		Use:     "keys",
 		Aliases: []string{"ls", "list"},
 		Short:   "List the trusted keys",

@@ -16,6 +16,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
+	"github.com/superfarm/superfarm/internal/cli/adbrun"
 	"github.com/superfarm/superfarm/internal/cli/term"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
@@ -95,6 +96,9 @@ func (e usageError) Unwrap() error { return e.error }
 
 // fail reports err and returns the exit code that goes with it.
 func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
+	if status, ok := errors.AsType[adbrun.ExitError](err); ok {
+		return int(status)
+	}
 	exit := exitFailed
 	switch {
 	case errors.Is(err, errReported):

@@ -177,9 +177,10 @@ func (d *daemon) run(ctx context.Context) error {
 		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Events: events, Log: d.log,
 		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),
 	}
-	androids.Start(adbport.New(adbport.Options{
+	ports := adbport.New(adbport.Options{
 		Farm: androids, Admin: owner, Log: d.log, Bind: d.started.Network.ADBBind, Base: d.started.Network.ADBPortBase,
-	}))
+	})
+	androids.Start(ports)
 	defer androids.Close()
 	defer tasks.Close()
 	actions := &control.Service{Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, SpoolDir: spool}
@@ -250,7 +251,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
 		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept, Channels: channels,
-		Live: views, Stills: frames, Desktop: desk, Usage: usage,
+		ADB: ports, Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),
 		Images: builds, Media: cameras,

@@ -57,7 +57,7 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case method != http.MethodGet && under("helpers", "automation/profiles", "automation/flows", "automation/values/shared", "automation/values/pools", "automation/programs", "automation/fixes"):
 		return api.ScopeAdmin
-	case method != http.MethodGet, under("shell", "input/", "instances/{id}/files", "instances/{id}/terminal", "automation/values"):
+	case method != http.MethodGet, under("shell", "input/", "instances/{id}/files", "instances/{id}/terminal", "instances/{id}/adb", "automation/values"):
 		return api.ScopeOperate
 	default:
 		return api.ScopeRead

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/adbport"
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/ai/assistant"
 	"github.com/superfarm/superfarm/internal/ai/bench"
@@ -51,6 +52,7 @@ import (
 
 // Options is what a Server needs.
 type Options struct {
+	ADB        *adbport.Ports
 	Admin      *admin.Service
 	Apps       *apps.Service
 	Assistant  *assistant.Service
@@ -145,6 +147,7 @@ func New(opts Options) *Server {
 	s.addDesktopRoutes()
 	s.addCameraRoutes()
 	s.addTerminalRoutes()
+	s.addADBRoute()
 	s.addGateRoutes()
 	return s
 }

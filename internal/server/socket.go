@@ -31,8 +31,9 @@ var errHungUp = errors.New("the client closed the socket")
 
 // socket is an open WebSocket whose caller is known.
 type socket struct {
-	conn   *websocket.Conn
-	caller *auth.Caller
+	conn    *websocket.Conn
+	caller  *auth.Caller
+	address string // the client's
 	// heard brings the client's messages, if the protocol listens.
 	heard chan message
 	// writable ends closeGrace after the socket's context. A write that is cut short
@@ -72,7 +73,7 @@ func mountSocket[I any](s *Server, r route, p protocol, serve func(context.Conte
 			return nil //nolint:nilerr // Accept has answered
 		}
 		x.noteRequest(*in)
-		k := &socket{conn: conn}
+		k := &socket{conn: conn, address: x.address}
 		s.closeSocket(x, k, p, s.holdSocket(x, k, p, func(ctx context.Context) error { return serve(ctx, k, in) }))
 		return nil
 	})

@@ -74,6 +74,26 @@ func Accept(ctx context.Context, conn net.Conn, device DeviceSide) (*Host, error
 	return host, nil
 }
 
+// Vet has a client prove that it holds key, for a relay to a device that asks for
+// none. It returns the client's greeting, which is to go to that device first.
+func Vet(conn net.Conn, key *PublicKey) (greeting []byte, err error) {
+	h := handshake{conn}
+	allow(h, handshakeTimeout)
+	defer allow(h, 0)
+	hello, err := h.receive()
+	if err != nil {
+		return nil, err
+	}
+	if hello.command != cmdConnect {
+		return nil, unexpected(hello)
+	}
+	greeting = append(dialect{checksums: true}.appendHeader(nil, hello), hello.data()...)
+	if _, err := (DeviceSide{Keys: func() []*PublicKey { return []*PublicKey{key} }}).authenticate(h); err != nil {
+		return nil, err
+	}
+	return greeting, nil
+}
+
 // proof is a client's answer to one challenge.
 type proof struct{ token, signature []byte }
 

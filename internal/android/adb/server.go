@@ -107,6 +107,17 @@ func (s Server) Devices(ctx context.Context) ([]DeviceEntry, error) {
 	return parseDevices(list), err
 }
 
+// Attach is `adb connect`. It returns the server's words, whether or not that worked.
+func (s Server) Attach(ctx context.Context, address string) (string, error) {
+	return s.query(ctx, "host:connect:"+address)
+}
+
+// Detach is `adb disconnect`.
+func (s Server) Detach(ctx context.Context, address string) error {
+	_, err := s.query(ctx, "host:disconnect:"+address)
+	return err
+}
+
 // Track calls update with the list of devices, at once and after each change,
 // until the context ends or the server goes away (ErrNoServer).
 func (s Server) Track(ctx context.Context, update func([]DeviceEntry)) error {
