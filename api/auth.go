@@ -11,12 +11,13 @@ const (
 	ScopeOperate   Scope = "operate"   // also acts on its Androids, as the shell user
 	ScopeAssistant Scope = "assistant" // for AI agents: may neither look nor act directly
 	ScopeAdmin     Scope = "admin"     // everything
+	ScopeHandle    Scope = "handle"    // of a lease on one signed-in app; no token can be made with it
 )
 
 // Grant is what a token or an ADB key allows.
 type Grant struct {
 	Name        string    `json:"name"`
-	Scope       Scope     `json:"scope" enum:"read,operate,assistant,admin"`
+	Scope       Scope     `json:"scope" enum:"read,operate,assistant,admin,handle"`
 	AllAndroids bool      `json:"all_androids" doc:"It reaches every Android, also those made later."`
 	Androids    []int     `json:"androids" doc:"Otherwise, the ones that it reaches."`
 	Created     time.Time `json:"created,omitzero"`

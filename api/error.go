@@ -44,6 +44,14 @@ const (
 	CodeBadSignature Code = "bad_signature"
 	CodeStale        Code = "stale_request"
 	CodeReplayed     Code = "replayed"
+	// No Androids could serve a lease, its budget does not reach, its proof is
+	// malformed or does not hold, it is over, or it waits for the farm's owner.
+	CodeUnsatisfiable  Code = "unsatisfiable"
+	CodeBudgetSpent    Code = "budget_spent"
+	CodeBadContract    Code = "bad_contract"
+	CodeUnproven       Code = "unproven"
+	CodeLeaseEnded     Code = "lease_ended"
+	CodeNeedsAttention Code = "needs_attention"
 	// CodeCancelled and CodeInterrupted appear only in a task's results: the
 	// task was cancelled, or the daemon stopped while it ran.
 	CodeCancelled   Code = "cancelled"
@@ -55,7 +63,7 @@ func (c Code) Status() int {
 	switch c {
 	case CodeBadRequest, CodeStale:
 		return http.StatusBadRequest
-	case CodeUnauthorized, CodeBadSignature:
+	case CodeUnauthorized, CodeBadSignature, CodeLeaseEnded:
 		return http.StatusUnauthorized
 	case CodeForbidden, CodeCSRF, CodeImmutableSetting:
 		return http.StatusForbidden
@@ -64,11 +72,11 @@ func (c Code) Status() int {
 	case CodeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
 	case CodeConflict, CodeBusy, CodeOverCapacity, CodeNeedsForce, CodeRefused, CodeDeviceUnavailable, CodeCancelled,
-		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting, CodeReplayed:
+		CodeH264Unavailable, CodeScreenOffline, CodeScreenBooting, CodeReplayed, CodeUnsatisfiable, CodeBudgetSpent, CodeNeedsAttention:
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case CodeValidation, CodeIdempotencyReused:
+	case CodeValidation, CodeIdempotencyReused, CodeBadContract, CodeUnproven:
 		return http.StatusUnprocessableEntity
 	case CodeRateLimited:
 		return http.StatusTooManyRequests

@@ -36,6 +36,7 @@ type Instance struct {
 	Runtime        string         `json:"runtime"`
 	Simulated      bool           `json:"simulated" doc:"True if this is not real Android."`
 	Busy           string         `json:"busy" doc:"The task that holds this Android, if any."`
+	Lease          *Tenancy       `json:"lease,omitempty" doc:"Absent while it is for anybody to use."`
 	ADBPort        int            `json:"adb_port" doc:"The daemon's port for stock adb. 0 while it is closed."`
 	Serial         string         `json:"serial" doc:"What adb connect and adb -s take. Empty while the port is closed."`
 	Source         string         `json:"source,omitempty" doc:"For an attached device, its address or its serial at the adb server."`

@@ -23,6 +23,7 @@ type Spec struct {
 	Network        NetworkSpec       `json:"network,omitzero"`
 	Device         DeviceSpec        `json:"device,omitzero"`
 	Sim            SimSpec           `json:"sim,omitzero"`
+	Reset          ResetSpec         `json:"reset,omitzero"`
 }
 
 // ResourceSpec limits what an Android may use.

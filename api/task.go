@@ -107,7 +107,7 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
-	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models,pilot,channels" doc:"What else has changed, and is to be read again."`
+	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models,pilot,channels,leases" doc:"What else has changed, and is to be read again."`
 	Approvals *int       `json:"approvals,omitempty" doc:"How many requests wait that this token may see. It comes with the topic approvals."`
 }
 
@@ -145,4 +145,5 @@ const (
 	TopicPilot         Topic = "pilot" // its sessions
 
 	TopicChannels Topic = "channels" // and their deliveries
+	TopicLeases   Topic = "leases"   // and the apps that are lent
 )

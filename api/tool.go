@@ -14,8 +14,9 @@ const (
 
 // The sets in which tools are offered.
 const (
-	ToolsetFarm  = "farm"
-	ToolsetDebug = "debug"
+	ToolsetFarm   = "farm"
+	ToolsetDebug  = "debug"
+	ToolsetLeases = "leases"
 )
 
 // Treatment is what the policy does with a call.

@@ -175,12 +175,14 @@ func refuseAloud(head string, why error) func(context.Context, adb.Stream) {
 
 func (c *client) audit(what string, err error) {
 	owner := c.ports.opts.Admin
-	if !owner.Auditing() {
-		return
-	}
 	entry := api.AuditEntry{Method: "ADB", Path: what, Status: http.StatusOK, Address: c.address, Androids: []int{c.android}}
 	if err != nil {
 		entry.Status, entry.Detail = api.CodeOf(err).Status(), err.Error()
 	}
-	owner.Record(c.caller, entry)
+	if c.caller.Lease() != "" {
+		owner.Witness(c.caller, entry, nil)
+	}
+	if owner.Auditing() {
+		owner.Record(c.caller, entry)
+	}
 }

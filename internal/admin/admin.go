@@ -29,6 +29,8 @@ type Service struct {
 	Loopback bool
 	// OwnerKeyFile is the private ADB key of the daemon's user; the public one is beside it.
 	OwnerKeyFile string
+	// Witness is for a door to tell what was done under a lease, whether or not the audit log is on.
+	Witness func(caller *auth.Caller, entry api.AuditEntry, input any) (lease string)
 }
 
 // AuthRequired reports whether the API asks for a token. Off loopback it always does.

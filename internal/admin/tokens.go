@@ -45,7 +45,7 @@ func (s *Service) Terms(caller *auth.Caller, name string, scope api.Scope, selec
 		return terms, err
 	}
 	if selector != "" && !strings.EqualFold(strings.TrimSpace(selector), "all") {
-		chosen, err := s.Farm.Select(caller, selector)
+		chosen, err := s.Farm.Pick(caller, selector)
 		if err != nil {
 			return terms, err
 		}

@@ -138,9 +138,17 @@ func mayChange(caller *auth.Caller) error {
 	return nil
 }
 
+// mayRead keeps the library, which has other teams' builds, from the holder of a lease.
+func mayRead(caller *auth.Caller, what string) error {
+	if caller.Lease() != "" {
+		return api.Errorf(api.CodeForbidden, "a lease's token cannot %s; give the app's file instead", what)
+	}
+	return caller.Require(api.ScopeRead, what)
+}
+
 // List describes the library.
 func (s *Service) List(ctx context.Context, caller *auth.Caller) (api.Library, error) {
-	if err := caller.Require(api.ScopeRead, "list the library of apps"); err != nil {
+	if err := mayRead(caller, "list the library of apps"); err != nil {
 		return api.Library{}, err
 	}
 	list := api.Library{MaxSize: min(s.limit().Bytes(), int64(s.Config().Server.MaxUploadMB)<<20)}
@@ -270,7 +278,7 @@ func (s *Service) find(ctx context.Context, name string) (found []*entry, err er
 
 // open opens an app of the library, which may not have been checked yet.
 func (s *Service) open(ctx context.Context, caller *auth.Caller, name string) (*entry, *os.File, error) {
-	if err := caller.Require(api.ScopeRead, "use the library of apps"); err != nil {
+	if err := mayRead(caller, "use the library of apps"); err != nil {
 		return nil, nil, err
 	}
 	found, err := s.find(ctx, name)

@@ -121,6 +121,15 @@ func (s *Service) cast(p *plan, player *player) {
 	}
 }
 
+// CheckText says why a flow could not be run as it is, with no variables given.
+func (s *Service) CheckText(name, text string) error {
+	flows, err := s.load(api.RunRequest{Name: name, Text: text}, nil)
+	if err != nil {
+		return err
+	}
+	return flows.CheckVariables(nil)
+}
+
 func (s *Service) load(req api.RunRequest, archive *upload) (*bundle.Bundle, error) {
 	opts := bundle.Options{Name: req.Name, IncludeTags: req.IncludeTags, ExcludeTags: req.ExcludeTags, Stored: s.Catalog.FlowText}
 	inside, stored := path.Clean(req.Path), s.Catalog.FlowText

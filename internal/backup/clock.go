@@ -129,7 +129,7 @@ func (r *round) run(ctx context.Context) {
 	t, err := r.startFarm(ctx, r.caller, api.BackupScheduled, "")
 	r.await(ctx, t, err)
 
-	chosen, err := r.opts.Farm.Select(r.caller, r.state.Selector)
+	chosen, err := r.opts.Farm.Pick(r.caller, r.state.Selector)
 	if err != nil && len(r.opts.Farm.Definitions()) > 0 {
 		r.failf("backup.schedule_selector: %v", err)
 	}
@@ -159,7 +159,7 @@ func (r *round) ready(chosen farm.Chosen) farm.Chosen {
 		switch in, err := r.opts.Farm.Get(r.caller, id); {
 		case err != nil || d.UID != chosen[id] || !d.HasData():
 			delete(chosen, id)
-		case in.Busy == "" && (in.State == api.StateBooted || !in.State.Up()):
+		case in.Busy == "" && r.opts.Farm.Admit(r.caller, []int{id}) == nil && (in.State == api.StateBooted || !in.State.Up()):
 			if ready[id] = d.UID; len(ready) == batch {
 				return ready
 			}

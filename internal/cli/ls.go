@@ -79,6 +79,10 @@ func (a *app) instanceNote(in api.Instance) term.Styled {
 	switch {
 	case in.LastError != "":
 		return a.Out.Paint(term.Red, in.LastError)
+	case in.Lease != nil && in.Lease.State == api.TenancySetAside:
+		return a.Out.Paint(term.Red, tenancyNote(in.Lease))
+	case in.Lease != nil:
+		return a.Out.Paint(term.Dim, tenancyNote(in.Lease))
 	case in.Busy != "":
 		return a.Out.Paint(term.Dim, "busy with task "+in.Busy)
 	}

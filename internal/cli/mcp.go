@@ -34,7 +34,7 @@ type mcpFlags struct {
 func (f *mcpFlags) addListing(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.toolsets, "toolsets", nil, "the `SETS` of tools to offer, such as farm,debug (default farm)")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "plan mode: only reads run, and changes are proposed as one list")
-	completeFlag(cmd, "toolsets", fixedWords(api.ToolsetFarm, api.ToolsetDebug))
+	completeFlag(cmd, "toolsets", fixedWords(api.ToolsetFarm, api.ToolsetDebug, api.ToolsetLeases))
 }
 
 func (a *app) addMCPFlags(cmd *cobra.Command, f *mcpFlags) {
@@ -60,7 +60,7 @@ func (f *mcpFlags) check() (err error) {
 		_, err = selector.Parse(f.androids)
 	}
 	for i := range f.toolsets {
-		err = cmp.Or(err, oneOf("--toolsets", &f.toolsets[i], api.ToolsetFarm, api.ToolsetDebug))
+		err = cmp.Or(err, oneOf("--toolsets", &f.toolsets[i], api.ToolsetFarm, api.ToolsetDebug, api.ToolsetLeases))
 	}
 	return err
 }

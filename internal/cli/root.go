@@ -76,6 +76,7 @@ sf auto run examples/add-note tag:qa`,
 		a.selftestCommand(), a.simCommand())
 	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(), a.libraryCommand(),
 		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.galleryCommand(), a.filesCommand(), a.reverseCommand(), a.windowCommand(), a.listenCommand(), a.cameraCommand())
+	section("Sharing", a.leaseCommand(), a.brokerCommand())
 	section("Backups", a.backupCommand())
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)

@@ -26,12 +26,12 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 	s.Gate, err = gate.Open(ctx, gate.Options{
 		Tools: tools.All(tools.Deps{
 			Config: s.Config, Farm: s.Farm, Tasks: s.Tasks, Control: s.Control, Apps: s.Apps, Automation: s.Automation, Backups: s.Backups, Hosting: s.Hosting,
-			Network: s.Network, Teach: s.Teach, Vault: d.vault,
+			Network: s.Network, Teach: s.Teach, Leases: s.Leases, Vault: d.vault,
 		}),
 		Farm: s.Farm, DB: s.DB, Events: s.Events, Config: s.Config, Log: d.log, URL: url,
 		Recheck: s.Admin.Authority.Recheck, Journal: journal, Notify: notify.Send,
 		Mask:  func(text string) string { return d.vault.Masker().Text(text) },
-		Audit: auditor(s), Announce: s.Channels.Announce,
+		Audit: toolAuditor(s), Announce: s.Channels.Announce,
 		Ask: func(ctx context.Context, profile, instructions, question string) (string, error) {
 			answer, err := profiles.Ask(ctx, profile, llm.Request{Messages: []llm.Message{{Role: llm.System, Content: instructions}, {Role: llm.User, Content: question}}})
 			return answer.Content, err

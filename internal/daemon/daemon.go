@@ -29,6 +29,7 @@ import (
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/lease"
 	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/mcp/setup"
 	"github.com/superfarm/superfarm/internal/media"
@@ -177,6 +178,15 @@ func (d *daemon) run(ctx context.Context) error {
 		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Events: events, Log: d.log,
 		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),
 	}
+	leases, err := lease.Open(ctx, lease.Options{
+		DB: db, Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,
+		Dir: d.Home.Path("leases"), Holder: authority.Holder, Masker: d.vault.Masker,
+	})
+	if err != nil {
+		return err
+	}
+	authority.UseLeases(leases)
+	tasks.Admit, owner.Witness = androids.Admit, leases.Witness
 	ports := adbport.New(adbport.Options{
 		Farm: androids, Admin: owner, Log: d.log, Bind: d.started.Network.ADBBind, Base: d.started.Network.ADBPortBase,
 	})
@@ -234,6 +244,8 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	pilots.Recovered()
+	leases.Start(runs)
+	defer leases.Close()
 
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -250,7 +262,7 @@ func (d *daemon) run(ctx context.Context) error {
 	services := server.Options{
 		Admin: owner, Farm: androids, Tasks: tasks, Control: actions, Apps: library, Playback: &playback.Service{Control: actions, Apps: library},
 		Automation: runs, Catalog: runs.Catalog, Schedules: schedules, Mend: runs.Mend, Helpers: onDevice,
-		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept, Channels: channels,
+		Teach: teaching, Pilot: pilots, Backups: backups, Secrets: kept, Channels: channels, Leases: leases,
 		ADB: ports, Live: views, Stills: frames, Desktop: desk, Usage: usage,
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),
@@ -269,7 +281,8 @@ func (d *daemon) run(ctx context.Context) error {
 	defer closeAI()
 	channels.Start(ctx, channelSources(&services))
 	defer channels.Close()
-	return d.serve(ctx, door, tasks.Close, server.New(services))
+	// Leases first, or a reset whose task is interrupted would count as failed.
+	return d.serve(ctx, door, func() { leases.Close(); tasks.Close() }, server.New(services))
 }
 
 // announce tells commands where the daemon is, and its owner what to know.

@@ -47,6 +47,7 @@ type android struct {
 	session *session     // nil while it is not meant to run
 	holds   int          // how many keep it down for the sake of its data
 	hadRoom bool         // it was booted when the first of those came
+	tenure  *tenure
 }
 
 // session lasts from a start to the next stop, across lost connections.
@@ -87,7 +88,7 @@ func (f *Farm) newAndroid(rec record) *android {
 	a := &android{
 		farm: f, id: rec.id, runtime: rt, info: rt.Info(), rec: rec,
 		orders: make(chan order), nudge: make(chan struct{}, 1), news: make(chan struct{}, 1),
-		gone: make(chan struct{}), changed: make(chan struct{}),
+		gone: make(chan struct{}), changed: make(chan struct{}), tenure: newTenure(Tenancy{}),
 	}
 	a.keeper, _ = rt.(runtime.Keeper)
 	a.state = a.restingState()
@@ -204,6 +205,9 @@ func (a *android) view(cfg *config.Config) api.Instance {
 	}
 	if !a.info.Attached {
 		v.AndroidVersion, v.Screen = plan.Version, cmp.Or(seen.Screen, plan.Screen)
+	}
+	if a.tenure.State != "" {
+		v.Lease = new(a.tenure.Tenancy.Tenancy)
 	}
 	if a.lastErr != nil {
 		v.LastError = a.lastErr.Message

@@ -96,6 +96,8 @@ type Filling struct {
 	Origin Origin
 	// Fill calls Replace, once, and says in a few words what the Android is.
 	Fill func(context.Context, *Data) (detail string, err error)
+	// Claim, if not nil, is told of the new Androids before they have data.
+	Claim func(Chosen) error
 	// Output, if not nil, is that of each that is filled.
 	Output *api.Output
 	// Cleanup, if not nil, runs once the task is over or was refused.
@@ -126,6 +128,13 @@ func (f *Farm) createFrom(ctx context.Context, caller *auth.Caller, req api.Crea
 	err := with.check(req, filling)
 	if err == nil {
 		made, err = f.create(ctx, caller, req, filling)
+	}
+	if err == nil && with.Claim != nil {
+		chosen := Chosen{}
+		for _, a := range made {
+			chosen[a.id] = a.record().uid
+		}
+		err = with.Claim(chosen)
 	}
 	if err != nil {
 		cleanup()

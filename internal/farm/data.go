@@ -38,6 +38,8 @@ func (f *Farm) Data(caller *auth.Caller, chosen Chosen, id int, report func(step
 		return nil, err
 	case !chosen.has(a):
 		return nil, deleted(id)
+	case caller.Lease() != "":
+		return nil, api.Errorf(api.CodeForbidden, "a lease can neither copy nor replace an Android's data; `sf lease reset` puts it back as its owner has chosen")
 	}
 	return a.data(report)
 }

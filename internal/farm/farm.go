@@ -144,7 +144,11 @@ func (f *Farm) List(caller *auth.Caller, sel string) ([]api.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.views(chosen.IDs()), nil
+	views := f.views(chosen.IDs())
+	for i, view := range views {
+		views[i] = shownTo(caller, view)
+	}
+	return views, nil
 }
 
 // Get returns one Android with its spec.
@@ -155,7 +159,7 @@ func (f *Farm) Get(caller *auth.Caller, id int) (api.Instance, error) {
 	}
 	view, spec := a.view(f.opts.Config()), a.record().spec
 	view.Spec = &spec
-	return view, nil
+	return shownTo(caller, view), nil
 }
 
 // Log returns the last things that happened to an Android.
@@ -183,7 +187,10 @@ func (f *Farm) find(caller *auth.Caller, need api.Scope, what string, id int) (*
 	if a == nil {
 		return nil, api.Errorf(api.CodeNotFound, "there is no Android %d; `sf ls` lists them", id)
 	}
-	return a, nil
+	if need == api.ScopeRead {
+		return a, nil
+	}
+	return a, a.present().refuse(caller, id)
 }
 
 func (f *Farm) byID(id int) *android {

@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -48,7 +49,7 @@ func (u Use) needs() (api.Scope, string) {
 func (u Use) Permit(caller *auth.Caller) error { return caller.Require(u.needs()) }
 
 // Handle is one caller's access to one device. It outlasts a lost connection,
-// and is revoked when the caller's grant ends or the Android stops: then its
+// and is revoked when the caller's grant ends, or the Android stops or changes hands: then its
 // context ends, its streams are cut and it opens no more.
 type Handle struct {
 	android *android
@@ -56,6 +57,7 @@ type Handle struct {
 	caller  *auth.Caller
 	use     Use
 	life    context.Context
+	tenure  context.Context
 	release func()
 }
 
@@ -67,15 +69,37 @@ func (f *Farm) Acquire(ctx context.Context, caller *auth.Caller, id int, use Use
 	if err != nil {
 		return nil, err
 	}
+	if use == Look && caller.Has(api.ScopeAdmin) {
+		return a.acquire(ctx, caller, use, context.Background())
+	}
+	t := a.present()
+	if err := t.refuse(caller, id); err != nil {
+		return nil, err
+	}
+	return a.acquire(ctx, caller, use, t.life)
+}
+
+// AcquireShared is Acquire for a server that the daemon runs for all who hold a handle
+// of their own. It is revoked when the Android changes hands, with what it remembers.
+func (f *Farm) AcquireShared(ctx context.Context, id int) (*Handle, error) {
+	a, err := f.find(auth.Daemon(), api.ScopeRead, "", id)
+	if err != nil {
+		return nil, err
+	}
+	return a.acquire(ctx, auth.Daemon(), Act, a.present().life)
+}
+
+func (a *android) acquire(ctx context.Context, caller *auth.Caller, use Use, tenure context.Context) (*Handle, error) { //nolint:revive // tenure is no request's
 	a.mu.Lock()
 	s := a.session
 	a.mu.Unlock()
 	if s == nil {
-		return nil, notRunning(id)
+		return nil, notRunning(a.id)
 	}
 	life, revoke := caller.Bind(ctx)
 	untie := context.AfterFunc(s.life, func() { revoke(context.Cause(s.life)) })
-	h := &Handle{android: a, session: s, caller: caller, use: use, life: life, release: func() { untie(); revoke(nil) }}
+	vacate := context.AfterFunc(tenure, func() { revoke(cmp.Or(caller.Err(), context.Cause(tenure))) })
+	h := &Handle{android: a, session: s, caller: caller, use: use, life: life, tenure: tenure, release: func() { untie(); vacate(); revoke(nil) }}
 	if _, err := h.link(life); err != nil {
 		h.Release()
 		return nil, err
@@ -201,7 +225,7 @@ func (h *Handle) Passive() bool { return !h.caller.Has(api.ScopeOperate) }
 // newDevice returns what the handles of a session share. Its own streams, which
 // are the UiAutomator2 server's, go through a handle that is never released.
 func (a *android) newDevice(s *session) *device.Device {
-	own := &Handle{android: a, session: s, caller: auth.Daemon(), use: Act, life: context.Background()}
+	own := &Handle{android: a, session: s, caller: auth.Daemon(), use: Act, life: context.Background(), tenure: context.Background()}
 	return device.NewWith(own, device.Options{
 		Helper: a.farm.opts.Helper,
 		Fallback: func(why error) {
@@ -278,7 +302,7 @@ func (h *Handle) AwaitBoot(ctx context.Context) error {
 // Err says why the access has ended. It looks at the sources, because the
 // handle's own context follows them a moment later.
 func (h *Handle) Err() error {
-	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.life)} {
+	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.tenure), context.Cause(h.life)} {
 		if err != nil {
 			return err
 		}

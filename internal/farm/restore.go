@@ -94,6 +94,11 @@ func (f *Farm) RestoreSnapshot(ctx context.Context, caller *auth.Caller, name st
 // CreateFromSnapshot starts a task that makes Androids with a snapshot's data, and
 // with the settings that its Android had wherever the request has none.
 func (f *Farm) CreateFromSnapshot(ctx context.Context, caller *auth.Caller, name string, req api.CreateRequest) (api.Task, error) {
+	return f.CreateClaimed(ctx, caller, name, req, nil)
+}
+
+// CreateClaimed is CreateFromSnapshot with a Filling's Claim.
+func (f *Farm) CreateClaimed(ctx context.Context, caller *auth.Caller, name string, req api.CreateRequest, claim func(Chosen) error) (api.Task, error) {
 	if err := mayCreate(caller); err != nil {
 		return api.Task{}, err
 	}
@@ -113,6 +118,6 @@ func (f *Farm) CreateFromSnapshot(ctx context.Context, caller *auth.Caller, name
 	}
 	return f.CreateFrom(ctx, caller, req, Filling{
 		Kind: api.TaskSnapshotCreate, Title: "create from snapshot " + name, Origin: s.origin(), Cleanup: r.Close,
-		Fill: copyOf(s.origin(), s.source(), "made from "+name),
+		Fill: copyOf(s.origin(), s.source(), "made from "+name), Claim: claim,
 	})
 }

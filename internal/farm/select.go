@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -29,9 +30,35 @@ func (c Chosen) Selector() string {
 // has reports whether a, which may be nil, is the very Android that was chosen.
 func (c Chosen) has(a *android) bool { return a != nil && c[a.id] == a.record().uid }
 
-// Select returns what a selector picks among the caller's Androids, to act on
-// them. Picking none is an error.
+// Select returns what a selector picks among the caller's Androids, to act on them
+// now. Those that others have leased are passed over, or refused if it names them.
 func (f *Farm) Select(caller *auth.Caller, sel string) (Chosen, error) {
+	chosen, err := f.Pick(caller, sel)
+	if err != nil {
+		return nil, err
+	}
+	parsed, _ := selector.Parse(sel) // Pick has
+	var refusal error
+	for _, id := range chosen.IDs() {
+		a := f.byID(id)
+		if a == nil {
+			continue
+		}
+		if err := a.present().refuse(caller, id); err != nil && parsed.Names(a.candidate()) {
+			return nil, err
+		} else if err != nil {
+			refusal = cmp.Or(refusal, err)
+			delete(chosen, id)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, refusal
+	}
+	return chosen, nil
+}
+
+// Pick is Select whoever has the Androids now, for what is to happen later. Picking none is an error.
+func (f *Farm) Pick(caller *auth.Caller, sel string) (Chosen, error) {
 	if err := caller.Require(api.ScopeOperate, "act on Androids"); err != nil {
 		return nil, err
 	}
@@ -62,7 +89,7 @@ func (f *Farm) Targets(caller *auth.Caller, target api.InputTarget) ([]int, erro
 	}
 	ids := slices.Compact(slices.Sorted(slices.Values(target.IDs)))
 	for _, id := range ids {
-		if _, err := f.Get(caller, id); err != nil {
+		if _, err := f.find(caller, api.ScopeOperate, "act on an Android", id); err != nil {
 			return nil, err
 		}
 	}
@@ -76,14 +103,17 @@ func (f *Farm) match(caller *auth.Caller, text string) (Chosen, error) {
 	}
 	chosen := Chosen{}
 	for _, a := range f.all() {
-		a.mu.Lock()
-		candidate, uid := selector.Candidate{ID: a.id, UID: a.rec.uid, Running: a.state.Up(), Tags: a.rec.spec.Tags}, a.rec.uid
-		a.mu.Unlock()
-		if caller.Reaches(a.id) && sel.Matches(candidate) {
-			chosen[a.id] = uid
+		if candidate := a.candidate(); caller.Reaches(a.id) && sel.Matches(candidate) {
+			chosen[a.id] = candidate.UID
 		}
 	}
 	return chosen, nil
+}
+
+func (a *android) candidate() selector.Candidate {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return selector.Candidate{ID: a.id, UID: a.rec.uid, Running: a.state.Up(), Tags: a.rec.spec.Tags}
 }
 
 // BootedOf returns those of some Androids that are booted, the free ones first.
@@ -91,7 +121,7 @@ func (f *Farm) BootedOf(caller *auth.Caller, ids []int) []int {
 	var free, busy []int
 	for _, id := range ids {
 		switch in, err := f.Get(caller, id); {
-		case err != nil || in.State != api.StateBooted:
+		case err != nil || in.State != api.StateBooted || f.Admit(caller, []int{id}) != nil:
 		case in.Busy == "":
 			free = append(free, id)
 		default:

@@ -10,7 +10,7 @@ import (
 
 // Set changes the spec of every selected Android, or of none.
 func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRequest) ([]api.Instance, error) {
-	chosen, err := f.Select(caller, req.Selector)
+	chosen, err := f.toSet(caller, req.Selector)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +46,14 @@ func (f *Farm) Set(ctx context.Context, caller *auth.Caller, req api.BulkPatchRe
 		}
 	}
 	return views, nil
+}
+
+// toSet lets an admin change what is chosen for an Android that is leased.
+func (f *Farm) toSet(caller *auth.Caller, sel string) (Chosen, error) {
+	if caller.Has(api.ScopeAdmin) {
+		return f.Pick(caller, sel)
+	}
+	return f.Select(caller, sel)
 }
 
 // changingVersion returns those that a patch would give another version of Android.

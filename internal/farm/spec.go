@@ -26,7 +26,7 @@ var operatorFields = []string{
 }
 
 // farmFields are the fields that the farm acts on whatever the runtime.
-var farmFields = []string{"name", "tags", "notes", "autostart"}
+var farmFields = []string{"name", "tags", "notes", "autostart", "reset.policy", "reset.snapshot"}
 
 // maxItems is the limit on each list and map of a spec.
 const maxItems = 64
@@ -60,6 +60,7 @@ func ignoredFields(spec api.Spec, info runtime.Info) []string {
 // tidySpec makes ordinary variants of a value the same.
 func tidySpec(spec *api.Spec) {
 	spec.Name = strings.TrimSpace(spec.Name)
+	spec.Reset.Policy = strings.ToLower(spec.Reset.Policy)
 	spec.GPUMode, spec.Network.Mode = strings.ToLower(spec.GPUMode), strings.ToLower(spec.Network.Mode)
 	spec.Device.AndroidID = strings.ToLower(spec.Device.AndroidID)
 	var tags []string
@@ -101,6 +102,7 @@ func checkSpec(s api.Spec, info runtime.Info) error {
 		checkAsSetting("device.timezone", "device.timezone", s.Device.Timezone),
 		checkAsSetting("device.geo", "device.geo", s.Device.Geo),
 		checkFaults(s.Sim.Faults, info),
+		checkReset(s.Reset, info.Attached),
 	)
 }
 

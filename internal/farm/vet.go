@@ -34,7 +34,7 @@ func (f *Farm) VetCreate(caller *auth.Caller, req api.CreateRequest) error {
 
 // VetSet is VetCreate for Set.
 func (f *Farm) VetSet(caller *auth.Caller, req api.BulkPatchRequest) error {
-	chosen, err := f.Select(caller, req.Selector)
+	chosen, err := f.toSet(caller, req.Selector)
 	if err != nil {
 		return err
 	}

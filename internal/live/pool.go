@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/internal/farm"
-	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 )
 
@@ -68,10 +67,10 @@ func (p *pool[W]) find(id int) *share[W] {
 func (p *pool[W]) join(s *Service, id int, recipe string, fresh W) (_ *share[W], leave func(), _ error) {
 	// Before the lock, since it may wait for a connection.
 	life, stop := context.WithCancelCause(s.life)
-	h, err := s.acquire(life, auth.Daemon(), id, farm.Act)
+	h, err := s.opts.Farm.AcquireShared(life, id)
 	if err != nil {
 		stop(nil)
-		return nil, nil, err
+		return nil, nil, s.opts.Farm.ScreenError(id, err)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -151,7 +151,7 @@ var errLost = errors.New("the farm took the call, and then could not be asked ab
 // explainLost says whether a call that got no result may have run.
 func explainLost(err error) string {
 	if errors.Is(err, errLost) || errors.Is(err, errLate) || errors.Is(err, client.ErrNoAnswer) ||
-		slices.Contains([]api.Code{api.CodeUnavailable, api.CodeInternal, api.CodeUnauthorized}, api.CodeOf(err)) && !errors.Is(err, client.ErrNoDaemon) {
+		slices.Contains([]api.Code{api.CodeUnavailable, api.CodeInternal, api.CodeUnauthorized, api.CodeLeaseEnded}, api.CodeOf(err)) && !errors.Is(err, client.ErrNoDaemon) {
 		return "The call may or may not have run, and was not repeated. Look at the farm (list_tasks, read_screen) before you try it again. Cause: " + explain(err)
 	}
 	return "Nothing ran. " + explain(err)

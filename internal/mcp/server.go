@@ -210,7 +210,7 @@ func protocolError(code int64, message string) error {
 // ones from an address it says so by another code, and all local clients have one address.
 func TokenRefused(err error) bool {
 	code := api.CodeOf(err)
-	return code == api.CodeUnauthorized || code == api.CodeRateLimited
+	return code == api.CodeUnauthorized || code == api.CodeLeaseEnded || code == api.CodeRateLimited
 }
 
 // explain words a failure to reach the gate for an agent.

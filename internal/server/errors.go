@@ -39,7 +39,7 @@ func (x *exchange) humaError(err error) *answerError {
 	switch e.Code {
 	case api.CodeInternal, api.CodeDiskFull:
 		x.log.Error("a request failed", "route", x.route.pattern, "error", e.Message)
-	case api.CodeUnauthorized:
+	case api.CodeUnauthorized, api.CodeLeaseEnded:
 		x.w.Header().Set("WWW-Authenticate", "Bearer")
 	case api.CodeRateLimited:
 		x.w.Header().Set("Retry-After", "60")

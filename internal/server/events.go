@@ -56,11 +56,14 @@ type feed struct {
 
 // hears reports whether a caller may read what a topic is about.
 func hears(caller *auth.Caller, topic api.Topic) bool {
+	if caller.Lease() != "" { // it is not to learn when others do what
+		return false
+	}
 	switch topic {
 	case api.TopicApps, api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
 		api.TopicSchedules, api.TopicNetwork, api.TopicHelpers, api.TopicWindows, api.TopicSnapshots, api.TopicListen, api.TopicCamera:
 		return caller.Has(api.ScopeRead)
-	case api.TopicBackups, api.TopicModels, api.TopicApprovals, api.TopicPilot:
+	case api.TopicBackups, api.TopicModels, api.TopicApprovals, api.TopicPilot, api.TopicLeases:
 		return caller.Has(api.ScopeRead)
 	case api.TopicFixes, api.TopicImages, api.TopicUsage:
 		return caller.Has(api.ScopeRead) && caller.ReachesAll()

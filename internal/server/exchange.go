@@ -36,6 +36,7 @@ type exchange struct {
 
 	auditing bool // whether the audit log was on when the request came
 	audit    api.AuditEntry
+	input    any // for a lease's trajectory: the request, if it can hold no secret
 	recorded bool
 }
 
@@ -64,6 +65,8 @@ func (x *exchange) noteRequest(request any) {
 		x.audit.Detail = strings.Join(slices.Sorted(maps.Keys(set)), " ")
 	}
 	switch request := request.(type) {
+	case api.TapRequest, api.LongPressRequest, api.SwipeRequest:
+		x.input = request
 	case api.BulkRequest:
 		flags(map[string]bool{string(request.Action): true, "force": request.Force, "keep_data": request.KeepData, "no_backup": request.NoBackup})
 	case api.RestoreRequest:
@@ -130,6 +133,12 @@ func (x *exchange) noteAnswer(answer any) {
 		x.noteAnswer(answer.Channel)
 	case api.Channel:
 		x.audit.Detail = strings.Join(append([]string{answer.Name, string(answer.Kind), answer.Target}, answer.Approvers...), " ")
+	case api.LeaseAnswer:
+		x.audit.Detail, x.audit.Androids = answer.Lease.ID+" "+string(answer.Lease.State), answer.Lease.Androids
+	case api.Observation:
+		x.audit.Androids = []int{answer.Android}
+	case api.AppSession:
+		x.audit.Detail, x.audit.Androids = strings.Join(append([]string{answer.Name, answer.Package}, answer.Tokens...), " "), []int{answer.Android}
 	case api.ADBKey:
 		x.audit.Detail, x.audit.Androids = answer.Name+" "+string(answer.Scope)+" "+answer.Fingerprint, answer.Androids
 	}
@@ -149,15 +158,18 @@ func (s *Server) account(x *exchange) {
 
 // record writes a request's one line in the audit log. It has neither body nor query.
 func (s *Server) record(x *exchange, status int) {
-	// The request that turns the log off is its last line, and the one that turns it on its first.
-	if x.recorded || !x.auditing && !s.Admin.Auditing() {
+	if x.recorded {
 		return
 	}
 	x.recorded = true
 	entry := x.audit
 	entry.Method, entry.Path, entry.Status = x.r.Method, x.r.URL.EscapedPath(), status
 	entry.Address, entry.Caller = x.address, x.r.Header.Get("X-SF-Caller")
-	s.Admin.Record(x.caller, entry)
+	s.witness(x, entry)
+	// The request that turns the log off is its last line, and the one that turns it on its first.
+	if x.auditing || s.Admin.Auditing() {
+		s.Admin.Record(x.caller, entry)
+	}
 }
 
 // recorder remembers an answer's status and, if asked, its body.

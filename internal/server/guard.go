@@ -57,10 +57,10 @@ func (s *Server) admit(x *exchange) error {
 }
 
 func (x *exchange) authorize() error {
-	if x.route.scope == scopeAny {
-		return nil
+	if err := x.route.admitHolder(x.caller); err != nil || x.route.scope == scopeAny {
+		return err
 	}
-	return x.caller.Require(x.route.scope, strings.ToLower(x.route.summary[:1])+x.route.summary[1:])
+	return x.caller.Require(x.route.scope, x.route.purpose())
 }
 
 // authenticate finds the caller: by bearer token, else by session cookie.
@@ -89,6 +89,9 @@ func (s *Server) authenticate(x *exchange) (err error) {
 
 func (s *Server) checkToken(x *exchange, token string) (*auth.Caller, error) {
 	caller, err := s.Admin.Authority.Authenticate(strings.TrimSpace(token))
+	if err != nil && api.CodeOf(err) != api.CodeUnauthorized { // the right token of a lease that is over, or not yet granted
+		return nil, err
+	}
 	return caller, s.countFailure(x, err)
 }
 

@@ -176,6 +176,9 @@ func (s *Server) declare(r route) huma.Operation {
 	return op
 }
 
+// purpose is the summary, to follow "to".
+func (r route) purpose() string { return strings.ToLower(r.summary[:1]) + r.summary[1:] }
+
 func (r route) replayable() bool {
 	return strings.HasPrefix(r.pattern, "POST ") && !r.secret && r.scope != api.ScopeRead
 }

@@ -41,6 +41,10 @@ func leastScope(pattern string) api.Scope {
 		return api.ScopeAdmin
 	case under("ai/tools", "ai/calls", "approvals"): // the tests of the gate hold each token to its own
 		return "any"
+	case under("leases/{id}/revoke", "leases/{id}/resume", "instances/{id}/readmit"), method != http.MethodGet && under("broker"):
+		return api.ScopeAdmin
+	case under("leases/{id}"), pattern == "GET /api/leases": // the tests of leases hold each token to its own
+		return "any"
 	case under("mcp/"):
 		return api.ScopeAdmin
 	case under("config/schema", "automation/flows/validate"):
@@ -216,6 +220,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 	namesNone = append(namesNone, "GET /api/ai/pilot/sessions", "GET /api/ai/pilot/sessions/{id}", "POST /api/ai/pilot/sessions/{id}/cancel", "POST /api/ai/pilot/sessions/{id}/confirm",
 		"POST /api/ai/pilot/sessions/{id}/devices/{instance}/resolve", "POST /api/ai/pilot/sessions/{id}/devices/{instance}/takeover",
 		"POST /api/ai/pilot/sessions/{id}/devices/{instance}/handback", "GET /api/ai/pilot/{dataset}/summary", "POST /api/ai/pilot/{dataset}/train")
+	// The tests of the package lease hold a narrow token to its own Androids, usage and sessions.
+	namesNone = append(namesNone, "POST /api/leases", "GET /api/leases/usage", "GET /api/broker")
 	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
 	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}")

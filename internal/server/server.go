@@ -35,6 +35,7 @@ import (
 	"github.com/superfarm/superfarm/internal/helpers"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/lease"
 	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/mcp/setup"
 	"github.com/superfarm/superfarm/internal/media"
@@ -76,6 +77,7 @@ type Options struct {
 	Hosting    *hosting.Service
 	Usage      *hosting.Usage
 	Images     *images.Service
+	Leases     *lease.Service
 	Network    *network.Service
 	Live       *live.Service
 	Stills     *stills.Service
@@ -123,6 +125,7 @@ func New(opts Options) *Server {
 	s.addEventRoutes()
 	s.addInstanceRoutes()
 	s.addSnapshotRoutes()
+	s.addLeaseRoutes()
 	s.addLookRoutes()
 	s.addControlRoutes()
 	s.addFileRoutes()

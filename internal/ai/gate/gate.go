@@ -148,10 +148,10 @@ func (g *Gate) find(caller *auth.Caller, name string) (*tool.Tool, *refusal) {
 }
 
 // Lent returns the caller that tools run as for an agent. Even an admin's agent
-// only operates, and a token that reads only reads.
+// only operates, a token that reads only reads, and a handle stays one.
 func Lent(agent *auth.Caller) *auth.Caller {
-	if agent.Scope() == api.ScopeRead {
-		return agent.Lend(api.ScopeRead)
+	if scope := agent.Scope(); scope == api.ScopeRead || scope == api.ScopeHandle {
+		return agent.Lend(scope)
 	}
 	return agent.Lend(api.ScopeOperate)
 }

@@ -45,6 +45,9 @@ func refuse(why why, format string, args ...any) *refusal {
 
 // barred says why an agent may not use a tool, whatever the arguments.
 func barred(cfg *config.AI, agent *auth.Caller, t api.Tool) *refusal {
+	if no := beyondLease(agent, t.Name); no != nil {
+		return no
+	}
 	if t.Class != api.ToolRead && agent.Scope() == api.ScopeRead {
 		return refuse(whyScope, "%s changes the farm, and this token may only read. Tell the user what you would do.", t.Name)
 	}

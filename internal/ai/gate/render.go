@@ -51,7 +51,7 @@ func nextStep(code api.Code) string {
 		return " Correct the arguments and call again."
 	case api.CodeNotFound:
 		return " Look up what exists with a list_ tool, and call again."
-	case api.CodeForbidden, api.CodeUnauthorized:
+	case api.CodeForbidden, api.CodeUnauthorized, api.CodeLeaseEnded:
 		return " This token was not granted that; tell the user."
 	case api.CodeBusy:
 		return " Find the task in the way with list_tasks, and wait for it with wait_for_task."

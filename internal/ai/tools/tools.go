@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/hosting"
+	"github.com/superfarm/superfarm/internal/lease"
 	"github.com/superfarm/superfarm/internal/network"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/mask"
@@ -35,6 +36,7 @@ type Deps struct {
 	Automation *automation.Service
 	Backups    *backup.Service
 	Hosting    *hosting.Service
+	Leases     *lease.Service
 	Network    *network.Service
 	Teach      *teach.Service
 	Vault      *vault.Vault
@@ -46,7 +48,7 @@ type Deps struct {
 func All(deps Deps) []tool.Tool {
 	d := &deps
 	d.turns = new(turns)
-	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools())
+	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools(), d.leaseTools())
 	for i := range all {
 		all[i] = advising(all[i])
 	}

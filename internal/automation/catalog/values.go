@@ -156,7 +156,7 @@ func (s *Service) reach(caller *auth.Caller, id int) (uid string, err error) {
 	if _, err := s.opts.Farm.Get(caller, id); err != nil {
 		return "", err
 	}
-	chosen, err := s.opts.Farm.Select(caller, strconv.Itoa(id))
+	chosen, err := s.opts.Farm.Pick(caller, strconv.Itoa(id))
 	return chosen[id], err
 }
 

@@ -40,7 +40,7 @@ type Options struct {
 	}
 	Catalog interface{ CheckNotSecret(name string) error }
 	Farm    interface {
-		Select(caller *auth.Caller, selector string) (farm.Chosen, error)
+		Pick(caller *auth.Caller, selector string) (farm.Chosen, error)
 		List(caller *auth.Caller, selector string) ([]api.Instance, error)
 	}
 	Tasks interface {
@@ -198,7 +198,7 @@ func (s *Service) settle(ctx context.Context, maker *auth.Caller, sc *api.Schedu
 	if err := cmp.Or(err, s.checkTerms(sc.ScheduleTerms)); err != nil {
 		return err
 	}
-	chosen, err := s.opts.Farm.Select(maker, sc.Selector)
+	chosen, err := s.opts.Farm.Pick(maker, sc.Selector)
 	if api.CodeOf(err) == api.CodeNotFound { // by the time that it is due, it may well match
 		sc.Warning = "as of now, " + err.Error()
 	} else if err != nil {

@@ -25,8 +25,9 @@ var reservedNames = []string{OwnerName, AnonymousName, "daemon"}
 
 // Authority makes, keeps and revokes grants.
 type Authority struct {
-	db    *sql.DB
-	owner ownerToken
+	db     *sql.DB
+	owner  ownerToken
+	leases Leases
 
 	mu     sync.RWMutex
 	grants map[string]*Caller // by credential

@@ -45,6 +45,7 @@ type kind string
 const (
 	kindToken kind = "token"
 	kindADB   kind = "adb"
+	kindLease kind = "lease"
 )
 
 // Daemon returns a caller for what the daemon does on its own account.
@@ -89,20 +90,29 @@ func (c *Caller) begin() *Caller {
 }
 
 func (c *Caller) expiry() error {
+	if c.kind == kindLease {
+		return api.Errorf(api.CodeLeaseEnded, "%s expired at %s; acquire another", c.noun(), c.expires.Format(time.RFC3339))
+	}
 	return api.Errorf(api.CodeUnauthorized, "%s expired at %s; ask the farm's owner for a new one", c.noun(), c.expires.Format(time.RFC3339))
 }
 
 func (c *Caller) noun() string {
-	if c.kind == kindADB {
+	switch c.kind {
+	case kindADB:
 		return "the ADB key " + c.name
+	case kindLease:
+		return "the lease " + c.name
 	}
 	return "the token " + c.name
 }
 
 // Name identifies the caller in tasks and in the audit log.
 func (c *Caller) Name() string {
-	if c.kind == kindADB {
+	switch c.kind {
+	case kindADB:
 		return "adb:" + c.name
+	case kindLease:
+		return leasePrefix + c.name
 	}
 	return c.name
 }
@@ -167,8 +177,12 @@ func (c *Caller) Bind(parent context.Context) (context.Context, context.CancelCa
 // Grant describes what the caller was granted.
 func (c *Caller) Grant() api.Grant {
 	androids := c.reach()
+	name := c.name
+	if c.kind == kindLease {
+		name = c.Name()
+	}
 	return api.Grant{
-		Name:        c.name,
+		Name:        name,
 		Scope:       c.scope,
 		AllAndroids: androids == nil,
 		Androids:    append([]int{}, androids...),

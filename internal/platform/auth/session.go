@@ -100,7 +100,7 @@ func (a *Authority) SignIn(ctx context.Context, c *Caller, until time.Time) (sec
 
 // checkSignIn refuses a caller with no token: nothing could end its sessions once one is asked for.
 func (a *Authority) checkSignIn(c *Caller) error {
-	if c.kind != kindToken {
+	if c.kind != kindToken && c.kind != kindLease {
 		return api.Errorf(api.CodeConflict, "this request has no token, and the farm asks for none; a browser needs no sign-in either")
 	}
 	a.mu.RLock()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io/fs"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,9 @@ func (a *Authority) Authenticate(token string) (*Caller, error) {
 	sum := Digest(token)
 	if owner := a.owner.current(); owner != nil && subtle.ConstantTimeCompare([]byte(sum), []byte(owner.credential)) == 1 {
 		return owner, nil
+	}
+	if c, err := a.byLeaseToken(token); c != nil || err != nil {
+		return c, err
 	}
 	c, err := a.byToken(sum)
 	if err != nil {
@@ -85,6 +89,9 @@ func (a *Authority) Holder(name string, at time.Time) *Caller {
 	a.mu.RLock()
 	c := a.named(kindToken, name)
 	a.mu.RUnlock()
+	if IsLease(name) && a.leases != nil {
+		c = a.leases.Holder(strings.TrimPrefix(name, leasePrefix))
+	}
 	switch name {
 	case AnonymousName:
 		return Admin(name)

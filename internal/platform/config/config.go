@@ -44,6 +44,7 @@ type Config struct {
 	Stream      Stream      `json:"stream" is:"active" doc:"Live pictures of screens."`
 	Media       Media       `json:"media" doc:"Camera and sound."`
 	Backup      Backup      `json:"backup" is:"active" doc:"Backups."`
+	Leases      Leases      `json:"leases" is:"active" doc:"Sharing Androids among people, jobs and agents."`
 	AI          AI          `json:"ai" doc:"Language models, and what they may do."`
 }
 

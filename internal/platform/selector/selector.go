@@ -189,6 +189,11 @@ func (s Selector) Matches(c Candidate) bool {
 	return false
 }
 
+// Names reports whether s chooses c by its id or uid, and not as one of a kind.
+func (s Selector) Names(c Candidate) bool {
+	return s.Matches(c) && slices.ContainsFunc(s.parts, func(p part) bool { return (p.kind == byID || p.kind == byUID) && !p.subtract && p.names(c) })
+}
+
 func (p part) names(c Candidate) bool {
 	switch p.kind {
 	case all:

@@ -93,3 +93,26 @@ func (m *Manager) advance(android int) {
 		close(r.turns[android].wanted)
 	}
 }
+
+// Idle reports whether no task has work left on an Android.
+func (m *Manager) Idle(android int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range m.live {
+		if _, done := r.results[android]; !done && !closed(r.ended) && slices.Contains(r.targets, android) {
+			return false
+		}
+	}
+	return m.holder(android) == nil
+}
+
+// IfIdle calls do if all of some Androids are idle, and lets no task start meanwhile.
+func (m *Manager) IfIdle(androids []int, do func()) bool {
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	if slices.ContainsFunc(androids, func(id int) bool { return !m.Idle(id) }) {
+		return false
+	}
+	do()
+	return true
+}

@@ -36,6 +36,8 @@ type Options struct {
 	Keep func() int
 	// Ended, if not nil, is told of each task that ends.
 	Ended func(api.Task)
+	// Admit, if not nil, may refuse a caller a task on some Androids.
+	Admit func(*auth.Caller, []int) error
 	// Masker, if not nil, says what to keep out of titles, progress and results.
 	Masker func() *mask.Masker
 }
@@ -127,6 +129,11 @@ func (m *Manager) admit(caller *auth.Caller, spec Spec) error {
 	}
 	if m.life.Err() != nil {
 		return api.Errorf(api.CodeUnavailable, "the daemon is stopping")
+	}
+	if m.Admit != nil {
+		if err := m.Admit(caller, spec.Targets); err != nil {
+			return err
+		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -37,7 +37,7 @@ func (m *Manager) List(ctx context.Context, caller *auth.Caller, filter Filter) 
 	m.mu.Unlock()
 	if !filter.Active {
 		limit := -1
-		if filter.Limit > 0 && caller.ReachesAll() {
+		if filter.Limit > 0 && caller.Has(api.ScopeAdmin) {
 			limit = filter.Limit
 		}
 		stored, err := load(ctx, m.DB, `state != ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?`, api.TaskRunning, filter.Kind, limit)

@@ -131,6 +131,10 @@ func notFound(id string) error {
 
 // reaches reports whether an Android's part of the task is the caller's business.
 func (r *record) reaches(c *auth.Caller, android int) bool {
+	// Holders follow each other on one Android, and none is to see another's work.
+	if c.Lease() != "" || auth.IsLease(r.owner) {
+		return r.ownedBy(c) || c.Has(api.ScopeAdmin)
+	}
 	// Ids are used again, so an older task may be about another Android than
 	// the one that the caller was granted.
 	return c.ReachesAll() || r.ownedBy(c) || c.Reaches(android) && !r.created.Before(c.Since())

@@ -1,0 +1,123 @@
+package lease
+
+import (
+	"cmp"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/store"
+)
+
+// over is what the holder of an ended lease is told.
+func (l *lease) over() error {
+	return api.Errorf(api.CodeLeaseEnded, "the lease %s is over (%s): %s", l.ID, l.State, l.Reason).With("state", l.State)
+}
+
+// end ends a lease, unless it has. Its holder is cut off before the disk is asked. It needs s.mu.
+func (s *Service) end(l *lease, state api.LeaseState, code api.Code, reason string) {
+	if l.State.Ended() {
+		return
+	}
+	l.State, l.Code, l.Reason, l.Ended = state, code, reason, store.Now()
+	if l.dismiss != nil {
+		l.dismiss(l.over())
+	}
+	l.close(l.over())
+	for _, h := range s.held(l) {
+		s.let(h.ID, h.UID)
+	}
+	l.Minutes = l.minutes()
+	a := account{monthOf(l.Granted), l.Owner}
+	if l.Minutes > 0 {
+		s.used[a] += l.Minutes
+	}
+	s.keep("the end of a lease", func(tx *sql.Tx) (err error) {
+		if l.Minutes > 0 {
+			_, err = tx.Exec(`INSERT OR REPLACE INTO lease_usage (month, token, minutes) VALUES (?, ?, ?)`, a.month, a.token, s.used[a])
+		}
+		return cmp.Or(err, save(tx, l.n, l.record), s.prune(tx))
+	})
+	s.opts.Log.Info("lease ended", "lease", l.ID, "state", state, "reason", reason)
+	s.announce(l)
+}
+
+// renewBy returns when a lease ends unless it is heard from.
+func (l *lease) renewBy() time.Time { return l.heard.Add(seconds(l.Heartbeat)) }
+
+// expire ends the leases whose time is up, and returns how long it is until the next one's may be. It needs s.mu.
+func (s *Service) expire() time.Duration {
+	nap := longestNap
+	for _, l := range s.where(func(l *lease) bool { return !l.State.Ended() }) {
+		if s.lapse(l); l.State.Holds() {
+			nap = min(nap, time.Until(l.Expires), time.Until(l.renewBy()))
+		}
+	}
+	return nap
+}
+
+// lapse ends a lease that has lost its right to be. It needs s.mu.
+func (s *Service) lapse(l *lease) {
+	now := time.Now()
+	switch {
+	case l.State.Ended() || s.life.Err() != nil:
+	case l.requester.Err() != nil:
+		s.end(l, api.LeaseRevoked, "", l.requester.Err().Error())
+	case l.State.Holds() && !now.Before(l.Expires):
+		s.end(l, api.LeaseExpired, "", fmt.Sprintf("its ttl of %s ran out", seconds(l.TTL)))
+	case now.After(l.renewBy()):
+		s.end(l, api.LeaseExpired, "", fmt.Sprintf("nothing was heard from it for %s", seconds(l.Heartbeat)))
+	case l.State.Holds() && len(s.held(l)) < l.Count:
+		s.end(l, api.LeaseFailed, api.CodeNotFound, "one of its Androids was deleted")
+	case l.Session != "" && s.sessions[key(l.Session)] == nil:
+		s.end(l, api.LeaseRevoked, "", "its session is no longer lent")
+	}
+}
+
+// Release ends a lease with no claim, or takes it out of the queue. For an admin who is not its holder, that is a revocation.
+func (s *Service) Release(caller *auth.Caller, id string) (api.Lease, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, err := s.find(caller, id)
+	if err != nil {
+		return api.Lease{}, err
+	}
+	if l.isHolder(caller) || l.askedBy(caller) {
+		s.end(l, api.LeaseReleased, "", "it was released")
+	} else {
+		s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
+	}
+	return s.view(l, nil), nil
+}
+
+// Revoke ends any lease.
+func (s *Service) Revoke(caller *auth.Caller, id string) (api.Lease, error) {
+	if err := caller.Require(api.ScopeAdmin, "revoke a lease"); err != nil {
+		return api.Lease{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, err := s.find(caller, id)
+	if err != nil {
+		return api.Lease{}, err
+	}
+	s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
+	return s.view(l, nil), nil
+}
+
+// Renew is a heartbeat. It does not move the lease's hard end.
+func (s *Service) Renew(caller *auth.Caller, id string) (api.Lease, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, err := s.find(caller, id)
+	if err != nil {
+		return api.Lease{}, err
+	}
+	if l.State.Ended() {
+		return api.Lease{}, api.Errorf(api.CodeConflict, "%s; acquire another", l.over()).With("state", l.State)
+	}
+	l.heard = time.Now()
+	return s.view(l, s.queue()), nil
+}
