@@ -49,6 +49,10 @@ func TestRealAPK(t *testing.T) {
 		"NEW="+lab.APK(t, lab.APKOptions{VersionCode: 2}))
 }
 
+func TestStockADB(t *testing.T) {
+	runScripts(t, "testdata/adb", "TOOLS="+filepath.Dir(lab.Program(t, "adb"))+":"+filepath.Dir(lab.Program(t, "sh")))
+}
+
 func runScripts(t *testing.T, dir string, vars ...string) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts send signals")

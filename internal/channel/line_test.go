@@ -326,6 +326,7 @@ func TestTroublesAreToldOnce(t *testing.T) {
 		stuck := func(until int64) []api.Task {
 			return []api.Task{{ID: "t1", Kind: api.TaskRun, Progress: map[int]api.Progress{2: {State: api.RunNeedsAttention, Message: "a captcha", Until: time.Unix(until, 0)}}}}
 		}
+		called := &api.Tenancy{State: api.TenancyAttention, Lease: "l1", Reason: "a code"}
 		const down = "tunnel.down network: the tunnel of 2 Androids is down: its kill switch holds; auth_failed: the login was refused"
 		const failed = "android.failed androids: the farm cannot run 2 Androids, and keeps trying: no boot"
 		const attention = "attention.needed automation/runs/t1: the task t1 waits for a person on Android 2: a captcha"
@@ -333,6 +334,7 @@ func TestTroublesAreToldOnce(t *testing.T) {
 			state  api.State
 			tunnel api.TunnelState
 			tasks  []api.Task
+			lease  *api.Tenancy
 			want   string
 		}{
 			{tunnel: api.TunnelConnecting},
@@ -350,9 +352,16 @@ func TestTroublesAreToldOnce(t *testing.T) {
 			{tasks: stuck(1), want: attention},
 			{tasks: stuck(1)},
 			{tasks: stuck(2), want: attention},
+			{lease: &api.Tenancy{State: api.TenancyLeased, Lease: "l1"}},
+			{lease: called, want: "attention.needed leases: a lease waits for the farm's owner on Android 1: the lease l1: a code"},
+			{lease: called},
+			{lease: &api.Tenancy{State: api.TenancySetAside, Lease: "l1", Reason: "a file"}, want: "android.failed leases: the farm has set Android 1 aside, as a reset failed: the lease l1: a file"},
 		} {
 			before := len(r.Hooks())
-			r.set(func() { r.androids, r.tasks = both(cmp.Or(step.state, api.StateBooted), step.tunnel), step.tasks })
+			r.set(func() {
+				r.androids, r.tasks = both(cmp.Or(step.state, api.StateBooted), step.tunnel), step.tasks
+				r.androids[0].Lease = step.lease
+			})
 			r.opts.Events.AndroidChanged(1)
 			pass(5 * time.Second)
 			got := ""

@@ -18,8 +18,9 @@ const gather = 2 * time.Second
 // A watcher remembers which troubles it has told of, so that each is told once however often the farm tries again.
 type watcher struct {
 	*Service
-	failed, down map[string]bool // by uid
-	waiting      map[string]bool // by task and Android
+	failed, down map[string]bool        // by uid
+	waiting      map[string]bool        // by task and Android
+	stuck        map[string]api.Tenancy // by uid
 }
 
 func (s *Service) watch(ctx context.Context, changes *event.Subscription) {
@@ -43,6 +44,7 @@ func (w *watcher) look(ctx context.Context) {
 	// What cannot be read now is read at the next change.
 	if androids, err := w.sources.Androids(); err == nil {
 		w.lookAtAndroids(androids)
+		w.lookAtLeases(androids)
 	}
 	if tasks, err := w.sources.Tasks(ctx); err == nil {
 		w.lookAtTasks(tasks)
@@ -80,6 +82,20 @@ func (w *watcher) lookAtAndroids(androids []api.Instance) {
 	w.tell(news{kind: api.NoticeAndroidFailed, group: api.EventsFailures, subject: "androids", page: "androids"}, failing, "the farm cannot run %s, and keeps trying")
 	w.tell(news{kind: api.NoticeTunnelDown, group: api.EventsTunnels, subject: "tunnels", page: "network"}, falling, "the tunnel of %s is down")
 	w.tell(news{kind: api.NoticeTunnelUp, group: api.EventsTunnels, subject: "tunnels", page: "network"}, rising, "the tunnel of %s is up again")
+}
+
+func (w *watcher) lookAtLeases(androids []api.Instance) {
+	stuck, fresh := map[string]api.Tenancy{}, map[api.TenancyState][]api.NoticeAndroid{}
+	for _, a := range androids {
+		if t := a.Lease; t != nil && (t.State == api.TenancyAttention || t.State == api.TenancySetAside) {
+			if stuck[a.UID] = *t; w.stuck[a.UID] != *t {
+				fresh[t.State] = w.with(fresh[t.State], a.ID, "the lease "+t.Lease+": "+t.Reason)
+			}
+		}
+	}
+	w.stuck = stuck
+	w.tell(news{kind: api.NoticeAttention, group: api.EventsAttention, subject: "leases", page: "leases"}, fresh[api.TenancyAttention], "a lease waits for the farm's owner on %s")
+	w.tell(news{kind: api.NoticeAndroidFailed, group: api.EventsFailures, subject: "leases", page: "leases"}, fresh[api.TenancySetAside], "the farm has set %s aside, as a reset failed")
 }
 
 func (w *watcher) lookAtTasks(tasks []api.Task) {

@@ -94,6 +94,8 @@ type Offer struct {
 	api.Instance
 	Probe device.Probe
 	Reset api.ResetSpec
+	// Runs says that it is meant to, though it may be down for the moment.
+	Runs bool
 }
 
 // Offers describes every Android, in the order of their ids.
@@ -102,7 +104,7 @@ func (f *Farm) Offers() (offers []Offer) {
 	for _, a := range f.all() {
 		o := Offer{Instance: a.view(cfg)}
 		a.mu.Lock()
-		o.Probe, o.Reset = a.probe, a.rec.spec.Reset
+		o.Probe, o.Reset, o.Runs = a.probe, a.rec.spec.Reset, a.rec.running
 		a.mu.Unlock()
 		offers = append(offers, o)
 	}

@@ -88,11 +88,10 @@ func TestACheckForAHumanGoesToTheOwner(t *testing.T) {
 		f.Done(f.StartRun(ctx, api.RunRequest{Selector: "1", Text: "steps: " + flow}))
 	}
 	h.act(t, api.Move{Action: api.ActLaunch})
-	h.act(t, tap("desc:More options"))
 	dt.Refused(f.Shell(ctx, dt.Command(1, "true")))(t, api.CodeBusy, h.l.ID)
 	dt.Refused(f.ResumeLease(ctx, h.l.ID))(t, api.CodeConflict, "needs no attention")
 
-	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: tap("Sign in")}))(t, api.CodeNeedsAttention, "asks for a password")
+	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: tap("desc:Sign in")}))(t, api.CodeNeedsAttention, "asks for a password")
 	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: api.Move{Action: api.ActKey, Key: "BACK"}}))(t, api.CodeNeedsAttention, "waits for the farm's owner")
 	dt.Refused(h.ResumeLease(ctx, h.l.ID))(t, api.CodeForbidden, "admin")
 	awaitTenancy(t, f, 1, api.TenancyAttention)

@@ -47,6 +47,17 @@ func (s *Service) end(l *lease, state api.LeaseState, code api.Code, reason stri
 // renewBy returns when a lease ends unless it is heard from.
 func (l *lease) renewBy() time.Time { return l.heard.Add(seconds(l.Heartbeat)) }
 
+// attend makes a request count as a heartbeat until leave is called.
+func (s *Service) attend(l *lease) (leave func()) {
+	count := func(by int) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		l.attending, l.heard = l.attending+by, time.Now()
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
 // expire ends the leases whose time is up, and returns how long it is until the next one's may be. It needs s.mu.
 func (s *Service) expire() time.Duration {
 	nap := longestNap
@@ -61,6 +72,9 @@ func (s *Service) expire() time.Duration {
 // lapse ends a lease that has lost its right to be. It needs s.mu.
 func (s *Service) lapse(l *lease) {
 	now := time.Now()
+	if l.attending > 0 {
+		l.heard = now
+	}
 	switch {
 	case l.State.Ended() || s.life.Err() != nil:
 	case l.requester.Err() != nil:

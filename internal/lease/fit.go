@@ -42,9 +42,7 @@ func (s *Service) asksFor(l *lease, o farm.Offer) bool {
 		one := s.sessions[key(l.Session)]
 		return one != nil && one.UID == o.UID
 	}
-	// One that is down for its reset is still among those that run.
-	running := o.State.Up() || s.holdings[o.UID] != nil
-	return l.requester.Reaches(o.ID) && l.among.Matches(selector.Candidate{ID: o.ID, UID: o.UID, Running: running, Tags: o.Tags})
+	return l.requester.Reaches(o.ID) && l.among.Matches(selector.Candidate{ID: o.ID, UID: o.UID, Running: o.Runs, Tags: o.Tags})
 }
 
 // bar says why an Android that was asked for will not do, or returns "".
@@ -56,7 +54,7 @@ func (s *Service) bar(l *lease, o farm.Offer) string {
 		return "set aside, until an admin runs `sf lease readmit`"
 	case l.Session == "" && s.brokered(o.UID):
 		return "kept for a signed-in app"
-	case h == nil && !o.State.Up() && o.State != api.StateError && o.Busy == "":
+	case !o.Runs && o.Busy == "" && h == nil:
 		return "not running, until `sf start`"
 	case o.Probe.Root:
 		return "its adbd runs as root, which no holder gets"

@@ -74,6 +74,8 @@ type lease struct {
 	close   func(why error)
 	changed chan struct{} // closed and replaced at each change of state
 	heard   time.Time
+	// attending counts its requests that are under way, during which it is not silent.
+	attending int
 	// weighed says that the queue has looked at it.
 	weighed bool
 

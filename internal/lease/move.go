@@ -3,6 +3,7 @@ package lease
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"image"
 	"slices"
 	"strings"
@@ -120,6 +121,9 @@ func (m *move) Outline() engine.Outline {
 // Play implements engine.Script. It keeps a failure to itself, so that no evidence is gathered.
 func (m *move) Play(ctx context.Context, d *engine.Driver) error {
 	if err := m.make(ctx, d); err != nil {
+		if m.finder != nil && api.CodeOf(err) == "" {
+			err = fmt.Errorf("%s %s: %w", m.Action, m.finder, err)
+		}
 		m.refused = api.Errorf(cmp.Or(api.CodeOf(err), api.CodeCommandFailed), "%s", d.Scrub(err.Error()))
 		return ctx.Err()
 	}

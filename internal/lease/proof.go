@@ -47,6 +47,7 @@ func (s *Service) Complete(ctx context.Context, caller *auth.Caller, id string, 
 	if already {
 		return api.Lease{}, api.Errorf(api.CodeBusy, "the proof of the lease %s is being checked; wait for that", l.ID)
 	}
+	defer s.attend(l)()
 	ctx, cancel := l.hands.Bind(ctx)
 	defer cancel(nil)
 	verdict := s.judge(ctx, l, holdings)
@@ -58,7 +59,7 @@ func (s *Service) Complete(ctx context.Context, caller *auth.Caller, id string, 
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l.proving, l.heard = false, time.Now()
+	l.proving = false
 	if s.lapse(l); l.State.Ended() {
 		return api.Lease{}, l.over()
 	}

@@ -93,7 +93,7 @@ func TestTheTrajectory(t *testing.T) {
 	if picture := dt.Must(png.DecodeConfig(bytes.NewReader(seen.PNG)))(t); picture.Width != seen.Screen.Width || !shows(seen.Screen, "New note") || seen.Step != 2 {
 		t.Errorf("it saw %+v", seen.Screen)
 	}
-	for _, move := range []api.Move{tap("desc:More options"), tap("Sign in"), {Action: api.ActType, Element: "id:username", Text: "ada"}, {Action: api.ActType, Element: "id:password", Text: "hunter22"}} {
+	for _, move := range []api.Move{tap("desc:Sign in"), {Action: api.ActType, Element: "id:username", Text: "ada"}, {Action: api.ActType, Element: "id:password", Text: "hunter22"}} {
 		h.act(t, move)
 	}
 	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: api.Move{Action: api.ActSwipe, At: []float64{0, 0}}}))(t, api.CodeValidation, "swipe takes at and to")
@@ -118,13 +118,13 @@ func TestTheTrajectory(t *testing.T) {
 			t.Errorf("step %d is numbered %d", i+1, step.N)
 		}
 	}
-	if want := "act observe act act act act act /api/input/tap /api/shell"; strings.Join(steps, " ") != want {
+	if want := "act observe act act act act /api/input/tap /api/shell"; strings.Join(steps, " ") != want {
 		t.Fatalf("got %v", steps)
 	}
-	if !bytes.Equal(dt.Must(fs.ReadFile(export, got.Steps[1].Picture))(t), seen.PNG) || !bytes.Contains(dt.Must(fs.ReadFile(export, got.Steps[4].Screen))(t), []byte(`"ada"`)) {
+	if !bytes.Equal(dt.Must(fs.ReadFile(export, got.Steps[1].Picture))(t), seen.PNG) || !bytes.Contains(dt.Must(fs.ReadFile(export, got.Steps[3].Screen))(t), []byte(`"ada"`)) {
 		t.Error("the screens are not those that it saw")
 	}
-	if !bytes.Contains(text, []byte(`"ada"`)) || !bytes.Contains(text, []byte("0.25")) || bytes.Contains(text, []byte("hunter22")) || got.Steps[6].Error == "" || got.Steps[8].Task == "" {
+	if !bytes.Contains(text, []byte(`"ada"`)) || !bytes.Contains(text, []byte("0.25")) || bytes.Contains(text, []byte("hunter22")) || got.Steps[5].Error == "" || got.Steps[7].Task == "" {
 		t.Errorf("got %s", text)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,7 @@ func (s *scene) leak(text string) string {
 // An operation is a route as the OpenAPI document has it.
 type operation struct {
 	Scope       api.Scope `json:"x-scope"`
+	Parameters  []struct{ Name, In string }
 	Responses   map[string]any
 	RequestBody struct {
 		Content map[string]struct {
@@ -99,7 +101,13 @@ func (s *scene) requests(t *testing.T, android int, lease string) (bodies map[st
 				continue
 			}
 			line := strings.ToUpper(method) + " " + regexp.MustCompile(`\{.*?\}`).ReplaceAllString(fill.Replace(path), "1")
-			line += fmt.Sprintf("?selector=%d&path=/sdcard/x&filename=x.png&x=0&y=0", android)
+			query := url.Values{}
+			for _, p := range op.Parameters {
+				if value := map[string]string{"selector": fmt.Sprint(android), "path": "/sdcard/x", "filename": "x.png", "x": "0", "y": "0"}[p.Name]; value != "" && p.In == "query" {
+					query.Set(p.Name, value)
+				}
+			}
+			line += "?" + query.Encode()
 			schema := doc.Components.Schemas[strings.TrimPrefix(op.RequestBody.Content["application/json"].Schema.Ref, "#/components/schemas/")]
 			body := map[string]any{}
 			for _, name := range schema.Required {

@@ -228,10 +228,10 @@ func (s *Service) Reset(ctx context.Context, caller *auth.Caller, id string, req
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if h.resets += by; l.State.Holds() {
-			l.heard = time.Now()
 			s.let(h.ID, h.UID)
 		}
 	}
+	defer s.attend(l)()
 	ctx, cancel := l.hands.Bind(ctx)
 	defer cancel(nil)
 	results := each(holdings, func(h *holding) (string, error) {

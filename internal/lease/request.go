@@ -49,6 +49,7 @@ func (s *Service) Acquire(ctx context.Context, caller *auth.Caller, req api.Leas
 	if err != nil {
 		return api.Lease{}, err
 	}
+	defer s.attend(l)()
 	waiting, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	s.await(waiting, l, func() bool { return l.State != api.LeasePreparing && (l.weighed || l.State.Ended()) })

@@ -60,13 +60,12 @@ func (s *Service) List(caller *auth.Caller, all bool) (api.LeaseList, error) {
 func (s *Service) Get(ctx context.Context, caller *auth.Caller, id string, wait time.Duration) (api.Lease, error) {
 	s.mu.Lock()
 	l, err := s.find(caller, id)
-	if err == nil && wait > 0 && (l.isHolder(caller) || l.askedBy(caller)) {
-		// It answers in time for the next beat.
-		l.heard, wait = time.Now(), min(wait, seconds(l.Heartbeat)/3)
-	}
 	s.mu.Unlock()
 	if err != nil {
 		return api.Lease{}, err
+	}
+	if wait > 0 && (l.isHolder(caller) || l.askedBy(caller)) {
+		defer s.attend(l)()
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()

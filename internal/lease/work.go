@@ -49,6 +49,7 @@ func (s *Service) step(ctx context.Context, caller *auth.Caller, id string, req 
 		return seen, api.Errorf(api.CodeForbidden, "a handle gets no picture, since one would show notifications and other apps")
 	}
 	h, step := holdings[0], api.Step{Road: ownRoad, What: "observe", Androids: []int{holdings[0].ID}}
+	defer s.attend(l)()
 	var m *move
 	if input != nil {
 		step.What = "act"
