@@ -39,7 +39,7 @@ type LeaseTerms struct {
 	Heartbeat float64  `json:"heartbeat,omitempty" minimum:"0" doc:"It also ends after so many seconds without a request. At most the setting leases.heartbeat_seconds, which is the default."`
 	WaitFor   *float64 `json:"wait_for,omitempty" minimum:"0" doc:"Seconds that it may wait in the queue. 600 if left out."`
 
-	Note  string  `json:"note,omitempty" doc:"What it is for, for the owner to read."`
+	Note  string       `json:"note,omitempty" doc:"What it is for, for the owner to read."`
 	Proof []ProofCheck `json:"proof,omitempty" doc:"What must hold for it to be completed."`
 }
 
@@ -204,7 +204,7 @@ type ActRequest struct {
 // Move is one input.
 type Move struct {
 	Action    string    `json:"action" enum:"tap,long_press,swipe,scroll,type,key,launch"`
-	Element   string    `json:"element,omitempty" doc:"What to touch, scroll or type into: a text, or id:, text:, desc: or regex: and a value."`
+	Element   string    `json:"element,omitempty" maxLength:"2000" doc:"What to touch, scroll or type into: a text, or id:, text:, desc: or regex: and a value."`
 	At        []float64 `json:"at,omitempty" minItems:"2" maxItems:"2" doc:"In place of element: x and y, from 0 to 1. A swipe starts there."`
 	To        []float64 `json:"to,omitempty" minItems:"2" maxItems:"2" doc:"Where a swipe ends."`
 	Direction string    `json:"direction,omitempty" enum:"up,down,left,right" doc:"Where a scroll goes to in the content."`

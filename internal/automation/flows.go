@@ -59,13 +59,18 @@ func (s *Service) check(ctx context.Context, caller *auth.Caller, flows *bundle.
 			return err
 		}
 	}
-	if in.Stored, in.Pool, err = s.Catalog.Stocked(ctx, chosen.IDs()); err != nil {
-		return nil, err
+	if caller.Lease() == "" { // as in EngineOptions
+		if in.Stored, in.Pool, err = s.Catalog.Stocked(ctx, chosen.IDs()); err != nil {
+			return nil, err
+		}
 	}
 	if in.Profiles, err = s.Catalog.Profiles(); err != nil {
 		return nil, err
 	}
-	return chosen, flows.Check(in)
+	if err = flows.Check(in); err != nil && caller.Lease() != "" {
+		err = fmt.Errorf("%w\n(a lease's flows get none of the farm's values, pools and secrets)", err)
+	}
+	return chosen, err
 }
 
 // planFlows reads the flows of a request. The plan's close is never nil.

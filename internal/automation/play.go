@@ -17,26 +17,28 @@ import (
 )
 
 // EngineOptions returns what the farm's settings and stores give to any script
-// that is played on an Android.
+// that is played on an Android. A lease's gets nothing that the farm's users share
+// but the profiles, which restrain it.
 func (s *Service) EngineOptions(h *farm.Handle) (engine.Options, error) {
 	cfg, android := s.Config().Automation, h.Instance()
 	profiles, err := s.Catalog.Profiles()
 	seals, _ := s.seals.LoadOrStore(android.UID, new(engine.Seals))
-	return engine.Options{
+	opts := engine.Options{
 		Seals:          seals.(*engine.Seals),
 		InstanceID:     android.ID,
 		Serial:         android.Serial,
-		Store:          s.Catalog.Store(android.ID),
 		Profiles:       profiles,
 		Vault:          secrets.For(s.Vault, h.Caller()),
-		Hosts:          cfg.ScriptHosts,
 		StepTimeout:    cfg.StepTimeout.Duration(),
 		RunTimeout:     cfg.RunTimeout.Duration(),
 		Settle:         cfg.SettleSeconds.Duration(),
 		SecretWords:    cfg.ForbiddenFieldWords,
 		MatchThreshold: cfg.MatchThreshold,
-		Mender:         s.Mend.Mender(),
-	}, err
+	}
+	if h.Caller().Lease() == "" {
+		opts.Store, opts.Hosts, opts.Mender = s.Catalog.Store(android.ID), cfg.ScriptHosts, s.Mend.Mender()
+	}
+	return opts, err
 }
 
 // player runs the flows of one request.
@@ -105,7 +107,7 @@ func (p *player) script(st *seat, f *bundle.Flow, opts engine.Options) engine.Sc
 	}
 	cfg := p.s.Config().Automation
 	return f.Maestro.Script(maestro.Options{
-		Device: st.Device(), Env: opts.Variables, Secrets: opts.Secrets, Hosts: cfg.ScriptHosts, ScriptTimeout: cfg.ScriptTimeout.Duration(),
+		Device: st.Device(), Env: opts.Variables, Secrets: opts.Secrets, Hosts: opts.Hosts, ScriptTimeout: cfg.ScriptTimeout.Duration(),
 		Serial: opts.Serial, Shard: slices.Index(st.run.chosen.IDs(), st.job.Android),
 	})
 }

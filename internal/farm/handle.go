@@ -57,7 +57,7 @@ type Handle struct {
 	caller  *auth.Caller
 	use     Use
 	life    context.Context
-	tenure  context.Context
+	tenure  *tenure
 	release func()
 }
 
@@ -70,13 +70,13 @@ func (f *Farm) Acquire(ctx context.Context, caller *auth.Caller, id int, use Use
 		return nil, err
 	}
 	if use == Look && caller.Has(api.ScopeAdmin) {
-		return a.acquire(ctx, caller, use, context.Background())
+		return a.acquire(ctx, caller, use, forever)
 	}
 	t := a.present()
 	if err := t.refuse(caller, id); err != nil {
 		return nil, err
 	}
-	return a.acquire(ctx, caller, use, t.life)
+	return a.acquire(ctx, caller, use, t)
 }
 
 // AcquireShared is Acquire for a server that the daemon runs for all who hold a handle
@@ -86,10 +86,10 @@ func (f *Farm) AcquireShared(ctx context.Context, id int) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.acquire(ctx, auth.Daemon(), Act, a.present().life)
+	return a.acquire(ctx, auth.Daemon(), Act, a.present())
 }
 
-func (a *android) acquire(ctx context.Context, caller *auth.Caller, use Use, tenure context.Context) (*Handle, error) { //nolint:revive // tenure is no request's
+func (a *android) acquire(ctx context.Context, caller *auth.Caller, use Use, t *tenure) (*Handle, error) {
 	a.mu.Lock()
 	s := a.session
 	a.mu.Unlock()
@@ -98,8 +98,8 @@ func (a *android) acquire(ctx context.Context, caller *auth.Caller, use Use, ten
 	}
 	life, revoke := caller.Bind(ctx)
 	untie := context.AfterFunc(s.life, func() { revoke(context.Cause(s.life)) })
-	vacate := context.AfterFunc(tenure, func() { revoke(cmp.Or(caller.Err(), context.Cause(tenure))) })
-	h := &Handle{android: a, session: s, caller: caller, use: use, life: life, tenure: tenure, release: func() { untie(); vacate(); revoke(nil) }}
+	vacate := context.AfterFunc(t.life, func() { revoke(cmp.Or(caller.Err(), context.Cause(t.life))) })
+	h := &Handle{android: a, session: s, caller: caller, use: use, life: life, tenure: t, release: func() { untie(); vacate(); revoke(nil) }}
 	if _, err := h.link(life); err != nil {
 		h.Release()
 		return nil, err
@@ -178,6 +178,9 @@ func (h *Handle) Caller() *auth.Caller { return h.caller }
 // Context ends, with the reason as its cause, when the access does.
 func (h *Handle) Context() context.Context { return h.life }
 
+// Since returns when the Android last changed hands. What was kept of it before then is not for this handle's caller.
+func (h *Handle) Since() time.Time { return h.tenure.began }
+
 // Instance describes the Android.
 func (h *Handle) Instance() api.Instance { return h.android.view(h.android.farm.opts.Config()) }
 
@@ -225,7 +228,7 @@ func (h *Handle) Passive() bool { return !h.caller.Has(api.ScopeOperate) }
 // newDevice returns what the handles of a session share. Its own streams, which
 // are the UiAutomator2 server's, go through a handle that is never released.
 func (a *android) newDevice(s *session) *device.Device {
-	own := &Handle{android: a, session: s, caller: auth.Daemon(), use: Act, life: context.Background(), tenure: context.Background()}
+	own := &Handle{android: a, session: s, caller: auth.Daemon(), use: Act, life: context.Background(), tenure: forever}
 	return device.NewWith(own, device.Options{
 		Helper: a.farm.opts.Helper,
 		Fallback: func(why error) {
@@ -302,7 +305,7 @@ func (h *Handle) AwaitBoot(ctx context.Context) error {
 // Err says why the access has ended. It looks at the sources, because the
 // handle's own context follows them a moment later.
 func (h *Handle) Err() error {
-	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.tenure), context.Cause(h.life)} {
+	for _, err := range []error{h.caller.Err(), context.Cause(h.session.life), context.Cause(h.tenure.life), context.Cause(h.life)} {
 		if err != nil {
 			return err
 		}

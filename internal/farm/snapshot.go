@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -60,9 +61,24 @@ func (f *Farm) snapshotIn(volume string) string {
 }
 
 // mayUse reports whether a caller may have a snapshot's data, with the logins in
-// it: a narrow token only if it reaches the very Android that wrote them.
+// it: a narrow token only if it reaches the very Android that wrote them, and
+// only an admin while one of those is lent.
 func (f *Farm) mayUse(caller *auth.Caller, s snapshot) bool {
-	return caller.ReachesAll() || Chosen{s.Source: s.SourceUID}.has(f.byID(s.Source)) && caller.Reaches(s.Source)
+	source := f.byID(s.Source)
+	exists := Chosen{s.Source: s.SourceUID}.has(source)
+	if caller.Lease() != "" || exists && source.present().SignedIn && !caller.Has(api.ScopeAdmin) {
+		return false
+	}
+	return caller.ReachesAll() || exists && caller.Reaches(s.Source)
+}
+
+// mayName keeps for admins the names from which leases get their data, or anybody could choose what the next holder runs on.
+func (f *Farm) mayName(caller *auth.Caller, name string) error {
+	is := func(other string) bool { return strings.EqualFold(other, name) }
+	if slices.ContainsFunc(f.opts.Config().Leases.Snapshots, is) || slices.ContainsFunc(f.all(), func(a *android) bool { return is(a.record().spec.Reset.Snapshot) }) {
+		return caller.Require(api.ScopeAdmin, "change a snapshot that leases start from")
+	}
+	return nil
 }
 
 // mayChange refuses a narrow token a snapshot that others saved, and rely on.
@@ -156,6 +172,9 @@ func (f *Farm) SaveSnapshot(ctx context.Context, caller *auth.Caller, req api.Sn
 
 // roomFor refuses a name that the caller cannot save under. It needs f.writing.
 func (f *Farm) roomFor(caller *auth.Caller, name string) error {
+	if err := f.mayName(caller, name); err != nil {
+		return err
+	}
 	if old, taken := f.snapshots[name]; taken {
 		return f.mayChange(caller, old)
 	}
@@ -186,7 +205,7 @@ func (f *Farm) RemoveSnapshot(ctx context.Context, caller *auth.Caller, name str
 		if s, err = f.findSnapshot(caller, name); err != nil {
 			return err
 		}
-		return f.mayChange(caller, s)
+		return cmp.Or(f.mayName(caller, name), f.mayChange(caller, s))
 	})
 	return s.Snapshot, err
 }

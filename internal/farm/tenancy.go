@@ -2,6 +2,7 @@ package farm
 
 import (
 	"context"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
@@ -13,18 +14,24 @@ type Tenancy struct {
 	api.Tenancy
 	// Admits says who may use it. Admins may look in any case. It must take no lock.
 	Admits func(*auth.Caller) bool
+	// SignedIn says that it has a login which is lent, and so its snapshots are for admins.
+	SignedIn bool
 }
 
 // A tenure lasts from one change of tenancy to the next, and so do the handles that are acquired in it.
 type tenure struct {
 	Tenancy
-	life context.Context
-	end  context.CancelCauseFunc
+	began time.Time
+	life  context.Context
+	end   context.CancelCauseFunc
 }
+
+// forever is the tenure of the handles that no change of tenancy cuts.
+var forever = &tenure{life: context.Background()}
 
 func newTenure(t Tenancy) *tenure {
 	life, end := context.WithCancelCause(context.Background())
-	return &tenure{t, life, end}
+	return &tenure{t, time.Now(), life, end}
 }
 
 // refuse says why a caller may not use the Android, if it may not.
@@ -32,13 +39,18 @@ func (t *tenure) refuse(caller *auth.Caller, id int) error {
 	if t.Admits == nil && caller.Lease() == "" || t.Admits != nil && t.Admits(caller) {
 		return nil
 	}
+	if t.State == api.TenancyAttention && caller.Lease() == t.Lease {
+		return api.Errorf(api.CodeNeedsAttention, "the lease %s waits for the farm's owner; `sf lease show %[1]s --wait` returns when it goes on", t.Lease)
+	}
 	return t.refusal(id)
 }
 
 func (t *tenure) refusal(id int) error {
 	var e *api.Error
 	switch t.State {
-	case api.TenancyLeased, api.TenancyAttention:
+	case api.TenancyAttention:
+		e = api.Errorf(api.CodeBusy, "Android %d is held by the lease %s of %s, which waits for the farm's owner; an admin can run `sf lease resume %[2]s`", id, t.Lease, t.Owner).With("lease", t.Lease)
+	case api.TenancyLeased:
 		e = api.Errorf(api.CodeBusy, "Android %d is held by the lease %s of %s, and takes only that lease's token; wait, or have an admin run `sf lease revoke %[2]s`", id, t.Lease, t.Owner).With("lease", t.Lease)
 	case api.TenancyResetting:
 		e = api.Errorf(api.CodeBusy, "Android %d is being reset for the lease %s; wait for that", id, t.Lease).With("lease", t.Lease)

@@ -2,7 +2,6 @@ package lease
 
 import (
 	"context"
-	"database/sql"
 	"maps"
 	"regexp"
 	"slices"
@@ -32,16 +31,12 @@ func (one *session) lentTo(c *auth.Caller) bool {
 	return isAdmin(c) || c.Has(api.ScopeOperate) && !c.Since().After(one.Created) && slices.Contains(one.Tokens, c.Name())
 }
 
-func noSession(name string) error {
-	return api.Errorf(api.CodeNotFound, "no session named %.40q is lent to this token; `sf broker ls` lists those that are", name)
-}
-
 // session needs s.mu.
 func (s *Service) session(caller *auth.Caller, name string) (*session, error) {
 	if one := s.sessions[key(name)]; one != nil && one.lentTo(caller) {
 		return one, nil
 	}
-	return nil, noSession(name)
+	return nil, api.Errorf(api.CodeNotFound, "no session named %.40q is lent to this token; `sf broker ls` lists those that are", name)
 }
 
 // brokered reports whether an Android has a session. It needs s.mu.
@@ -195,7 +190,7 @@ func (s *Service) turn(l *lease, state api.LeaseState, reason string) {
 	for _, h := range s.held(l) {
 		s.let(h.ID, h.UID)
 	}
-	s.keep("a lease's need of attention", func(tx *sql.Tx) error { return save(tx, l.n, l.record) })
+	s.keep(l)
 	s.announce(l)
 }
 
@@ -206,7 +201,7 @@ func (s *Service) Summon(caller *auth.Caller, id string, req api.AttentionReques
 		return api.Lease{}, err
 	}
 	reason := "its holder says " + s.quote(req.Reason)
-	s.note(l, api.Step{Road: ownRoad, What: "attention", Error: reason}, nil)
+	s.note(l, api.Step{Road: ownRoad, What: "attention", Input: api.AttentionRequest{Reason: reason}}, nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.summon(l, reason)

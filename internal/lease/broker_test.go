@@ -12,14 +12,16 @@ import (
 func TestAHandleStaysWithinItsApp(t *testing.T) {
 	f, ctx := booted(t, 2), t.Context()
 	token, guest := f.As(api.ScopeOperate, "2")
-	_, operator := f.As(api.ScopeOperate, "")
+	operators, operator := f.As(api.ScopeOperate, "")
 	f.Done(f.StartRun(ctx, api.RunRequest{Selector: "1", Text: `steps: [{launch: ` + notes + `}, {tap: "desc:New note"}, {type: {text: Groceries, into: "id:title"}}, {tap: Save}]`}))
+	saveSnapshot(t, f, 1, "signed-in")
 	lend := api.AppSessionRequest{Name: "Notes", Android: 1, Package: notes, Tokens: []string{token.Name}}
 	dt.Refused(f.LendApp(ctx, api.AppSessionRequest{Name: "x", Android: 1, Package: notes, Tokens: []string{"nobody"}}))(t, api.CodeValidation, "sf token ls")
 	dt.Must(f.LendApp(ctx, lend))(t)
 	dt.Refused(f.LendApp(ctx, lend))(t, api.CodeConflict, "already")
 
 	// Nobody goes around the handle.
+	dt.Refused(operator.CreateFromSnapshot(ctx, "signed-in", api.CreateRequest{}))(t, api.CodeNotFound, "no snapshot")
 	dt.Refused(operator.Files(ctx, 1, "/sdcard"))(t, api.CodeBusy, "signed-in app")
 	dt.Refused(operator.Screenshot(ctx, 1))(t, api.CodeBusy, "signed-in app")
 	dt.Refused(operator.RequestLease(ctx, api.LeaseTerms{Selector: "1"}))(t, api.CodeUnsatisfiable, "kept for a signed-in app")
@@ -30,6 +32,7 @@ func TestAHandleStaysWithinItsApp(t *testing.T) {
 	}
 
 	f.Done(f.LaunchApp(ctx, api.LaunchRequest{AppRequest: api.AppRequest{Selection: api.Selection{Selector: "1"}, Package: settings}}))
+	dt.Must(f.SaveAppProfile(ctx, settings, api.AppProfileRequest{Text: "package: " + settings + "\noverlays: [{name: x, guard: Apps, dismiss: Apps}]"}))(t)
 	h := acquire(t, guest, api.LeaseTerms{Session: "notes"})
 	refused := func(move api.Move, code api.Code, words string) {
 		t.Helper()
@@ -43,6 +46,10 @@ func TestAHandleStaysWithinItsApp(t *testing.T) {
 	}
 	for _, move := range []api.Move{tap("Apps"), {Action: api.ActTap, At: []float64{0.5, 0.5}}, {Action: api.ActScroll, Direction: "down"}, {Action: api.ActKey, Key: "back"}} {
 		refused(move, api.CodeForbidden, "only within "+notes)
+	}
+	// Nor did the rules of that app's profile tap there for it.
+	if !shows(dt.Must(f.Screen(ctx, 1, client.ScreenOptions{}))(t), "Battery") {
+		t.Error("the other app was touched")
 	}
 	if seen := h.act(t, api.Move{Action: api.ActLaunch}); !shows(seen.Screen, "New note") {
 		t.Fatalf("it sees %+v", seen)
@@ -67,6 +74,7 @@ func TestAHandleStaysWithinItsApp(t *testing.T) {
 	if owners := dt.Must(f.Screen(ctx, 1, client.ScreenOptions{Find: "id:title"}))(t).Elements; title != "" || len(owners) != 1 || owners[0].Text == "" {
 		t.Errorf("the handle reads %q, and the owner %+v", title, owners)
 	}
+	refused(tap("id:title"), api.CodeForbidden, "clipboard")
 	h.act(t, api.Move{Action: api.ActKey, Key: "BACK"})
 
 	// It outlasts the daemon, and ends with the session.
@@ -77,6 +85,9 @@ func TestAHandleStaysWithinItsApp(t *testing.T) {
 	dt.Must(f.WithdrawApp(ctx, "notes"))(t)
 	refused(api.Move{Action: api.ActLaunch}, api.CodeLeaseEnded, "no longer lent")
 	awaitTenancy(t, f, 1, "")
+	if len(dt.Must(f.WithToken(operators.Token).Snapshots(ctx))(t).Snapshots) != 1 {
+		t.Error("its snapshot stays hidden")
+	}
 }
 
 func TestACheckForAHumanGoesToTheOwner(t *testing.T) {

@@ -17,6 +17,8 @@ type account struct{ month, token string }
 
 func monthOf(t time.Time) string { return t.UTC().Format("2006-01") }
 
+func (l *lease) account() account { return account{monthOf(l.Granted), l.Owner} }
+
 // most returns the device-minutes that a lease takes if it runs to its end.
 func (l *lease) most() float64 { return float64(l.Count) * l.TTL / 60 }
 
@@ -47,8 +49,9 @@ func (s *Service) usage() map[string]api.TokenUsage {
 }
 
 // affordable refuses a lease that a budget has no room for, or says that it has to wait for what others may leave over.
-// A lease counts in full until it ends, so no budget is ever overdrawn. It needs s.mu.
-func (s *Service) affordable(l *lease) (why string, _ error) {
+// A lease counts in full until it ends, so no budget is ever overdrawn. awaited has the budgets for which a request
+// ahead of it waits, by token and with "" for the farm's: small ones would otherwise starve a large one. It needs s.mu.
+func (s *Service) affordable(l *lease, awaited map[string]bool) (why string, _ error) {
 	cfg := s.opts.Config().Leases
 	if cfg.MonthlyMinutes == 0 && cfg.MonthlyMinutesPerToken == 0 {
 		return "", nil
@@ -58,22 +61,26 @@ func (s *Service) affordable(l *lease) (why string, _ error) {
 	for _, u := range usage {
 		whole.Minutes, whole.Reserved = whole.Minutes+u.Minutes, whole.Reserved+u.Reserved
 	}
+	var short *string // the first budget that holds it up
 	for _, b := range []struct {
 		api.TokenUsage
-		limit          int
-		whose, setting string
+		limit               int
+		key, whose, setting string
 	}{
-		{usage[l.Owner], cfg.MonthlyMinutesPerToken, "its token's", "leases.monthly_minutes_per_token"},
-		{whole, cfg.MonthlyMinutes, "the farm's", "leases.monthly_minutes"},
+		{usage[l.Owner], cfg.MonthlyMinutesPerToken, l.Owner, "its token's", "leases.monthly_minutes_per_token"},
+		{whole, cfg.MonthlyMinutes, "", "the farm's", "leases.monthly_minutes"},
 	} {
 		switch left := float64(b.limit) - b.Minutes; {
 		case b.limit == 0:
 		case l.most() > left:
 			return "", api.Errorf(api.CodeBudgetSpent, "this lease may take %.1f device-minutes, and %s budget has %.1f left this month; ask for fewer Androids or a shorter ttl, or have an admin raise %s",
 				l.most(), b.whose, math.Floor(max(0, left)*10)/10, b.setting)
-		case l.most() > left-b.Reserved:
-			why = fmt.Sprintf("other leases may yet take the rest of %s budget", b.whose)
+		case short == nil && (awaited[b.key] || l.most() > left-b.Reserved):
+			short, why = &b.key, fmt.Sprintf("other leases may yet take the rest of %s budget", b.whose)
 		}
+	}
+	if short != nil {
+		awaited[*short] = true
 	}
 	return why, nil
 }

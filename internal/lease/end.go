@@ -1,8 +1,6 @@
 package lease
 
 import (
-	"cmp"
-	"database/sql"
 	"fmt"
 	"time"
 
@@ -29,17 +27,10 @@ func (s *Service) end(l *lease, state api.LeaseState, code api.Code, reason stri
 	for _, h := range s.held(l) {
 		s.let(h.ID, h.UID)
 	}
-	l.Minutes = l.minutes()
-	a := account{monthOf(l.Granted), l.Owner}
-	if l.Minutes > 0 {
-		s.used[a] += l.Minutes
+	if l.Minutes = l.minutes(); l.Minutes > 0 {
+		s.used[l.account()] += l.Minutes
 	}
-	s.keep("the end of a lease", func(tx *sql.Tx) (err error) {
-		if l.Minutes > 0 {
-			_, err = tx.Exec(`INSERT OR REPLACE INTO lease_usage (month, token, minutes) VALUES (?, ?, ?)`, a.month, a.token, s.used[a])
-		}
-		return cmp.Or(err, save(tx, l.n, l.record), s.prune(tx))
-	})
+	s.keep(l)
 	s.opts.Log.Info("lease ended", "lease", l.ID, "state", state, "reason", reason)
 	s.announce(l)
 }

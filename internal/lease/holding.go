@@ -67,7 +67,11 @@ func (s *Service) held(l *lease) (holdings []*holding) {
 func isAdmin(c *auth.Caller) bool { return c.Has(api.ScopeAdmin) }
 
 // let tells the farm who has an Android now, which cuts off whoever had it. It needs s.mu.
-func (s *Service) let(id int, uid string) { s.opts.Farm.Let(farm.Chosen{id: uid}, s.tenancy(uid)) }
+func (s *Service) let(id int, uid string) {
+	t := s.tenancy(uid)
+	t.SignedIn = s.brokered(uid)
+	s.opts.Farm.Let(farm.Chosen{id: uid}, t)
+}
 
 // tenancy is the one place that says who may use an Android. It needs s.mu.
 func (s *Service) tenancy(uid string) farm.Tenancy {
@@ -97,7 +101,7 @@ func (s *Service) tenancy(uid string) farm.Tenancy {
 }
 
 func (s *Service) preparing(l *lease) farm.Tenancy {
-	return farm.Tenancy{Tenancy: api.Tenancy{State: api.TenancyLeased, Lease: l.ID, Owner: l.Owner}, Admits: s.isJanitor}
+	return farm.Tenancy{Tenancy: api.Tenancy{State: api.TenancyLeased, Lease: l.ID, Owner: l.Owner}, Admits: s.isJanitor, SignedIn: l.Session != ""}
 }
 
 func (s *Service) isJanitor(c *auth.Caller) bool { return c == s.janitor }

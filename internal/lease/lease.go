@@ -78,6 +78,8 @@ type lease struct {
 	attending int
 	// weighed says that the queue has looked at it.
 	weighed bool
+	// unsaved says that the disk did not take its last change.
+	unsaved bool
 
 	// From the grant: holder is its token's caller, and hands is whom the farm acts as for it.
 	holder, hands *auth.Caller
@@ -142,6 +144,9 @@ func (s *Service) round() time.Duration {
 	defer s.mu.Unlock()
 	if s.life.Err() != nil {
 		return 0
+	}
+	for _, l := range s.where(func(l *lease) bool { return l.unsaved }) {
+		s.keep(l)
 	}
 	nap := s.expire()
 	s.sweep()

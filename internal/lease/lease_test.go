@@ -268,6 +268,12 @@ func TestTheBudget(t *testing.T) {
 	if !strings.Contains(own.Reason, "budget") || !strings.Contains(others.Reason, "the farm's budget") {
 		t.Fatalf("%+v\n%+v", own, others)
 	}
+	// There is room for a small one, but it would keep a large one waiting for good.
+	small := dt.Must(f.RequestLease(ctx, api.LeaseTerms{TTL: 60}))(t)
+	if !strings.Contains(small.Reason, "the farm's budget") {
+		t.Errorf("it went ahead: %+v", small)
+	}
+	dt.Must(f.ReleaseLease(ctx, small.ID))(t)
 	h.sh(t, "true")
 	h.release(t)
 	awaitLease(t, f, others.ID, api.LeaseActive)

@@ -3,6 +3,7 @@ package lease
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"slices"
@@ -121,6 +122,10 @@ func (m *move) Outline() engine.Outline {
 // Play implements engine.Script. It keeps a failure to itself, so that no evidence is gathered.
 func (m *move) Play(ctx context.Context, d *engine.Driver) error {
 	if err := m.make(ctx, d); err != nil {
+		// The engine would say what covers an element, and which app is in front.
+		if m.only != "" && api.CodeOf(err) == "" && !errors.Is(err, engine.ErrNeverTap) {
+			err = errors.New("it is not on the app's screen, is covered or disabled, or is there more than once; observe, and then aim at a point")
+		}
 		if m.finder != nil && api.CodeOf(err) == "" {
 			err = fmt.Errorf("%s %s: %w", m.Action, m.finder, err)
 		}
@@ -201,6 +206,10 @@ func (m *move) touch(ctx context.Context, d *engine.Driver) (err error) {
 	}
 	if err = cmp.Or(err, m.confine(t.Tree, func(tree *uitree.Tree) string { return element.AppAt(tree, t.Point) })); err != nil {
 		return err
+	}
+	// A second tap there would open the menu that pastes.
+	if n := element.ControlAt(t.Tree, t.Point); m.only != "" && n != nil && n.Editable {
+		return api.Errorf(api.CodeForbidden, "a handle cannot tap a text field, which would lead to the clipboard")
 	}
 	return d.Tap(ctx, t, how)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -67,7 +66,7 @@ func (s *Service) Complete(ctx context.Context, caller *auth.Caller, id string, 
 		s.end(l, api.LeaseCompleted, "", "its proof held")
 		return s.view(l, nil), nil
 	}
-	s.keep("the check of a proof", func(tx *sql.Tx) error { return save(tx, l.n, l.record) })
+	s.keep(l)
 	s.announce(l)
 	if checkOnly {
 		return s.view(l, nil), nil

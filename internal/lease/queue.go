@@ -38,6 +38,7 @@ type pass struct {
 	offers []farm.Offer
 	// promised has the Androids that an earlier request waits for. None goes to a later one, or a large request would never be served.
 	promised map[int]bool
+	awaited  map[string]bool // likewise of budgets
 	active   int
 	byOwner  map[string]int
 }
@@ -48,7 +49,7 @@ func (s *Service) dispatch() {
 	if len(queue) == 0 {
 		return
 	}
-	p := pass{Service: s, offers: s.opts.Farm.Offers(), promised: map[int]bool{}, byOwner: map[string]int{}}
+	p := pass{Service: s, offers: s.opts.Farm.Offers(), promised: map[int]bool{}, awaited: map[string]bool{}, byOwner: map[string]int{}}
 	for _, l := range s.leases {
 		if l.State.Holds() || l.State == api.LeasePreparing {
 			p.active++
@@ -76,7 +77,7 @@ func (s *Service) dispatch() {
 // serve begins to grant a lease, or says why it has to wait, or why it never will be.
 func (p *pass) serve(l *lease) (why string, _ error) {
 	cfg := p.opts.Config().Leases
-	if why, err := p.affordable(l); why != "" || err != nil {
+	if why, err := p.affordable(l, p.awaited); why != "" || err != nil {
 		return why, err
 	}
 	switch {
@@ -84,6 +85,8 @@ func (p *pass) serve(l *lease) (why string, _ error) {
 		return fmt.Sprintf("its token has as many leases as leases.max_per_token allows, %d", cfg.MaxPerToken), nil
 	case p.active >= cfg.MaxActive:
 		return fmt.Sprintf("the farm has as many leases as leases.max_active allows, %d", cfg.MaxActive), nil
+	case l.From != "" && len(p.held(l)) > 0: // or it would be granted those as well
+		return "the Androids that an earlier daemon began to make for it are yet to be deleted", nil
 	case l.From != "":
 		p.prepare(l, nil)
 		return "", nil

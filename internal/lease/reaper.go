@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -75,10 +74,9 @@ func (s *Service) reap(h *holding) <-chan error {
 func (s *Service) setAside(h *holding, why error) {
 	h.Aside = ellipsis.Cut(s.opts.Masker().Text(failure.Describe(why).Message), maxReason)
 	s.opts.Log.Warn("an Android is set aside, as its reset failed", "android", h.ID, "lease", h.Lease, "error", h.Aside)
-	s.keep("that an Android is set aside", func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE holdings SET record = ? WHERE uid = ?`, store.JSON{V: h}, h.UID)
-		return err
-	})
+	if err := store.Exec(s.life, s.opts.DB, `UPDATE holdings SET record = ? WHERE uid = ?`, store.JSON{V: h}, h.UID); err != nil {
+		s.opts.Log.Error("cannot store that an Android is set aside, so the next daemon resets it again", "android", h.ID, "error", err)
+	}
 	s.let(h.ID, h.UID)
 	s.opts.Events.Changed(api.TopicLeases)
 }
@@ -87,8 +85,8 @@ func (s *Service) setAside(h *holding, why error) {
 func (s *Service) vacate(h *holding) error {
 	err := store.Tx(s.life, s.opts.DB, func(tx *sql.Tx) error {
 		_, err := tx.Exec(`DELETE FROM holdings WHERE uid = ?`, h.UID)
-		if l := s.leases[h.Lease]; l != nil && l.State.Ended() { // its end may have met a full disk
-			err = cmp.Or(err, save(tx, l.n, l.record))
+		if l := s.leases[h.Lease]; err == nil && l != nil && l.unsaved { // or it would hold what is free
+			err = s.write(tx, l)
 		}
 		return err
 	})

@@ -45,7 +45,7 @@ func (s *Service) Acquire(ctx context.Context, caller *auth.Caller, req api.Leas
 		secret = auth.NewLeaseSecret()
 		r.Digest = auth.Digest(secret)
 	}
-	l, err := s.enqueue(ctx, r)
+	l, err := s.enqueue(ctx, caller, r)
 	if err != nil {
 		return api.Lease{}, err
 	}
@@ -106,7 +106,7 @@ func (s *Service) Vet(caller *auth.Caller, t api.LeaseTerms) (api.LeaseTerms, er
 			return t, api.Errorf(api.CodeUnsatisfiable, "%s", why)
 		}
 	}
-	_, err = s.affordable(l)
+	_, err = s.affordable(l, map[string]bool{})
 	return t, err
 }
 
@@ -156,7 +156,7 @@ func (s *Service) checkSnapshot(caller *auth.Caller, name string) error {
 	return nil
 }
 
-func (s *Service) enqueue(ctx context.Context, r record) (*lease, error) {
+func (s *Service) enqueue(ctx context.Context, caller *auth.Caller, r record) (*lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := context.Cause(s.life); err != nil {
@@ -167,11 +167,11 @@ func (s *Service) enqueue(ctx context.Context, r record) (*lease, error) {
 		return nil, api.Errorf(api.CodeRateLimited, "this token has %d requests in the queue, which is the limit; wait for them, or release some", maxQueued)
 	}
 	if r.Turn = turnFor(s.clock, waiting); r.Session != "" {
-		one := s.sessions[key(r.Session)]
-		if one == nil {
-			return nil, noSession(r.Session)
+		one, err := s.session(caller, r.Session) // the name may be another's by now
+		if err != nil {
+			return nil, err
 		}
-		r.Package = one.Package
+		r.Session, r.Package = one.Name, one.Package
 	}
 	var n int64
 	err := store.Tx(ctx, s.opts.DB, func(tx *sql.Tx) error {

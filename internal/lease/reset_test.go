@@ -107,6 +107,13 @@ func TestOnlyWhatWasMadeForALeaseIsDeleted(t *testing.T) {
 	f.Sh(1, "echo base > /sdcard/base.txt")
 	saveSnapshot(t, f, 1, "base")
 	_, narrow := f.As(api.ScopeOperate, "1")
+	_, operator := f.As(api.ScopeOperate, "")
+	// What holders start from is the admins' to choose.
+	setReset(t, f, "1", map[string]any{"policy": "clean", "snapshot": "later"})
+	for _, name := range []string{"base", "later"} {
+		dt.Refused(operator.SaveSnapshot(ctx, api.SnapshotSaveRequest{Selector: "1", Name: name}))(t, api.CodeForbidden, "leases start from")
+	}
+	dt.Refused(operator.RemoveSnapshot(ctx, "base"))(t, api.CodeForbidden, "leases start from")
 	dt.Refused(narrow.RequestLease(ctx, api.LeaseTerms{From: "base"}))(t, api.CodeForbidden, "held to some")
 
 	made, lent := acquire(t, f.Client, api.LeaseTerms{From: "base", Count: 2}), acquire(t, f.Client, api.LeaseTerms{})
@@ -122,7 +129,7 @@ func TestOnlyWhatWasMadeForALeaseIsDeleted(t *testing.T) {
 		left := dt.Must(f.Instances(ctx, "all"))(t).Instances
 		return len(left) == 1 && left[0].ID == 1 && left[0].Lease == nil
 	})
-	if backups, _ := f.Backups(ctx, ""); len(backups.Backups) != 0 {
+	if backups := dt.Must(f.Backups(ctx, "all"))(t); len(backups.Backups) != 0 {
 		t.Errorf("a holder's data is kept in %+v", backups.Backups)
 	}
 }

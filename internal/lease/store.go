@@ -103,11 +103,29 @@ func saveHoldings(tx *sql.Tx, holdings []*holding) error {
 	return nil
 }
 
-// keep stores a change that stands whether or not the disk takes it.
-func (s *Service) keep(what string, change func(*sql.Tx) error) {
-	if err := store.Tx(context.Background(), s.opts.DB, change); err != nil {
-		s.opts.Log.Error("cannot store "+what, "error", err)
+// write stores a lease as it is now, and what its token has used. It needs s.mu.
+func (s *Service) write(tx *sql.Tx, l *lease) error {
+	if a := l.account(); l.Minutes > 0 {
+		if _, err := tx.Exec(`INSERT OR REPLACE INTO lease_usage (month, token, minutes) VALUES (?, ?, ?)`, a.month, a.token, s.used[a]); err != nil {
+			return err
+		}
 	}
+	return save(tx, l.n, l.record)
+}
+
+// keep stores a change of a lease that stands whether or not the disk takes it. If it
+// does not, each round tries again, or a restart would bring a revoked lease back. It needs s.mu.
+func (s *Service) keep(l *lease) {
+	err := store.Tx(s.life, s.opts.DB, func(tx *sql.Tx) error {
+		if err := s.write(tx, l); err != nil {
+			return err
+		}
+		return s.prune(tx)
+	})
+	if err != nil && !l.unsaved {
+		s.opts.Log.Error("cannot store a change of a lease", "lease", l.ID, "state", l.State, "error", err)
+	}
+	l.unsaved = err != nil
 }
 
 // where returns the leases that pass a test, oldest first. It needs s.mu.
@@ -123,7 +141,7 @@ func (s *Service) where(test func(*lease) bool) (found []*lease) {
 
 // prune forgets the leases that ended longest ago. It needs s.mu.
 func (s *Service) prune(tx *sql.Tx) error {
-	ended := s.where(func(l *lease) bool { return l.State.Ended() && s.life.Err() == nil })
+	ended := s.where(func(l *lease) bool { return l.State.Ended() && !l.unsaved && s.life.Err() == nil })
 	slices.SortStableFunc(ended, func(a, b *lease) int { return a.Ended.Compare(b.Ended) })
 	for _, l := range ended[:max(0, len(ended)-s.opts.Config().Leases.Keep)] {
 		if time.Since(l.Ended) < time.Minute { // its client may not have heard yet

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/automation/engine"
+	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
@@ -135,8 +135,21 @@ func (s *Service) play(ctx context.Context, h *farm.Handle, m *move) (*uitree.Tr
 		return nil, err
 	}
 	options.StepTimeout = min(options.StepTimeout, elementPatience)
+	if m.only != "" {
+		options.Profiles = restraints(options.Profiles, m.only)
+	}
 	_, err = engine.Play(ctx, h.Device(), m, options)
 	return m.after, cmp.Or(m.refused, err)
+}
+
+// restraints returns one app's profile without its pop-ups, since closing one may be a tap in another app.
+func restraints(all flow.Profiles, pkg string) flow.Profiles {
+	if all[pkg] == nil {
+		return nil
+	}
+	own := *all[pkg]
+	own.Overlays = nil
+	return flow.Profiles{pkg: &own}
 }
 
 // screenForHumans calls the owner if a session's app shows what only a person should answer.
@@ -157,14 +170,19 @@ func (s *Service) screenForHumans(l *lease, tree *uitree.Tree) error {
 
 // within returns what a handle may see of a screen: one app, without what its fields hold.
 func within(screen api.Screen, pkg string) (_ api.Screen, outside bool) {
+	// Field by field, so that whatever else a screen has, or gains, is withheld.
+	shown := api.Screen{Width: screen.Width, Height: screen.Height, Rotation: screen.Rotation, Elements: []api.Element{}}
 	if screen.Package != pkg {
-		return api.Screen{Width: screen.Width, Height: screen.Height, Rotation: screen.Rotation, Elements: []api.Element{}}, true
+		return shown, true
 	}
-	screen.Elements = slices.DeleteFunc(screen.Elements, func(e api.Element) bool { return e.Package != pkg })
-	for i, e := range screen.Elements {
+	shown.Package = pkg
+	for _, e := range screen.Elements {
 		if e.Editable {
-			screen.Elements[i].Text = ""
+			e.Text = ""
+		}
+		if e.Package == pkg {
+			shown.Elements = append(shown.Elements, e)
 		}
 	}
-	return screen, false
+	return shown, false
 }

@@ -75,7 +75,7 @@ func (p *pool[W]) join(s *Service, id int, recipe string, fresh W) (_ *share[W],
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	sh := p.shares[id]
-	if sh != nil && sh.handle.Context().Err() == nil && (!sh.ended() || sh.recipe == recipe) {
+	if sh != nil && sh.handle.Err() == nil && (!sh.ended() || sh.recipe == recipe) {
 		h.Release()
 		stop(nil)
 	} else {

@@ -120,7 +120,7 @@ func (c *screen) run() {
 // greet gives newcomers the last frame, if that will do.
 func (c *screen) greet(watchers []*watcher) {
 	for _, w := range watchers {
-		if jpeg := c.frames[c.shapeFor(w)]; !w.served && jpeg != nil && time.Since(c.taken) < w.maxAge {
+		if jpeg := c.frames[c.shapeFor(w)]; !w.served && jpeg != nil && time.Since(c.taken) < w.maxAge && c.taken.After(w.handle.Since()) {
 			c.show(w, jpeg)
 			w.due = c.taken.Add(w.every)
 		}

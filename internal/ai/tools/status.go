@@ -119,6 +119,10 @@ func (d *Deps) getAndroid(_ context.Context, env tool.Env, a *one) (*tool.Action
 		if in.Screen.Width > 0 {
 			lines = append(lines, fmt.Sprintf("screen: %dx%d at %d dpi", in.Screen.Width, in.Screen.Height, in.Screen.DPI))
 		}
+		result := tool.Result{Text: fmt.Sprintf("Android %d is %s.", in.ID, stateName(in.State)), Device: strings.Join(lines, "\n")}
+		if env.Caller.Lease() != "" { // the settings are the owner's, and the log tells of earlier holders
+			return result, nil
+		}
 		if set := settingsOf(*in.Spec).String(); set != "" {
 			lines = append(lines, "settings: "+set)
 		}
@@ -126,7 +130,8 @@ func (d *Deps) getAndroid(_ context.Context, env tool.Env, a *one) (*tool.Action
 		for _, event := range events {
 			lines = append(lines, event.Time.UTC().Format("15:04:05 ")+event.Message)
 		}
-		return tool.Result{Text: fmt.Sprintf("Android %d is %s.", in.ID, stateName(in.State)), Device: strings.Join(lines, "\n")}, err
+		result.Device = strings.Join(lines, "\n")
+		return result, err
 	})
 }
 
