@@ -104,6 +104,9 @@ func (j *job) planApps(p *plan, s state) {
 		switch {
 		case isHelper(pkg), !had && now.System: // which only an update of Android adds
 			continue
+		case !had && j.b.Overdue:
+			p.left = append(p.left, "the added app "+pkg+mayBeOwners)
+			continue
 		case !had:
 			p.steps = append(p.steps, step{appRemoved, "the added app " + pkg, pm("uninstall", pkg)})
 			continue
@@ -138,6 +141,16 @@ const homeIntent = "-a android.intent.action.MAIN -c android.intent.category.HOM
 
 var activityRecord = regexp.MustCompile(`ActivityRecord\{\w+ u0 ([\w.]+)/`)
 
+// stop ends an app as gently as it can. A forced stop cancels its alarms, and it gets no
+// messages until it is opened. Before Android 13, nothing else closes its screens.
+func stop(pkg string, open bool) string {
+	older := "kill"
+	if open {
+		older = "force-stop"
+	}
+	return adb.Quote("am", "stop-app", pkg) + " || " + adb.Quote("am", older, pkg)
+}
+
 // stopApps ends the apps that have a screen open, and those of the user's that
 // have started since the baseline. One that ran in the background before may be
 // the VPN through which the phone is reached.
@@ -158,7 +171,7 @@ func (j *job) stopApps(ctx context.Context, s state) error {
 	var stopping, lines []string
 	for pkg, app := range s.apps {
 		if (open[pkg] || app.Running && !app.System && !j.b.Apps[pkg].Running) && !isHelper(pkg) && !slices.Contains(spared, pkg) {
-			stopping, lines = append(stopping, pkg), append(lines, adb.Quote("am", "force-stop", pkg))
+			stopping, lines = append(stopping, pkg), append(lines, stop(pkg, open[pkg]))
 		}
 	}
 	if answers, err = ask(ctx, j.d, append(lines, "am start "+homeIntent)...); err != nil {

@@ -75,7 +75,9 @@ func (j *job) planFiles(ctx context.Context, p *plan) error {
 	}
 	c := j.compare(p, files)
 	names, stamps := map[uint32]bool{}, map[uint32]bool{}
+	unseen := false // a folder is gone whose content the baseline does not know
 	for _, r := range c.gone {
+		unseen = unseen || r.kind() == kindClosed
 		if r.kind() == kindFile || r.kind() == kindClosed {
 			names[r.name], stamps[r.stamp] = true, true
 		}
@@ -85,10 +87,12 @@ func (j *job) planFiles(ctx context.Context, p *plan) error {
 		r, dir := f.record(), path.Dir(f.path)
 		switch {
 		case kept[dir]:
-		case r.kind() == kindFile && stamps[r.stamp], r.kind() != kindEmpty && names[r.name]:
+		case r.kind() == kindFile && stamps[r.stamp], r.kind() != kindEmpty && names[r.name], unseen && f.Mode.IsDir() && j.isOld(f):
 			p.left = append(p.left, fmt.Sprintf("%.200q, which seems to be the owner's, moved", f.path))
 		case c.still[dir] && j.isOld(f): // adbd says nothing when a listing breaks off
 			p.left = append(p.left, fmt.Sprintf("%.200q, which seems to have been there before", f.path))
+		case j.b.Overdue:
+			p.left = append(p.left, fmt.Sprintf("the added %.200q%s", f.path, mayBeOwners))
 		default:
 			continue
 		}

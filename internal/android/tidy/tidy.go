@@ -46,7 +46,12 @@ type Baseline struct {
 	Files []byte `json:"files"`
 	// Bare is set if /sdcard was empty, as it also is before it is mounted.
 	Bare bool `json:"bare,omitempty"`
+	// Overdue is for the caller to set if the owner may have used the device since the
+	// holder left. Restore then removes no app and no file, and fails if any was added.
+	Overdue bool `json:"-"`
 }
+
+const mayBeOwners = ", which may be the owner's, as the lease ended long ago"
 
 // Take reads a device, and changes nothing. It fails rather than return less
 // than the whole, since Restore removes what a baseline lacks.

@@ -208,6 +208,32 @@ func TestTheOwnersFilesAreNeverDeleted(t *testing.T) {
 	}
 }
 
+func TestAnOverdueResetRemovesNothing(t *testing.T) {
+	p := boot(t)
+	b := p.take()
+	b.Overdue = true
+	p.restore(b)
+	p.install(example)
+	p.sh("mkdir /sdcard/Trip; echo x >/sdcard/Trip/photo")
+	p.refuses(b, "the added app "+example+", which may be the owner's", `"/sdcard/Trip", which may be`)
+	b.Overdue = false
+	holds(t, p.restore(b), "removed 1 app, removed 2 files")
+}
+
+func TestAppsKeepTheirAlarmsWhereAndroidCan(t *testing.T) {
+	p := boot(t)
+	b := p.take()
+	for verb, forced := range map[string]bool{"am no-such-verb": true, "true": false} {
+		p.sh("am start -a android.settings.SETTINGS")
+		p.rewrite.Store(strings.NewReplacer("am stop-app", verb, "am force-stop com.android.settings", "echo yes >/data/local/tmp/sf-input"))
+		p.sh("echo no >/data/local/tmp/sf-input")
+		p.restore(b)
+		if got := p.sh("cat /data/local/tmp/sf-input") == "yes\n"; got != forced {
+			t.Errorf("with %q for stop-app, the stop was forced: %v", verb, got)
+		}
+	}
+}
+
 func TestADoubtfulReadingUndoesNothing(t *testing.T) {
 	p := boot(t)
 	for _, broken := range [][2]string{
@@ -252,7 +278,9 @@ func TestFilesUnderTheRealADBD(t *testing.T) {
 			lab.Check(t, os.Chtimes(adbd.Path(name), long, long))
 		}
 	}
-	age("/sdcard/DCIM")
+	const chat = "/sdcard/Android/media/com.example.a"
+	p.sh("mkdir -p " + chat + "; echo x >" + chat + "/photo")
+	age("/sdcard/DCIM", chat)
 	before, b := p.sh(allFiles), p.take()
 	p.sh(`cd /data/local/tmp; ` + oddFiles + `; ln -s /data/outside 'a b/link'; ln -s /data/outside/file link; echo x >"$(printf '\377')"; chmod 0 'a b'
 		echo x >/data/outside/new; echo x >/sdcard/pushed`)
@@ -266,7 +294,12 @@ func TestFilesUnderTheRealADBD(t *testing.T) {
 	p.sh("echo x >/sdcard/DCIM/missed")
 	age("/sdcard/DCIM/missed", "/sdcard/DCIM")
 	p.refuses(b, `"/sdcard/DCIM/missed", which seems to have been there before`)
-	p.sh("cat /sdcard/DCIM/missed")
+	p.sh("rm /sdcard/DCIM/missed")
+
+	// The baseline knows none of the files in an app's folder.
+	p.sh("mv " + chat + " /sdcard/renamed")
+	p.refuses(b, `"/sdcard/renamed", which seems to be the owner's, moved`)
+	p.sh("cat /sdcard/renamed/photo")
 }
 
 func TestAListIsReadExactlyOrDoubted(t *testing.T) {
