@@ -34,12 +34,16 @@ class Farm:
     def fetch(self, path, body=None):
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{self.url}/api/{path}", data)
+        request.add_header("Content-Type", "application/json")
         request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         try:
             with urllib.request.urlopen(request, timeout=1200) as answer:
                 return answer.read()
         except urllib.error.HTTPError as refusal:
-            error = json.load(refusal)["error"]
+            try:
+                error = json.load(refusal)["error"]
+            except (ValueError, KeyError):  # a proxy's page, not the farm's answer
+                raise refusal from None
             raise FarmError(error["code"], error["message"]) from None
 
     def call(self, path, body=None):
@@ -131,6 +135,8 @@ def main():
     args = parser.parse_args()
     if not (os.environ.get("SUPERFARM_URL") and os.environ.get("SUPERFARM_TOKEN")):
         parser.error("set SUPERFARM_URL and SUPERFARM_TOKEN")
+    if min(args.episodes, args.parallel) < 1:
+        parser.error("--episodes and --parallel take 1 or more")
     farm = Farm(os.environ["SUPERFARM_URL"], os.environ["SUPERFARM_TOKEN"])
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
@@ -144,5 +150,5 @@ def main():
 if __name__ == "__main__":
     try:
         main()
-    except (FarmError, urllib.error.URLError) as error:
+    except (FarmError, OSError) as error:
         sys.exit(f"evaluate.py: {error}")

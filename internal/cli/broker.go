@@ -17,6 +17,12 @@ func (a *app) brokerCommand() *cobra.Command {
 		Long:  "From then on only admins use that Android directly, and no other lease gets it.",
 		Example: `sf broker add shop 3 com.example.shop --for claude-code
 sf lease acquire --session shop`,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 2 {
+				return a.liveWords(func(ctx context.Context) []string { return a.packageWords(ctx, args[1]) })(cmd, args, typed)
+			}
+			return a.completeArgs(cmd, args, typed)
+		},
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			request.Name, request.Android, request.Package = args[0], atoi(args[1]), args[2]
 			one, err := a.farm.LendApp(ctx, request)
@@ -29,6 +35,7 @@ sf lease acquire --session shop`,
 		}),
 	}
 	add.Flags().StringSliceVar(&request.Tokens, "for", nil, "the `TOKENS`, by name, that may lease it besides admins")
+	completeFlag(add, "for", a.liveWords(a.tokenWords))
 	return group(&cobra.Command{
 		Use:   "broker",
 		Short: "Lend a signed-in app without its sign-in",
@@ -50,6 +57,7 @@ no shell, files, backup, clipboard or adb.`,
 		}),
 	}, &cobra.Command{
 		Use: "rm NAME", Aliases: []string{"delete"}, Short: "Stop lending an app, and cut its handles", Example: "sf broker rm shop",
+		ValidArgsFunction: a.firstWord(a.lentWords),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			one, err := a.farm.WithdrawApp(ctx, args[0])
 			if err != nil {
@@ -61,4 +69,9 @@ no shell, files, backup, clipboard or adb.`,
 			})
 		}),
 	})
+}
+
+func (a *app) lentWords(ctx context.Context) []string {
+	list, _ := a.farm.AppSessions(ctx) // without an answer there is nothing to offer
+	return wordsOf(list.Sessions, func(one api.AppSession) string { return described(one.Name, one.Package) })
 }

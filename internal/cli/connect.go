@@ -181,6 +181,8 @@ func connectionHint(err error) string {
 		return "; start one with `sf serve`, or try `sf demo`"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return "; name its certificate's file in $" + envCACert
+	case isOwnLeaseOver(err):
+		return " (its token is in $" + envToken + "; to go on, unset that or give another)"
 	case api.CodeOf(err) != api.CodeUnauthorized:
 		return ""
 	case env(envToken) != "":

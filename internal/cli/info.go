@@ -76,6 +76,9 @@ func (a *app) identify(in api.Instance) facts {
 func (a *app) showInstance(in api.Instance) {
 	f := a.identify(in)
 	f.add("Busy with", in.Busy)
+	if in.Lease != nil {
+		f.add("Lease", tenancyNote(in.Lease))
+	}
 	f.add("Source", in.Source)
 	f.add("Model", in.Model)
 	f.add("Android", in.AndroidVersion)

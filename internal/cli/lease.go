@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,14 +16,21 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
-var leaseOfToken = regexp.MustCompile(`^(l\d+)\.`)
+var leaseOfToken = regexp.MustCompile(`^([lL]\d+)\.`)
+
+// isOwnLeaseOver reports whether err comes of a token in the environment whose lease has ended.
+func isOwnLeaseOver(err error) bool {
+	return api.CodeOf(err) == api.CodeLeaseEnded && leaseOfToken.MatchString(env(envToken))
+}
 
 func (a *app) leaseCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "lease",
 		Short: "Have Androids to yourself for a while",
 		Long: `While a lease lasts, its Androids take only its token, and afterwards they are
-reset. With that token in $SUPERFARM_TOKEN, LEASE may be left out.`,
+reset as their policy says: clean, unless "sf set" chose another. With that token
+in $SUPERFARM_TOKEN, LEASE may be left out. For a farm on another machine, set
+$SUPERFARM_URL and give a token of the scope operate.`,
 		Example: `sf lease run tag:ci --count 2 -- ./gradlew connectedCheck
 sf lease acquire all --ttl 1h
 sf lease ls`,
@@ -32,9 +40,12 @@ sf lease ls`,
 		Example:           "sf lease show l7\nsf lease show l7 --wait",
 		ValidArgsFunction: a.firstWord(a.leaseWords),
 		RunE: a.onLease(func(ctx context.Context, id string) error {
-			l, err := a.farm.Lease(ctx, id)
+			var l api.Lease
+			var err error
 			if a.wait {
 				l, err = a.farm.WaitLease(ctx, id, a.leaseProgress())
+			} else {
+				l, err = a.farm.Lease(ctx, id)
 			}
 			if err != nil {
 				return err
@@ -121,17 +132,17 @@ func (a *app) leaseLines(l api.Lease) []term.Styled {
 	if len(l.Proof) > 0 {
 		add("Proof", count(len(l.Proof), "check"))
 	}
-	return append(lines, a.verdictLines(l.Verdict)...)
+	return append(lines, verdictLines(a.Out, l.Verdict)...)
 }
 
-func (a *app) verdictLines(v *api.Verdict) (lines []term.Styled) {
+func verdictLines(out *term.Output, v *api.Verdict) (lines []term.Styled) {
 	if v == nil {
 		return nil
 	}
 	for _, f := range v.Findings {
-		mark, where := a.Out.Paint(term.Red, "✗"), ""
+		mark, where := out.Paint(term.Red, "✗"), ""
 		if f.OK {
-			mark = a.Out.Paint(term.Green, "✓")
+			mark = out.Paint(term.Green, "✓")
 		}
 		if f.Android != 0 {
 			where = fmt.Sprintf(", Android %d", f.Android)
@@ -184,15 +195,40 @@ func (a *app) leaseListCommand() *cobra.Command {
 
 func (a *app) leaseReadmitCommand() *cobra.Command {
 	var request api.ReadmitRequest
+	var yes bool
 	cmd := &cobra.Command{
 		Use: "readmit ID", Short: "Try again the reset of an Android that was set aside",
+		Long:    "The reset removes what was added since the lease began, by anyone. For a phone\nit therefore asks first, and without a terminal to ask on it needs --yes.",
 		Example: "sf lease readmit 3\nsf lease readmit 3 --as-is",
 		RunE: a.quick(func(ctx context.Context, args []string) (api.Results, error) {
+			if !yes && !request.AsIs {
+				if err := a.confirmReadmit(ctx, atoi(args[0])); err != nil {
+					return api.Results{}, err
+				}
+			}
 			return a.farm.Readmit(ctx, atoi(args[0]), request)
 		}),
 	}
 	cmd.Flags().BoolVar(&request.AsIs, "as-is", false, "take it with whatever its last holder left on it")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
+}
+
+// confirmReadmit asks about a phone, which its owner may have used since it was set aside.
+func (a *app) confirmReadmit(ctx context.Context, id int) error {
+	in, err := a.farm.Instance(ctx, id)
+	if err != nil || in.Runtime != api.RuntimePhone || in.Lease == nil || in.Lease.State != api.TenancySetAside {
+		return err
+	}
+	loss := fmt.Sprintf("every app and file added to Android %d since the lease %s began, yours too", id, term.Clean(in.Lease.Lease))
+	if !a.CanPrompt() {
+		return usagef("this removes %s; add --yes, or --as-is to keep them", loss)
+	}
+	agreed, err := a.Confirm("Remove " + loss + "?")
+	if err == nil && !agreed {
+		err = errors.New("nothing was removed; --as-is takes it as it is")
+	}
+	return err
 }
 
 func (a *app) leaseUsageCommand() *cobra.Command {
@@ -218,8 +254,10 @@ func (a *app) leaseUsageCommand() *cobra.Command {
 	}
 }
 
-func (a *app) leaseWords(ctx context.Context) []string {
-	list, _ := a.farm.Leases(ctx, false) // without an answer there is nothing to offer
+func (a *app) leaseWords(ctx context.Context) []string { return a.someLeaseWords(ctx, false) }
+
+func (a *app) someLeaseWords(ctx context.Context, all bool) []string {
+	list, _ := a.farm.Leases(ctx, all) // without an answer there is nothing to offer
 	return wordsOf(list.Leases, func(l api.Lease) string { return described(l.ID, l.Owner) })
 }
 
@@ -229,7 +267,7 @@ func tenancyNote(t *api.Tenancy) string {
 	case api.TenancyLeased:
 		return fmt.Sprintf("leased to %s as %s", t.Owner, t.Lease)
 	case api.TenancyAttention:
-		return fmt.Sprintf("its lease %s needs attention", t.Lease)
+		return strings.TrimSuffix(fmt.Sprintf("its lease %s needs attention: %s", t.Lease, t.Reason), ": ")
 	case api.TenancyResetting:
 		return "being reset for the lease " + t.Lease
 	case api.TenancySetAside:

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,14 +12,13 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
-	"github.com/superfarm/superfarm/internal/platform/textfile"
+	"github.com/superfarm/superfarm/internal/cli/term"
 )
 
 const (
 	envLease = "SUPERFARM_LEASE"
 	// runHeartbeat is how soon the lease of a command that was killed ends, in seconds.
-	runHeartbeat  = 30
-	maxProofBytes = 1 << 20
+	runHeartbeat = 30
 )
 
 // leaseFlags are the terms of a lease, as typed.
@@ -30,12 +29,12 @@ type leaseFlags struct {
 	proof          []string
 }
 
-func (f *leaseFlags) add(cmd *cobra.Command) {
+func (a *app) addLeaseFlags(cmd *cobra.Command, f *leaseFlags) {
 	flags := cmd.Flags()
 	f.Count = 1
 	flags.VarP(upTo(&f.Count, 1000), "count", "n", "how many Androids; it gets all of them or none")
 	flags.Var(&f.ttl, "ttl", "its hard end, from the grant (default leases.ttl_seconds)")
-	flags.Var(&f.heartbeat, "heartbeat", "it also ends after so long without a request")
+	flags.Var(&f.heartbeat, "heartbeat", "it also ends after so long without a request (default leases.heartbeat_seconds; 30 for run)")
 	flags.StringVar(&f.waitFor, "wait-for", "10m", "how long it may wait in the queue, as a `TIME`; 0 for not at all")
 	flags.StringVar(&f.Note, "note", "", "a line of `TEXT` on what it is for")
 	flags.StringArrayVar(&f.proof, "proof", nil, "a `CHECK` that completing it takes: element=E, flow=FILE, file=PATH:SHA256, url=URL, or JSON; repeatable")
@@ -45,6 +44,10 @@ func (f *leaseFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Where.Model, "model", "", "only those whose model has this `TEXT`")
 	flags.StringVar(&f.Where.Runtime, "runtime", "", "only those of this `RUNTIME`")
 	flags.StringVar(&f.From, "from", "", "have Androids made from a `SNAPSHOT`, and deleted afterwards")
+	completeFlag(cmd, "from", a.liveWords(a.snapshotWords))
+	completeFlag(cmd, "runtime", a.liveWords(func(ctx context.Context) []string {
+		return slices.Compact(slices.Sorted(slices.Values(wordsOf(a.allInstances(ctx), func(in api.Instance) string { return term.Clean(in.Runtime) }))))
+	}))
 }
 
 func (a *app) leaseTerms(ctx context.Context, f *leaseFlags, selector string) (api.LeaseTerms, error) {
@@ -67,59 +70,16 @@ func (a *app) leaseTerms(ctx context.Context, f *leaseFlags, selector string) (a
 	return terms, nil
 }
 
-// readProof reads one value of --proof.
-func (a *app) readProof(ctx context.Context, text string) ([]api.ProofCheck, error) {
-	kind, value, _ := strings.Cut(text, "=")
-	switch strings.ToLower(kind) {
-	case "element":
-		return []api.ProofCheck{{Element: value}}, nil
-	case "url":
-		return []api.ProofCheck{{URL: value}}, nil
-	case "file":
-		if at := strings.LastIndexByte(value, ':'); at >= 0 {
-			return []api.ProofCheck{{File: value[:at], SHA256: value[at+1:]}}, nil
-		}
-		return []api.ProofCheck{{File: value}}, nil
-	case "flow":
-		flow, err := a.readInput(ctx, value, maxProofBytes)
-		return []api.ProofCheck{{Flow: string(textfile.Decode(flow))}}, err
-	}
-	if strings.HasSuffix(strings.ToLower(text), ".json") {
-		data, err := a.readInput(ctx, text, maxProofBytes)
-		if err != nil {
-			return nil, err
-		}
-		text = strings.TrimSpace(string(textfile.Decode(data)))
-	} else if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
-		return nil, api.Errorf(api.CodeBadContract, "--proof takes element=E, flow=FILE, file=PATH:SHA256, url=URL, JSON or a .json file, not %.60q", text)
-	}
-	return parseChecks(text)
-}
-
-// parseChecks reads one check or a list. A field that is misspelt would weaken the proof, so it is refused.
-func parseChecks(text string) (checks []api.ProofCheck, err error) {
-	if strings.HasPrefix(text, "{") {
-		text = "[" + text + "]"
-	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&checks); err == nil && (len(checks) == 0 || !json.Valid([]byte(text))) {
-		err = errors.New("it is not one list of checks")
-	}
-	if err != nil {
-		return nil, api.Errorf(api.CodeBadContract, `--proof: %v; give checks such as {"element": "Saved"} or {"url": "…", "contains": "…"}`, err)
-	}
-	return checks, nil
-}
-
 func (a *app) leaseAcquireCommand() *cobra.Command {
 	var flags leaseFlags
 	cmd := &cobra.Command{
 		Use:   "acquire [SELECTOR]",
 		Short: "Wait for Androids, and print the token that reaches them",
 		Long: `The token is shown this once. Give it to commands in $SUPERFARM_TOKEN; each of
-them counts as a heartbeat. With --no-wait it prints the lease while still queued.`,
-		Example: `export SUPERFARM_TOKEN=$(sf lease acquire tag:qa --count 2 --ttl 1h)
+them counts as a heartbeat. With --no-wait it prints the token while still queued.
+
+  T=$(sf lease acquire all) && SUPERFARM_TOKEN=$T sf ls`,
+		Example: `sf lease acquire tag:qa --count 2 --ttl 1h
 sf lease acquire --android 14 --proof element=Saved --json
 sf lease acquire --session shop`,
 		RunE: a.online(func(ctx context.Context, args []string) error {
@@ -142,8 +102,9 @@ sf lease acquire --session shop`,
 			})
 		}),
 	}
-	flags.add(cmd)
+	a.addLeaseFlags(cmd, &flags)
 	cmd.Flags().StringVar(&flags.Session, "session", "", "get a handle on the signed-in app `NAME`, as \"sf broker ls\" lists it")
+	completeFlag(cmd, "session", a.liveWords(a.lentWords))
 	return cmd
 }
 
@@ -166,6 +127,12 @@ sf lease run all --android 14 -- adb shell getprop ro.product.model`,
 			}
 			return nil
 		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return a.completeSelector(cmd, args, typed)
+			}
+			return nil, cobra.ShellCompDirectiveDefault
+		},
 	}
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
 		argv := args[cmd.ArgsLenAtDash():]
@@ -186,7 +153,7 @@ sf lease run all --android 14 -- adb shell getprop ro.product.model`,
 		a.notef("%s.", leaseState(l))
 		return a.runLeased(ctx, l, argv)
 	})
-	flags.add(cmd)
+	a.addLeaseFlags(cmd, &flags)
 	return cmd
 }
 
@@ -209,6 +176,11 @@ func (a *app) runLeased(ctx context.Context, l api.Lease, argv []string) error {
 	switch {
 	case failed != nil:
 		a.warnf("the lease %s was not released, and ends by itself within %.0f seconds: %v", l.ID, l.Heartbeat, failed)
+	case end.State == api.LeaseReleased && api.CodeOf(err) == api.CodeUnproven: // whose words are that it stays open
+		a.Err.Print(verdictLines(a.Err, end.Verdict)...)
+		failure := describe(err)
+		failure.Message = "the command succeeded, but the proof does not hold; the lease " + l.ID + " is released"
+		return failure
 	case end.State == api.LeaseCompleted:
 		a.notef("%s.", leaseState(end))
 		if api.CodeOf(err) == api.CodeLeaseEnded { // the command completed it itself
@@ -222,12 +194,17 @@ func (a *app) runLeased(ctx context.Context, l api.Lease, argv []string) error {
 
 // beat keeps a lease alive until ctx ends, or says that it was taken away. A daemon that is away may come back in time.
 func beat(ctx context.Context, holder *client.Client, l api.Lease) error {
-	every := min(time.Duration(l.Heartbeat*float64(time.Second))/4, 2*time.Second)
+	patience := time.Duration(l.Heartbeat * float64(time.Second))
+	every := min(patience/4, 2*time.Second)
 	for ; ctx.Err() == nil; pause(ctx, every) {
 		// To read it counts as well, and leaves no line in the audit log.
-		_, err := holder.Lease(ctx, l.ID)
+		asking, cancel := context.WithTimeout(ctx, max(patience/3, 5*time.Second)) // a connection that hangs must not cost the lease
+		_, err := holder.Lease(asking, l.ID)
+		cancel()
 		e, refused := errors.AsType[*api.Error](err)
 		switch {
+		case refused && e.Code == api.CodeUnauthorized: // to insist would get this address locked out
+			return api.Errorf(api.CodeLeaseEnded, "the farm no longer knows the lease %s", l.ID)
 		case !refused || e.Code != api.CodeLeaseEnded:
 		case e.Detail["state"] == string(api.LeaseCompleted) || e.Detail["state"] == string(api.LeaseReleased):
 			<-ctx.Done() // the command ended it, and may finish

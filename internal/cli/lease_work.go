@@ -21,7 +21,7 @@ func (a *app) leaseCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.answer(api.LeaseAnswer{Lease: l}, func() { a.Out.Print(a.verdictLines(l.Verdict)...) }); err != nil || l.Verdict.Proven {
+			if err := a.answer(api.LeaseAnswer{Lease: l}, func() { a.Out.Print(verdictLines(a.Out, l.Verdict)...) }); err != nil || l.Verdict.Proven {
 				return err
 			}
 			return errReported
@@ -94,8 +94,11 @@ sf lease act --scroll down`,
 				move.Action, given = action, given+1
 			}
 		}
-		if given != 1 {
+		switch {
+		case given != 1:
 			return api.Observation{}, usagef("give one of --tap, --scroll, --type, --key and --launch")
+		case move.Element != "" && move.Action != api.ActType && move.Action != api.ActScroll, move.Package != "" && !launch:
+			return api.Observation{}, usagef("--into goes with --type or --scroll, and --package with --launch")
 		}
 		if move.Direction = strings.ToLower(move.Direction); tap != "" {
 			move.Element = tap
@@ -110,6 +113,7 @@ sf lease act --scroll down`,
 	flags.StringVar(&move.Key, "key", "", "press a `KEY`")
 	flags.BoolVar(&launch, "launch", false, "open the handle's app, or that of --package")
 	flags.StringVar(&move.Package, "package", "", "the `PACKAGE` to launch")
+	completeFlag(cmd, "scroll", fixedWords("up", "down", "left", "right"))
 	return cmd
 }
 
@@ -155,7 +159,7 @@ func (a *app) leaseTrajectoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trajectory [LEASE]", Short: "List what was done under a lease, or export that with its screens",
 		Example:           "sf lease trajectory l7\nsf lease trajectory l7 -o l7.zip",
-		ValidArgsFunction: a.firstWord(a.leaseWords),
+		ValidArgsFunction: a.firstWord(func(ctx context.Context) []string { return a.someLeaseWords(ctx, true) }),
 		RunE: a.onLease(func(ctx context.Context, id string) error {
 			if output != "" {
 				return a.download(output, id+".zip", func(w io.Writer) (int64, error) { return a.farm.ExportLease(ctx, id, w) })

@@ -115,7 +115,7 @@ func (l *link) reopen(ctx context.Context) io.ReadWriteCloser {
 		switch code := api.CodeOf(err); {
 		case err == nil:
 			return tunnel
-		case code == api.CodeUnauthorized, code == api.CodeNotFound: // to insist would get this address locked out
+		case code == api.CodeUnauthorized, code == api.CodeNotFound, code == api.CodeLeaseEnded: // to insist would get this address locked out
 			l.warn("adb has lost Android %d: %s", l.id, err)
 			return nil
 		case code == api.CodeForbidden:
