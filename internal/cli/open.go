@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	panelPages = []string{"dashboard", "androids", "android", "control", "apps", "automation", "network", "media", "backups", "assistant", "pilot", "approvals", "access", "system", "settings"}
+	panelPages = []string{"dashboard", "androids", "android", "control", "leases", "apps", "automation", "network", "media", "backups", "assistant", "pilot", "approvals", "access", "system", "settings"}
 	// pagePath has what a selector and a flow's name need, and nothing that means something to a URL or a launcher.
 	pagePath    = regexp.MustCompile(`^[\w/.:,!-]{0,200}$`)
 	androidPage = regexp.MustCompile(`^[1-9]\d{0,8}(/|$)`)

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { expect } from "@playwright/test";
-import type { Conversation, PilotSession, Program, Task } from "../src/api/schema";
+import type { Conversation, LeaseAnswer, PilotSession, Program, Task } from "../src/api/schema";
 import { agentOf } from "./agent";
 import type { Farm } from "./farm";
 import { addHosted, chooses, ScriptedModel } from "./model";
@@ -102,6 +102,30 @@ async function furnishAI(farm: Farm, model: ScriptedModel): Promise<string> {
   return chat?.id ?? "";
 }
 
+/** Gives a farm two more Androids, with a lease that holds, one that needs attention, one that waits and one that has ended. It returns the first's id. */
+async function furnishLeases(farm: Farm): Promise<string> {
+  await farm.sf("create", "-n", "2", "--runtime", "sim", "--name", "pool", "--tag", "pool");
+  await farm.sf("start", "tag:pool");
+  await farm.sf("config", "set", "leases.heartbeat_seconds", "3600");
+  await farm.sf("config", "set", "leases.monthly_minutes", "600");
+  const { token: job } = await farm.json<{ token: string }>("token", "create", "nightly", "--scope", "operate");
+  const acquire = async (terms: object, token?: string) => (await farm.post<LeaseAnswer>("/api/leases", terms, token)).lease;
+  const held = await acquire({ selector: "tag:pool", note: "Checkout tests", proof: [{ element: "Editor" }, { element: "Receipt" }] }, job);
+  for (const move of [
+    { action: "launch", package: notes },
+    { action: "tap", element: "desc:New note" },
+  ]) {
+    await farm.post(`/api/leases/${held.id}/act`, move, held.token);
+  }
+  await farm.post(`/api/leases/${held.id}/check`, {}, held.token);
+  await farm.post("/api/broker", { name: "notes", android: (held.androids[0] ?? 0) + 1, package: notes, tokens: ["ci"] });
+  const calling = await acquire({ session: "notes", note: "File the receipts" });
+  await farm.post(`/api/leases/${calling.id}/attention`, { reason: "The app wants a code from your phone" }, calling.token);
+  await farm.post(`/api/leases/${(await acquire({ selector: "tag:pool" })).id}/release`, {});
+  await acquire({ selector: "tag:pool", note: "Smoke test", wait_for: 3600 }, job);
+  return held.id;
+}
+
 /** Gives a farm whose first three Androids are booted one of everything, and returns the address of every page. */
 export async function furnish(farm: Farm): Promise<Record<string, string>> {
   const auto = (...args: string[]): Promise<string> => farm.sf("auto", ...args);
@@ -150,11 +174,13 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   // Paused, so that nothing is ever sent.
   await farm.post("/api/channels", { name: "on-call", kind: "webhook", url: `${farm.url}/no-receiver`, events: ["tunnels"] });
   await farm.sf("channel", "pause", "on-call");
+  const lease = await furnishLeases(farm);
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
   return Object.fromEntries([
-    ...["dashboard", "androids", "control"].map((page) => [page, page]),
+    ...["dashboard", "androids", "control", "leases"].map((page) => [page, page]),
+    ["lease", `leases/${lease}`],
     ...under("android/1", "screen overview apps logs shell files network settings"),
     ...under("automation", "runs record programs flows values schedules apps"),
     ["run", `automation/runs/${failed}`],

@@ -62,6 +62,7 @@ test("the checks of those tests can fail", async ({ page, farm, faults }) => {
 const lists = {
   androids: "Create containers",
   control: "Create containers",
+  leases: "Ask for a lease, and",
   "automation/runs": "Run a built-in flow",
   "automation/record": "Do a task three times",
   "automation/programs": "Record a task, then train it",
@@ -118,6 +119,7 @@ test("a page shows that it is loading, says why it failed, and tries again", asy
     ...reading,
     "automation/flows",
     "media/stream",
+    "leases",
     "approvals",
     "access/policy",
     "system/usage",

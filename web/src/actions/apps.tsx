@@ -4,6 +4,8 @@ import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import { type Query, useQuery } from "../api/query";
 import type { Instance, Library, LibraryApp } from "../api/schema";
+import { can } from "../api/session";
+import { mayUse } from "../api/tenancy";
 import { track } from "../tasks/track";
 import { called, Named, stillSelecting } from "../ui/Android";
 import { ask, FormDialog, openDialog } from "../ui/Dialog";
@@ -12,7 +14,7 @@ import type { Action } from "../ui/Menu";
 import { Loaded, Notice } from "../ui/State";
 import { type Whom, WhomField, whomOf } from "./whom";
 
-export const useLibrary = (): Query<Library> => useQuery(() => api.get("/api/apps/library"), { topics: ["apps"] });
+export const useLibrary = (): Query<Library> => useQuery(can("member") && (() => api.get("/api/apps/library")), { topics: ["apps"] });
 
 export const appName = ({ label, package: pkg }: { label?: string; package: string }): string => label || pkg;
 
@@ -62,7 +64,8 @@ export async function actOnApp(verb: Verb, pkg: string, androids: Instance[], mo
 }
 
 /** What can be done to an app on the Androids that have it. */
-export function appActions(app: { package: string; label?: string; system?: boolean }, androids: Instance[]): Action[] {
+export function appActions(app: { package: string; label?: string; system?: boolean }, all: Instance[]): Action[] {
+  const androids = all.filter(mayUse);
   if (androids.length === 0) return [];
   const name = appName(app);
   const danger = (title: string, submit: string, text: string, onSubmit: (entries: Entries) => unknown, field?: JSX.Element): void =>

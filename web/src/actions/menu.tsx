@@ -19,6 +19,8 @@ import {
 } from "lucide-preact";
 import { api, at } from "../api/client";
 import type { Instance } from "../api/schema";
+import { can } from "../api/session";
+import { mayUse } from "../api/tenancy";
 import { selectorOf } from "../lib/selector";
 import { openTasks } from "../tasks/Drawer";
 import { track } from "../tasks/track";
@@ -36,18 +38,20 @@ import { power } from "./power";
 import { openRun } from "./run";
 import { openRestore, openSave } from "./snapshots";
 
-/** What can be done to some Androids, besides starting and stopping them. */
-export function actionsFor(androids: Instance[]): (Action | false)[] {
+/** What can be done to some Androids, besides starting and stopping them. Those that somebody else has leased are left out. */
+export function actionsFor(chosen: Instance[]): (Action | false)[] {
+  const androids = chosen.filter(mayUse);
+  if (androids.length === 0) return [];
   const selector = selecting(androids);
   const [only] = androids.length === 1 ? androids : [];
   const routed = androids.every(({ net }) => net);
   const stored = androids.every(({ runtime }) => runtime !== "phone");
-  const actions: (Action | false)[] = [
+  const actions: ((Action & { holders?: boolean }) | false)[] = [
     { label: "Run a flow…", icon: CirclePlay, run: () => openRun({ selector }) },
-    { label: "Run a command…", icon: Terminal, run: () => askCommand(androids) },
+    { label: "Run a command…", icon: Terminal, holders: true, run: () => askCommand(androids) },
     { label: "Install an app…", icon: Package, run: () => openInstall({ androids }) },
-    { label: "Send a file or an APK…", icon: FileUp, run: () => askFile(androids) },
-    { label: "Open a link…", icon: Link, run: () => askLink(androids) },
+    { label: "Send a file or an APK…", icon: FileUp, holders: true, run: () => askFile(androids) },
+    { label: "Open a link…", icon: Link, holders: true, run: () => askLink(androids) },
     stored && { label: "Feed the camera…", icon: Video, run: () => openPlay({ androids }) },
     { label: "Change tags…", icon: Tags, run: () => askTags(androids) },
     routed && { label: "Change the network…", icon: Globe, needs: "admin", run: () => askNetwork(androids) },
@@ -65,7 +69,7 @@ export function actionsFor(androids: Instance[]): (Action | false)[] {
     { label: "Recreate…", icon: Hammer, run: () => power("recreate", androids) },
     { label: "Delete…", icon: Trash2, danger: true, run: () => power("delete", androids) },
   ];
-  return actions.map((action) => action && { needs: "operate", ...action });
+  return actions.map((action) => action && (action.holders || can("member")) && { needs: "operate", ...action });
 }
 
 function askCommand(androids: Instance[]): void {

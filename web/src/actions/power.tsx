@@ -2,6 +2,7 @@ import { CircleStop, Play } from "lucide-preact";
 import { api } from "../api/client";
 import type { BulkRequest, Instance } from "../api/schema";
 import { isUp } from "../api/select";
+import { mayManage } from "../api/tenancy";
 import { track } from "../tasks/track";
 import { called, Named, stillSelecting } from "../ui/Android";
 import { ask } from "../ui/Dialog";
@@ -47,7 +48,8 @@ export async function power(action: Verb, androids: Instance[]): Promise<void> {
 }
 
 /** Start and stop, each where it would change something. */
-export function powerActions(androids: Instance[]): Action[] {
+export function powerActions(chosen: Instance[]): Action[] {
+  const androids = chosen.filter(mayManage);
   const down = androids.filter((android) => !isUp(android));
   const up = androids.filter((android) => isUp(android) || android.state === "error");
   return [

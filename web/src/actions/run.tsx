@@ -4,6 +4,7 @@ import { api, upload } from "../api/client";
 import { noteTasks } from "../api/farm";
 import { useQuery } from "../api/query";
 import type { RunRequest, Task } from "../api/schema";
+import { can } from "../api/session";
 import { go, href, leaving } from "../lib/router";
 import { track } from "../tasks/track";
 import { ask, FormDialog, openDialog } from "../ui/Dialog";
@@ -24,9 +25,12 @@ export const targetOf = (value: string): { kind: "flow" | "program"; name: strin
 
 /** What can be run, with the variables that a program asks for. */
 export function useTargets(): { choices?: [string, string][]; variables: Record<string, string[]>; error?: string } {
-  const { data, error } = useQuery(() => Promise.all([api.get("/api/automation/programs"), api.get("/api/automation/flows")]), {
-    topics: ["programs", "flows"],
-  });
+  const { data, error } = useQuery(
+    can("member") && (() => Promise.all([api.get("/api/automation/programs"), api.get("/api/automation/flows")])),
+    {
+      topics: ["programs", "flows"],
+    },
+  );
   if (!data) return { variables: {}, error };
   const [{ programs }, { flows }] = data;
   return {

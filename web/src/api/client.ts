@@ -1,6 +1,6 @@
 import createClient, { type FetchOptions } from "openapi-fetch";
 import type { ErrorBody, Problem, paths } from "./schema";
-import { session } from "./session";
+import { endSession, session } from "./session";
 
 /** A refusal by the daemon, or its silence, in words for a person. */
 export class ApiError extends Error {
@@ -20,7 +20,7 @@ const unreachable = (): ApiError => new ApiError("unreachable", "The farm does n
 
 function refusal(status: number, body: unknown): ApiError {
   const error = (body as Partial<ErrorBody> | null | undefined)?.error;
-  if (status === 401 && session.value.state === "in") session.value = { state: "out", problem: "Your session has ended." };
+  if (status === 401 && session.value.state === "in") endSession(error?.code === "lease_ended" ? error.message : undefined);
   return new ApiError(
     error?.code ?? "internal",
     error?.message ?? `The farm answered with status ${status}. Its log may say why.`,

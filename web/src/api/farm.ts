@@ -1,7 +1,7 @@
 // What the event socket has said of the farm. Pages read these signals and never poll.
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import { api } from "./client";
-import type { Event, Instance, StreamCapabilities, System, Task } from "./schema";
+import type { Event, Instance, StreamCapabilities, StreamError, System, Task } from "./schema";
 import { Socket } from "./socket";
 
 export type Topic = NonNullable<Event["changed"]>[number];
@@ -83,7 +83,7 @@ async function describe(): Promise<void> {
 }
 
 /** Follows the farm until the returned function is called. */
-export function follow(onLost: () => void): () => void {
+export function follow(onLost: (why?: StreamError) => void): () => void {
   let silence: ReturnType<typeof setTimeout> | undefined;
   const socket: Socket<Event> = new Socket<Event>(
     "/api/events",
@@ -103,10 +103,10 @@ export function follow(onLost: () => void): () => void {
           );
         }
       },
-      closed() {
+      closed(why) {
         clearTimeout(silence);
         link.value = "lost";
-        onLost();
+        onLost(why);
         return true;
       },
     },

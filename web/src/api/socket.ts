@@ -11,6 +11,7 @@ export interface SocketHandlers<Message> {
 
 const firstRetry = 250;
 const lastRetry = 4000;
+const policyViolation = 1008;
 
 /** A WebSocket to the daemon that opens again when it drops, until close is called. */
 export class Socket<Message extends object, Sent = never> {
@@ -39,7 +40,9 @@ export class Socket<Message extends object, Sent = never> {
       if (message.type === "error" && !message.id && !message.event) why = message;
       else this.#on.message?.(message);
     };
-    socket.onclose = () => {
+    socket.onclose = ({ code, reason }) => {
+      // The event socket gives its reason only here.
+      if (code === policyViolation && reason) why ??= { type: "error", code: "unauthorized", message: reason };
       if (Date.now() - began > lastRetry) this.#retry = firstRetry;
       this.drop(why);
     };

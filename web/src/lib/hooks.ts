@@ -25,6 +25,16 @@ export function useLatest<T>(value: T): { readonly current: T } {
   return latest;
 }
 
+/** Draws a component again every so many milliseconds, or calls `tick` instead. With 0 it does neither. */
+export function useTicks(ms: number, tick?: () => unknown): void {
+  const [, repaint] = useState(0);
+  const latest = useLatest(tick ?? (() => repaint((n) => n + 1)));
+  useEffect(() => {
+    const timer = ms > 0 ? setInterval(() => latest.current(), ms) : undefined;
+    return () => clearInterval(timer);
+  }, [ms]);
+}
+
 /** Gives a value once it has stayed the same for a while. */
 export function useSettled<T>(value: T, ms: number): T {
   const [settled, setSettled] = useState(value);

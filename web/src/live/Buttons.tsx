@@ -57,8 +57,9 @@ export function ScreenButtons({ android, sink }: { android: Instance; sink?: Sin
   const { id } = android;
   const [hearing, setHearing] = useState(false);
   useEffect(() => (hearing ? listen(id, (why) => [setHearing(false), failed(why)]) : undefined), [hearing, id]);
-  const windows = useQuery(can("operate") && (() => api.get("/api/windows")), { topics: ["windows"] }).data;
-  const speakers = useQuery(can("operate") && (() => api.get("/api/listen")), { topics: ["listen"] }).data;
+  const local = can("operate") && can("member");
+  const windows = useQuery(local && (() => api.get("/api/windows")), { topics: ["windows"] }).data;
+  const speakers = useQuery(local && (() => api.get("/api/listen")), { topics: ["listen"] }).data;
   // Taking its sound silences a phone's speaker, and shows a window on Android 11.
   const disturbs = android.runtime === "phone" || android.android_version === "11";
   const press = (key: string) => () => sink?.({ type: "key", key });

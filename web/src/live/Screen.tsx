@@ -4,6 +4,7 @@ import { useRef } from "preact/hooks";
 import { power } from "../actions/power";
 import type { Instance } from "../api/schema";
 import { isUp } from "../api/select";
+import { mayManage, mayWatch } from "../api/tenancy";
 import { Button, copy } from "../ui/Button";
 import { useDrop } from "../ui/Drop";
 import { Prose } from "../ui/Prose";
@@ -62,7 +63,7 @@ export function Screen({ android, sink, reach, inspection, readsOnHover, onDrop,
         {!picture.way && <Veil android={android} problem={picture.problem} />}
         {dropVeil}
       </div>
-      {booted && children}
+      {booted && mayWatch(android) && children}
       {booted && <Way picture={picture} reach={reach} />}
     </div>
   );
@@ -92,7 +93,7 @@ function Veil({ android, problem }: { android: Instance; problem?: string }): JS
       <p>
         <Prose text={text} />
       </p>
-      {(state === "stopped" || state === "missing") && (
+      {(state === "stopped" || state === "missing") && mayManage(android) && (
         <Button kind="primary" needs="operate" icon={Play} label="Start it" onClick={() => power("start", [android])} />
       )}
     </div>

@@ -1,8 +1,9 @@
-import { CircleAlert, LoaderCircle, PowerOff } from "lucide-preact";
+import { CircleAlert, KeyRound, LoaderCircle, PowerOff } from "lucide-preact";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Instance } from "../api/schema";
 import { isUp } from "../api/select";
+import { mayWatch } from "../api/tenancy";
 import { Prose } from "../ui/Prose";
 import { type Quality, usePicture } from "./picture";
 
@@ -11,7 +12,8 @@ export function Thumbnail({ android, quality = "thumbnail" }: { android: Instanc
   const canvas = useRef<HTMLCanvasElement>(null);
   const { way, problem, ratio } = usePicture(android, canvas, quality);
   const why = android.state === "error" ? android.last_error : problem;
-  const Icon = problem || android.state === "error" ? CircleAlert : isUp(android) ? LoaderCircle : PowerOff;
+  const Icon =
+    problem && !mayWatch(android) ? KeyRound : problem || android.state === "error" ? CircleAlert : isUp(android) ? LoaderCircle : PowerOff;
   return (
     <div class="fit">
       <div class="glass" style={{ "--ratio": ratio }} data-way={way}>

@@ -36,8 +36,10 @@ export function listen(id: number, ended: (why: string) => void): () => void {
       },
       binary: (data) => format && play(data, format),
       closed(why) {
-        if (why) ended(why.message);
-        return !why;
+        // "busy" is a change of hands, which an admin listens through.
+        const over = why && why.code !== "busy";
+        if (over) ended(why.message);
+        return !over;
       },
     },
   );

@@ -1,7 +1,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { androidsById } from "../api/farm";
 import type { InputNotice, LiveInput, StreamError } from "../api/schema";
 import { can } from "../api/session";
 import { Socket } from "../api/socket";
+import { mayUse } from "../api/tenancy";
 import { copyText } from "../lib/clipboard";
 import { useLatest } from "../lib/hooks";
 import { copy } from "../ui/Button";
@@ -27,7 +29,8 @@ export function useInput(selector: string, lead: number | undefined): { sink?: S
   const socket = useRef<Socket<InputNotice | StreamError, LiveInput>>(undefined);
   const copyAsked = useRef(0);
   const leader = useLatest(lead);
-  const allowed = can("operate") && selector !== "";
+  const android = androidsById.value.get(lead ?? 0);
+  const allowed = can("operate") && selector !== "" && (!android || mayUse(android));
 
   useEffect(() => {
     setReach({});
@@ -56,7 +59,7 @@ export function useInput(selector: string, lead: number | undefined): { sink?: S
     );
     socket.current = opened;
     return () => opened.close();
-  }, [selector, allowed]);
+  }, [selector, allowed, android?.lease?.state]);
 
   function sink(input: LiveInput): void {
     if (input.type === "copy") copyAsked.current = Date.now();

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../api/client";
 import { type Query, useQuery } from "../api/query";
 import type { Element, Instance, Screen } from "../api/schema";
+import { mayWatch } from "../api/tenancy";
 import { elementAt } from "./elements";
 import type { Point } from "./touch";
 
@@ -32,6 +33,7 @@ export function useInspection(android: Instance, readAtOnce = false): Inspection
   const screen = useQuery(
     reading &&
       android.state === "booted" &&
+      mayWatch(android) &&
       (() => api.get("/api/instances/{id}/screen", { params: { path: { id }, query: { selectors: true } } })),
     { key: uid, version },
   );

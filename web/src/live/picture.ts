@@ -2,6 +2,7 @@ import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { epoch, restarts, streams } from "../api/farm";
 import type { Instance } from "../api/schema";
+import { mayWatch, tenancyOf } from "../api/tenancy";
 import { useLatest, useOnScreen } from "../lib/hooks";
 import { watchFrames } from "./frames";
 import { videoObstacle, watchVideo } from "./video";
@@ -36,7 +37,8 @@ export function usePicture(
   const notify = useLatest(onFrame);
   const offer = streams.value;
   const booted = android.state === "booted";
-  const wanted = useOnScreen(canvas) && booted && !!offer;
+  const kept = booted && !mayWatch(android);
+  const wanted = useOnScreen(canvas) && booted && !kept && !!offer;
   const noVideo = quality === "live" ? (videoObstacle() ?? (offer?.h264 === false ? offer.reason : refusal)) : undefined;
   const video = quality === "live" && !noVideo;
   const barred = quality === "live" && !video && offer?.jpeg === false;
@@ -46,7 +48,9 @@ export function usePicture(
   const restart = quality === "live" && restarts.value.get(android.id);
   // What refused video may be over after a boot, a restart of the daemon or a change of settings.
   useEffect(() => setRefusal(undefined), [android.uid, booted, restart, epoch.value, offer]);
-  useEffect(() => setShown(({ ratio }) => ({ ratio })), [android.uid, booted]);
+  useEffect(() => setShown(({ ratio }) => ({ ratio })), [android.uid, booted, kept]);
+  // Nothing of the last holder's stays in sight.
+  useEffect(() => void (kept && canvas.current && Object.assign(canvas.current, { width: 1, height: 1 })), [kept]);
 
   useEffect(() => {
     if (!wanted || barred) return;
@@ -64,8 +68,8 @@ export function usePicture(
   }, [android.uid, wanted, video, barred, width, fps]);
 
   return {
-    way: booted && !barred ? shown.way : undefined,
-    problem: barred ? noVideo : shown.problem,
+    way: booted && !barred && !kept ? shown.way : undefined,
+    problem: kept ? tenancyOf(android) : barred ? noVideo : shown.problem,
     noVideo,
     ratio: shown.ratio ?? (android.screen ? android.screen.width / android.screen.height : 9 / 19),
     retryVideo: () => setRefusal(undefined),

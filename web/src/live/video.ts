@@ -91,7 +91,8 @@ export function watchVideo(id: number, on: VideoHandlers): () => void {
         closeDecoder();
         const refused = why?.code === "h264_unavailable" || why?.code === "viewer_limit";
         if (refused) on.refused(why.message);
-        else on.lost(why?.message);
+        // "busy" is a change of hands, after which the next connection has the picture again.
+        else on.lost(why?.code === "busy" ? undefined : why?.message);
         return !refused;
       },
     },

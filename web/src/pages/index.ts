@@ -2,6 +2,7 @@ import {
   Archive,
   Gauge,
   Inbox,
+  KeyRound,
   LayoutDashboard,
   LayoutGrid,
   type LucideIcon,
@@ -27,6 +28,7 @@ import { AssistantPage } from "./assistant/Assistant";
 import { AutomationPage, automationTabs } from "./automation/Automation";
 import { BackupsPage, backupsTabs } from "./backups/Backups";
 import { DashboardPage } from "./dashboard/Dashboard";
+import { LeasesPage } from "./leases/lazy";
 import { MediaPage, mediaTabs } from "./media/Media";
 import { NetworkPage, networkTabs } from "./network/Network";
 import { PilotPage, pilotTabs } from "./pilot/lazy";
@@ -48,6 +50,8 @@ export interface PageEntry {
   /** How many parts of the address say what it shows. When one of those changes it begins afresh. */
   depth?: number;
   needs?: Need;
+  /** A lease's token may open it. */
+  holders?: boolean;
   /** It begins a group in the sidebar. */
   apart?: boolean;
   /** For the palette. */
@@ -57,9 +61,10 @@ export interface PageEntry {
 /** A new page takes a line here, which puts it in the sidebar, the palette and the shortcuts. */
 const pages: PageEntry[] = [
   { id: "dashboard", label: "Dashboard", icon: LayoutDashboard, key: "d", view: DashboardPage },
-  { id: "androids", label: "Androids", icon: Smartphone, key: "a", view: AndroidsPage },
-  { id: "android", label: "Android", icon: Smartphone, under: "androids", depth: 1, view: AndroidPage },
-  { id: "control", label: "Control wall", icon: LayoutGrid, key: "c", view: WallPage },
+  { id: "androids", label: "Androids", icon: Smartphone, key: "a", holders: true, view: AndroidsPage },
+  { id: "android", label: "Android", icon: Smartphone, under: "androids", depth: 1, holders: true, view: AndroidPage },
+  { id: "control", label: "Control wall", icon: LayoutGrid, key: "c", holders: true, view: WallPage },
+  { id: "leases", label: "Leases", icon: KeyRound, key: "e", depth: 1, needs: "operate", holders: true, view: LeasesPage },
   { id: "apps", label: "Apps", icon: Package, key: "p", view: AppsPage, tabs: appsTabs },
   { id: "automation", label: "Automation", icon: Workflow, key: "u", view: AutomationPage, tabs: automationTabs },
   { id: "network", label: "Network", icon: Network, key: "n", view: NetworkPage, tabs: networkTabs },
@@ -73,6 +78,12 @@ const pages: PageEntry[] = [
   { id: "settings", label: "Settings", icon: Settings, key: "t", needs: "admin", view: SettingsPage, tabs: settingsTabs },
 ];
 
-export const pageOf = (id = "dashboard"): PageEntry | undefined => pages.find((page) => page.id === id && can(page.needs));
+const open = (page: PageEntry): boolean => can(page.needs) && (page.holders || can("member"));
 
-export const listedPages = (): PageEntry[] => pages.filter((page) => page.key && can(page.needs));
+export function pageOf(id = "dashboard"): PageEntry | undefined {
+  // A lease's token begins at its lease.
+  const sought = id === "dashboard" && !can("member") ? "leases" : id;
+  return pages.find((page) => page.id === sought && open(page));
+}
+
+export const listedPages = (): PageEntry[] => pages.filter((page) => page.key && open(page));

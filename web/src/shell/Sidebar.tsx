@@ -3,8 +3,8 @@ import { Inbox, Keyboard, ListChecks, LogOut, Menu as MenuIcon, Moon, Search, Su
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { pending } from "../api/approvals";
-import { ended, system, tasks } from "../api/farm";
-import { session } from "../api/session";
+import { androids, ended, system, tasks } from "../api/farm";
+import { can, session } from "../api/session";
 import { signOut } from "../api/signin";
 import { theme } from "../lib/preference";
 import { href, route } from "../lib/router";
@@ -17,6 +17,14 @@ import { openShortcuts } from "./shortcuts";
 
 const active = computed(() => tasks.value.filter((task) => !ended(task)).length);
 const needed = computed(() => tasks.value.some((task) => waiting(task).length > 0));
+const calling = computed(
+  () =>
+    new Set(
+      androids.value.flatMap(({ id, lease }) =>
+        lease?.state === "set_aside" ? id : lease?.state === "needs_attention" ? lease.lease : [],
+      ),
+    ).size,
+);
 
 /** On a narrow screen it is a bar along the top, which unfolds. */
 export function Sidebar({ current }: { current?: string }): JSX.Element {
@@ -46,6 +54,7 @@ export function Sidebar({ current }: { current?: string }): JSX.Element {
             <page.icon />
             {page.label}
             {page.id === "approvals" && asks}
+            {page.id === "leases" && can("admin") && calling.value > 0 && <b class="pill warn">{calling.value}</b>}
           </a>
         ))}
       </nav>

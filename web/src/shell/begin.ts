@@ -2,7 +2,8 @@ import { computed, effect } from "@preact/signals";
 import { followApprovals } from "../api/approvals";
 import { messageOf } from "../api/client";
 import { follow } from "../api/farm";
-import { session } from "../api/session";
+import { keepLease } from "../api/heartbeat";
+import { myLease, session } from "../api/session";
 import { checkSession, followOtherTabs, signIn } from "../api/signin";
 import { theme } from "../lib/preference";
 import { leaving, route, setQuery } from "../lib/router";
@@ -27,7 +28,7 @@ export function begin(): void {
     document.documentElement.dataset.theme = theme.value;
   });
   effect(() => {
-    if (caller.value) return follow(() => void checkSession());
+    if (caller.value) return follow((why) => void checkSession(myLease() && why?.message));
     closeDialog();
     return dismissAll();
   });
@@ -43,5 +44,6 @@ export function begin(): void {
   }
   followOtherTabs();
   followApprovals();
+  keepLease();
   void enter();
 }

@@ -99,7 +99,7 @@ function Results({ task }: { task: Task }): JSX.Element {
       {more}
       <Produced output={whole?.outcome} />
       <div class="row">
-        {page && <Button {...page} />}
+        {page && <Button needs="member" {...page} />}
         {!ended(task) && (
           <Button kind="danger" needs="operate" label="Cancel the task" onClick={() => askCancel(task, () => openTasks(id))} />
         )}

@@ -1,4 +1,4 @@
-import { Play, PowerOff } from "lucide-preact";
+import { KeyRound, Play, PowerOff } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { ActionButtons } from "../../actions/Buttons";
@@ -7,6 +7,7 @@ import { power } from "../../actions/power";
 import { androidsById } from "../../api/farm";
 import type { Instance } from "../../api/schema";
 import { isUp } from "../../api/select";
+import { mayManage, mayUse, mayWatch, tenancyOf } from "../../api/tenancy";
 import { href } from "../../lib/router";
 import { ScreenButtons } from "../../live/Buttons";
 import { Inspector } from "../../live/Inspector";
@@ -20,6 +21,7 @@ import { Button } from "../../ui/Button";
 import { Lazy } from "../../ui/Lazy";
 import { Missing, Page, Tabs } from "../../ui/Page";
 import { Empty, Notice } from "../../ui/State";
+import { Held } from "../../ui/Tenancy";
 import { AndroidApps } from "./Apps";
 import { Files } from "./Files";
 import { Logcat } from "./Logcat";
@@ -41,7 +43,10 @@ function One({ android, tab = "screen" }: { android: Instance; tab?: string }): 
   const inspecting = tab === "screen";
   useEffect(() => inspection.setReading(false), [inspecting]);
 
-  const ifBooted = (view: ComponentChildren) => () => (state === "booted" ? view : <NotBooted android={android} />);
+  const unless = (allowed: boolean): JSX.Element | false =>
+    state !== "booted" ? <NotBooted android={android} /> : !allowed && <Kept android={android} />;
+  const toWatch = (view: ComponentChildren) => () => unless(mayWatch(android)) || view;
+  const toUse = (view: ComponentChildren) => () => unless(mayUse(android)) || view;
   const status = (
     <>
       <AndroidStatus android={android} />
@@ -62,35 +67,54 @@ function One({ android, tab = "screen" }: { android: Instance; tab?: string }): 
             sink={sink}
             reach={reach[id]}
             inspection={inspecting ? inspection : undefined}
-            readsOnHover={!busy}
+            readsOnHover={!busy && mayUse(android)}
             onDrop={sink && ((files) => sendFiles(String(id), files))}
           >
             <ScreenButtons android={android} sink={sink} />
           </Screen>
         </div>
         <div class="stack">
+          <Held android={android} />
           <Busy android={android} />
           <Tabs
             base={["android", id]}
             current={tab}
             tabs={[
-              { id: "screen", label: "Screen", view: ifBooted(<Inspector inspection={inspection} sink={sink} />) },
+              { id: "screen", label: "Screen", view: toWatch(<Inspector inspection={inspection} sink={sink} />) },
               { id: "overview", label: "Overview", view: () => <Overview android={android} /> },
-              { id: "apps", label: "Apps", view: ifBooted(<AndroidApps android={android} />) },
+              { id: "apps", label: "Apps", view: toWatch(<AndroidApps android={android} />) },
               {
                 id: "logs",
                 label: "Logcat",
-                view: () => <Logcat id={id} absent={state !== "booted" && <NotBooted android={android} />} />,
+                view: () => <Logcat id={id} absent={unless(mayWatch(android))} />,
               },
-              { id: "shell", label: "Terminal", needs: "operate", view: ifBooted(<Lazy load={loadTerminal} props={{ id }} />) },
-              { id: "files", label: "Files", needs: "operate", view: ifBooted(<Files id={id} />) },
-              { id: "network", label: "Network", view: () => <AndroidNetwork android={android} /> },
-              { id: "settings", label: "Settings", needs: "operate", view: () => <AndroidSettings android={android} /> },
+              { id: "shell", label: "Terminal", needs: "operate", view: toUse(<Lazy load={loadTerminal} props={{ id }} />) },
+              { id: "files", label: "Files", needs: "operate", view: toUse(<Files id={id} />) },
+              {
+                id: "network",
+                label: "Network",
+                needs: "member",
+                view: () => (mayWatch(android) ? <AndroidNetwork android={android} /> : <Kept android={android} />),
+              },
+              {
+                id: "settings",
+                label: "Settings",
+                needs: "operate",
+                view: () => (mayWatch(android) ? <AndroidSettings android={android} /> : <Kept android={android} />),
+              },
             ]}
           />
         </div>
       </div>
     </Page>
+  );
+}
+
+function Kept({ android }: { android: Instance }): JSX.Element {
+  return (
+    <div class="card">
+      <Empty icon={KeyRound} title={tenancyOf(android) ?? "Not yours"} next="This shows once the Android is yours to use." />
+    </div>
   );
 }
 
@@ -102,7 +126,7 @@ function NotBooted({ android }: { android: Instance }): JSX.Element {
         <Empty title="It is booting" next="This shows as soon as it has." />
       ) : (
         <Empty icon={PowerOff} title="It is not running" next="This shows once the Android is started.">
-          <Button needs="operate" icon={Play} label="Start the Android" onClick={() => power("start", [android])} />
+          {mayManage(android) && <Button needs="operate" icon={Play} label="Start the Android" onClick={() => power("start", [android])} />}
         </Empty>
       )}
     </div>

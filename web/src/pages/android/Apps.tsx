@@ -4,8 +4,11 @@ import { useState } from "preact/hooks";
 import { actOnApp, appActions, appName, openInstall, useLibrary } from "../../actions/apps";
 import { sideload } from "../../actions/files";
 import { api, at } from "../../api/client";
+import { ended, tasks } from "../../api/farm";
 import { useQuery } from "../../api/query";
 import type { App, Instance } from "../../api/schema";
+import { can } from "../../api/session";
+import { mayManage, mayUse } from "../../api/tenancy";
 import { Status } from "../../ui/Badge";
 import { Button, FileButton } from "../../ui/Button";
 import { Dialog, openDialog } from "../../ui/Dialog";
@@ -20,6 +23,13 @@ export function AndroidApps({ android }: { android: Instance }): JSX.Element {
   const [system, setSystem] = useState(false);
   const query = useQuery(() => api.get("/api/instances/{id}/apps", { params: { path: { id }, query: { third_party: false } } }), {
     topics: ["apps"],
+    // A lease's token hears of its tasks, but of no topic.
+    version:
+      !can("member") &&
+      tasks.value
+        .filter(ended)
+        .map((task) => task.id)
+        .join(),
     gap: 1000,
   });
   const labels = new Map(useLibrary().data?.apps.map((app) => [app.package, app.label]));
@@ -39,8 +49,12 @@ export function AndroidApps({ android }: { android: Instance }): JSX.Element {
         <Search label="Filter the apps" value={search} onChange={setSearch} />
         <Check label="System apps" checked={system} onChange={setSystem} />
         <div class="row end">
-          <FileButton needs="operate" icon={Upload} label="Install a file" onFiles={(files) => sideload(String(id), files)} />
-          <Button needs="operate" icon={PackagePlus} label="From the library" onClick={() => openInstall({ androids: [android] })} />
+          {mayUse(android) && (
+            <FileButton needs="operate" icon={Upload} label="Install a file" onFiles={(files) => sideload(String(id), files)} />
+          )}
+          {mayManage(android) && (
+            <Button needs="operate" icon={PackagePlus} label="From the library" onClick={() => openInstall({ androids: [android] })} />
+          )}
         </div>
       </div>
       <Loaded query={query}>
@@ -63,7 +77,7 @@ export function AndroidApps({ android }: { android: Instance }): JSX.Element {
               {
                 title: "Actions",
                 kind: "actions",
-                cell: (app) => <Menu bare label={`Actions for ${appName(app)}`} actions={actions(app)} />,
+                cell: (app) => mayUse(android) && <Menu bare label={`Actions for ${appName(app)}`} actions={actions(app)} />,
               },
             ]}
           />

@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 import { api, at } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Instance } from "../../api/schema";
+import { can } from "../../api/session";
+import { mayWatch, tenancyOf } from "../../api/tenancy";
 import { bytes } from "../../lib/format";
 import { href } from "../../lib/router";
 import { kindOf } from "../../ui/Android";
@@ -15,8 +17,7 @@ import { Table } from "../../ui/Table";
 export function Overview({ android }: { android: Instance }): JSX.Element {
   const { id, state, busy, tags } = android;
   const version = `${state} ${busy} ${android.last_error}`;
-  const info = useQuery(state === "booted" && (() => api.get("/api/instances/{id}/info", at({ id }))), { version });
-  const history = useQuery(() => api.get("/api/instances/{id}/logs", at({ id })), { version });
+  const info = useQuery(state === "booted" && mayWatch(android) && (() => api.get("/api/instances/{id}/info", at({ id }))), { version });
   const device = info.data;
   const screen = device?.screen ?? android.screen;
   const tagLinks = tags.map((tag) => (
@@ -38,7 +39,11 @@ export function Overview({ android }: { android: Instance }): JSX.Element {
             ["Model", device ? `${device.maker} ${device.model}` : android.model],
             ["Android", device ? `${device.release} (API ${device.sdk}), ${device.abis.join(", ")}` : android.android_version],
             ["Screen", screen && `${screen.width} × ${screen.height}, ${screen.dpi} dpi`],
-            ["Stock adb", android.serial && <Copyable key="adb" text={`adb connect ${android.serial}`} what="the adb command" />],
+            ["Lease", tenancyOf(android)],
+            [
+              "Stock adb",
+              can("member") && android.serial && <Copyable key="adb" text={`adb connect ${android.serial}`} what="the adb command" />,
+            ],
             ["Tags", tags.length > 0 && tagLinks],
             ["In front", device?.foreground],
             ["Battery", device?.battery !== undefined && `${device.battery}%`],
@@ -50,22 +55,29 @@ export function Overview({ android }: { android: Instance }): JSX.Element {
           ]}
         />
       </Card>
-      <Card title="History" note="Since the daemon started">
-        <Loaded query={history}>
-          {({ lines }) => (
-            <Table
-              label="History"
-              rows={lines.map((line, n) => ({ ...line, n })).reverse()}
-              keyOf={({ n }) => n}
-              empty={<Empty title="Nothing has happened" next="Starts, stops and faults are listed here." />}
-              columns={[
-                { title: "Event", cell: ({ message }) => <Prose text={message} /> },
-                { title: "When", kind: "number", cell: ({ time }) => <When time={time} /> },
-              ]}
-            />
-          )}
-        </Loaded>
-      </Card>
+      {can("member") && <History id={id} version={version} />}
     </>
+  );
+}
+
+function History({ id, version }: { id: number; version: string }): JSX.Element {
+  const history = useQuery(() => api.get("/api/instances/{id}/logs", at({ id })), { version });
+  return (
+    <Card title="History" note="Since the daemon started">
+      <Loaded query={history}>
+        {({ lines }) => (
+          <Table
+            label="History"
+            rows={lines.map((line, n) => ({ ...line, n })).reverse()}
+            keyOf={({ n }) => n}
+            empty={<Empty title="Nothing has happened" next="Starts, stops and faults are listed here." />}
+            columns={[
+              { title: "Event", cell: ({ message }) => <Prose text={message} /> },
+              { title: "When", kind: "number", cell: ({ time }) => <When time={time} /> },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Card>
   );
 }

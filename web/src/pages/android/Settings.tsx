@@ -3,6 +3,7 @@ import { api, at } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Instance, Task } from "../../api/schema";
 import { can } from "../../api/session";
+import { mayUse } from "../../api/tenancy";
 import { nest, valueAt } from "../../lib/nested";
 import { track } from "../../tasks/track";
 import { Button } from "../../ui/Button";
@@ -17,12 +18,27 @@ export function AndroidSettings({ android }: { android: Instance }): JSX.Element
   const read = useQuery(() => api.get("/api/instances/{id}", at({ id })), { version: JSON.stringify(android) });
   return (
     <>
-      {android.state === "booted" && <Tweaks selector={String(id)} />}
-      <Card title="Saved settings" note="An empty field follows the farm's setting. Most changes apply at the next start.">
-        <Loaded query={read}>{(whole) => <SpecForm android={whole} onSaved={read.reload} />}</Loaded>
-      </Card>
+      {android.state === "booted" && mayUse(android) && <Tweaks selector={String(id)} />}
+      {can("member") && (
+        <Card title="Saved settings" note="An empty field follows the farm's setting. Most changes apply at the next start.">
+          <Loaded query={read}>{(whole) => <SpecForm android={whole} onSaved={read.reload} />}</Loaded>
+        </Card>
+      )}
     </>
   );
+}
+
+function resetFields(stored: boolean): FieldProps[] {
+  const choices = [
+    ["", stored ? "The snapshot if one is named, else clean" : "The default: clean"],
+    ["clean", "Clean: undo what the holder did"],
+    ...(stored ? [["snapshot", "Restore the snapshot"] as const] : []),
+    ["none", "None: leave it as it is"],
+  ] as const;
+  return [
+    { name: "reset.policy", label: "Reset after a lease", choices },
+    ...(stored ? [{ name: "reset.snapshot", label: "Snapshot to reset to" }] : []),
+  ];
 }
 
 function rowsFor({ runtime, screen }: Instance): FieldProps[][] {
@@ -49,6 +65,7 @@ function rowsFor({ runtime, screen }: Instance): FieldProps[][] {
       : [],
     runtime === "docker" ? [number("resources.cpus", "Cores"), number("resources.memory_mb", "Memory in MiB")] : [],
     runtime === "docker" && can("admin") ? [{ name: "image", label: "Image" }] : [],
+    can("admin") ? resetFields(runtime !== "phone") : [],
     runtime === "sim"
       ? [
           {

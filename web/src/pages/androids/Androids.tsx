@@ -6,6 +6,7 @@ import { openAttach, openCreate } from "../../actions/create";
 import { androids } from "../../api/farm";
 import type { Instance } from "../../api/schema";
 import { useFilter } from "../../api/select";
+import { mayUse } from "../../api/tenancy";
 import { count } from "../../lib/format";
 import { useSettled } from "../../lib/hooks";
 import { preference } from "../../lib/preference";
@@ -79,6 +80,7 @@ function Listing({ shown, filter }: { shown: Instance[]; filter: string }): JSX.
     setMarked(next);
   }
 
+  const kept = chosen.filter((android) => !mayUse(android)).length;
   const all = chosen.length > 0 && chosen.length === shown.length;
   const Shown = view.value === "grid" ? Grid : Rows;
   return (
@@ -95,6 +97,7 @@ function Listing({ shown, filter }: { shown: Instance[]; filter: string }): JSX.
         {chosen.length > 0 && (
           <fieldset class="row chosen" aria-label="Chosen Androids">
             <strong role="status">{count(chosen.length, "chosen", "chosen")}</strong>
+            {kept > 0 && <span class="hint">Actions leave out {kept} that others have</span>}
             <ActionButtons androids={chosen} />
             <Button icon={LayoutGrid} label="Control" href={href("control", selecting(chosen))} />
             <Button bare kind="quiet" icon={X} label="Choose none" onClick={() => setMarked(new Set())} />

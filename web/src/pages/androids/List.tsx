@@ -8,6 +8,7 @@ import { href } from "../../lib/router";
 import { Thumbnail } from "../../live/Thumbnail";
 import { AndroidStatus, IdHint, kindOf } from "../../ui/Android";
 import { Tag } from "../../ui/Badge";
+import { TenancyHint } from "../../ui/Tenancy";
 import { useVirtual } from "../../ui/virtual";
 import { Exit } from "../network/Exit";
 
@@ -68,7 +69,11 @@ function Tile({ android, marked, toggle }: ItemProps): JSX.Element {
         <Thumbnail android={android} />
         <div class="tile-foot">
           <AndroidStatus android={android} />
-          <span class="hint">{android.busy ? <Doing android={android} /> : kindOf(android)}</span>
+          {android.lease ? (
+            <TenancyHint android={android} />
+          ) : (
+            <span class="hint">{android.busy ? <Doing android={android} /> : kindOf(android)}</span>
+          )}
         </div>
       </li>
     ),
@@ -125,7 +130,8 @@ function Row({ android, marked, toggle, index }: ItemProps & { index: number }):
         </td>
         <td class="id hint">{android.id}</td>
         <td>
-          <a href={href("android", android.id)}>{android.name}</a> <span class="hint">{android.busy && <Doing android={android} />}</span>
+          <a href={href("android", android.id)}>{android.name}</a> <TenancyHint android={android} />{" "}
+          <span class="hint">{android.busy && <Doing android={android} />}</span>
         </td>
         <td title={android.last_error || undefined}>
           <AndroidStatus android={android} />

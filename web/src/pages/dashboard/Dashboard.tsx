@@ -117,6 +117,18 @@ interface Alert {
   to: string;
 }
 
+/** A lease's reason may be its holder's words, so only its own page shows that, marked as such. */
+function leaseAlerts(all: Instance[]): Alert[] {
+  const alerts = new Map<string, Alert>();
+  for (const { uid, name, lease } of all) {
+    const { state, lease: id = "", owner, reason = "" } = lease ?? {};
+    if (state === "set_aside") alerts.set(uid, { state, name: `The reset of ${name}`, text: reason, to: href("leases") });
+    if (state === "needs_attention")
+      alerts.set(id, { state, name: `The lease ${id} of ${owner}`, text: "It waits until you resume it.", to: href("leases", id) });
+  }
+  return [...alerts.values()];
+}
+
 function alertsOf(all: Instance[], backupFailures: string[] = []): Alert[] {
   const stuck = tasks.value.flatMap((task) =>
     waiting(task).map((id) => ({
@@ -147,7 +159,7 @@ function alertsOf(all: Instance[], backupFailures: string[] = []): Alert[] {
     text: summary,
     to: href("approvals", id),
   }));
-  return [...asked, ...stuck, ...broken, ...cut, ...unsaved, ...warned];
+  return [...asked, ...(can("admin") ? leaseAlerts(all) : []), ...stuck, ...broken, ...cut, ...unsaved, ...warned];
 }
 
 function Alerts({ alerts }: { alerts: Alert[] }): JSX.Element {

@@ -5,7 +5,7 @@ import { sendFiles } from "../../actions/files";
 import { androids } from "../../api/farm";
 import type { Instance } from "../../api/schema";
 import { useFilter } from "../../api/select";
-import { can } from "../../api/session";
+import { mayUse, mayWatch, tenancyOf } from "../../api/tenancy";
 import { count } from "../../lib/format";
 import { useSettled } from "../../lib/hooks";
 import { preference } from "../../lib/preference";
@@ -22,6 +22,7 @@ import { Button, Segments } from "../../ui/Button";
 import { Search } from "../../ui/Form";
 import { Page } from "../../ui/Page";
 import { Empty, Loading, Notice } from "../../ui/State";
+import { Held } from "../../ui/Tenancy";
 import { NoAndroids } from "../androids/NoAndroids";
 
 const size = preference("wall", ["medium", "small", "large"]);
@@ -36,7 +37,7 @@ export function WallPage({ parts: [filter = ""] }: { parts: string[] }): JSX.Ele
   const [left, setLeft] = useState<ReadonlySet<string>>(new Set());
   const [leadUID, setLeadUID] = useState<string>();
   const booted = shown?.filter(({ state }) => state === "booted");
-  const lead = booted?.find(({ uid }) => uid === leadUID) ?? booted?.find(({ uid }) => !left.has(uid)) ?? booted?.[0];
+  const lead = booted?.find(({ uid }) => uid === leadUID) ?? booted?.find((one) => !left.has(one.uid) && mayUse(one)) ?? booted?.[0];
   if (androids.value.length === 0) {
     return (
       <Page title="Control wall">
@@ -109,7 +110,8 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
   const others = booted.filter((android) => android !== lead);
   const held = useHeld(others);
   // One that a run or a recording holds would fail by a stray touch, so it is left alone.
-  const follows = (android: Instance): boolean => broadcast && !held.has(android.uid) && !left.has(android.uid);
+  const follows = (android: Instance): boolean =>
+    broadcast && mayUse(lead) && mayUse(android) && !held.has(android.uid) && !left.has(android.uid);
   const targets = [lead, ...others.filter(follows)];
   const selector = selecting(targets);
   const { sink, reach } = useInput(selector, lead.id);
@@ -133,6 +135,7 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
             icon={ScanSearch}
             label="Elements"
             pressed={listing}
+            disabled={!mayWatch(lead)}
             onClick={() => [inspection.setReading(!listing), setListing(!listing)]}
           />
         </div>
@@ -148,16 +151,17 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
         </Screen>
       </div>
       <div class="stack">
+        <Held android={lead} />
         <Busy android={lead} />
-        {listing && <Inspector inspection={inspection} sink={sink} brief />}
+        {listing && mayWatch(lead) && <Inspector inspection={inspection} sink={sink} brief />}
         <p class="hint" role="status">
-          {broadcast && (
+          {broadcast && sink && (
             <strong class="warn">
               Input goes to {ready < targets.length ? `${ready} of ` : ""}
               {count(targets.length, "Android")}.{" "}
             </strong>
           )}
-          {!broadcast && can("operate") && `Input goes to ${lead.name} alone. `}
+          {!broadcast && sink && `Input goes to ${lead.name} alone. `}
           {others.length === 0
             ? "Start more Androids to see them beside it."
             : `Choose a screen to lead with it.${videos ? "" : " These are JPEG frames."}`}
@@ -170,7 +174,7 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
                   <input
                     type="checkbox"
                     aria-label={`Send input to ${android.name}`}
-                    disabled={!!android.busy}
+                    disabled={!!android.busy || !mayUse(android)}
                     checked={follows(android)}
                     onChange={(event) => include(android, event.currentTarget.checked)}
                   />
@@ -198,5 +202,6 @@ function Wall({ booted, lead, broadcast, left, setLeft, setLeadUID }: WallProps)
 
 function Remark({ android, reach }: { android: Instance; reach?: Reach }): JSX.Element | null {
   if (reach?.problem) return <p class="tile-remark bad">{reach.problem}</p>;
+  if (mayWatch(android) && !mayUse(android)) return <p class="tile-remark">{tenancyOf(android)}</p>;
   return android.busy ? <p class="tile-remark">Busy with {android.busy}</p> : null;
 }
