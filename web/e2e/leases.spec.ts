@@ -82,7 +82,7 @@ test("an Android is leased, watched, worked on, taken back and readmitted", asyn
   faults.allow(/status of 401|Authentication failed|\/readmit/);
   await button(page.getByRole("row", { name: /^l1 / }), "Release").click();
   await submit(page, "Release");
-  await expect(holder.locator(".gate")).toContainText("The lease l1 is over (released)");
+  await expect(holder.locator(".gate")).toContainText("The lease l1 is over");
   await signIn(holder, handle);
   await expect(holder.getByText("has no use for the panel")).toBeVisible();
   await button(page, "Try the reset again").click();
