@@ -66,7 +66,7 @@ func (c *Client) WaitLease(ctx context.Context, id string, progress func(api.Lea
 		case l.Code != "":
 			return l, api.Errorf(l.Code, "%s", l.Reason)
 		case l.State.Ended():
-			return l, api.Errorf(api.CodeLeaseEnded, "the lease %s is over (%s): %s", l.ID, l.State, l.Reason)
+			return l, api.Errorf(api.CodeLeaseEnded, "the lease %s is over: %s", l.ID, l.Reason)
 		}
 		if lost = (time.Time{}); progress != nil {
 			progress(l)

@@ -104,7 +104,7 @@ func TestACheckForAHumanGoesToTheOwner(t *testing.T) {
 
 	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: tap("desc:Sign in")}))(t, api.CodeNeedsAttention, "asks for a password")
 	dt.Refused(h.Act(ctx, h.l.ID, api.ActRequest{Move: api.Move{Action: api.ActKey, Key: "BACK"}}))(t, api.CodeNeedsAttention, "waits for the farm's owner")
-	dt.Refused(h.ResumeLease(ctx, h.l.ID))(t, api.CodeForbidden, "admin")
+	dt.Refused(h.ResumeLease(ctx, h.l.ID))(t, api.CodeForbidden, "only reads and taps")
 	awaitTenancy(t, f, 1, api.TenancyAttention)
 	owner(`[{launch: {package: ` + notes + `, fresh: true}}, {tap: "desc:New note"}, {type: {text: "Are you a human?", into: "id:title"}}, {tap: Save}]`)
 	dt.Must(f.ResumeLease(ctx, h.l.ID))(t)

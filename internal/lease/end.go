@@ -11,7 +11,7 @@ import (
 
 // over is what the holder of an ended lease is told.
 func (l *lease) over() error {
-	return api.Errorf(api.CodeLeaseEnded, "the lease %s is over (%s): %s", l.ID, l.State, l.Reason).With("state", l.State)
+	return api.Errorf(api.CodeLeaseEnded, "the lease %s is over: %s", l.ID, l.Reason).With("state", l.State)
 }
 
 // end ends a lease, unless it has. Its holder is cut off before the disk is asked. It needs s.mu.

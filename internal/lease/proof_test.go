@@ -34,7 +34,7 @@ func TestAClaimCountsOnlyWhenEveryCheckHolds(t *testing.T) {
 		fmt.Fprintf(w, "private words; ordered: %v", ordered.Load())
 	}))
 	t.Cleanup(backend.Close)
-	f, ctx := booted(t, 1, "leases.proof_hosts="+backend.Listener.Addr().String(), "automation.step_timeout=1"), t.Context()
+	f, ctx := booted(t, 1, "leases.proof_hosts="+backend.Listener.Addr().String(), "automation.step_timeout=2"), t.Context()
 	h := acquire(t, f.Client, api.LeaseTerms{Proof: []api.ProofCheck{
 		{Element: "Milk"},
 		{Flow: "steps:\n  - assert: \"desc:New note\"\n"},

@@ -21,6 +21,8 @@ import (
 const (
 	// resetTimeout bounds a reset, besides the time that the Android may take to boot.
 	resetTimeout = 15 * time.Minute
+	// promptly is how soon after its lease what was added to a phone is still taken to be the holder's.
+	promptly = 15 * time.Minute
 	// idlePoll is how often the tasks of a holder that was cut off are looked at.
 	idlePoll = 10 * time.Millisecond
 	// cleanings is how often the policy clean is tried, since a holder may have left a reboot under way.
@@ -127,10 +129,20 @@ func (s *Service) reset(ctx context.Context, h *holding, remove bool) (detail st
 		return "", errors.New("the farm has no record of how it was before its lease")
 	}
 	err = s.onBooted(ctx, h, func(ctx context.Context, handle *farm.Handle) (err error) {
-		detail, err = tidy.Restore(ctx, handle.Device(), *h.Baseline)
+		baseline := *h.Baseline
+		baseline.Overdue = handle.Instance().Runtime == api.RuntimePhone && s.overdue(h)
+		detail, err = tidy.Restore(ctx, handle.Device(), baseline)
 		return err
 	})
 	return detail, err
+}
+
+// overdue reports whether a phone's owner may have used it since its holder left, and has not asked for this reset.
+func (s *Service) overdue(h *holding) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.leases[h.Lease]
+	return h.Aside == "" && (l == nil || time.Since(l.Expires) > promptly || l.State.Ended() && time.Since(l.Ended) > promptly)
 }
 
 func (s *Service) restore(ctx context.Context, h *holding) (string, error) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/platform/store"
+	"github.com/superfarm/superfarm/internal/simdroid/simtest"
 )
 
 func TestWhatEachPolicyLeaves(t *testing.T) {
@@ -100,6 +102,34 @@ func TestAnAndroidWhoseResetFailsIsSetAside(t *testing.T) {
 	}
 	dt.Must(f.Readmit(ctx, 2, api.ReadmitRequest{AsIs: true}))(t)
 	dt.Refused(f.Readmit(ctx, 2, api.ReadmitRequest{}))(t, api.CodeConflict, "not set aside")
+}
+
+func TestALateResetTakesNothingFromAPhone(t *testing.T) {
+	t.Parallel()
+	f, ctx := dt.Start(t), t.Context()
+	phone, _ := simtest.Boot(t)
+	dt.Must(f.Attach(ctx, api.AttachRequest{Targets: []string{simtest.Listen(t, phone)}}))(t)
+	hasPhoto := func() bool { return strings.Contains(f.Sh(1, "ls /sdcard/"), "photo.jpg") }
+	h := acquire(t, f.Client, api.LeaseTerms{})
+	h.sh(t, "touch /sdcard/photo.jpg")
+	h.release(t)
+	if awaitTenancy(t, f, 1, ""); hasPhoto() {
+		t.Fatal("a prompt reset left it")
+	}
+
+	// The daemon is away until long after the lease's end.
+	acquire(t, f.Client, api.LeaseTerms{}).sh(t, "touch /sdcard/photo.jpg")
+	f.Halt()
+	db := dt.Must(store.Open(ctx, f.Home.Database()))(t)
+	dt.Must(db.Exec(`UPDATE leases SET record = json_set(record, '$.expires', '2020-01-01T00:00:00Z')`))(t)
+	dt.Must(0, db.Close())(t)
+	f.Serve()
+	if awaitTenancy(t, f, 1, api.TenancySetAside); !hasPhoto() {
+		t.Fatal("a late reset removed it")
+	}
+	if dt.Must(f.Readmit(ctx, 1, api.ReadmitRequest{}))(t); hasPhoto() {
+		t.Error("the owner's own reset left it")
+	}
 }
 
 func TestOnlyWhatWasMadeForALeaseIsDeleted(t *testing.T) {

@@ -39,6 +39,9 @@ func (r route) forHolders() bool {
 
 // admitHolder keeps a lease's token to its routes.
 func (r route) admitHolder(caller *auth.Caller) error {
+	if caller.Scope() == api.ScopeHandle && r.scope != scopeAny {
+		return api.Errorf(api.CodeForbidden, "a handle only reads and taps within its app, with `sf lease observe` and `sf lease act`, so it cannot %s", r.purpose())
+	}
 	if caller.Lease() == "" || r.forHolders() {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -52,6 +53,8 @@ type run struct {
 	proving bool
 	// lent says that a person has taken it over at some time.
 	lent bool
+	// withheld is the label of the last element that the Steerer kept back for what it may cost.
+	withheld string
 
 	// start and now are nil where the screen could not be read.
 	start, now *scene
@@ -100,7 +103,9 @@ func (r *run) fly(outer context.Context) (o Outcome) {
 		err = r.begin(ctx, r.limits.RestartApp)
 	}
 	if err == nil {
-		err = r.loop(ctx)
+		if err = r.loop(ctx); err != nil && r.withheld != "" {
+			err = fmt.Errorf("%w; the Pilot held back %.40q, which may cost something, so if that is meant, put it in the goal", err, r.discreet(r.withheld))
+		}
 	}
 	kept := r.all()
 	if err == nil {
@@ -126,6 +131,7 @@ func (r *run) prepare(ctx context.Context) (saveMap func(), err error) {
 	r.steering = steer.Options{
 		Goal: r.secrets().Text(req.Goal), App: req.Package, Others: r.others, Values: r.values, Checked: r.check.Load() != nil,
 		Aim: r.secrets().Text(req.Success), Map: r.mission.Map, Ask: r.ask, MaxElements: r.limits.MaxElements,
+		Withheld: func(label string) { r.withheld = label },
 	}
 	if r.steering.Map == nil {
 		var done func() error

@@ -67,6 +67,9 @@ func (g *guide) Next(ctx context.Context, sight Sight) (Action, error) {
 	g.start, g.now = cmp.Or(g.start, s), s
 	g.learn(s)
 	g.rank(s)
+	if held := s.find(func(o *option) bool { return o.costly }); held != nil && s.best() == nil && g.Withheld != nil {
+		g.Withheld(held.element.name)
+	}
 	if out := g.wayOut(s); out != nil {
 		if why := g.deadEnd(s); why != "" {
 			out.Own, out.Reason = true, why

@@ -20,6 +20,8 @@ type option struct {
 	// spare marks what is offered only when the model asks for more: what is
 	// seldom wanted, and what has led nowhere.
 	spare bool
+	// costly marks a tap that is spare because it may cost something.
+	costly bool
 }
 
 // screen is a Sight with all that can be done there.

@@ -90,6 +90,7 @@ func (g *guide) rankTouch(s *screen, o *option, whole *overview) {
 	if o.element.costs() && !slices.ContainsFunc(g.terms, func(t term) bool {
 		return slices.Contains(costly, t.stem) && likeness(t.stem, stems(o.element.name)) == 1
 	}) {
+		o.costly = fit < 1 && o.Kind == Tap && o.element.Actionable()
 		o.spare = o.spare || fit < 1
 	}
 	// Plain text may take a tap, as in a web page, but mostly does not.

@@ -50,6 +50,8 @@ type Options struct {
 	// Tools asks for a call of a tool instead of JSON that is held to a schema.
 	Tools       bool
 	MaxElements int
+	// Withheld, if not nil, is told the label of what was not offered, because it may cost something, on a screen that had nothing else left.
+	Withheld func(label string)
 }
 
 // Value is the name of a text.

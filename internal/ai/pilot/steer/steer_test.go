@@ -201,6 +201,15 @@ func TestFirstOffers(t *testing.T) {
 	}
 }
 
+func TestWhatIsHeldBackAtADeadEndIsTold(t *testing.T) {
+	for goal, told := range map[string]string{"Get a drink": "Pay", "Pay for a drink": ""} {
+		var label string
+		r := start(t, map[string]string{"start": "Pay|Help"}, Options{Goal: goal, Checked: true, Withheld: func(held string) { label = held }})
+		r.play(3)
+		want(t, label, told)
+	}
+}
+
 func TestMoreReachesEveryElementWithinTheBudget(t *testing.T) {
 	var rows []string
 	for i := range 150 {
