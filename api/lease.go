@@ -228,7 +228,7 @@ type Step struct {
 	N        int       `json:"n"`
 	Time     time.Time `json:"time"`
 	Road     string    `json:"road" doc:"LEASE for the routes of the lease itself, and otherwise an HTTP method, ADB or TOOL."`
-	What     string    `json:"what" doc:"observe, act, reset, complete or attention; or the path, ADB service or tool."`
+	What     string    `json:"what" doc:"observe, act, reset, check, complete or attention; or the path, ADB service or tool."`
 	Androids []int     `json:"androids,omitempty"`
 	Input    any       `json:"input,omitempty" doc:"The action, where it can hold no secret."`
 	Task     string    `json:"task,omitempty"`

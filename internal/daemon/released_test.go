@@ -191,3 +191,22 @@ func TestAHomeOf070OpensWhole(t *testing.T) {
 	dt.Must(f.ApplyRepair(ctx, "t7"))(t)
 	f.Done(f.StartRun(ctx, api.RunRequest{Selector: "1", Kind: "program", Name: "order-a-drink", Variables: map[string]string{"name": "Cy"}}))
 }
+
+func TestAHomeOf080OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.8.0"), t.Context()
+	if done := dt.Must(f.Trajectory(ctx, "l1"))(t); done.Lease.State != api.LeaseCompleted || !done.Lease.Verdict.Proven || len(done.Steps) != 2 || done.Steps[0].Screen == "" {
+		t.Errorf("the lease that was completed: %+v", done)
+	}
+	// The other was held when the daemon stopped.
+	dt.Eventually(t, "its Android is reset", func() bool { return f.Android(2).Lease == nil })
+	if l := dt.Must(f.Lease(ctx, "l2"))(t); l.State != api.LeaseExpired || f.Sh(2, "test -e /sdcard/left.txt || echo gone") != "gone\n" {
+		t.Errorf("the lease that ran out: %+v", l)
+	}
+	if lent := dt.Must(f.AppSessions(ctx))(t).Sessions; len(lent) != 1 || lent[0].Tokens[0] != "ci" || f.Android(3).Lease.State != api.TenancyBrokered {
+		t.Errorf("the app that is lent: %+v", lent)
+	}
+	if c := dt.Must(f.Channels(ctx))(t).Channels; len(c) != 1 || !c[0].Paused || len(dt.Must(f.Deliveries(ctx, "ci", 0))(t).Deliveries) != 1 {
+		t.Errorf("the channel: %+v", c)
+	}
+	dt.Refused(f.TestChannel(ctx, "ci"))(t, api.CodeCommandFailed, "127.0.0.1:1") // so its credentials opened
+}

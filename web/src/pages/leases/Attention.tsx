@@ -46,6 +46,12 @@ export function SetAside({ android }: { android: Instance }): JSX.Element {
     await api.post("/api/instances/{id}/readmit", { ...at({ id }), body: { as_is: asIs } });
     done(`${name} is back in service.`);
   }
+  const retry = (): unknown =>
+    android.runtime === "phone"
+      ? confirm(`Reset ${name}?`, "Every app and file that was added since its lease began is removed, yours too.", "Reset", () =>
+          readmit(false),
+        )
+      : readmit(false);
   const take = (): void =>
     confirm(`Take ${name} as it is?`, "Whoever uses it next finds all that its last holder left there, logins too.", "Take as it is", () =>
       readmit(true),
@@ -60,7 +66,7 @@ export function SetAside({ android }: { android: Instance }): JSX.Element {
       </div>
       <Untrusted by="Why, which may quote the device">{lease?.reason}</Untrusted>
       <div class="row">
-        <Button icon={RotateCcw} label="Try the reset again" onClick={() => readmit(false)} />
+        <Button icon={RotateCcw} label="Try the reset again" onClick={retry} />
         <Button label="Take as it is" onClick={take} />
       </div>
     </article>
