@@ -408,10 +408,11 @@ func TestCredentialsStayInTheVault(t *testing.T) {
 	if failed == nil || unreached == nil {
 		t.Fatalf("got %v and %v", failed, unreached)
 	}
-	shown := failed.Error() + unreached.Error()
+	answers := []string{failed.Error(), unreached.Error()}
 	for _, path := range []string{"channels", "channels/ci/deliveries", "secrets", "audit"} {
-		shown += f.Raw("GET /api/"+path, "", dt.Bearer(f.Token)).Body
+		answers = append(answers, f.Raw("GET /api/"+path, "", dt.Bearer(f.Token)).Body)
 	}
+	shown := strings.Join(answers, "\n")
 	if secrets := dt.Must(f.Secrets(ctx))(t).Secrets; len(secrets) != 1 || !strings.Contains(shown, "/%zz/") {
 		t.Errorf("the secrets are %+v, and all that is shown is %s", secrets, shown)
 	}

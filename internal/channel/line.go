@@ -184,10 +184,10 @@ func (l *line) attempt(ctx context.Context, d *delivery) (rest time.Duration, _ 
 		d.state, d.err = api.DeliverySent, ""
 		return 0, l.update(d)
 	}
-	if busy, ok := errors.AsType[*courier.Busy](err); ok {
+	if busy, ok := errors.AsType[*courier.BusyError](err); ok {
 		rest = min(busy.For, longestRetry)
 	}
-	if _, final := errors.AsType[*courier.Refusal](err); final {
+	if _, final := errors.AsType[*courier.RefusalError](err); final {
 		d.state = api.DeliveryFailed
 	}
 	// Farms that failed together do not come back together.

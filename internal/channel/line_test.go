@@ -160,7 +160,7 @@ func TestRetriesBackOffAndGiveUp(t *testing.T) {
 }
 
 func TestWhatIsTriedAgain(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		for status, again := range map[int]bool{301: false, 400: false, 410: false, 408: true, 429: true, 500: true} {
 			r.answer(status, "")
 			r.fail(fmt.Sprint("t", status))
@@ -364,12 +364,12 @@ func TestTroublesAreToldOnce(t *testing.T) {
 			})
 			r.opts.Events.AndroidChanged(1)
 			pass(5 * time.Second)
-			got := ""
+			var told strings.Builder
 			for _, hook := range r.Hooks()[before:] {
 				n := noticeOf(t, hook)
-				got += fmt.Sprintf("%s %s: %s: %s", n.Type, strings.TrimPrefix(n.Data.Link, "https://farm.test/#/"), n.Data.Summary, n.Data.Androids[0].Detail)
+				fmt.Fprintf(&told, "%s %s: %s: %s", n.Type, strings.TrimPrefix(n.Data.Link, "https://farm.test/#/"), n.Data.Summary, n.Data.Androids[0].Detail)
 			}
-			if got != step.want {
+			if got := told.String(); got != step.want {
 				t.Errorf("step %d told %q, want %q", i, got, step.want)
 			}
 		}

@@ -89,14 +89,14 @@ func (a *app) leaseChange(verb, short string, change func(*client.Client, contex
 }
 
 func leaseState(l api.Lease) string {
-	switch {
-	case l.State == api.LeaseActive:
+	switch l.State {
+	case api.LeaseActive:
 		return fmt.Sprintf("The lease %s has %s until %s", l.ID, androids(l.Androids), when(l.Expires))
-	case l.State == api.LeaseQueued:
+	case api.LeaseQueued:
 		return fmt.Sprintf("The lease %s is number %d in the queue: %s", l.ID, l.Position, l.Reason)
-	case l.State == api.LeasePreparing:
+	case api.LeasePreparing:
 		return fmt.Sprintf("The Androids of the lease %s are being made ready", l.ID)
-	case l.State == api.LeaseAttention:
+	case api.LeaseAttention:
 		return fmt.Sprintf("The lease %s waits for the farm's owner: %s", l.ID, l.Reason)
 	}
 	return fmt.Sprintf("The lease %s is over: %s", l.ID, l.Reason)

@@ -65,14 +65,14 @@ func TestAHandleStaysWithinItsApp(t *testing.T) {
 	h.act(t, api.Move{Action: api.ActScroll, Direction: "down"})
 
 	// What a field holds is withheld: the owner sees it.
-	var title string
+	var fields []string
 	for _, e := range h.act(t, tap("Groceries")).Screen.Elements {
 		if e.Editable {
-			title += e.Text
+			fields = append(fields, e.Text)
 		}
 	}
-	if owners := dt.Must(f.Screen(ctx, 1, client.ScreenOptions{Find: "id:title"}))(t).Elements; title != "" || len(owners) != 1 || owners[0].Text == "" {
-		t.Errorf("the handle reads %q, and the owner %+v", title, owners)
+	if owners := dt.Must(f.Screen(ctx, 1, client.ScreenOptions{Find: "id:title"}))(t).Elements; len(fields) == 0 || strings.Join(fields, "") != "" || len(owners) != 1 || owners[0].Text == "" {
+		t.Errorf("the handle reads %q, and the owner %+v", fields, owners)
 	}
 	refused(tap("id:title"), api.CodeForbidden, "clipboard")
 	h.act(t, api.Move{Action: api.ActKey, Key: "BACK"})

@@ -216,19 +216,19 @@ func aboutApp(seen api.Observation, err error) (tool.Result, error) {
 	}
 	var lines []string
 	for _, e := range seen.Screen.Elements {
-		line := fmt.Sprintf("%.200q", cmp.Or(e.Text, e.Desc, e.Hint))
+		words := []string{fmt.Sprintf("%.200q", cmp.Or(e.Text, e.Desc, e.Hint))}
 		if _, id, ok := strings.Cut(e.ID, "/"); ok {
-			line += fmt.Sprintf(" id:%.100s", id)
+			words = append(words, fmt.Sprintf("id:%.100s", id))
 		}
 		for _, flag := range []struct {
 			word string
 			on   bool
 		}{{"clickable", e.Clickable}, {"checked", e.Checked}, {"field", e.Editable}, {"scrollable", e.Scrollable}, {"disabled", !e.Enabled}} {
 			if flag.on {
-				line += " " + flag.word
+				words = append(words, flag.word)
 			}
 		}
-		lines = append(lines, strings.Repeat(" ", min(e.Depth, 10))+line)
+		lines = append(lines, strings.Repeat(" ", min(e.Depth, 10))+strings.Join(words, " "))
 	}
 	return listed(lines, "The app's elements", "The app shows nothing that can be read."), err
 }

@@ -18,7 +18,7 @@ func (t *trial) clean(ctx context.Context) (finding, error) {
 	case code == api.CodeRefused:
 		return warn("there are too many files or settings to keep track of, or the storage is locked"), nil
 	case err != nil && ctx.Err() != nil:
-		return warn("listing the files takes long, and so will the start of a lease"), nil
+		return warn("listing the files takes long, and so will the start of a lease"), nil //nolint:nilerr // that is the finding
 	case err != nil:
 		return finding{}, err
 	case b.Modes["size"] == "" || b.Modes["density"] == "":

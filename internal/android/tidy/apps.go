@@ -51,7 +51,7 @@ func (s *state) parseApps(answers []answer) error {
 			}
 		}
 	}
-	for _, process := range strings.Fields(answers[3].text) {
+	for process := range strings.FieldsSeq(answers[3].text) {
 		pkg, _, _ := strings.Cut(process, ":")
 		s.change(pkg, func(a *App) { a.Running = true })
 	}

@@ -56,9 +56,9 @@ func (p *phone) sh(line string) string {
 	return out.String()
 }
 
-func (p *phone) install(pkg string) {
+func (p *phone) install() {
 	p.t.Helper()
-	apk := lab.APKContent(p.t, lab.APKOptions{Package: pkg})
+	apk := lab.APKContent(p.t, lab.APKOptions{Package: example})
 	lab.Check(p.t, p.d.Install(p.t.Context(), strings.NewReader(apk), int64(len(apk)), device.InstallOptions{}))
 }
 
@@ -115,7 +115,7 @@ b'; settings put system empty ''; settings put secure nothing null; wm density 1
 		for n in system secure global; do settings list $n | grep -v display_size; done; dumpsys window | grep mFocusedApp=`
 	before, b := p.sh(state), p.take()
 
-	p.install(example)
+	p.install()
 	p.sh(`cd /sdcard; ` + oddFiles + `; cd /data/local/tmp; ` + oddFiles + `
 		settings put global kept other; settings delete system empty; settings put secure 'a=b c' '-1
 x=y'; settings put global added null; settings put global http_proxy 127.0.0.1:1; settings put system screen_brightness 3
@@ -178,14 +178,14 @@ func TestWhatAndroidChangesIsLeft(t *testing.T) {
 
 func TestTheOwnersApps(t *testing.T) {
 	p := boot(t)
-	p.install(example)
+	p.install()
 	b := p.take()
 	p.sh("mkdir -p /sdcard/Android/data/" + example + " /sdcard/Android/data/no.such.app; cd /sdcard/Android/data; echo x >" + example + "/new; echo x >no.such.app/new")
 	p.restore(b)
 	if got := p.sh("cd /sdcard/Android/data; find . -type f"); got != "./"+example+"/new\n" {
 		t.Errorf("left: %q", got)
 	}
-	p.install(example)
+	p.install()
 	p.refuses(b, "the replaced app "+example)
 
 	p.rewrite.Store(strings.NewReplacer("--show-versioncode", `--show-versioncode | while read -r a b c d; do echo "$a $b installer=com.android.vending $d"; done`))
@@ -213,7 +213,7 @@ func TestAnOverdueResetRemovesNothing(t *testing.T) {
 	b := p.take()
 	b.Overdue = true
 	p.restore(b)
-	p.install(example)
+	p.install()
 	p.sh("mkdir /sdcard/Trip; echo x >/sdcard/Trip/photo")
 	p.refuses(b, "the added app "+example+", which may be the owner's", `"/sdcard/Trip", which may be`)
 	b.Overdue = false

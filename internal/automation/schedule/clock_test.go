@@ -148,8 +148,8 @@ type fakes struct{ r *rig }
 func (fakes) CheckScheduled(context.Context, *auth.Caller, farm.Chosen, api.RunRequest) error {
 	return nil
 }
-func (fakes) CheckNotSecret(string) error                      { return nil }
-func (fakes) Select(*auth.Caller, string) (farm.Chosen, error) { return farm.Chosen{1: "a"}, nil }
+func (fakes) CheckNotSecret(string) error                    { return nil }
+func (fakes) Pick(*auth.Caller, string) (farm.Chosen, error) { return farm.Chosen{1: "a"}, nil }
 
 func (f fakes) Auditing() bool { return f.r.opts.Config().Server.AuditLog }
 

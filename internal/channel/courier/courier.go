@@ -66,7 +66,7 @@ type Press struct {
 
 // Courier sends messages.
 type Courier interface {
-	// Send returns the platform's name for the message. Its error is a *Refusal if another attempt is pointless.
+	// Send returns the platform's name for the message. Its error is a *RefusalError if another attempt is pointless.
 	Send(ctx context.Context, m Message) (posted string, err error)
 }
 
@@ -82,11 +82,11 @@ type Chat interface {
 	Listen(ctx context.Context, pressed func(Press), trouble func(error))
 }
 
-// Refusal is a failure that the same message would meet again.
-type Refusal struct{ error }
+// RefusalError is a failure that the same message would meet again.
+type RefusalError struct{ error }
 
-// Busy is a failure after which the server wants nothing for a while.
-type Busy struct {
+// BusyError is a failure after which the server wants nothing for a while.
+type BusyError struct {
 	error
 	For time.Duration
 }

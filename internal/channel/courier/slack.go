@@ -104,10 +104,10 @@ var slackFixes = map[string]string{
 
 func slackError(err error) error {
 	if e, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return &Busy{err, e.RetryAfter}
+		return &BusyError{err, e.RetryAfter}
 	}
 	if e, ok := errors.AsType[slack.StatusCodeError](err); ok && !passing(e.Code) {
-		return &Refusal{err}
+		return &RefusalError{err}
 	}
 	e, ok := errors.AsType[slack.SlackErrorResponse](err)
 	if !ok {
@@ -117,7 +117,7 @@ func slackError(err error) error {
 	if slices.Contains([]string{"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited"}, e.Err) {
 		return err
 	}
-	return &Refusal{err}
+	return &RefusalError{err}
 }
 
 // verify checks the signature before the time, which the library does not: only what Slack did send is called stale.

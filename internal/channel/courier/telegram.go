@@ -53,7 +53,7 @@ func (t *telegram) Open(ctx context.Context) error {
 	case err != nil:
 		return telegramError(err)
 	case t.Answers && hook.URL != "" && hook.URL != t.Receiver:
-		return &Refusal{errors.New("this bot has a webhook, so another program uses it; make a bot for the farm alone, or delete that webhook")}
+		return &RefusalError{errors.New("this bot has a webhook, so another program uses it; make a bot for the farm alone, or delete that webhook")}
 	case t.Receiver != "":
 		_, err = t.api.SetWebhook(ctx, &bot.SetWebhookParams{URL: t.Receiver, SecretToken: t.Secret, AllowedUpdates: onlyPresses, DropPendingUpdates: true})
 	}
@@ -102,20 +102,20 @@ func (t *telegram) Send(ctx context.Context, m Message) (string, error) {
 
 func telegramError(err error) error {
 	if e, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
-		return &Busy{err, time.Duration(e.RetryAfter) * time.Second}
+		return &BusyError{err, time.Duration(e.RetryAfter) * time.Second}
 	}
 	if e, ok := errors.AsType[*bot.MigrateError](err); ok {
-		return &Refusal{fmt.Errorf("the group has become a supergroup; add the channel again with the chat %d", e.MigrateToChatID)}
+		return &RefusalError{fmt.Errorf("the group has become a supergroup; add the channel again with the chat %d", e.MigrateToChatID)}
 	}
 	switch {
 	case errors.Is(err, bot.ErrorUnauthorized), errors.Is(err, bot.ErrorNotFound):
-		return &Refusal{errors.New("Telegram does not know the bot's token; check it with @BotFather")}
+		return &RefusalError{errors.New("Telegram does not know the bot's token; check it with @BotFather")}
 	case errors.Is(err, bot.ErrorConflict):
 		return errors.New("another program fetches this bot's updates; make a bot for the farm alone")
 	case errors.Is(err, bot.ErrorForbidden), errors.Is(err, bot.ErrorBadRequest) && strings.Contains(err.Error(), "chat not found"):
-		return &Refusal{fmt.Errorf("Telegram answered %w; check the chat's id, and add the bot to it or write to the bot first", err)}
+		return &RefusalError{fmt.Errorf("Telegram answered %w; check the chat's id, and add the bot to it or write to the bot first", err)}
 	case errors.Is(err, bot.ErrorBadRequest):
-		return &Refusal{fmt.Errorf("Telegram answered %w", err)}
+		return &RefusalError{fmt.Errorf("Telegram answered %w", err)}
 	}
 	return err
 }

@@ -37,16 +37,16 @@ func newWebhook(route Route, web client) (Courier, error) {
 func (w webhook) Send(ctx context.Context, m Message) (string, error) {
 	body, err := json.Marshal(m.Notice)
 	if err != nil {
-		return "", &Refusal{err}
+		return "", &RefusalError{err}
 	}
 	now := time.Now()
 	signature, err := w.signer.Sign(m.ID, now, body)
 	if err != nil {
-		return "", &Refusal{err}
+		return "", &RefusalError{err}
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
 	if err != nil {
-		return "", &Refusal{err}
+		return "", &RefusalError{err}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "superfarm/"+version.Version)
@@ -65,12 +65,12 @@ func (w webhook) Send(ctx context.Context, m Message) (string, error) {
 	case status/100 == 2:
 		return "", nil
 	case status/100 == 3:
-		return "", &Refusal{fmt.Errorf("%w, and redirects are not followed; add the channel again with the final URL", err)}
+		return "", &RefusalError{fmt.Errorf("%w, and redirects are not followed; add the channel again with the final URL", err)}
 	case !passing(status):
-		return "", &Refusal{err}
+		return "", &RefusalError{err}
 	}
 	if wait := retryAfter(reply.Header.Get("Retry-After")); wait > 0 {
-		return "", &Busy{err, wait}
+		return "", &BusyError{err, wait}
 	}
 	return "", err
 }
