@@ -5,7 +5,7 @@ package pairs
 import (
 	"fmt"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,17 +17,38 @@ import (
 
 func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
 
+// A stopwatch runs while any call is under way, so that two at once count once.
+type stopwatch struct {
+	mu    sync.Mutex
+	calls int
+	last  time.Time
+	total time.Duration
+}
+
+// add changes the number of calls, and returns the time so far.
+func (s *stopwatch) add(calls int) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	if s.calls > 0 {
+		s.total += now.Sub(s.last)
+	}
+	s.calls, s.last = s.calls+calls, now
+	return s.total
+}
+
 // BenchmarkLease times, under each reset policy, the grant of a free Android and the
 // time from a release until it is free again. Our share of that is what is left
 // without the calls that change something in Docker.
 func BenchmarkLease(b *testing.B) {
-	var inDocker atomic.Int64
+	var inDocker stopwatch
 	engine := dockerlab.Shared(b)
 	f := farmlab.New(b, engine, "docker.host="+engine.Front(b, func(r *http.Request, pass func()) {
-		began := time.Now()
-		if pass(); r.Method != http.MethodGet && r.Method != http.MethodHead {
-			inDocker.Add(int64(time.Since(began)))
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			inDocker.add(1)
+			defer inDocker.add(-1)
 		}
+		pass()
 	}))
 	f.Serve()
 	f.Run("create")
@@ -49,8 +70,8 @@ func BenchmarkLease(b *testing.B) {
 					b.Fatal("the last holder's file is left")
 				}
 
-				inDocker.Store(0)
 				began = time.Now()
+				before := inDocker.add(0)
 				dt.Must(holder.ReleaseLease(b.Context(), l.ID))(b)
 				for tenancy := f.Android(1).Lease; tenancy != nil; tenancy = f.Android(1).Lease {
 					if time.Sleep(2 * time.Millisecond); tenancy.State == api.TenancySetAside {
@@ -58,7 +79,7 @@ func BenchmarkLease(b *testing.B) {
 					}
 				}
 				took := time.Since(began)
-				resets, own = append(resets, millis(took)), append(own, millis(took-time.Duration(inDocker.Load())))
+				resets, own = append(resets, millis(took)), append(own, millis(took-inDocker.add(0)+before))
 			}
 			record("The grant of a lease, under "+policy, "ms", grants, verdict("under 50 ms", median(grants) < 50))
 			record("Our share of a reset by "+policy, "ms", own, fmt.Sprintf("of %.0f ms", median(resets)))

@@ -25,9 +25,13 @@ var (
 
 	namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,39}$`)
 	hostPattern = regexp.MustCompile(`^([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?$`)
-	// A credential goes into a header or a path as it is. A shorter one would not be masked.
-	credentialPattern = regexp.MustCompile(`^[\w][\w:.-]{15,499}$`)
+	// A credential goes into a header or a path as it is. Lengths are checked apart: a long
+	// counted repeat takes megabytes to compile, in every sf and every sidecar.
+	credentialPattern = regexp.MustCompile(`^\w[\w:.-]*$`)
 )
+
+// maxChat has room for the 80 characters of a name in Slack.
+const maxChat = 1 + 80*4
 
 // A shape is what a platform's ids look like.
 type shape struct {
@@ -37,7 +41,7 @@ type shape struct {
 
 var shapes = map[api.ChannelKind]shape{
 	api.ChannelSlack: {
-		regexp.MustCompile(`^([A-Z][A-Z\d]{2,30}|#[\p{L}\p{N}_.-]{1,80})$`), regexp.MustCompile(`^[UW][A-Z\d]*\d[A-Z\d]*$`),
+		regexp.MustCompile(`^([A-Z][A-Z\d]{2,}|#[\p{L}\p{N}_.-]+)$`), regexp.MustCompile(`^[UW][A-Z\d]*\d[A-Z\d]*$`),
 		"a channel's id, such as C0123456789, or #name", "a member's id, such as U0123456789, from their profile's menu",
 	},
 	api.ChannelTelegram: {
@@ -115,11 +119,12 @@ func checkFields(req api.ChannelRequest) error {
 }
 
 func checkChat(req api.ChannelRequest) error {
-	if shape := shapes[req.Kind]; !shape.chat.MatchString(req.Chat) {
+	if shape := shapes[req.Kind]; len(req.Chat) > maxChat || !shape.chat.MatchString(req.Chat) {
 		return invalid("chat: give %s", shape.chatHint)
 	}
 	for field, value := range map[string]string{"token": cmp.Or(req.Token, "-"), "app_token": req.AppToken, "signing_secret": req.SigningSecret} {
-		if value != "" && !credentialPattern.MatchString(value) {
+		// A shorter one would not be masked.
+		if value != "" && (len(value) < 16 || len(value) > 500 || !credentialPattern.MatchString(value)) {
 			return invalid("%s: give it whole and alone, as the platform shows it: one word of 16 to 500 characters", field)
 		}
 	}

@@ -1,6 +1,7 @@
 package lease_test
 
 import (
+	"bufio"
 	"bytes"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/lab"
 )
 
 func TestALeaseShutsEveryoneElseOut(t *testing.T) {
@@ -68,6 +70,31 @@ func TestALeaseShutsEveryoneElseOut(t *testing.T) {
 	if err := tries["shell"](operator); err != nil {
 		t.Errorf("afterwards: %v", err)
 	}
+}
+
+func TestALeaseClosesTheADBPort(t *testing.T) {
+	f, adb := booted(t, 1), lab.ADBServer(t)
+	f.Trust(adb, api.TrustRequest{Name: "laptop"})
+	serial := f.Android(1).Serial
+	adb.Connect(t, serial)
+	open := adb.Command("-s", serial, "shell", "echo begun; sleep 1000")
+	output := bufio.NewReader(dt.Must(open.StdoutPipe())(t))
+	lab.Check(t, open.Start())
+	dt.Must(output.ReadString('\n'))(t)
+
+	h := acquire(t, f.Client, api.LeaseTerms{})
+	_ = open.Wait() // it ends, as it is cut
+	_ = adb.Command("disconnect", serial).Run() // adb may have dropped it
+	_ = adb.Command("connect", serial).Run()    // the key is still trusted, so only the device is refused
+	if output, err := adb.Command("-s", serial, "shell", "touch /sdcard/intruder").CombinedOutput(); err == nil || strings.Contains(h.sh(t, "ls /sdcard/"), "intruder") {
+		t.Errorf("an admin's key got in: %s", output)
+	}
+	h.release(t)
+	awaitTenancy(t, f, 1, "")
+	dt.Eventually(t, "it is let in again", func() bool {
+		_ = adb.Command("connect", serial).Run()
+		return adb.Command("-s", serial, "shell", "true").Run() == nil
+	})
 }
 
 func TestTheTokenIsShownOnceAndStoredAsADigest(t *testing.T) {

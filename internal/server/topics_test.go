@@ -112,6 +112,7 @@ func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
 		"secrets": "secrets", "usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",
 		"conversations": "ai/conversations", "models": "ai/models", "approvals": "approvals", "pilot": "ai/pilot/sessions",
+		"channels": "channels", "leases": "leases/usage",
 	}
 	field, _ := reflect.TypeFor[api.Event]().FieldByName("Changed")
 	for topic := range strings.SplitSeq(field.Tag.Get("enum"), ",") {

@@ -23,7 +23,7 @@ var guards = map[string][]cut{
 	"scope":         {{auth + "Caller.Require", "!c.Has(need)", "false"}},
 	"revocation":    {{auth + "Caller.begin", "", "c.life, c.end = context.Background(), func(error) {}; return c"}},
 	"lent-androids": {{auth + "Caller.Lend", "cmp.Or(c.source, c)", "nil"}},
-	"lent-read":     {{gate + "Lent", "agent.Scope() == api.ScopeRead", "false"}},
+	"lent-read":     {{gate + "Lent", "scope == api.ScopeRead", "false"}},
 	"lent-operate":  {{gate + "Lent", "", "return agent"}},
 	"own-token":     {{gate + "identify", "", "return identity{}"}},
 	"own-session":   {{gate + "Gate.enter", "", `name = ""`}, {gate + "Gate.lookup", "", `session = ""`}},

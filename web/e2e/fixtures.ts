@@ -7,7 +7,8 @@ export { expect };
 /** What went wrong in a page: console errors, exceptions, and requests to anywhere but the farm. */
 export class Faults {
   readonly #seen: string[] = [];
-  readonly #allowed: RegExp[] = [];
+  // A screen that is pointed at is read again by a timer, which can meet the Android as it goes down.
+  readonly #allowed: RegExp[] = [/status of 409 .*\/screen\?selectors=true/];
 
   watch(page: Page, farm: Farm): void {
     page.on("console", (message) => message.type() === "error" && this.#seen.push(`${message.text()} at ${message.location().url}`));

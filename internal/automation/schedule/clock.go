@@ -108,7 +108,7 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 		}
 	case api.CodeOf(err) == api.CodeBusy:
 		sc.Last = last
-		skip(sc, now, "another task had its Androids")
+		skip(sc, now, "another task or a lease had its Androids")
 	default:
 		sc.Last = api.ScheduledRun{Time: now, Outcome: api.ScheduleRefused, Detail: fmt.Sprintf("%.1000s", failure.Describe(err).Message)}
 		s.opts.Log.Warn("a schedule could not start its run", "schedule", sc.ID, "error", sc.Last.Detail)

@@ -35,6 +35,11 @@ func TestAsAUser(t *testing.T) {
 	was, now := api.ShortDigest(first.id), api.ShortDigest(g.push(t, name, files{}).id)
 	says(1, "image pull 12 --update", "has changed")
 	says(0, "image ls", base+" 12 changed "+now, "was "+was, "sf image accept "+base+" "+now)
+	// Nor does a holder get a container from it.
+	f.Run("create", "--android", "12")
+	says(1, "start 1", "sf image accept")
+	says(1, "lease acquire 1 --wait-for 0", "has not booted")
+	f.Run("rm", "1", "--yes", "--no-backup")
 	says(0, "image accept 12 "+now, "in place of "+was)
 	says(0, "image pull 12", "Android 12 starts from "+base+" ("+now+")")
 
@@ -64,4 +69,5 @@ func TestAsAUser(t *testing.T) {
 	says(0, "info 1", "Play services present") // it runs on as it was started
 	f.Run("restart", "1")
 	says(0, "info 1", "Play services absent", "ARM translator absent", "Added CAs none")
+	says(0, "lease acquire 1 --wait-for 0", "has Android 1")
 }
