@@ -63,11 +63,12 @@ func (s *Service) reap(h *holding) <-chan error {
 		if h.reaping = false; err == nil {
 			err = s.vacate(h)
 		}
-		if done <- err; err == nil {
+		if err == nil {
 			s.opts.Log.Info("reset after a lease", "android", h.ID, "lease", h.Lease, "detail", detail, "ms", time.Since(began).Milliseconds())
 		} else if s.life.Err() == nil { // or else the next daemon does it again
 			s.setAside(h, err)
 		}
+		done <- err
 	})
 	return done
 }
