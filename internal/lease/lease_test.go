@@ -83,7 +83,7 @@ func TestALeaseClosesTheADBPort(t *testing.T) {
 	dt.Must(output.ReadString('\n'))(t)
 
 	h := acquire(t, f.Client, api.LeaseTerms{})
-	_ = open.Wait() // it ends, as it is cut
+	_ = open.Wait()                             // it ends, as it is cut
 	_ = adb.Command("disconnect", serial).Run() // adb may have dropped it
 	_ = adb.Command("connect", serial).Run()    // the key is still trusted, so only the device is refused
 	if output, err := adb.Command("-s", serial, "shell", "touch /sdcard/intruder").CombinedOutput(); err == nil || strings.Contains(h.sh(t, "ls /sdcard/"), "intruder") {
