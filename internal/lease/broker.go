@@ -213,16 +213,12 @@ func (s *Service) Resume(caller *auth.Caller, id string) (api.Lease, error) {
 	if err := caller.Require(api.ScopeAdmin, "resume a lease"); err != nil {
 		return api.Lease{}, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l, err := s.find(caller, id)
-	if err != nil {
-		return api.Lease{}, err
-	}
-	if l.State != api.LeaseAttention {
-		return api.Lease{}, api.Errorf(api.CodeConflict, "the lease %s is %s, and needs no attention", l.ID, l.State)
-	}
-	l.excused = l.suspect
-	s.turn(l, api.LeaseActive, "")
-	return s.view(l, nil), nil
+	return s.change(caller, id, func(l *lease) error {
+		if l.State != api.LeaseAttention {
+			return api.Errorf(api.CodeConflict, "the lease %s is %s, and needs no attention", l.ID, l.State)
+		}
+		l.excused = l.suspect
+		s.turn(l, api.LeaseActive, "")
+		return nil
+	})
 }

@@ -81,20 +81,30 @@ func (s *Service) lapse(l *lease) {
 	}
 }
 
-// Release ends a lease with no claim, or takes it out of the queue. For an admin who is not its holder, that is a revocation.
-func (s *Service) Release(caller *auth.Caller, id string) (api.Lease, error) {
+// change applies one step to a lease that the caller may see, under s.mu, and returns the lease as it is then.
+func (s *Service) change(caller *auth.Caller, id string, step func(*lease) error) (api.Lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, err := s.find(caller, id)
 	if err != nil {
 		return api.Lease{}, err
 	}
-	if l.isHolder(caller) || l.askedBy(caller) {
-		s.end(l, api.LeaseReleased, "", "it was released")
-	} else {
-		s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
+	if err := step(l); err != nil {
+		return api.Lease{}, err
 	}
 	return s.view(l, nil), nil
+}
+
+// Release ends a lease with no claim, or takes it out of the queue. For an admin who is not its holder, that is a revocation.
+func (s *Service) Release(caller *auth.Caller, id string) (api.Lease, error) {
+	return s.change(caller, id, func(l *lease) error {
+		if l.isHolder(caller) || l.askedBy(caller) {
+			s.end(l, api.LeaseReleased, "", "it was released")
+		} else {
+			s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
+		}
+		return nil
+	})
 }
 
 // Revoke ends any lease.
@@ -102,14 +112,10 @@ func (s *Service) Revoke(caller *auth.Caller, id string) (api.Lease, error) {
 	if err := caller.Require(api.ScopeAdmin, "revoke a lease"); err != nil {
 		return api.Lease{}, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l, err := s.find(caller, id)
-	if err != nil {
-		return api.Lease{}, err
-	}
-	s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
-	return s.view(l, nil), nil
+	return s.change(caller, id, func(l *lease) error {
+		s.end(l, api.LeaseRevoked, "", caller.Name()+" revoked it")
+		return nil
+	})
 }
 
 // Renew is a heartbeat. It does not move the lease's hard end.
