@@ -52,10 +52,12 @@ type ApprovalCall struct {
 	Tool      string          `json:"tool"`
 	Class     ToolClass       `json:"class" enum:"read,change,destructive"`
 	Summary   string          `json:"summary" doc:"The call in the farm's words, on one line."`
-	Arguments json.RawMessage `json:"arguments" doc:"The checked arguments, with secrets masked."`
+	Arguments json.RawMessage `json:"arguments" doc:"The checked arguments, with secrets masked, and only the size of what goes into a file."`
 	Androids  []NamedAndroid  `json:"androids" doc:"It runs on these and no others."`
 	Packages  []string        `json:"packages,omitempty" doc:"The apps that its input would reach."`
 	Label     string          `json:"label,omitempty" doc:"What the device calls the element. An app wrote this, so it is untrusted."`
+	Workdir   string          `json:"workdir,omitempty" doc:"The workdir that it uses."`
+	Preview   string          `json:"preview,omitempty" doc:"What it would write, or what a coding agent says that it would do. An agent wrote this, so it is untrusted. It is never stored, and only a pending request has it."`
 	Admin     bool            `json:"admin,omitempty" doc:"It would run with an admin's rights."`
 }
 
@@ -126,6 +128,7 @@ type StandingGrant struct {
 	ID       string         `json:"id" example:"a7" doc:"That of the request whose answer made it."`
 	Kind     string         `json:"kind" enum:"remembered,input"`
 	Tool     string         `json:"tool,omitempty" doc:"The tool that is remembered."`
+	Workdir  string         `json:"workdir,omitempty" doc:"The workdir in which it is remembered."`
 	Packages []string       `json:"packages,omitempty" doc:"The apps that input may reach."`
 	Androids []NamedAndroid `json:"androids"`
 	Token    string         `json:"token"`

@@ -79,6 +79,7 @@ type Output struct {
 	Backup   *BackupOutput   `json:"backup,omitempty"`
 	Selftest *SelftestReport `json:"selftest,omitempty"`
 	Bench    *Bench          `json:"bench,omitempty"`
+	Agent    *AgentReport    `json:"agent,omitempty"`
 }
 
 // TaskAnswer holds one task.
@@ -107,7 +108,7 @@ type Event struct {
 	Instances []Instance `json:"instances"`
 	Removed   []int      `json:"removed"`
 	Tasks     []Task     `json:"tasks"`
-	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models,pilot,channels,leases" doc:"What else has changed, and is to be read again."`
+	Changed   []Topic    `json:"changed,omitempty" enum:"apps,backups,datasets,recordings,programs,flows,profiles,values,schedules,fixes,network,images,helpers,config,tokens,snapshots,audit,usage,windows,listen,camera,approvals,secrets,conversations,models,pilot,channels,leases,workdirs" doc:"What else has changed, and is to be read again."`
 	Approvals *int       `json:"approvals,omitempty" doc:"How many requests wait that this token may see. It comes with the topic approvals."`
 }
 
@@ -146,4 +147,5 @@ const (
 
 	TopicChannels Topic = "channels" // and their deliveries
 	TopicLeases   Topic = "leases"   // and the apps that are lent
+	TopicWorkdirs Topic = "workdirs" // and the files that the farm changes in them
 )

@@ -16,6 +16,7 @@ const (
 const (
 	ToolsetFarm   = "farm"
 	ToolsetDebug  = "debug"
+	ToolsetFiles  = "files"
 	ToolsetLeases = "leases"
 )
 
@@ -36,6 +37,7 @@ type Tool struct {
 	Class       ToolClass       `json:"class" enum:"read,change,destructive"`
 	Toolset     string          `json:"toolset" example:"farm"`
 	InputSchema json.RawMessage `json:"input_schema" doc:"A flat JSON Schema of its arguments."`
+	FileParams  []string        `json:"file_params,omitempty" doc:"The arguments in which an MCP client may pass a file of its user's, as an object with a download_url."`
 	Idempotent  bool            `json:"idempotent" doc:"A second call with the same arguments changes nothing more."`
 	OpenWorld   bool            `json:"open_world" doc:"It acts through apps, or answers with what they wrote."`
 	Treatment   Treatment       `json:"treatment" enum:"run,ask,refuse" doc:"What the policy now does with it, for this caller."`
@@ -70,7 +72,7 @@ type CallRequest struct {
 	Plan      bool            `json:"plan,omitempty" doc:"Plan mode: only reads run, and changes are proposed as one list."`
 	Wait      *float64        `json:"wait,omitempty" minimum:"0" maximum:"45" doc:"Seconds to wait for an approval or a task before answering with a handle. The default is 45."`
 	MCP       bool            `json:"mcp,omitempty" doc:"It came over MCP, and is refused while ai.mcp.enabled is off."`
-	MaxChars  int             `json:"max_chars,omitempty" minimum:"0" doc:"Cut the answer's text to about this many characters, leaving the marked block closed. The default and the most is 60000."`
+	MaxChars  int             `json:"max_chars,omitempty" minimum:"0" doc:"Cut the answer's text to about this many characters, leaving the marked block closed. The most is 60000, which is also the default for all but a page of a workdir's."`
 }
 
 // CallState is how far a call has come.
@@ -95,7 +97,18 @@ type CallResult struct {
 	Text      string    `json:"text"`
 	Image     []byte    `json:"image,omitempty"`
 	ImageType string    `json:"image_type,omitempty" example:"image/jpeg"`
+	File      *ToolFile `json:"file,omitempty" doc:"A file that was asked for byte for byte."`
 	Handle    string    `json:"handle,omitempty" doc:"What wait_for_task takes while the call is pending or running."`
 	Approval  string    `json:"approval,omitempty" doc:"The id of the request for approval, if there was one."`
 	Task      string    `json:"task,omitempty" doc:"The id of the task that it started, if any."`
 }
+
+// ToolFile is a file in a tool's result.
+type ToolFile struct {
+	URI  string `json:"uri" example:"workdir://app/shots/1.png"`
+	Type string `json:"type" doc:"Its media type."`
+	Data []byte `json:"data"`
+}
+
+// MaxCallBytes bounds the JSON of one call. It has room for MaxBinaryBytes as base64.
+const MaxCallBytes = 12 << 20

@@ -39,7 +39,7 @@ var layers = []struct {
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
 	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport", "internal/mcp/..."}, "a door only translates, so an action is the same through each"},
 	{"ai", set{"internal/ai/..."}, "an agent reaches the services only through the gate"},
-	{"services", set{"internal/admin", "internal/oauth", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/channel/...", "internal/lease/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback", "internal/secrets"}, "they act on Androids that the farm hands them"},
+	{"services", set{"internal/admin", "internal/oauth", "internal/apps", "internal/automation", "internal/automation/catalog", "internal/automation/mend", "internal/automation/schedule", "internal/automation/teach", "internal/backup/...", "internal/channel/...", "internal/lease/...", "internal/control/...", "internal/desktop", "internal/helpers", "internal/live/...", "internal/stills", "internal/media/...", "internal/hosting", "internal/images", "internal/network", "internal/playback", "internal/secrets", "internal/workdir/...", "internal/ingress"}, "they act on Androids that the farm hands them"},
 	{"farm", set{"internal/farm"}, "all access to a device passes it, whatever the service"},
 	{"runtimes", set{"internal/runtime/..."}, "they start and reach one Android, and the farm decides when"},
 	{"host", set{"internal/host/..."}, "it reads and sets up the machine, and needs no daemon"},
@@ -63,7 +63,7 @@ var bans = []struct {
 		set{
 			"internal/server", "internal/adbport", "internal/admin", "internal/automation", "internal/automation/engine",
 			"internal/control/...", "internal/playback", "internal/farm", "internal/runtime/...", "internal/simdroid/...",
-			"internal/apps", "internal/images", "internal/network", "internal/network/exit",
+			"internal/apps", "internal/images", "internal/network", "internal/workdir", "internal/ingress", "internal/ai/bridge", "internal/network/exit",
 			"internal/android/device", "internal/platform/auth", "internal/platform/store", "internal/platform/task",
 		},
 		"the CLI goes through client, so that it works on a remote farm and passes the API's checks",

@@ -8,6 +8,7 @@
 #   adbkit  npm's @devicefarmer/adbkit, a second adb client
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
 #   mcp_node, mcp_python  MCP's conformance suite, and its SDKs for TypeScript and Python
+#   acp     the Agent Client Protocol's SDK for TypeScript
 #   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
 #   ollama-*, llama.cpp-*  two model servers, from conda-forge, if micromamba is there
 #   model   SmolLM2-135M-Instruct, for them to serve
@@ -113,6 +114,10 @@ make_mcp_node() {
 		@modelcontextprotocol/conformance@0.1.16 @modelcontextprotocol/sdk@1.32.3
 }
 
+make_acp() {
+	npm install --prefix acp --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error @agentclientprotocol/sdk@2.14.0
+}
+
 # Only its python is used, which works wherever the folder is moved.
 make_mcp_python() {
 	python3 -m venv mcp_python
@@ -199,7 +204,7 @@ absent_packages() {
 }
 
 absent_parts() {
-	for part in $parts adbkit linters uiautomator2 mcp_node mcp_python; do
+	for part in $parts adbkit linters uiautomator2 mcp_node mcp_python acp; do
 		[ -d "$lab/$part" ] || printf ' %s' "$part"
 	done
 }
@@ -211,7 +216,7 @@ if [ "$(id -u)" = 0 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && 
 	add $parts
 fi
 if command -v npm >/dev/null; then
-	add adbkit linters uiautomator2 mcp_node
+	add adbkit linters uiautomator2 mcp_node acp
 fi
 if python3 -c 'import ensurepip' 2>/dev/null; then
 	add mcp_python

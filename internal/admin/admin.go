@@ -61,7 +61,7 @@ func (s *Service) ChangeSettings(caller *auth.Caller, patch map[string]any) ([]s
 	if server, _ := patch["server"].(map[string]any); server["auth_required"] == false && !s.Loopback {
 		return nil, api.Errorf(api.CodeRefused, "server.auth_required: the daemon listens on the network, where it always asks for a token")
 	}
-	defer s.Events.Changed(api.TopicConfig, api.TopicNetwork, api.TopicModels)
+	defer s.Events.Changed(api.TopicConfig, api.TopicNetwork, api.TopicModels, api.TopicWorkdirs)
 	return s.Config.Patch(patch)
 }
 

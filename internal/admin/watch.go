@@ -18,7 +18,7 @@ func (s *Service) Watch(ctx context.Context) {
 	for pause.For(ctx, watchGap) == nil {
 		if now, wrong := s.Config.Current(), fmt.Sprint(s.Config.Problem()); now != settings || wrong != problem {
 			settings, problem = now, wrong
-			s.Events.Changed(api.TopicConfig, api.TopicNetwork, api.TopicModels) // gateways and profiles are settings
+			s.Events.Changed(api.TopicConfig, api.TopicNetwork, api.TopicModels, api.TopicWorkdirs) // gateways, profiles and workdirs are settings
 		}
 		if now := s.Authority.Expired(); now != expired {
 			expired = now

@@ -17,6 +17,7 @@ import (
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/host"
+	"github.com/superfarm/superfarm/internal/ingress"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -27,6 +28,7 @@ type Service struct {
 	Farm    *farm.Farm
 	Tasks   *task.Manager
 	Control *control.Service
+	Ingress *ingress.Service
 	Events  *event.Hub
 	Config  func() *config.Config
 	// Dir is the library: one file for each app, and no index that could disagree.

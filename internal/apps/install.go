@@ -58,6 +58,11 @@ func (s *Service) choose(caller *auth.Caller, selector string) (farm.Chosen, err
 
 // Sideload installs an upload on the selected Androids, and does not keep it.
 func (s *Service) Sideload(ctx context.Context, caller *auth.Caller, selector string, upload control.Upload, o install.Options) (api.Installation, error) {
+	return s.SideloadBuild(ctx, caller, selector, upload, "", o)
+}
+
+// SideloadBuild is Sideload for a file that must be a certain build, unless that is "".
+func (s *Service) SideloadBuild(ctx context.Context, caller *auth.Caller, selector string, upload control.Upload, build string, o install.Options) (api.Installation, error) {
 	chosen, err := s.choose(caller, selector)
 	if err != nil {
 		return api.Installation{}, err
@@ -65,6 +70,10 @@ func (s *Service) Sideload(ctx context.Context, caller *auth.Caller, selector st
 	app, file, err := s.receive(ctx, upload)
 	if err != nil {
 		return api.Installation{}, err
+	}
+	if build != "" && app.Build() != build {
+		file.Discard()
+		return api.Installation{}, api.Errorf(api.CodeConflict, "another build has replaced %s since this was asked for, so nothing was installed; ask again", upload.Label())
 	}
 	return s.Start(ctx, caller, chosen, &Build{App: app, File: file, close: file.Discard}, o)
 }

@@ -49,6 +49,8 @@ type player struct {
 	byFile map[string]*bundle.Flow
 	// fromModel is set if an agent gave the variables.
 	fromModel bool
+	// silent is set if the flows may send no request.
+	silent bool
 }
 
 // play is a plan's run.
@@ -62,7 +64,9 @@ func (p *player) play(ctx context.Context, st *seat, batch []*trial) error {
 	t.begin()
 	person := &attendant{trial: t}
 	opts.Variables, opts.Secrets, opts.DryRun = p.flows.Variables(f, p.req.Variables), p.req.Secrets, p.req.DryRun
-	opts.FromModel = p.fromModel
+	if opts.FromModel, opts.NoRequests = p.fromModel, p.silent; p.silent {
+		opts.Hosts = nil
+	}
 	opts.Keep, opts.HadSecret = t.keep, func() { t.secret = true }
 	opts.OnStep = func(number, total int, summary string) {
 		step := api.StepReport{Number: number, Summary: summary, At: time.Since(t.started).Milliseconds()}

@@ -64,12 +64,13 @@ var leftOut = map[string]string{
 // replacing its file is how it is revoked.
 var accessSecrets = []string{"api-token", "farm-key", "adbkey", "sidecar-authority", "rtmp-key", "totp-seed"}
 
-// localSettings are never restored: they say who may reach this farm, or where
-// its containers and backups are.
+// localSettings, and those below them, are never restored: they say who may reach this
+// farm, or where its containers, backups and folders are.
 var localSettings = []string{
 	"server.host", "server.port", "server.auth_required", "server.tls_cert", "server.tls_key", "server.allowed_origins", "server.trusted_proxies",
 	"server.audit_log", "server.session_hours", "server.login_attempts_per_minute", "network.adb_bind", "network.adb_port_base",
 	"media.camera.rtmp_bind", "media.camera.rtmp_port", "media.camera.rtmp_allow_remote", "adb.server", "adb.auto_attach", "docker.name_prefix", "backup.dir",
+	"server.socket", "ai.bridge.socket", "ai.bridge.uid", "workdirs",
 }
 
 // plainSettings, and those below them, are all that --restore-config takes from

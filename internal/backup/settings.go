@@ -49,6 +49,11 @@ type setting struct {
 
 func (s setting) key() string { return strings.Join(s.path, ".") }
 
+// among reports whether the setting is one of some, or lies below one.
+func (s setting) among(keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(s.key()+".", key+".") })
+}
+
 func (s setting) patch() map[string]any {
 	value := s.value
 	for _, name := range slices.Backward(s.path) {
@@ -85,11 +90,11 @@ func (m *merge) settings(context.Context) error {
 			m.skip("setting", one.key(), "the farm has the same")
 		case i >= 0:
 			m.skip("setting", one.key(), "the farm has its own")
-		case slices.Contains(localSettings, one.key()):
+		case one.among(localSettings):
 			m.drop("setting", one.key(), "it belongs to one machine; if it is wanted here, use `sf config set`")
 		case !m.sealed && !m.req.RestoreConfig:
 			m.drop("setting", one.key(), "safe mode; --restore-config takes settings")
-		case !m.trusted && !slices.ContainsFunc(plainSettings, func(plain string) bool { return strings.HasPrefix(one.key()+".", plain+".") }):
+		case !m.trusted && !one.among(plainSettings):
 			m.drop("setting", one.key(), "safe mode: it may choose code, traffic or what is kept; --trust with --restore-config takes it")
 		default:
 			wanted = append(wanted, one)

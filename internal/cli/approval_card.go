@@ -68,6 +68,12 @@ func callLines(out *term.Output, number string, c api.ApprovalCall) []term.Style
 	if c.Label != "" {
 		lines = append(lines, term.Sprintf("    The app calls it (untrusted): %q", c.Label))
 	}
+	if c.Preview != "" {
+		lines = append(lines, term.Sprintf("    In the agent's words (untrusted):"))
+		for line := range strings.Lines(c.Preview) {
+			lines = append(lines, term.Sprintf("    | %s", strings.TrimSuffix(line, "\n")))
+		}
+	}
 	if c.Admin {
 		lines = append(lines, term.Sprintf("    %s", out.Paint(term.Red, "It would run with an admin's rights.")))
 	}

@@ -195,6 +195,9 @@ func (a *app) grantsCommand() *cobra.Command {
 }
 
 func grantAllows(g api.StandingGrant) string {
+	if g.Workdir != "" {
+		return g.Tool + " in " + g.Workdir
+	}
 	return cmp.Or(g.Tool, "input in "+strings.Join(g.Packages, ", "))
 }
 

@@ -61,7 +61,9 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]s
 	p, _ := paramAt(params(cmd), len(args))
 	complete := fixedWords()
 	switch p.name {
-	case "FILE", "FILE|rtmp", "PATH":
+	case "WORKDIR":
+		complete = a.liveWords(a.workdirWords)
+	case "FILE", "FILE|rtmp", "PATH", "DIR":
 		return nil, cobra.ShellCompDirectiveDefault
 	case "APP":
 		words, _ := a.liveWords(a.libraryWords)(cmd, args, typed)

@@ -66,6 +66,11 @@ func isOwnDaemon(dir home.Dir, address string) bool {
 // remoteClient calls a daemon that is not the home's, so it never has the home's token.
 func remoteClient(address, token string) (*client.Client, error) {
 	transport := client.NewTransport()
+	if socket, ok := strings.CutPrefix(address, "unix://"); ok {
+		dial := transport.DialContext
+		transport.Proxy, address = nil, "http://localhost"
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, "unix", socket) }
+	}
 	if path := env(envCACert); path != "" {
 		data, err := textfile.ReadFile(path, maxCertBytes)
 		if err != nil {

@@ -31,7 +31,8 @@ sf app ensure all com.example.shop`,
 		Short: "Add APKs or bundles to the library",
 		Long: `A FILE is an APK, XAPK, APKS or APKM, or a zip of splits, whatever its name.
 Loose splits and OBB files of one app are added together, as one. A build
-replaces the one that has its package and version code.`,
+replaces the one that has its package and version code. With an https URL the farm
+fetches the file itself, if the settings under ingress allow that.`,
 		Example: `sf apps add app-release.apk game.xapk
 sf apps add base.apk split_config.x86_64.apk`,
 		RunE: a.online(a.addApps),
@@ -77,9 +78,14 @@ type addedApps struct {
 
 // addApps goes on after a file that is refused, as cp does.
 func (a *app) addApps(ctx context.Context, paths []string) error {
-	groups := groupAppFiles(paths)
+	groups := groupAppFiles(slices.DeleteFunc(slices.Clone(paths), isURL))
 	if err := a.checkStrays(ctx, groups); err != nil {
 		return err
+	}
+	for _, path := range paths {
+		if isURL(path) {
+			groups = append(groups, []string{path})
+		}
 	}
 	var answer addedApps
 	var failures []error
@@ -110,6 +116,9 @@ func (a *app) addApps(ctx context.Context, paths []string) error {
 }
 
 func (a *app) addApp(ctx context.Context, files []string) (api.AddedApp, error) {
+	if isURL(files[0]) {
+		return a.farm.FetchApp(ctx, api.FetchAppRequest{URL: files[0]})
+	}
 	file, err := a.openApp(ctx, files)
 	if err != nil {
 		return api.AddedApp{}, err

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,14 +28,16 @@ import (
 type mcpFlags struct {
 	http, plan, noAttach bool
 	toolsets             []string
-	androids             string
+	androids, authority  string
 	port                 *int
 }
+
+var authorityShape = regexp.MustCompile(`^[\w.-]{1,253}:[1-9]\d{0,4}$`)
 
 func (f *mcpFlags) addListing(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.toolsets, "toolsets", nil, "the `SETS` of tools to offer, such as farm,debug (default farm)")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "plan mode: only reads run, and changes are proposed as one list")
-	completeFlag(cmd, "toolsets", fixedWords(api.ToolsetFarm, api.ToolsetDebug, api.ToolsetLeases))
+	completeFlag(cmd, "toolsets", fixedWords(api.ToolsetFarm, api.ToolsetDebug, api.ToolsetFiles, api.ToolsetLeases))
 }
 
 func (a *app) addMCPFlags(cmd *cobra.Command, f *mcpFlags) {
@@ -47,6 +50,8 @@ func (a *app) addMCPFlags(cmd *cobra.Command, f *mcpFlags) {
 		switch f.port, err = portFlag(cmd); {
 		case f.port != nil && !f.http:
 			return usagef("--port goes with --http")
+		case f.authority != "" && !(f.http && authorityShape.MatchString(f.authority)):
+			return usagef("--authority goes with --http, and takes one name and port, as in sf-mcp:7711")
 		case f.androids != "" && f.http:
 			return usagef("--androids does not go with --http, where each client has its own token; narrow that one, or its consent")
 		}
@@ -60,7 +65,7 @@ func (f *mcpFlags) check() (err error) {
 		_, err = selector.Parse(f.androids)
 	}
 	for i := range f.toolsets {
-		err = cmp.Or(err, oneOf("--toolsets", &f.toolsets[i], api.ToolsetFarm, api.ToolsetDebug, api.ToolsetLeases))
+		err = cmp.Or(err, oneOf("--toolsets", &f.toolsets[i], api.ToolsetFarm, api.ToolsetDebug, api.ToolsetFiles, api.ToolsetLeases))
 	}
 	return err
 }
@@ -106,6 +111,7 @@ sf mcp --http --port 7711`,
 		RunE: offline(func(ctx context.Context, _ []string) error { return a.serveMCP(ctx, &flags) }),
 	}
 	a.addMCPFlags(cmd, &flags)
+	cmd.Flags().StringVar(&flags.authority, "authority", "", "for a container: with --http, listen on every address, and answer only the Host `NAME:PORT`")
 	return group(cmd, slices.Concat([]*cobra.Command{a.mcpConfigCommand(), a.mcpToolsCommand()}, a.oauthCommands())...)
 }
 
@@ -123,7 +129,7 @@ func (a *app) serveMCP(ctx context.Context, flags *mcpFlags) error {
 	settings := flags.settings(dir)
 	var listener net.Listener
 	if flags.http {
-		if listener, err = mcp.Listen(settings.HTTPPort); err != nil {
+		if listener, err = mcp.Listen(settings.HTTPPort, flags.authority); err != nil {
 			return err
 		}
 		defer listener.Close()
@@ -140,6 +146,9 @@ func (a *app) serveMCP(ctx context.Context, flags *mcpFlags) error {
 		return mcp.ServeStdio(ctx, opts, a.In, a.Out.W)
 	}
 	url := setup.URL(listener.Addr().(*net.TCPAddr).Port)
+	if flags.authority != "" {
+		url = "http://" + flags.authority + "/mcp"
+	}
 	// A failure to print is kept by a.Out, and is no reason to stop serving.
 	_ = a.answer(home.DaemonInfo{URL: url, PID: os.Getpid()}, func() {
 		if !a.quiet {

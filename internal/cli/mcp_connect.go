@@ -27,7 +27,7 @@ const (
 
 // mcpOptions starts the daemon if need be, and finds the token that the door is to hold.
 func (a *app) mcpOptions(ctx context.Context, dir home.Dir, flags *mcpFlags) (mcp.Options, error) {
-	opts := mcp.Options{Toolsets: flags.toolsets, Plan: flags.plan}
+	opts := mcp.Options{Toolsets: flags.toolsets, Plan: flags.plan, Authority: flags.authority}
 	local := env(envURL) == "" || isOwnDaemon(dir, env(envURL))
 	if local {
 		opts.Revive = func(ctx context.Context) error { return a.launchDaemon(ctx, dir, restartGrace) }

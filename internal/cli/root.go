@@ -27,7 +27,7 @@ failed on any Android, 2 for a mistake in the command line and 130 after Ctrl-C.
 
 Environment:
   SUPERFARM_HOME     the farm's folder; ~/.local/share/superfarm if unset
-  SUPERFARM_URL      another daemon than the one of that folder
+  SUPERFARM_URL      another daemon than the one of that folder, or unix://SOCKET
   SUPERFARM_TOKEN    a token to use in place of the owner's
   SUPERFARM_CA_CERT  a PEM file of certificates to trust for SUPERFARM_URL
   NO_COLOR           no colour, even on a terminal`
@@ -81,7 +81,7 @@ sf auto run examples/add-note tag:qa`,
 	section("Network", a.networkCommands()...)
 	section("Host", slices.Concat(a.doctorCommands(), a.hostCommands(), a.imageCommands())...)
 	section("Automation", slices.Concat([]*cobra.Command{a.autoCommand()}, a.testCommands(), a.helperCommands(), []*cobra.Command{a.tasksCommand()})...)
-	section("AI", a.mcpCommand(), a.askCommand(), a.aiCommand(), a.approvalsCommand())
+	section("AI", a.mcpCommand(), a.askCommand(), a.aiCommand(), a.approvalsCommand(), a.workdirCommand(), a.bridgeCommand())
 	section("Settings and access", a.configCommand(), a.tokenCommand(), a.secretCommand(), a.channelCommand(), a.adbCommand(), a.auditCommand())
 	help := helpCommand()
 	root.SetHelpCommand(help)

@@ -64,10 +64,15 @@ func (a *app) await(ctx context.Context, t api.Task, progress bool) (api.Task, e
 		return t, nil
 	}
 	ended, err := a.follow(ctx, t, progress)
-	switch {
-	case err == nil:
-		return ended, nil
-	case ctx.Err() == nil:
+	if err != nil {
+		return a.giveUp(ctx, t, err)
+	}
+	return ended, nil
+}
+
+// giveUp words the end of a wait for a task that this command started, which it cancels after Ctrl-C.
+func (a *app) giveUp(ctx context.Context, t api.Task, err error) (api.Task, error) {
+	if ctx.Err() == nil {
 		return t, fmt.Errorf("lost sight of task %s, which `sf tasks %[1]s` shows again: %w", t.ID, err)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/assistant"
+	"github.com/superfarm/superfarm/internal/ai/bridge"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/ai/tools"
@@ -23,10 +24,13 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 	profiles := d.models()
 	limits := d.started.Logging
 	journal := &lumberjack.Logger{Filename: filepath.Join(d.Home.Logs(), "approvals.jsonl"), MaxSize: limits.MaxMB, MaxBackups: limits.Keep}
+	s.Bridge = &bridge.Service{
+		Home: d.Home, Config: s.Config, Masker: d.vault.Masker, Tasks: s.Tasks, Workdirs: s.Workdirs, Automation: s.Automation, AuthRequired: s.Admin.AuthRequired,
+	}
 	s.Gate, err = gate.Open(ctx, gate.Options{
 		Tools: tools.All(tools.Deps{
 			Config: s.Config, Farm: s.Farm, Tasks: s.Tasks, Control: s.Control, Apps: s.Apps, Automation: s.Automation, Backups: s.Backups, Hosting: s.Hosting,
-			Network: s.Network, Teach: s.Teach, Leases: s.Leases, Vault: d.vault,
+			Network: s.Network, Teach: s.Teach, Leases: s.Leases, Vault: d.vault, Workdirs: s.Workdirs, Bridge: s.Bridge,
 		}),
 		Farm: s.Farm, DB: s.DB, Events: s.Events, Config: s.Config, Log: d.log, URL: url,
 		Recheck: s.Admin.Authority.Recheck, Journal: journal, Notify: notify.Send,
@@ -41,7 +45,7 @@ func (d *daemon) openAI(ctx context.Context, url string, s *server.Options) (clo
 		journal.Close()
 		return nil, err
 	}
-	s.Models = profiles
+	s.Models, s.Bridge.Gate = profiles, s.Gate
 	s.Assistant = assistant.Open(assistant.Options{
 		Dir: d.Home.Path("automation", "assistant"), Gate: s.Gate, Models: profiles, Vault: d.vault,
 		Farm: s.Farm, Hosting: s.Hosting, Tasks: s.Tasks, Events: s.Events, Config: s.Config, Log: d.log,

@@ -29,6 +29,7 @@ import (
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/hosting"
 	"github.com/superfarm/superfarm/internal/images"
+	"github.com/superfarm/superfarm/internal/ingress"
 	"github.com/superfarm/superfarm/internal/lease"
 	"github.com/superfarm/superfarm/internal/live"
 	"github.com/superfarm/superfarm/internal/mcp/setup"
@@ -52,6 +53,7 @@ import (
 	"github.com/superfarm/superfarm/internal/secrets"
 	"github.com/superfarm/superfarm/internal/server"
 	"github.com/superfarm/superfarm/internal/stills"
+	"github.com/superfarm/superfarm/internal/workdir"
 )
 
 // Options says which farm to run, and where.
@@ -176,7 +178,7 @@ func (d *daemon) run(ctx context.Context) error {
 	metrics.Watch(androids, tasks)
 	owner := &admin.Service{
 		Authority: authority, Farm: androids, Config: d.settings, Audit: auditLog, Events: events, Log: d.log,
-		Started: d.started, Loopback: door.bound.IsLoopback(), OwnerKeyFile: userKeyFile(),
+		Started: d.started, Loopback: door.bound.IsLoopback() && door.socket == nil, OwnerKeyFile: userKeyFile(),
 	}
 	leases, err := lease.Open(ctx, lease.Options{
 		DB: db, Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,
@@ -194,7 +196,8 @@ func (d *daemon) run(ctx context.Context) error {
 	defer androids.Close()
 	defer tasks.Close()
 	actions := &control.Service{Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, SpoolDir: spool}
-	library := &apps.Service{Farm: androids, Tasks: tasks, Control: actions, Events: events, Config: d.settings.Current, Dir: d.Home.Path("apps")}
+	downloads := &ingress.Service{Config: d.settings.Current}
+	library := &apps.Service{Farm: androids, Tasks: tasks, Control: actions, Ingress: downloads, Events: events, Config: d.settings.Current, Dir: d.Home.Path("apps")}
 	views := live.New(live.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
 	defer views.Close()
 
@@ -267,9 +270,10 @@ func (d *daemon) run(ctx context.Context) error {
 		Events: events, Metrics: metrics, DB: db, Config: d.settings.Current, Log: d.log,
 		OAuth: oauth.New(oauth.Options{DB: db, Home: d.Home, Admin: owner}), MCP: setup.For(d.Home),
 		Images: builds, Media: cameras,
-		Network: network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
-		Hosting: hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
-		Host:    door.host, Bound: door.bound,
+		Workdirs: &workdir.Service{Home: d.Home, Config: d.settings.Current, Masker: d.vault.Masker, Events: events, Apps: library, Automation: runs, Ingress: downloads},
+		Network:  network.New(network.Options{Store: containers.profiles, Gateways: containers, Farm: androids, Config: d.settings, Tasks: tasks, Events: events}),
+		Hosting:  hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
+		Host:     door.host, Bound: door.bound,
 	}
 	if err := d.openBench(&services); err != nil {
 		return err

@@ -5,18 +5,20 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
-	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/socket"
 	"github.com/superfarm/superfarm/internal/server"
 )
 
@@ -30,6 +32,26 @@ type door struct {
 	bound netip.Addr
 	url   string
 	cert  string // the path of the certificate, with TLS
+	// socket is nil unless the setting server.socket names one.
+	socket net.Listener
+}
+
+func (d *door) Close() error {
+	if d.socket != nil {
+		d.socket.Close()
+	}
+	return d.Listener.Close()
+}
+
+// openSocket lets every user connect who can reach its folder, as all can to a port of loopback.
+func (d *door) openSocket(dir home.Dir, cfg config.Server) (err error) {
+	if !cfg.AuthRequired {
+		return api.Errorf(api.CodeRefused, "refusing to serve server.socket with server.auth_required off, since a container that has it would be an admin; unset one of the two")
+	}
+	if d.socket, err = socket.Listen(dir.Abs(cfg.Socket)); err != nil {
+		return fmt.Errorf("server.socket: %w", err)
+	}
+	return nil
 }
 
 func listen(opts Options, cfg config.Server) (*door, error) {
@@ -55,6 +77,12 @@ func listen(opts Options, cfg config.Server) (*door, error) {
 		d.Close()
 		return nil, api.Errorf(api.CodeRefused, "refusing to listen on %s with server.auth_required off, since anyone on the network would be an admin; run `sf config unset server.auth_required`, or listen on 127.0.0.1", address)
 	}
+	if cfg.Socket != "" {
+		if err := d.openSocket(opts.Home, cfg); err != nil {
+			d.Close()
+			return nil, err
+		}
+	}
 	scheme, reachable := "http", d.bound
 	if reachable.IsUnspecified() {
 		reachable = netip.AddrFrom4([4]byte{127, 0, 0, 1})
@@ -71,17 +99,11 @@ func loadTLS(dir home.Dir, cfg config.Server) (_ *tls.Config, cert string, _ err
 	if err := cfg.CheckTLS(); err != nil || cfg.TLSCert == "" {
 		return nil, "", err
 	}
-	inHome := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return dir.Path(path)
-	}
-	pair, err := tls.LoadX509KeyPair(inHome(cfg.TLSCert), inHome(cfg.TLSKey))
+	pair, err := tls.LoadX509KeyPair(dir.Abs(cfg.TLSCert), dir.Abs(cfg.TLSKey))
 	if err != nil {
 		return nil, "", api.Errorf(api.CodeValidation, "server.tls_cert and server.tls_key must name a PEM certificate and its key: %w", err)
 	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}, inHome(cfg.TLSCert), nil
+	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}, dir.Abs(cfg.TLSCert), nil
 }
 
 // exposure warns of what the network can reach.
@@ -111,7 +133,12 @@ func (d *daemon) serve(ctx context.Context, door *door, endTasks func(), handler
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelInfo),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(door) }()
+	go func() { failed <- web.Serve(door.Listener) }()
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	if door.socket != nil {
+		beside.Go(func() { _ = web.Serve(door.socket) }) // it ends as the other does
+	}
 	err := d.announce(door)
 	if err == nil {
 		select {

@@ -170,6 +170,9 @@ func render(result api.CallResult, note string) *sdk.CallToolResult {
 	if len(result.Image) > 0 {
 		out.Content = append(out.Content, &sdk.ImageContent{Data: result.Image, MIMEType: result.ImageType})
 	}
+	if f := result.File; f != nil {
+		out.Content = append(out.Content, &sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: f.URI, MIMEType: f.Type, Blob: f.Data}})
+	}
 	if note != "" {
 		out.Content = append(out.Content, &sdk.TextContent{Text: note})
 	}

@@ -32,9 +32,12 @@ const (
 	maxRequests = 256
 )
 
-// Listen opens a port for ServeHTTP. It is on 127.0.0.1, and no setting changes that.
-func Listen(port int) (net.Listener, error) {
+// Listen opens a port for ServeHTTP: on 127.0.0.1 or, for a door with an Authority, on every address.
+func Listen(port int, authority string) (net.Listener, error) {
 	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+	if authority != "" {
+		address = ":" + strconv.Itoa(port)
+	}
 	l, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, api.Errorf(api.CodeConflict, "cannot listen on %s: another program, or another `sf mcp --http`, has it; choose a port with --port (0 picks a free one) or the setting ai.mcp.http_port", address)
@@ -76,6 +79,9 @@ func newDoor(opts Options, port int) *door {
 	d := &door{
 		Options: opts, mux: http.NewServeMux(), forms: newFormSeal(), places: make(chan struct{}, maxRequests),
 		hosts: []string{fmt.Sprint("127.0.0.1:", port), fmt.Sprint("localhost:", port)},
+	}
+	if opts.Authority != "" {
+		d.hosts = []string{strings.ToLower(opts.Authority)}
 	}
 	// Only a stateless handler speaks the revision 2026-07-28. It speaks the older ones too.
 	d.protocol = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return r.Context().Value(agentKey{}).(*agent).server },

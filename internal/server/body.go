@@ -37,6 +37,8 @@ func (x *exchange) limitBody() error {
 		b.left, b.tooLarge = maxSignedBody, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d KiB", maxSignedBody>>10)
 	case x.route.scope == scopePublic:
 		b.left, b.tooLarge = maxPublicBody, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d KiB", maxPublicBody>>10)
+	case x.route.bulky:
+		b.left, b.tooLarge = api.MaxCallBytes, api.Errorf(api.CodeTooLarge, "the limit on this route's body is %d MiB", api.MaxCallBytes>>20)
 	default:
 		b.left, b.tooLarge = maxJSON, api.Errorf(api.CodeTooLarge, "the limit on a JSON body is %d MiB", maxJSON>>20)
 	}

@@ -63,7 +63,7 @@ func hears(caller *auth.Caller, topic api.Topic) bool {
 	case api.TopicApps, api.TopicDatasets, api.TopicRecordings, api.TopicPrograms, api.TopicFlows, api.TopicProfiles,
 		api.TopicSchedules, api.TopicNetwork, api.TopicHelpers, api.TopicWindows, api.TopicSnapshots, api.TopicListen, api.TopicCamera:
 		return caller.Has(api.ScopeRead)
-	case api.TopicBackups, api.TopicModels, api.TopicApprovals, api.TopicPilot, api.TopicLeases:
+	case api.TopicBackups, api.TopicModels, api.TopicApprovals, api.TopicPilot, api.TopicLeases, api.TopicWorkdirs:
 		return caller.Has(api.ScopeRead)
 	case api.TopicFixes, api.TopicImages, api.TopicUsage:
 		return caller.Has(api.ScopeRead) && caller.ReachesAll()

@@ -33,6 +33,8 @@ type route struct {
 
 	// upload routes stream their body, instead of taking JSON.
 	upload bool
+	// bulky routes take JSON that may hold a whole file.
+	bulky bool
 	// signed routes read their body byte for byte, to check a signature of it.
 	signed bool
 	// socket routes may authenticate after the upgrade.

@@ -85,6 +85,14 @@ func (s *Server) addLibraryRoutes() {
 			}
 			return added, err
 		})
+	post(s, route{id: "fetch-app", pattern: "POST /api/apps/library/fetch", scope: api.ScopeOperate, status: http.StatusCreated, summary: "Add the app at a URL to the library"},
+		func(ctx context.Context, caller *auth.Caller, in api.FetchAppRequest) (api.AddedApp, error) {
+			added, err := s.Apps.Fetch(ctx, caller, in)
+			if err == nil {
+				exchangeOf(ctx).audit.Detail = added.App.ID + " " + added.App.Build
+			}
+			return added, err
+		})
 	handle(s, route{id: "remove-app", pattern: "DELETE /api/apps/library/{app_id}", scope: api.ScopeOperate, summary: "Remove an app from the library"},
 		func(ctx context.Context, caller *auth.Caller, in *oneApp) (api.LibraryApp, error) {
 			return s.Apps.Remove(ctx, caller, in.AppID)

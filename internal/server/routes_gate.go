@@ -38,6 +38,7 @@ type approvalAnswer[T any] struct {
 
 // throughGate mounts a route that hands a call to the gate, which writes the audit log's line itself.
 func throughGate(s *Server, r route, do func(*gate.Gate, context.Context, *auth.Caller, api.CallRequest) (api.CallResult, error)) {
+	r.bulky = true
 	handle(s, r, func(ctx context.Context, caller *auth.Caller, in *body[api.CallRequest]) (api.CallResult, error) {
 		x := exchangeOf(ctx)
 		in.Body.Caller = cmp.Or(in.Body.Caller, x.r.Header.Get("X-SF-Caller"))

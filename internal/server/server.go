@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/admin"
 	"github.com/superfarm/superfarm/internal/ai/assistant"
 	"github.com/superfarm/superfarm/internal/ai/bench"
+	"github.com/superfarm/superfarm/internal/ai/bridge"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/ai/pilot"
@@ -49,6 +50,7 @@ import (
 	"github.com/superfarm/superfarm/internal/playback"
 	"github.com/superfarm/superfarm/internal/secrets"
 	"github.com/superfarm/superfarm/internal/stills"
+	"github.com/superfarm/superfarm/internal/workdir"
 )
 
 // Options is what a Server needs.
@@ -61,6 +63,7 @@ type Options struct {
 	Automation *automation.Service
 	Backups    *backup.Service
 	Bench      *bench.Service
+	Bridge     *bridge.Service
 	Catalog    *catalog.Service
 	Channels   *channel.Service
 	Control    *control.Service
@@ -85,6 +88,7 @@ type Options struct {
 	Playback   *playback.Service
 	Secrets    *secrets.Service
 	Tasks      *task.Manager
+	Workdirs   *workdir.Service
 	Events     *event.Hub
 	Metrics    *Metrics
 	DB         *sql.DB
@@ -152,6 +156,8 @@ func New(opts Options) *Server {
 	s.addTerminalRoutes()
 	s.addADBRoute()
 	s.addGateRoutes()
+	s.addWorkdirRoutes()
+	s.addBridgeRoutes()
 	return s
 }
 

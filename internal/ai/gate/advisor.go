@@ -96,7 +96,7 @@ func question(card api.Approval) string {
 }
 
 // telling are the arguments whose text says what a call does, and is not the user's own data.
-var telling = []string{"app_id", "archive", "argv", "key", "name", "network_mode", "package"}
+var telling = []string{"app_id", "archive", "argv", "key", "kind", "name", "network_mode", "package", "path", "title"}
 
 // credential finds what follows a word such as password, the user part of a URL, and long runs that could be a key.
 var credential = regexp.MustCompile(`(?i)((?:pass(?:word|wd|code|phrase)?|secret|token|key|bearer|auth\w*|pin|otp)\b["']?[=: ]+)(?:bearer )?\S+|(://)[^/\s@]+@|[A-Za-z0-9+_=-]{24,}|(\binput\s+(?:\w+\s+)?text\s).*`)

@@ -16,7 +16,10 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
-const maxLabel = 120
+const (
+	maxLabel   = 120
+	maxPreview = 40_000
+)
 
 // request makes a call wait for a person. It needs g.mu.
 func (g *Gate) request(c *call) *refusal {
@@ -31,11 +34,12 @@ func (g *Gate) request(c *call) *refusal {
 		return refuse(whyStorage, "The farm could not store the request for approval: %v. Tell the user.", failure.Describe(err))
 	}
 	c.card, g.requests[card.ID] = card, c
+	g.previews.Store(card.ID, g.previewsOf(c.steps))
 	c.move(api.CallPending)
 
 	ctx, release := c.caller.Bind(g.life)
 	timer := time.NewTimer(life)
-	c.disarm = func() { timer.Stop(); release(nil) }
+	c.disarm = func() { timer.Stop(); release(nil); g.previews.Delete(card.ID) }
 	g.work.Go(func() {
 		reason := "nobody answered in time"
 		select {
@@ -69,7 +73,7 @@ func (g *Gate) describe(c *call) *api.Approval {
 	card := &api.Approval{State: api.ApprovalPending, Token: c.caller.Name(), Caller: c.label, Session: g.line(c.session.name, 4*maxName)}
 	for _, s := range c.steps {
 		card.Steps = append(card.Steps, api.ApprovalCall{
-			Tool: s.tool.Name, Class: s.tool.Class, Summary: g.line(s.Summary, maxSummary), Arguments: g.shown(s.Arguments),
+			Tool: s.tool.Name, Class: s.tool.Class, Summary: g.line(s.Summary, maxSummary), Arguments: g.shown(s.Listed()), Workdir: s.Workdir,
 			Androids: g.named(s.Androids), Packages: g.lines(packagesOf([]step{s})), Label: g.line(s.Label, maxLabel), Admin: s.Admin,
 		})
 	}
@@ -84,6 +88,13 @@ func (g *Gate) describe(c *call) *api.Approval {
 	card.CanRemember = lasting(c.steps[0])
 	card.CanGrant = card.CanRemember && len(card.Packages) > 0
 	return card
+}
+
+func (g *Gate) previewsOf(steps []step) (previews []string) {
+	for _, s := range steps {
+		previews = append(previews, cut(visible(g.opts.Mask(s.Preview), "\n\t"), maxPreview))
+	}
+	return previews
 }
 
 func (g *Gate) lines(texts []string) (clean []string) {
@@ -118,6 +129,8 @@ func (g *Gate) mayElicit(caller *auth.Caller, c *call) error {
 		return api.Errorf(api.CodeForbidden, "answers are not taken from an MCP client while ai.mcp.elicitation is off; answer at %s", c.card.Link)
 	case identify(caller) != identify(c.caller):
 		return api.Errorf(api.CodeForbidden, "a client can pass on an answer only to its own request")
+	case c.tool.Name == api.PermissionTool:
+		return api.Errorf(api.CodeForbidden, "%s is a coding agent's request, so only an admin can answer it, at %s", c.card.ID, c.card.Link)
 	case c.card.Admin:
 		return api.Errorf(api.CodeForbidden, "%s would run with an admin's rights, so only an admin can answer it, at %s", c.card.ID, c.card.Link)
 	}

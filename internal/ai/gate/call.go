@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"net/http"
@@ -18,10 +19,9 @@ import (
 
 const (
 	// maxWait keeps an answer ahead of the minute after which MCP clients give up.
-	maxWait      = 45 * time.Second
-	maxPrepare   = 40 * time.Second
-	maxArguments = 64 << 10
-	maxName      = 64
+	maxWait    = 45 * time.Second
+	maxPrepare = 40 * time.Second
+	maxName    = 64
 )
 
 // step is a prepared call of one tool.
@@ -125,8 +125,8 @@ func (g *Gate) call(ctx context.Context, caller *auth.Caller, req api.CallReques
 	if no := closedDoor(&g.opts.Config().AI, req.MCP); no != nil {
 		return g.turnAway(from, t.Tool, nil, no, w), nil
 	}
-	if len(req.Arguments) > maxArguments {
-		return g.turnAway(from, t.Tool, nil, refuse(whyArguments, "The arguments are longer than %d bytes. Send less at a time.", maxArguments), w), nil
+	if limit := t.MaxArguments(); len(req.Arguments) > limit {
+		return g.turnAway(from, t.Tool, nil, refuse(whyArguments, "The arguments are longer than %d bytes. Send less at a time.", limit), w), nil
 	}
 	if result, ours, err := g.intercept(ctx, from, t.Tool, req, w); ours {
 		return result, err
@@ -145,7 +145,7 @@ func (g *Gate) call(ctx context.Context, caller *auth.Caller, req api.CallReques
 // With a refusal come the steps, if it got as far as having any.
 func (g *Gate) admit(ctx context.Context, from origin, t *tool.Tool, req api.CallRequest) (_ *call, joined bool, _ []step, _ *refusal) {
 	// Before it is prepared, which may fail for the very reason that the first try worked.
-	keys := []string{"sent " + t.Name + string(tool.Encode(decode(req.Arguments)))}
+	keys := []string{key("sent", t.Name, decode(req.Arguments))}
 	g.mu.Lock()
 	s, no := g.enter(from.caller, req.Session)
 	if no != nil {
@@ -164,13 +164,13 @@ func (g *Gate) admit(ctx context.Context, from origin, t *tool.Tool, req api.Cal
 	g.mu.Unlock()
 
 	steps, no := g.prepareAll(ctx, from, s, t, req.Arguments)
+	if no == nil {
+		keys = append(keys, meaning(t.Name, steps))
+	}
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s.agent.preparing--
-	if no == nil {
-		keys = append(keys, meaning(t.Name, steps))
-	}
 	if first := s.retried(keys); first != nil {
 		return first, true, nil, nil
 	}
@@ -205,7 +205,7 @@ func (s *session) retried(keys []string) *call {
 
 // meaning is the same for calls that do the same, however they were spelled.
 func meaning(name string, steps []step) string {
-	parts := []any{name}
+	parts := []any{"meant", name}
 	for _, s := range steps {
 		arguments := decode(s.Arguments)
 		if fields, ok := arguments.(map[string]any); ok && len(s.Androids) > 0 {
@@ -213,7 +213,13 @@ func meaning(name string, steps []step) string {
 		}
 		parts = append(parts, s.tool.Name, arguments, s.Androids)
 	}
-	return "meant " + string(tool.Encode(parts))
+	return key(parts...)
+}
+
+// key is a digest, since arguments may hold a whole file.
+func key(parts ...any) string {
+	sum := sha256.Sum256(tool.Encode(parts))
+	return string(sum[:])
 }
 
 func (g *Gate) prepareAll(ctx context.Context, from origin, s *session, t *tool.Tool, arguments json.RawMessage) ([]step, *refusal) {

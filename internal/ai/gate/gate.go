@@ -62,6 +62,9 @@ type Gate struct {
 	news      chan struct{} // a request came of which the desktop was not told
 	questions chan *call    // for the advisor
 
+	// previews has those of each pending request's steps, by its id. They hold what files do, and so are never stored.
+	previews sync.Map
+
 	// mu guards what follows, and all that changes in a session or a call.
 	mu       sync.Mutex
 	agents   map[identity]*agent

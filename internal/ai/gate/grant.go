@@ -34,7 +34,7 @@ func (g *grant) covers(s step) bool {
 		return false
 	}
 	if g.Kind == api.GrantRemembered {
-		return g.Tool == s.tool.Name
+		return g.Tool == s.tool.Name && g.Workdir == s.Workdir
 	}
 	return g.holds(s.Packages)
 }
@@ -64,7 +64,7 @@ func (g *Gate) standing(c *call, by *auth.Caller, req api.ApproveRequest) (*gran
 	case req.Remember && !c.card.CanRemember:
 		return nil, api.Errorf(api.CodeValidation, "%s cannot be remembered: plans, destructive calls and those with an admin's rights are approved one by one", c.card.ID)
 	case req.Remember:
-		made.Kind, made.Tool, made.Expires = api.GrantRemembered, c.tool.Name, made.Created.Add(sessionLife)
+		made.Kind, made.Tool, made.Workdir, made.Expires = api.GrantRemembered, c.tool.Name, c.card.Workdir, made.Created.Add(sessionLife)
 	case req.Grant == nil:
 		return nil, nil
 	case !c.card.CanGrant:

@@ -63,7 +63,7 @@ func (g *Gate) deliver(ctx context.Context, c *call, w wish) (api.CallResult, er
 	}
 	result, o := c.progress()
 	if c.ended() {
-		c.delivered, c.result.Image = true, nil
+		c.delivered, c.result.Image, c.result.File = true, nil, nil
 		if !c.known {
 			c.forget()
 		}
@@ -92,6 +92,7 @@ func (c *call) progress() (api.CallResult, outcome) {
 		if len(c.result.Image) > 0 {
 			result.Image, result.ImageType = c.result.Image, c.result.ImageType
 		}
+		result.File = c.result.File
 		return result, c.result
 	}
 	result.Handle = c.handle

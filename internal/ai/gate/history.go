@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -127,6 +128,14 @@ func seenBy(caller *auth.Caller) (where string, args []any) {
 func (g *Gate) view(caller *auth.Caller, card api.Approval) api.Approval {
 	if card.Link = g.link(card.ID); !caller.Has(api.ScopeAdmin) {
 		card.Advice = nil
+	}
+	if previews, ok := g.previews.Load(card.ID); ok && card.Steps == nil {
+		card.Preview = previews.([]string)[0]
+	} else if ok {
+		card.Steps = slices.Clone(card.Steps)
+		for i, preview := range previews.([]string) {
+			card.Steps[i].Preview = preview
+		}
 	}
 	return card
 }

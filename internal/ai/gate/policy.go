@@ -65,7 +65,7 @@ func planning(cfg *config.AI, asked bool) bool { return cfg.PlanMode || asked }
 
 // outsidePlan refuses a change that is made on its own in plan mode.
 func outsidePlan(cfg *config.AI, asked bool, t api.Tool) *refusal {
-	if planning(cfg, asked) && t.Class != api.ToolRead && t.Name != api.PlanTool {
+	if planning(cfg, asked) && t.Class != api.ToolRead && t.Name != api.PlanTool && t.Name != api.PermissionTool {
 		return refuse(whyPlan, "Plan mode is on, so only tools that read run. Put %s, with the other changes that you need, in one call of %s.", t.Name, api.PlanTool)
 	}
 	return nil

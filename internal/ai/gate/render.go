@@ -27,6 +27,11 @@ const (
 func (g *Gate) render(o outcome, chars int) string {
 	room := max(min(cmp.Or(chars, maxText), maxText)-frame, frame)
 	own, theirs := g.opts.Mask(o.Text), g.opts.Mask(strings.Trim(o.problem+"\n"+o.Device, "\n"))
+	if o.Page && o.Device != "" {
+		if theirs = g.opts.Mask(strings.TrimSuffix(o.Device, "\n")); chars == 0 {
+			return visible(own, "\n\t") + "\n" + fence.Device(visible(theirs, "\n\t"))
+		}
+	}
 	own = cut(visible(own, "\n\t"), max(room/2, room-utf8.RuneCountInString(theirs)))
 	if theirs == "" {
 		return own

@@ -74,6 +74,7 @@ func (g *Gate) run(ctx context.Context, c *call, s step, leave string) outcome {
 	} else if result.Failed {
 		entry.Detail = "failed: " + leave
 	}
+	entry.Detail += g.places(s)
 	g.audit(c.origin, s.tool.Name, entry)
 
 	if err == nil && result.Finish != nil {
@@ -125,10 +126,11 @@ func (g *Gate) finish(c *call, o outcome) {
 		g.publish(c.card)
 		delete(g.requests, c.card.ID)
 	}
+	c.steps = nil // they may hold a whole file
 	c.move(o.state)
 }
 
-// audit records one decision. A line names the tool and the Androids, and never an argument.
+// audit records one decision. A line names the tool, the Androids and a workdir's path, and no other argument.
 func (g *Gate) audit(from origin, name string, entry api.AuditEntry) {
 	entry.Method, entry.Path, entry.Caller, entry.Address = "TOOL", name, from.label, from.address
 	g.opts.Audit(from.caller, entry)
@@ -136,7 +138,17 @@ func (g *Gate) audit(from origin, name string, entry api.AuditEntry) {
 
 func (g *Gate) auditRefusal(from origin, name string, steps []step, no *refusal, note string) {
 	detail := strings.TrimSuffix(fmt.Sprintf("refused (%s): %s", no.why.word, note), ": ")
-	g.audit(from, name, api.AuditEntry{Status: no.why.status, Androids: androidsOf(steps).IDs(), Detail: detail})
+	g.audit(from, name, api.AuditEntry{Status: no.why.status, Androids: androidsOf(steps).IDs(), Detail: detail + g.places(steps...)})
+}
+
+// places says which files of workdirs some steps are about, to end a line of the audit log.
+func (g *Gate) places(steps ...step) (text string) {
+	for _, s := range steps {
+		if s.Workdir != "" {
+			text += "; " + strings.TrimSuffix(s.Workdir+":"+g.line(s.Path, maxLabel), ":")
+		}
+	}
+	return text
 }
 
 func androidsOf(steps []step) farm.Chosen {

@@ -27,8 +27,9 @@ const (
 
 // decode checks a call's arguments, and fills the struct into. A slip that can
 // mean only one thing, such as "1" for 1, is put right.
-func decode(tool string, fields []field, raw json.RawMessage, into reflect.Value) error {
-	given, err := parseArguments(raw)
+func decode(t Tool, fields []field, raw json.RawMessage, into reflect.Value) error {
+	tool := t.Name
+	given, err := parseArguments(raw, t.MaxArguments())
 	if err != nil {
 		return api.Errorf(api.CodeValidation, "%w. %s", err, usage(tool, fields))
 	}
@@ -79,9 +80,9 @@ func usage(tool string, fields []field) string {
 	return fmt.Sprintf("%s takes %s.", tool, cmp.Or(strings.Join(names, ", "), "no arguments"))
 }
 
-func parseArguments(raw []byte) (map[string]any, error) {
-	if len(raw) > maxArguments {
-		return nil, fmt.Errorf("the arguments have %d bytes, and the limit is %d", len(raw), maxArguments)
+func parseArguments(raw []byte, limit int) (map[string]any, error) {
+	if len(raw) > limit {
+		return nil, fmt.Errorf("the arguments have %d bytes, and the limit is %d", len(raw), limit)
 	}
 	if len(bytes.TrimSpace(raw)) == 0 {
 		return nil, nil
@@ -217,6 +218,9 @@ func (f field) table(value any) (map[string]string, error) {
 	}
 	texts := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if f.file && entries[name] == nil {
+			continue
+		}
 		_, err := f.text(name)
 		if err == nil {
 			texts[name], err = f.text(entries[name])

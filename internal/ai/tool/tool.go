@@ -15,7 +15,13 @@ type Tool struct {
 	api.Tool
 	// Prepare checks the arguments and settles all that the call would do. It changes nothing.
 	Prepare func(ctx context.Context, env Env, arguments json.RawMessage) (*Action, error)
+
+	// room is how many more bytes than any other its arguments may have.
+	room int
 }
+
+// MaxArguments is the most bytes of JSON that a call's arguments may have.
+func (t Tool) MaxArguments() int { return min(maxArguments+t.room, api.MaxCallBytes) }
 
 // Env is whom a call is for.
 type Env struct {
@@ -49,12 +55,26 @@ type Action struct {
 	Opens string
 	// App is one that it works on in another way, for the deny rules. It may be AnyApp.
 	App string
+	// Workdir and Path say which file or folder it is about, if any.
+	Workdir, Path string
+	// Preview is what it would write there, for the person who is asked.
+	Preview string
 	// Admin says that it takes more than the scope operate. It then always waits for
 	// an admin's approval, and only that lends Run the scope.
 	Admin bool
 	// Run does it, once. If within is not nil, input must reach only those packages:
 	// it looks again just before it acts, and refuses otherwise.
 	Run func(ctx context.Context, env Env, within []string) (Result, error)
+
+	listed json.RawMessage
+}
+
+// Listed returns the Arguments as they may be stored and sent on: with only the size of any that is content.
+func (a *Action) Listed() json.RawMessage {
+	if a.listed == nil {
+		return a.Arguments
+	}
+	return a.listed
 }
 
 // AnyApp stands for an app that Android will choose.
@@ -66,7 +86,10 @@ type Result struct {
 	// Text is in the farm's own words.
 	Text string
 	// Device is all that a device or an app wrote. The gate puts it in the marked block.
-	Device    string
+	Device string
+	// Page says that Device is a page of a workdir's, which has limits of its own, and so is not cut.
+	Page      bool
+	File      *api.ToolFile
 	Image     []byte
 	ImageType string
 	// Failed says that it ran and did not succeed, at least not on every Android.

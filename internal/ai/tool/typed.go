@@ -26,12 +26,23 @@ import (
 //	limit    the most bytes of a string, or of each one in a list or map; 256 if left out
 //	joined   present on a string or list for which "a,b" and ["a","b"] are the same
 //	also     another name under which it is taken, if its own is not given
+//	content  present on what goes into a file or may hold a key, of which a card gives only the size
+//	file     present on a map that is an MCP client's file parameter
 func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arguments *A) (*Action, error)) Tool {
 	fields := fieldsOf(reflect.TypeFor[A]())
 	about.InputSchema = schemaOf(fields)
-	return Tool{Tool: about, Prepare: func(ctx context.Context, env Env, raw json.RawMessage) (*Action, error) {
+	t := Tool{Tool: about}
+	for _, f := range fields {
+		if f.content {
+			t.room += len(`\u003c`) * f.limit // as JSON may spell each byte
+		}
+		if f.file {
+			t.FileParams = append(t.FileParams, f.name)
+		}
+	}
+	t.Prepare = func(ctx context.Context, env Env, raw json.RawMessage) (*Action, error) {
 		arguments := new(A)
-		if err := decode(about.Name, fields, raw, reflect.ValueOf(arguments).Elem()); err != nil {
+		if err := decode(t, fields, raw, reflect.ValueOf(arguments).Elem()); err != nil {
 			return nil, OwnWordsError{Err: err}
 		}
 		action, err := prepare(ctx, env, arguments)
@@ -39,23 +50,40 @@ func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arg
 			return nil, err
 		}
 		action.Arguments = Encode(arguments)
+		if t.room > 0 {
+			action.listed = sizes(fields, *arguments)
+		}
 		return action, nil
-	}}
+	}
+	return t
+}
+
+// sizes encodes arguments with the size of each that is content in its place.
+func sizes[A any](fields []field, arguments A) json.RawMessage {
+	for _, f := range fields {
+		switch value := reflect.ValueOf(&arguments).Elem().FieldByIndex(f.place); {
+		case f.file:
+			value.SetZero()
+		case f.content && value.Len() > 0:
+			value.SetString(fmt.Sprintf("(%d bytes)", value.Len()))
+		}
+	}
+	return Encode(arguments)
 }
 
 // field is one argument.
 type field struct {
-	name, doc string
-	also      string
-	place     []int
-	kind      reflect.Kind
-	required  bool
-	fallback  string
-	choices   []string
-	bounded   bool
-	low, high float64
-	limit     int
-	joined    bool
+	name, doc             string
+	also                  string
+	place                 []int
+	kind                  reflect.Kind
+	required              bool
+	fallback              string
+	choices               []string
+	bounded               bool
+	low, high             float64
+	limit                 int
+	joined, content, file bool
 }
 
 var jsonTypes = map[reflect.Kind]string{
@@ -73,6 +101,8 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		f := field{name: name, doc: declared.Tag.Get("doc"), also: declared.Tag.Get("also"), place: declared.Index, kind: declared.Type.Kind(), fallback: declared.Tag.Get("default"), limit: 256}
 		f.required = option == "" && f.fallback == ""
 		_, f.joined = declared.Tag.Lookup("joined")
+		_, f.content = declared.Tag.Lookup("content")
+		_, f.file = declared.Tag.Lookup("file")
 		if f.kind == reflect.Pointer {
 			f.kind = declared.Type.Elem().Kind()
 		}
@@ -102,14 +132,16 @@ func tagNumber(text string) float64 {
 }
 
 type property struct {
-	Type        string    `json:"type"`
-	Description string    `json:"description,omitempty"`
-	Enum        []string  `json:"enum,omitempty"`
-	Minimum     *float64  `json:"minimum,omitempty"`
-	Maximum     *float64  `json:"maximum,omitempty"`
-	Default     any       `json:"default,omitempty"`
-	Items       *property `json:"items,omitempty"`
-	Values      *property `json:"additionalProperties,omitempty"`
+	Type        string              `json:"type"`
+	Description string              `json:"description,omitempty"`
+	Enum        []string            `json:"enum,omitempty"`
+	Minimum     *float64            `json:"minimum,omitempty"`
+	Maximum     *float64            `json:"maximum,omitempty"`
+	Default     any                 `json:"default,omitempty"`
+	Items       *property           `json:"items,omitempty"`
+	Values      *property           `json:"additionalProperties,omitempty"`
+	Properties  map[string]property `json:"properties,omitempty"`
+	Required    []string            `json:"required,omitempty"`
 }
 
 // schemaOf keeps to what every client and every server's grammar can read, and keeps the fields' order.
@@ -129,8 +161,11 @@ func schemaOf(fields []field) json.RawMessage {
 		if f.kind == reflect.Slice {
 			p.Items = &property{Type: "string"}
 		}
-		if f.kind == reflect.Map {
-			p.Values = &property{Type: "string"}
+		if text := (property{Type: "string"}); f.file {
+			p.Properties = map[string]property{"download_url": text, "file_id": text, "file_name": text, "mime_type": text}
+			p.Required = []string{"download_url", "file_id"}
+		} else if f.kind == reflect.Map {
+			p.Values = &text
 		}
 		properties = append(properties, fmt.Sprintf("%q:%s", f.name, Encode(p)))
 		if f.required {

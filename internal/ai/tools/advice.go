@@ -16,17 +16,19 @@ import (
 var commands = strings.NewReplacer(
 	"`sf ls`", "list_androids", "`sf tasks`", "list_tasks", "`sf auto flows`", "list_flows", "`sf auto programs`", "list_programs",
 	"`sf backup ls`", "list_backups", "`sf apps`", "list_apps", "`sf apps ls`", "list_apps",
+	"`sf workdir ls`", "list_workdirs",
 )
 
 var (
 	lifecycleCommand = regexp.MustCompile("`sf (start|stop|restart)(?: [0-9]+)?`")
 	variableFlag     = regexp.MustCompile(`with --var \S+=VALUE`)
+	bridgeCommand    = regexp.MustCompile("`sf bridge show (t[0-9]+)`")
 )
 
 // forAgents rewords a service's message, which names commands that an agent does not have.
 func forAgents(message string) string {
 	message = lifecycleCommand.ReplaceAllString(commands.Replace(message), "${1}_androids")
-	return variableFlag.ReplaceAllString(message, "in variables")
+	return variableFlag.ReplaceAllString(bridgeCommand.ReplaceAllString(message, "get_agent_task $1"), "in variables")
 }
 
 var advice = map[api.Code]string{

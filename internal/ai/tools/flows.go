@@ -9,7 +9,9 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
+	"github.com/superfarm/superfarm/internal/automation"
 	"github.com/superfarm/superfarm/internal/automation/bundle"
+	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
@@ -74,7 +76,11 @@ func (d *Deps) listPrograms(context.Context, tool.Env, *none) (*tool.Action, err
 
 type runArgs struct {
 	some
-	Name      string            `json:"name"`
+	Name string `json:"name"`
+	runOptions
+}
+
+type runOptions struct {
 	Variables map[string]string `json:"variables,omitempty" limit:"2048"`
 	DryRun    bool              `json:"dry_run,omitempty"`
 }
@@ -89,22 +95,28 @@ func (d *Deps) run(kind string) func(context.Context, tool.Env, *runArgs) (*tool
 		if err != nil {
 			return nil, err
 		}
-		summary := fmt.Sprintf("Run the %s %q (%d %s) on %s", kind, a.Name, run.Steps, plural(run.Steps, "step", "steps"), whom(a.Selector, chosen))
-		if a.DryRun {
-			summary += " as a dry run"
-		}
-		parts := []string{summary}
-		for _, name := range slices.Sorted(maps.Keys(a.Variables)) {
-			parts = append(parts, fmt.Sprintf("%q=%q", name, a.Variables[name]))
-		}
-		action := d.task(strings.Join(parts, ", "), chosen, func(ctx context.Context, caller *auth.Caller, _ string) (api.Task, error) {
-			return run.Start(ctx, caller)
-		})
-		if a.DryRun {
-			return action, nil
-		}
-		return d.onScreen(action, step{lacks: "run_" + kind}), nil
+		what := fmt.Sprintf("the %s %q", kind, a.Name)
+		return d.playing(run, what, whom(a.Selector, chosen), chosen, a.runOptions, "run_"+kind), nil
 	}
+}
+
+// playing is the action that starts a run.
+func (d *Deps) playing(run *automation.Frozen, what, where string, chosen farm.Chosen, o runOptions, name string) *tool.Action {
+	summary := fmt.Sprintf("Run %s (%d %s) on %s", what, run.Steps, plural(run.Steps, "step", "steps"), where)
+	if o.DryRun {
+		summary += " as a dry run"
+	}
+	parts := []string{summary}
+	for _, name := range slices.Sorted(maps.Keys(o.Variables)) {
+		parts = append(parts, fmt.Sprintf("%q=%q", name, o.Variables[name]))
+	}
+	action := d.task(strings.Join(parts, ", "), chosen, func(ctx context.Context, caller *auth.Caller, _ string) (api.Task, error) {
+		return run.Start(ctx, caller)
+	})
+	if o.DryRun {
+		return action
+	}
+	return d.onScreen(action, step{lacks: name})
 }
 
 func (d *Deps) runStatus(ctx context.Context, env tool.Env, a *taskArgs) (*tool.Action, error) {
@@ -121,9 +133,24 @@ func (d *Deps) runStatus(ctx context.Context, env tool.Env, a *taskArgs) (*tool.
 				for _, s := range report.Steps[max(len(report.Steps)-maxSteps, 0):] {
 					result.Device += fmt.Sprintf("\n%s%d. %s: %s", strings.Repeat(" ", s.Depth), s.Number, s.State, s.Summary)
 				}
-				break
+				return result, err
 			}
+		}
+		if report, _, notRun := d.Automation.Report(ctx, env.Caller, a.TaskID); notRun == nil {
+			result.Device += d.caseLines(report.Cases)
 		}
 		return result, err
 	}), nil
+}
+
+// caseLines lists the flows of a run of many, with why each that failed did.
+func (d *Deps) caseLines(cases []api.Case) (text string) {
+	for _, c := range cases[:min(len(cases), maxLines)] {
+		text += fmt.Sprintf("\n%s: %s (%s)", c.State, c.Name, c.Class)
+		if last := len(c.Attempts) - 1; c.State == api.CaseFailed && last >= 0 && c.Attempts[last].Run != nil {
+			a := c.Attempts[last]
+			text += fmt.Sprintf(" on Android %d: %s", a.Android, forAgents(d.policy().WithoutFields(a.Message, a.Run.Failure)))
+		}
+	}
+	return text
 }

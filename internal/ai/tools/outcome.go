@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/tool"
-	"github.com/superfarm/superfarm/internal/ai/view"
-	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
 // maxOutput is how many characters of commands' output one result has, among all its Androids.
@@ -37,7 +34,7 @@ func (d *Deps) describeTask(t api.Task) tool.Result {
 				r.Detail += "\n(the rest was not kept)"
 			}
 		case output.Run != nil:
-			r.Detail = d.withoutFields(r.Detail, output.Run.Failure)
+			r.Detail = d.policy().WithoutFields(r.Detail, output.Run.Failure)
 		}
 		results[id] = r
 	}
@@ -50,7 +47,10 @@ func (d *Deps) describeTask(t api.Task) tool.Result {
 		t.Message = "" // it is the tally again
 	}
 	if said := cmp.Or(t.Error, t.Message); said != "" {
-		lines = append(lines, said)
+		lines = append(lines, forAgents(said))
+	}
+	if t.Outcome != nil && t.Outcome.Agent != nil {
+		lines = append(lines, d.reportLines(t.Outcome.Agent)...)
 	}
 	return tool.Result{Text: text, Device: strings.Join(lines, "\n")}
 }
@@ -94,43 +94,4 @@ func resultLines(results map[int]api.Result) (lines []string) {
 		lines = append(lines, ranges(alike[r])+": "+verdict+forAgents(strings.TrimSpace(r.Detail)))
 	}
 	return lines
-}
-
-// withoutFields takes out of a run's message what it quotes of the screen that a model may not see.
-func (d *Deps) withoutFields(message string, f *api.RunFailure) string {
-	if f == nil {
-		return message
-	}
-	policy := d.policy()
-	for _, e := range slices.Concat(f.Nearest, cmp.Or(f.Screen, &api.Screen{}).Elements) {
-		n := &uitree.Node{Class: e.Class, ID: e.ID, Text: e.Text, Desc: e.Desc, Hint: e.Hint, Editable: e.Editable, Password: e.Password, Clickable: e.Clickable, Checkable: e.Checkable}
-		safe := policy.Withhold(&uitree.Tree{Roots: []*uitree.Node{n}, Nodes: []*uitree.Node{n}}).Nodes[0]
-		for _, label := range [][2]string{{n.Text, safe.Text}, {n.Desc, safe.Desc}} {
-			if label[0] != label[1] && label[0] != "" {
-				message = replaceQuoted(message, label[0])
-			}
-		}
-	}
-	return message
-}
-
-// replaceQuoted withholds each quotation in a message that is the text, or its start.
-func replaceQuoted(message, text string) string {
-	var out strings.Builder
-	for {
-		i := strings.IndexByte(message, '"')
-		if i < 0 {
-			return out.String() + message
-		}
-		out.WriteString(message[:i])
-		quoted, err := strconv.QuotedPrefix(message[i:])
-		if err != nil { // the message was cut short inside it
-			return out.String() + `"…`
-		}
-		message = message[i+len(quoted):]
-		if said, _ := strconv.Unquote(quoted); said != "" && strings.HasPrefix(text, strings.TrimSuffix(said, "…")) {
-			quoted = strconv.Quote(view.Withheld)
-		}
-		out.WriteString(quoted)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/bridge"
 	"github.com/superfarm/superfarm/internal/ai/tool"
 	"github.com/superfarm/superfarm/internal/apps"
 	"github.com/superfarm/superfarm/internal/automation"
@@ -24,6 +25,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/vault"
+	"github.com/superfarm/superfarm/internal/workdir"
 )
 
 // Deps is the services that tools call. All only keeps them, so a zero Deps is enough to list the tools.
@@ -31,6 +33,7 @@ type Deps struct {
 	Config     func() *config.Config
 	Farm       *farm.Farm
 	Tasks      *task.Manager
+	Bridge     *bridge.Service
 	Control    *control.Service
 	Apps       *apps.Service
 	Automation *automation.Service
@@ -40,6 +43,7 @@ type Deps struct {
 	Network    *network.Service
 	Teach      *teach.Service
 	Vault      *vault.Vault
+	Workdirs   *workdir.Service
 
 	turns *turns
 }
@@ -48,7 +52,7 @@ type Deps struct {
 func All(deps Deps) []tool.Tool {
 	d := &deps
 	d.turns = new(turns)
-	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools(), d.leaseTools())
+	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools(), d.leaseTools(), d.readingTools(), d.writingTools(), d.usingTools())
 	for i := range all {
 		all[i] = advising(all[i])
 	}
@@ -65,6 +69,7 @@ type trait func(*api.Tool)
 func idempotent(t *api.Tool) { t.Idempotent = true }
 func openWorld(t *api.Tool)  { t.OpenWorld = true }
 func forDebug(t *api.Tool)   { t.Toolset = api.ToolsetDebug }
+func forFiles(t *api.Tool)   { t.Toolset = api.ToolsetFiles }
 
 func about(class api.ToolClass, name, description string, traits ...trait) api.Tool {
 	t := api.Tool{Name: name, Description: description, Class: class, Toolset: api.ToolsetFarm, Idempotent: class == api.ToolRead}

@@ -110,3 +110,6 @@ func (r *ration) ReadAt(p []byte, at int64) (int, error) {
 	}
 	return r.r.ReadAt(p, at)
 }
+
+// Text returns the flow as it was read.
+func (f *Flow) Text() []byte { return f.text }

@@ -83,6 +83,9 @@ type Options struct {
 	Seals       *Seals
 	// Hosts are those that an http step without a secret of the vault may reach.
 	Hosts []string
+	// NoRequests refuses every http step. It is for a flow that a model may have
+	// written, which could otherwise use a secret for any request to that secret's host.
+	NoRequests bool
 
 	// FromModel says that a model chose the Variables. None is then typed into a
 	// password field, no secret is added to, and no message says what a field holds.

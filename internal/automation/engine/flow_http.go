@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/outbound"
 	"github.com/superfarm/superfarm/internal/platform/mask"
@@ -64,6 +65,9 @@ func (p *player) request(ctx context.Context, a flow.HTTP) error {
 // address returns the values of a step's secrets, and the check that each of its
 // URLs must pass. With secrets it goes only where all of them may, and otherwise to the listed hosts.
 func (p *player) address(a flow.HTTP) (values flow.Values, allow func(*url.URL) error, err error) {
+	if p.opts.NoRequests {
+		return nil, nil, refusal(api.Errorf(api.CodeForbidden, "a flow that an agent may have written sends no request; a person can run it, after reading it"))
+	}
 	values, secrets := flow.Values{}, map[string]Secret{}
 	for _, name := range a.Secrets() {
 		if secrets[name], err = p.opts.Vault.Secret(name); err != nil {

@@ -109,7 +109,7 @@ func (r *reading) strays(key string) []assignment {
 
 // Patch applies a JSON merge patch, whole or not at all, and returns the keys
 // whose values it changed. It is the API's way in, so it refuses to change a
-// setting that chooses a program to run.
+// setting that chooses a program to run, or a folder to serve.
 func (f *File) Patch(mergePatch map[string]any) (changedKeys []string, err error) {
 	data, err := json.Marshal(mergePatch)
 	if err != nil {
@@ -146,7 +146,7 @@ func mayPatch(f *File, before, after *reading) error {
 	}
 	for _, a := range difference(before.changed(), after.changed()) {
 		if a.setting.immutable {
-			return api.Errorf(api.CodeImmutableSetting, "%s chooses a program or library to run, so the API cannot change it; use `sf config set` on the farm's machine", a.at).
+			return api.Errorf(api.CodeImmutableSetting, "%s chooses a program to run or what of the machine is reached, so the API cannot change it; use `sf config set` on the farm's machine", a.at).
 				With("key", a.at.String())
 		}
 	}

@@ -65,6 +65,8 @@ func checkText(check, v string) error {
 		return must(isIP(v), "an IP address; give one such as 127.0.0.1 or ::1")
 	case "host":
 		return must(isHost(v), "an IP address or a host name; give one such as 127.0.0.1, ::1 or farm.example.com, with no port or brackets")
+	case "domain":
+		return must(isHost(v) && !isIP(v), "a host's exact name; give one such as builds.example.com, with no wildcard, port or address")
 	case "hostport":
 		return must(isHostPort(v), "HOST:PORT; give both, as in 127.0.0.1:5037")
 	case "cidr":

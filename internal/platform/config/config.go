@@ -46,6 +46,9 @@ type Config struct {
 	Backup      Backup      `json:"backup" is:"active" doc:"Backups."`
 	Leases      Leases      `json:"leases" is:"active" doc:"Sharing Androids among people, jobs and agents."`
 	AI          AI          `json:"ai" doc:"Language models, and what they may do."`
+
+	Workdirs map[string]Workdir `json:"workdirs" is:"active" doc:"The folders that agents and the API may use, by name."`
+	Ingress  Ingress            `json:"ingress" is:"active" doc:"Adding apps and files by URL."`
 }
 
 // Seconds is a length of time as config.yaml gives it.
@@ -58,6 +61,7 @@ func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * fl
 type Server struct {
 	Host                   string   `json:"host" default:"127.0.0.1" check:"host" is:"restart" doc:"The address or host name to listen on."`
 	Port                   int      `json:"port" default:"7700" range:"0..65535" is:"restart" doc:"The port to listen on; 0 takes any free one."`
+	Socket                 string   `json:"socket" is:"restart,immutable" doc:"The path of a Unix socket on which to serve the API too, for a container with no network. It needs auth_required."`
 	AuthRequired           bool     `json:"auth_required" default:"true" doc:"Ask for a token. It can be off only while the daemon listens on loopback."`
 	TLSCert                string   `json:"tls_cert" is:"restart" doc:"The path of a PEM certificate, to serve HTTPS. It goes with tls_key."`
 	TLSKey                 string   `json:"tls_key" is:"restart" doc:"The path of the certificate's PEM private key."`

@@ -14,6 +14,7 @@ type AI struct {
 	MaxScreenshotPX        int                 `json:"max_screenshot_px" default:"768" range:"64..4096" is:"active" doc:"The most pixels on the longer side of a screenshot that a model is shown."`
 	DefaultModel           string              `json:"default_model" check:"name" is:"active" doc:"The profile of ai.models that is used when none is named."`
 	MCP                    MCP                 `json:"mcp" is:"active" doc:"The MCP server."`
+	Bridge                 Bridge              `json:"bridge" is:"active" doc:"The bridge to coding agents."`
 	Models                 map[string]Model    `json:"models" is:"active" doc:"Model profiles, by name."`
 	Assistant              Assistant           `json:"assistant" is:"active" doc:"The limits of the built-in Assistant."`
 	Pilot                  Pilot               `json:"pilot" is:"active" doc:"The limits of the Pilot."`

@@ -67,6 +67,14 @@ func (d Dir) Path(elem ...string) string {
 	return filepath.Join(append([]string{string(d)}, elem...)...)
 }
 
+// Abs returns a path that a setting gives: a relative one starts at the home.
+func (d Dir) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return d.Path(path)
+}
+
 // Config returns the path of the settings file.
 func (d Dir) Config() string { return d.Path("config.yaml") }
 

@@ -2,4 +2,4 @@
 package version
 
 // Version is the release. A packager may set it with the linker's -X flag.
-var Version = "0.8.0"
+var Version = "0.9.0"

@@ -1,0 +1,154 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/mask"
+	"github.com/superfarm/superfarm/internal/platform/version"
+)
+
+const (
+	// greetingTime is how long an agent has to start and open a session.
+	greetingTime = 2 * time.Minute
+	maxLastWords = 600
+)
+
+// turn is one prompt to one agent, from the start of its process to the end.
+type turn struct {
+	agent *Agent
+	keys  *mask.Masker
+	peer  *wire.Conn
+	files *workCopy
+
+	mu      sync.Mutex
+	speech  *mask.Stream // a key may come in pieces
+	calls   map[acp.ToolCallId]*toolCall
+	asked   int
+	answers map[int]chan bool
+}
+
+var errHungUp = api.Errorf(api.CodeCancelled, "it was cancelled")
+
+func (t *turn) run(ctx context.Context, prompt string) error {
+	t.speech, t.calls, t.answers = t.keys.Stream(), map[acp.ToolCallId]*toolCall{}, map[int]chan bool{}
+	p, err := t.agent.start(t.files)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { // until the connection is closed
+		defer cancel(errHungUp)
+		t.listen()
+	}()
+	// An agent that has stopped reading would hold up the protocol's writes for good.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(partingTime, func() { p.in.Close() }) })()
+	conn := acp.NewClientSideConnection(t, p.in, p.out)
+	conn.SetLogger(slog.New(slog.DiscardHandler))
+	err = t.converse(ctx, conn, prompt)
+	t.tell(api.AgentEvent{})
+	select {
+	case <-conn.Done():
+		if err != nil && ctx.Err() == nil && api.CodeOf(err) == "" {
+			return t.crashed(p)
+		}
+	default:
+	}
+	p.stop()
+	if refusal, ok := errors.AsType[*acp.RequestError](err); ok && ctx.Err() == nil {
+		if state := p.cmd.ProcessState; state.ExitCode() > 0 && refusal.Code == internalError {
+			return t.crashed(p)
+		}
+		return api.Errorf(api.CodeCommandFailed, "the agent %s refused: %q; if it wants a sign-in, give it its keys in bridge.yaml", t.agent.Name, t.quote(refusal.Error()))
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// internalError is also what the SDK makes of a connection that has broken.
+const internalError = -32603
+
+func (t *turn) quote(text string) string { return ellipsis.Cut(t.keys.Text(text), maxLastWords) }
+
+func (t *turn) crashed(p *process) error {
+	how := "stopped speaking the protocol"
+	if p.stop() {
+		how = "ended (" + p.cmd.ProcessState.String() + ")"
+	}
+	said, advice := t.keys.Text(p.stderr.String()), ""
+	if lower := strings.ToLower(said); !t.agent.Unconfined && (strings.Contains(lower, "permission denied") || strings.Contains(lower, "cannot find module")) {
+		advice = "; it is confined, so list what it needs under read or write in bridge.yaml"
+	}
+	said = strings.ToValidUTF8(said[max(0, len(said)-maxLastWords):], "")
+	return api.Errorf(api.CodeCommandFailed, "the agent %s %s before it had finished, and its last words were %q%s", t.agent.Name, how, said, advice)
+}
+
+func (t *turn) converse(ctx context.Context, conn *acp.ClientSideConnection, prompt string) error {
+	greeting, cancel := context.WithTimeout(ctx, greetingTime)
+	defer cancel()
+	// With no capabilities: the agent works on its copy by itself, and gets no terminal from here.
+	hello, err := conn.Initialize(greeting, acp.InitializeRequest{
+		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "superfarm", Version: version.Version},
+	})
+	var session acp.NewSessionResponse
+	if err == nil && hello.ProtocolVersion != acp.ProtocolVersionNumber {
+		return api.Errorf(api.CodeCommandFailed, "the agent %s speaks version %d of the protocol, and the bridge version %d", t.agent.Name, hello.ProtocolVersion, acp.ProtocolVersionNumber)
+	} else if err == nil {
+		session, err = conn.NewSession(greeting, acp.NewSessionRequest{Cwd: t.files.work(), McpServers: []acp.McpServer{}})
+	}
+	if err != nil && greeting.Err() != nil {
+		return api.Errorf(api.CodeTimeout, "the agent %s opened no session in %s; its command must make it speak the Agent Client Protocol on stdin and stdout", t.agent.Name, greetingTime)
+	} else if err != nil {
+		return err
+	}
+	reply, err := conn.Prompt(ctx, acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)}})
+	if err == nil && reply.StopReason != acp.StopReasonEndTurn {
+		return api.Errorf(api.CodeCommandFailed, "the agent %s stopped before it had finished, giving the reason %.40q", t.agent.Name, reply.StopReason)
+	}
+	return err
+}
+
+// listen hands on the daemon's answers until it hangs up.
+func (t *turn) listen() {
+	for {
+		m, err := t.peer.Receive()
+		if err != nil || m.Answer == nil {
+			return
+		}
+		t.mu.Lock()
+		if waiting := t.answers[m.Answer.ID]; waiting != nil {
+			waiting <- m.Answer.Allowed
+			delete(t.answers, m.Answer.ID)
+		}
+		t.mu.Unlock()
+	}
+}
+
+// tell sends an event, after whatever the agent has said before it. One of no kind only ends that.
+func (t *turn) tell(e api.AgentEvent) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	said := ""
+	if e.Kind == api.AgentSaid {
+		e.Text = t.speech.Add(e.Text)
+	} else {
+		said, e.Text = t.speech.Flush(), t.quote(e.Text)
+	}
+	for _, e := range []api.AgentEvent{{Kind: api.AgentSaid, Text: said}, e} {
+		if e.Text != "" {
+			_ = t.peer.Send(wire.Message{Event: &e}) // listen notices a broken connection
+		}
+	}
+}
