@@ -31,6 +31,8 @@ async function sendForTasks(files: File[], send: (file: File, onProgress: Progre
   return Promise.all(ends);
 }
 
+export const isApp = (name: string): boolean => /\.(apk|xapk|apks|apkm)$/i.test(name);
+
 /** Installs apps without keeping them in the library. */
 export const sideload = (selector: string, files: File[]): Promise<Task[]> =>
   sendForTasks(files, (file, onProgress) => upload("/api/apps/sideload", file, { query: { selector }, onProgress }));
@@ -41,7 +43,7 @@ export const sendToGallery = (selector: string, files: File[]): Promise<Task[]> 
 /** Copies files to a folder of Androids. Without a folder they go to Download, and an app is installed instead. */
 export const sendFiles = (selector: string, files: File[], folder?: string): Promise<Task[]> =>
   sendForTasks(files, (file, onProgress) =>
-    !folder && /\.(apk|xapk|apks|apkm)$/i.test(file.name)
+    !folder && isApp(file.name)
       ? upload("/api/apps/sideload", file, { query: { selector }, onProgress })
       : upload("/api/files/push", file, { query: { selector, remote: folder?.replace(/\/?$/, "/") }, onProgress }),
   );

@@ -13,7 +13,7 @@ import { Loading, Notice } from "../ui/State";
 import { sending } from "./files";
 
 import { FromField } from "./snapshots";
-import { VariableFields, variablesOf } from "./variables";
+import { PairsField, VariableFields, variablesOf } from "./variables";
 import { selectorHint } from "./whom";
 
 /** What a form's list calls a flow or a program, and back. */
@@ -42,12 +42,15 @@ export function useTargets(): { choices?: [string, string][]; variables: Record<
   };
 }
 
-function started(answer: { task: Task }): void {
+/** Goes to the page of a run that has just begun. */
+export function started(answer: { task: Task }): void {
   // A page with unsaved work stays, and is told how the run ends.
   if (leaving.guard) return void track(answer);
   noteTasks([answer.task]);
   go(href("automation", "runs", answer.task.id));
 }
+
+export const DryField = (): JSX.Element => <Check name="dry" label="Dry run: list the steps, and take none" />;
 
 type Preset = Partial<Pick<RunRequest, "kind" | "name" | "text" | "selector">>;
 
@@ -82,20 +85,11 @@ function Run({ preset }: { preset: Preset }): JSX.Element {
       {!preset.name &&
         (choices ? <Field name="target" label="Flow or program" choices={choices} onChange={setChosen} /> : !error && <Loading />)}
       <VariableFields names={asked} />
-      {asked.length === 0 && (
-        <Field
-          name="variables"
-          label="Variables"
-          rows={2}
-          mono
-          placeholder="title=Milk"
-          hint="NAME=VALUE, one on each line. Others come from the farm's values."
-        />
-      )}
+      {asked.length === 0 && <PairsField />}
       <FromField />
       <Check name="video" label="Keep a video of a failure" />
       <Check name="attend" label="Wait for me when a step is stuck" />
-      <Check name="dry" label="Dry run: list the steps, and take none" />
+      <DryField />
     </FormDialog>
   );
 }

@@ -29,8 +29,13 @@ export function VariableFields({ names, secrets = [], placeholder = "The farm's 
   );
 }
 
-/** What was entered in those fields, and as lines of NAME=VALUE in one that is named `variables`. */
-export const variablesOf = (entries: Entries, names: string[]): Record<string, string> => ({
+/** One field for any variables. */
+export function PairsField({ hint = "Others come from the farm's values." }: { hint?: string }): JSX.Element {
+  return <Field name="variables" label="Variables" rows={2} mono placeholder="title=Milk" hint={`NAME=VALUE, one on each line. ${hint}`} />;
+}
+
+/** What was entered in those fields. */
+export const variablesOf = (entries: Entries, names: string[] = []): Record<string, string> => ({
   ...parsePairs(entries.raw("variables")),
   ...Object.fromEntries(names.map((name) => [name, entries.raw(`var ${name}`)]).filter(([, value]) => value)),
 });

@@ -33,7 +33,8 @@ function headers(): Record<string, string> {
   return { "X-SF-Caller": "panel", ...(now.state === "in" && now.csrf ? { "X-SF-CSRF": now.csrf } : {}) };
 }
 
-const http = createClient<paths>();
+// The daemon takes a list as one value with commas, and of a repeated name only the first.
+const http = createClient<paths>({ querySerializer: { array: { style: "form", explode: false } } });
 
 type Verb = "get" | "post" | "put" | "patch" | "delete";
 type PathOf<V extends Verb> = { [P in keyof paths]: paths[P][V] extends { responses: unknown } ? P : never }[keyof paths];

@@ -38,6 +38,10 @@ export function relative(time: number, now: number): string {
 /** Begins a sentence with a capital, unless it begins with a name such as a file's or a setting's. */
 export const sentence = (text: string): string => text.replace(/^[a-z](?=[a-z']*(?:[,:]? |$))/, (letter) => letter.toUpperCase());
 
+/** Spells out the characters that reorder a line, with which `a\u202ekpa.txt` would pass for an APK. */
+export const inOrder = (text: string): string =>
+  text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+
 /** Reads lines of NAME=VALUE. */
 export function parsePairs(text: string): Record<string, string> {
   const pairs = lines(text).map((line) => {

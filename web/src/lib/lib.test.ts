@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { diffLines, hunksOf } from "./diff";
 import { bytes, duration, formatPairs, parsePairs, relative, sentence } from "./format";
 import { nest, replacing, valueAt } from "./nested";
 import { parseRoute } from "./route";
@@ -87,4 +88,29 @@ test("figures", () => {
     "config.yaml is wrong",
     "android-1: gone",
   ]);
+});
+
+describe("diffs", () => {
+  const diff = "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n steps:\n-- tap: A\n+- tap: B\n";
+
+  test("only the lines of a hunk are changes", () => {
+    const kinds = diffLines(`- a list\n${diff}- more of it\n@@ -0,0 +1 @@\n+new\n\\ No newline at end of file\n+ after`).map(
+      ({ kind }) => kind,
+    );
+    expect(kinds.join(" ")).toBe("text text text hunk same removed added text hunk added text text");
+  });
+
+  test("no line is lost", () => {
+    const line = fc.oneof(fc.string(), fc.constantFrom("@@ -1,2 +1,2 @@", "@@ -1 +0,0 @@", "+a", "-b", " c"));
+    fc.assert(
+      fc.property(fc.array(line, { minLength: 1 }), (all) => {
+        expect(diffLines(`${all.join("\n")}\n`).map(({ text }) => text)).toEqual(all);
+      }),
+    );
+  });
+
+  test("the names of the files can be left out", () => {
+    expect(hunksOf(diff)).toBe("@@ -1,2 +1,2 @@\n steps:\n-- tap: A\n+- tap: B\n");
+    expect(hunksOf("no hunk")).toBe("no hunk");
+  });
 });

@@ -1,5 +1,6 @@
 import {
   Archive,
+  FolderCode,
   Gauge,
   Inbox,
   KeyRound,
@@ -35,6 +36,7 @@ import { PilotPage, pilotTabs } from "./pilot/lazy";
 import { SettingsPage, settingsTabs } from "./settings/Settings";
 import { SystemPage, systemTabs } from "./system/System";
 import { WallPage } from "./wall/Wall";
+import { WorkdirsPage, workdirsTabs } from "./workdirs/lazy";
 
 export interface PageEntry {
   /** The first part of its address. */
@@ -67,6 +69,7 @@ const pages: PageEntry[] = [
   { id: "leases", label: "Leases", icon: KeyRound, key: "e", depth: 1, needs: "operate", holders: true, view: LeasesPage },
   { id: "apps", label: "Apps", icon: Package, key: "p", view: AppsPage, tabs: appsTabs },
   { id: "automation", label: "Automation", icon: Workflow, key: "u", view: AutomationPage, tabs: automationTabs },
+  { id: "workdirs", label: "Workdirs", icon: FolderCode, key: "w", depth: 2, view: WorkdirsPage, tabs: workdirsTabs },
   { id: "network", label: "Network", icon: Network, key: "n", view: NetworkPage, tabs: networkTabs },
   { id: "media", label: "Media", icon: Video, key: "m", view: MediaPage, tabs: mediaTabs },
   { id: "backups", label: "Backups", icon: Archive, key: "b", view: BackupsPage, tabs: backupsTabs },

@@ -1,6 +1,7 @@
 import { ListChecks } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { FixButton } from "../actions/agent";
 import { api, at } from "../api/client";
 import { ended, tasks } from "../api/farm";
 import { useQuery } from "../api/query";
@@ -100,6 +101,7 @@ function Results({ task }: { task: Task }): JSX.Element {
       <Produced output={whole?.outcome} />
       <div class="row">
         {page && <Button needs="member" {...page} />}
+        <FixButton run={task} />
         {!ended(task) && (
           <Button kind="danger" needs="operate" label="Cancel the task" onClick={() => askCancel(task, () => openTasks(id))} />
         )}

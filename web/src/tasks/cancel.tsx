@@ -2,7 +2,7 @@ import { api, at } from "../api/client";
 import type { Task } from "../api/schema";
 import { Named, withIds } from "../ui/Android";
 import { ask } from "../ui/Dialog";
-import { isRun } from "./state";
+import { isAgentTask, isRun } from "./state";
 
 /** Asks before cancelling a task, and names the Androids on which it has not ended. */
 export function askCancel(task: Task, afterwards?: () => void): void {
@@ -18,7 +18,10 @@ export function askCancel(task: Task, afterwards?: () => void): void {
       onSubmit: () => api.post("/api/tasks/{id}/cancel", at({ id })).then(afterwards),
     },
     <>
-      <p>What it has done is kept.{androids.length > 0 && " It stops on:"}</p>
+      <p>
+        {isAgentTask(task) ? "Unless the agent has finished, none of its changes reach the workdir." : "What it has done is kept."}
+        {androids.length > 0 && " It stops on:"}
+      </p>
       {androids.length > 0 && <Named androids={androids} />}
     </>,
   );

@@ -4,9 +4,17 @@ import { href } from "../lib/router";
 
 export const isRun = (task: Task): boolean => task.kind === "run";
 
+/** Only its title tells a run of flows from one of instrumentation tests. */
+export const isFlowRun = (task: Task): boolean => isRun(task) && !task.title.startsWith("Test ");
+
+export const isAgentTask = (task: Task): boolean => task.kind === "agent";
+
+export const agentTaskHref = (id: string): string => href("workdirs", "agents", id);
+
 /** The page of a task that has one of its own. */
 export function pageOfTask({ id, kind }: Task): { label: string; href: string } | undefined {
   if (kind === "run") return { label: "Open the run", href: href("automation", "runs", id) };
+  if (kind === "agent") return { label: "Follow the agent", href: agentTaskHref(id) };
   if (kind === "pilot") return { label: "Open the session", href: href("pilot", "sessions", id) };
   return kind === "bench" ? { label: "Open the bench", href: href("pilot", "bench") } : undefined;
 }

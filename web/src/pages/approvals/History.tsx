@@ -37,7 +37,10 @@ export function History({ requests }: { requests: Approval[] }): JSX.Element {
   );
 }
 
-const allows = ({ kind, tool, packages }: StandingGrant): string => (kind === "input" ? `Input in ${packages?.join(", ")}` : (tool ?? ""));
+function allows({ kind, tool = "", packages, workdir }: StandingGrant): string {
+  if (kind === "input") return `Input in ${packages?.join(", ")}`;
+  return workdir ? `${tool}, in the workdir ${workdir}` : tool;
+}
 
 /** The approvals that last. It shows only while there are some. */
 export function StandingGrants(): JSX.Element {
@@ -53,7 +56,7 @@ export function StandingGrants(): JSX.Element {
               keyOf={({ id, kind }) => id + kind}
               columns={[
                 { title: "What", cell: (grant) => <Titled note={asker(grant)}>{allows(grant)}</Titled> },
-                { title: "Androids", cell: ({ androids }) => selectorOf(androids.map(({ id }) => id)) },
+                { title: "Androids", cell: ({ androids }) => selectorOf(androids.map(({ id }) => id)) || "None" },
                 { title: "Uses", kind: "extra", cell: ({ uses }) => uses },
                 { title: "Ends", kind: "extra", cell: ({ expires }) => <When time={expires} /> },
                 {

@@ -5,10 +5,13 @@ import { can } from "../../api/session";
 import { countdown } from "../../lib/format";
 import { Named } from "../../ui/Android";
 import { ClassTag, Status, Tag, When } from "../../ui/Badge";
+import { DiffLines } from "../../ui/Diff";
 import { Printed } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
 import { Untrusted } from "../../ui/Untrusted";
+import { WorkdirLink } from "../../ui/Workdir";
 import { Answers } from "./answers";
+import { PermissionTitle, permissionTool } from "./permission";
 
 /** Who asks. Only the token's name is known to be true. */
 export const asker = ({ token, caller }: { token: string; caller?: string }): string =>
@@ -27,14 +30,37 @@ function Countdown({ until }: { until: string }): JSX.Element {
   );
 }
 
+/** What each tool's preview is, where that is not a diff. */
+const plainPreviews = new Map([
+  ["run_from_workdir", "What it would run, as the workdir has it: untrusted"],
+  ["submit_agent_task", "What the coding agent would be told: untrusted"],
+]);
+
+function Preview({ tool, text }: { tool: string; text: string }): JSX.Element {
+  const plain = plainPreviews.get(tool);
+  const by = plain ?? (tool === permissionTool ? "What the coding agent says it would do: untrusted" : "What would change: untrusted");
+  return (
+    <Untrusted long by={by}>
+      {plain ? text : <DiffLines text={text} />}
+    </Untrusted>
+  );
+}
+
 function Call({ call }: { call: ApprovalCall }): JSX.Element {
   return (
     <>
       <div class="row">
         {call.androids.length > 0 && <Named androids={call.androids} />}
         {call.packages && <span class="hint">in {call.packages.join(", ")}</span>}
+        {call.workdir && (
+          <span class="hint">
+            Workdir <WorkdirLink name={call.workdir} />
+          </span>
+        )}
       </div>
+      <PermissionTitle call={call} />
       {call.label && <Untrusted by="The app's name for the element: untrusted">{call.label}</Untrusted>}
+      {call.preview && <Preview tool={call.tool} text={call.preview} />}
     </>
   );
 }

@@ -7,6 +7,7 @@ import { Named } from "../../ui/Android";
 import { Button } from "../../ui/Button";
 import { ask } from "../../ui/Dialog";
 import { type Entries, Field } from "../../ui/Form";
+import { PermissionTitle } from "./permission";
 import { useSteady } from "./steady";
 
 const approve = ({ id }: Approval, body: ApproveRequest = {}): Promise<unknown> =>
@@ -17,6 +18,7 @@ function confirmHarm(request: Approval): void {
     { title: "Approve a destructive action?", submit: "Approve", danger: true, onSubmit: () => approve(request) },
     <>
       <p>{request.summary}</p>
+      <PermissionTitle call={request} />
       {request.androids.length > 0 && <Named androids={request.androids} />}
     </>,
   );
@@ -59,13 +61,18 @@ export function Answers({ request }: { request: Approval }): JSX.Element {
   const row = useRef<HTMLDivElement>(null);
   const disabled = !useSteady(row);
   const yes = request.class === "destructive" ? confirmHarm : approve;
+  const remember = request.workdir ? "Approve and remember in this workdir" : "Approve and remember for this session";
   return (
     <div ref={row} class="row">
       <Button kind="primary" icon={Check} label="Approve" disabled={disabled} onClick={() => yes(request)} />
       <Button icon={X} label="Deny…" disabled={disabled} onClick={() => askReason(request)} />
       {request.can_grant && <Button label="Allow input for a while…" disabled={disabled} onClick={() => askGrant(request)} />}
-      {request.can_remember && (
-        <Button label="Approve and remember for this session" disabled={disabled} onClick={() => approve(request, { remember: true })} />
+      {request.can_remember && <Button label={remember} disabled={disabled} onClick={() => approve(request, { remember: true })} />}
+      {request.can_remember && request.workdir && (
+        <p class="hint whole">
+          Remembering covers <code>{request.tool}</code> in the workdir {request.workdir} only
+          {request.androids.length > 0 && ", on these Androids"}, for the rest of this agent's session.
+        </p>
       )}
     </div>
   );

@@ -1,24 +1,42 @@
-import { Package, PackagePlus, Trash2, Upload } from "lucide-preact";
+import { Link, Package, PackagePlus, Trash2, Upload } from "lucide-preact";
 import type { JSX } from "preact";
 import { appName, openInstall, useLibrary, versionOf } from "../../actions/apps";
 import { eachFile } from "../../actions/files";
 import { address, api, at, upload } from "../../api/client";
-import type { LibraryApp } from "../../api/schema";
+import type { AddedApp, LibraryApp } from "../../api/schema";
+import { can } from "../../api/session";
+import { useWorkdirs } from "../../api/workdirs";
 import { bytes, count } from "../../lib/format";
 import { href, route } from "../../lib/router";
 import { When } from "../../ui/Badge";
 import { Button, FileButton } from "../../ui/Button";
-import { confirm } from "../../ui/Dialog";
+import { ask, confirm } from "../../ui/Dialog";
+import { type Entries, Field } from "../../ui/Form";
 import { Card, Facts } from "../../ui/Page";
 import { Empty, Loaded, Notice } from "../../ui/State";
 import { Table, Titled } from "../../ui/Table";
 import { done } from "../../ui/toast";
 
+const sayAdded = ({ app, replaced }: AddedApp): void =>
+  done(`${replaced ? "Replaced the build of" : "Added"} ${appName(app)} ${versionOf(app)}.`);
+
 export const addApps = (files: File[]): Promise<void> =>
-  eachFile(files, async (file, onProgress) => {
-    const { app, replaced } = await upload("/api/apps/library", file, { onProgress });
-    done(`${replaced ? "Replaced the build of" : "Added"} ${appName(app)} ${versionOf(app)}.`);
-  });
+  eachFile(files, (file, onProgress) => upload("/api/apps/library", file, { onProgress }).then(sayAdded));
+
+function askURL(): void {
+  const add = (entries: Entries) => api.post("/api/apps/library/fetch", { body: { url: entries.text("url") } }).then(sayAdded);
+  ask(
+    { title: "Add an app by URL", submit: "Add", onSubmit: add },
+    <Field
+      name="url"
+      label="URL"
+      type="url"
+      required
+      placeholder="https://builds.example.com/shop.apk"
+      hint="The farm downloads it, from a host that the settings under `ingress` allow."
+    />,
+  );
+}
 
 function RemoveApp({ id }: { id: string }): JSX.Element {
   const remove = (): void =>
@@ -32,6 +50,7 @@ const processors = ({ abis }: LibraryApp): string => abis.join(", ") || "Any pro
 
 export function Library(): JSX.Element {
   const query = useLibrary();
+  const ingress = useWorkdirs(can("farm")).data?.ingress;
   const chosen = query.data?.apps.find(({ id }) => id === route.value.query.get("app"));
   const { apps = [], size = 0 } = query.data ?? {};
   return (
@@ -40,7 +59,12 @@ export function Library(): JSX.Element {
       <Card
         title="The library"
         note={apps.length > 0 ? `${count(apps.length, "build")}, ${bytes(size)}` : undefined}
-        actions={<FileButton kind="primary" needs="farm" icon={Upload} label="Add" onFiles={addApps} />}
+        actions={
+          <>
+            {ingress && <Button icon={Link} label="Add by URL" onClick={askURL} />}
+            <FileButton kind="primary" needs="farm" icon={Upload} label="Add" onFiles={addApps} />
+          </>
+        }
       >
         <Loaded query={query}>
           {({ damaged }) => (

@@ -1,6 +1,7 @@
 import { CircleStop, FileCode, FileText, Play, SkipForward } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { FixButton } from "../../actions/agent";
 import { api, at } from "../../api/client";
 import { androidsById, ended, tasksById } from "../../api/farm";
 import { useQuery } from "../../api/query";
@@ -40,6 +41,8 @@ export function RunPage({ name: id }: { name: string }): JSX.Element {
   );
 }
 
+const failedAtStep = ({ state, attempts }: Case): boolean => state === "failed" && !!attempts.at(-1)?.run?.failure;
+
 function Run({ task }: { task: Task }): JSX.Element {
   const { id } = task;
   const over = ended(task);
@@ -57,6 +60,7 @@ function Run({ task }: { task: Task }): JSX.Element {
   );
   const actions = over ? (
     <>
+      {report.data?.cases.some(failedAtStep) && <FixButton run={task} />}
       <Button icon={FileText} label="Report" href={`/api/automation/runs/${id}/report.html`} download={`run-${id}.html`} />
       <Button icon={FileCode} label="JUnit" href={`/api/automation/runs/${id}/junit.xml`} download={`run-${id}.xml`} />
     </>

@@ -1,12 +1,13 @@
 import { CirclePlay, FlaskConical } from "lucide-preact";
 import type { JSX } from "preact";
+import { FixButton, mayFix } from "../../actions/agent";
 import { openRun, openTests } from "../../actions/run";
 import { api } from "../../api/client";
-import { ended, tasks, tasksById } from "../../api/farm";
-import { type Query, useQuery } from "../../api/query";
+import type { Query } from "../../api/query";
 import type { Task } from "../../api/schema";
 import { duration } from "../../lib/format";
 import { href } from "../../lib/router";
+import { useTaskList } from "../../tasks/list";
 import { elapsed, isRun, runName, stateOf } from "../../tasks/state";
 import { Status, When } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
@@ -14,15 +15,8 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/State";
 import { type Column, Table, Titled } from "../../ui/Table";
 
-/** The latest runs. The event socket keeps only the newest tasks of every kind, so they are read. */
-export function useRuns(limit: number): Query<Task[]> {
-  const known = tasks.value.filter(isRun);
-  const query = useQuery(async () => (await api.get("/api/automation/runs", { params: { query: { limit } } })).tasks, {
-    version: `${known[0]?.id} ${known.filter((run) => !ended(run)).length}`,
-    gap: 1000,
-  });
-  return { ...query, data: query.data?.map((run) => tasksById.value.get(run.id) ?? run) };
-}
+export const useRuns = (limit: number): Query<Task[]> =>
+  useTaskList(isRun, () => api.get("/api/automation/runs", { params: { query: { limit } } }));
 
 export function Runs(): JSX.Element {
   const query = useRuns(200);
@@ -44,6 +38,7 @@ export function RunTable({ runs, brief }: { runs: Task[]; brief?: boolean }): JS
     { title: "By", kind: "extra", cell: ({ owner }) => owner },
     { title: "Took", kind: "extra", cell: (run) => run.finished && duration(elapsed(run) ?? 0) },
   ];
+  const fix: Column<Task> = { title: "Actions", kind: "actions", cell: (run) => <FixButton bare run={run} /> };
   return (
     <Table
       label="Runs"
@@ -62,6 +57,7 @@ export function RunTable({ runs, brief }: { runs: Task[]; brief?: boolean }): JS
         { title: "State", cell: (run) => <Status state={stateOf(run)} /> },
         ...(brief ? [] : more),
         { title: "When", kind: "number", cell: ({ created }) => <When time={created} /> },
+        ...(runs.some(mayFix) ? [fix] : []),
       ]}
     />
   );

@@ -7,9 +7,11 @@ import { api, at } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { ProgramInfo, Repair, RepairRequest } from "../../api/schema";
 import { can } from "../../api/session";
+import { hunksOf } from "../../lib/diff";
 import { go, href, route } from "../../lib/router";
 import { When } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
+import { Diff } from "../../ui/Diff";
 import { Check, type Entries, Field, FieldRow, Form } from "../../ui/Form";
 import { Card, Facts } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
@@ -159,22 +161,7 @@ export function Proposal({ session, repair }: { session: string; repair: Repair 
           ["The old flow", kept && <code>{kept}</code>],
         ]}
       />
-      {diff && <Diff text={diff} />}
+      {diff && <Diff text={hunksOf(diff)} />}
     </Card>
-  );
-}
-
-/** A unified diff of one file, from its first hunk on. */
-function Diff({ text }: { text: string }): JSX.Element {
-  const lines = text.trimEnd().split("\n");
-  const first = lines.findIndex((line) => line.startsWith("@@"));
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
-    <pre class="printed diff" tabIndex={0}>
-      {lines.slice(Math.max(first, 0)).map((line, i) => {
-        const Line = line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span";
-        return <Line key={i} class={line.startsWith("@@") ? "hunk" : undefined}>{`${line}\n`}</Line>;
-      })}
-    </pre>
   );
 }
