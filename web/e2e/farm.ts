@@ -1,8 +1,8 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { homedir, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 
 /** The built program. `npm run e2e` builds it if SF_BUILT does not name its folder. */
@@ -17,10 +17,43 @@ automation: {fetch_helpers: false}
 ai: {notify: false}
 `;
 
+const acp = join(process.env.SF_LAB ?? join(homedir(), ".cache", "superfarm-lab"), "acp");
+const agent = join(import.meta.dirname, "..", "..", "lab", "agent");
+
+/** A bridge.yaml with the lab's scripted agent. */
+const agents = JSON.stringify({
+  agents: {
+    scripted: {
+      command: [process.execPath, join(agent, "agent.js"), join(acp, "node_modules")],
+      read: [agent, acp, dirname(dirname(process.execPath))],
+    },
+  },
+});
+
+/** Waits until a program prints something, and gives the match. */
+function printed(child: ChildProcess, pattern: RegExp): Promise<string[]> {
+  let said = "";
+  return new Promise((resolve, reject) => {
+    for (const output of [child.stdout, child.stderr]) {
+      output?.on("data", (text) => {
+        said += text;
+        const match = pattern.exec(said);
+        if (match) resolve(match);
+      });
+    }
+    child.on("error", reject).on("exit", () => reject(new Error(`${child.spawnargs.join(" ")} ended: ${said}`)));
+  });
+}
+
+async function end(child?: ChildProcess): Promise<void> {
+  if (child?.kill()) await once(child, "exit");
+}
+
 /** A farm in a folder of its own, used as a person would: through sf. */
 export class Farm {
   url = "";
   #daemon?: ChildProcess;
+  #bridge?: ChildProcess;
   readonly home: string;
 
   private constructor(home: string) {
@@ -42,28 +75,42 @@ export class Farm {
   async start(): Promise<void> {
     const daemon = spawn(program(), ["serve", ...(this.url ? ["--port", new URL(this.url).port] : [])], { env: this.#env });
     this.#daemon = daemon;
-    let said = "";
-    this.url = await new Promise((resolve, reject) => {
-      for (const output of [daemon.stdout, daemon.stderr]) {
-        output.on("data", (text) => {
-          said += text;
-          const [, url] = /is serving .* at (http:\S+)\n/.exec(said) ?? [];
-          if (url) resolve(url);
-        });
-      }
-      daemon.on("error", reject).on("exit", () => reject(new Error(`sf serve ended: ${said}`)));
-    });
+    [, this.url = ""] = await printed(daemon, /is serving .* at (http:\S+)\n/);
   }
 
   async stop(): Promise<void> {
     const daemon = this.#daemon;
     this.#daemon = undefined;
-    if (daemon?.kill()) await once(daemon, "exit");
+    await end(daemon);
   }
 
   async remove(): Promise<void> {
-    await this.stop();
-    await rm(this.home, { recursive: true, force: true });
+    await Promise.all([this.stop(), end(this.#bridge)]);
+    for (const folder of [this.home, this.#projects]) await rm(folder, { recursive: true, force: true });
+  }
+
+  /** Starts `sf bridge serve`, whose one agent is `scripted`. */
+  async bridge(): Promise<void> {
+    const config = join(this.home, "bridge.yaml");
+    await writeFile(config, agents, { mode: 0o600 });
+    this.#bridge = spawn(program(), ["bridge", "serve", "--config", config], { env: this.#env });
+    await printed(this.#bridge, /is listening/);
+  }
+
+  /** No workdir may lie in the farm's home. */
+  get #projects(): string {
+    return `${this.home}-projects`;
+  }
+
+  /** Makes a folder with these files, adds it as a workdir, and gives its path. */
+  async workdir(name: string, files: Record<string, string | Buffer>, ...flags: string[]): Promise<string> {
+    const folder = join(this.#projects, name);
+    for (const [path, content] of Object.entries(files)) {
+      await mkdir(dirname(join(folder, path)), { recursive: true });
+      await writeFile(join(folder, path), content);
+    }
+    await this.sf("workdir", "add", name, folder, ...flags);
+    return folder;
   }
 
   /** Runs sf, and gives what it printed. */

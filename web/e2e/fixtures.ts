@@ -62,6 +62,9 @@ export async function accessible(page: Page): Promise<void> {
   expect(await violations(page), page.url()).toEqual([]);
 }
 
+export const overflows = (page: Page): Promise<boolean> =>
+  page.evaluate(() => document.documentElement.scrollWidth > document.documentElement.clientWidth);
+
 export const button = (scope: Page | Locator, name: string | RegExp): Locator => scope.getByRole("button", { name, exact: true });
 export const link = (scope: Page | Locator, name: string): Locator => scope.getByRole("link", { name, exact: true });
 export const field = (scope: Page | Locator, label: string): Locator => scope.getByLabel(label, { exact: true });

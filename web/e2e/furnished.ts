@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { expect } from "@playwright/test";
 import type { Conversation, LeaseAnswer, PilotSession, Program, Task } from "../src/api/schema";
 import { agentOf } from "./agent";
@@ -126,9 +126,24 @@ async function furnishLeases(farm: Farm): Promise<string> {
   return held.id;
 }
 
+/** Gives a farm a workdir, and a task in which a coding agent has changed it. It returns that task's id. */
+async function furnishWorkdir(farm: Farm): Promise<string> {
+  const files = {
+    "README.md": "# Notes\n\nThe flows are in flows/.\n",
+    "flows/checkout.yaml": typo,
+    "shop.apk": await readFile(sample("shop-1.apk")),
+  };
+  await Promise.all([farm.workdir("notes", files, "--write"), farm.bridge()]);
+  const prompt = `script:
+await say("The README does not say how to run the flows. I will add that.");
+fs.writeFileSync("README.md", "# Notes\\n\\nRun the flows with sf workdir run notes flows.\\n");`;
+  return (await farm.post<{ task: Task }>("/api/bridge/tasks", { workdir: "notes", prompt })).task.id;
+}
+
 /** Gives a farm whose first three Androids are booted one of everything, and returns the address of every page. */
 export async function furnish(farm: Farm): Promise<Record<string, string>> {
   const auto = (...args: string[]): Promise<string> => farm.sf("auto", ...args);
+  const agentTask = await furnishWorkdir(farm);
   using model = new ScriptedModel();
   await model.serve(farm);
   const { session, repair } = await furnishPilot(farm, model);
@@ -175,6 +190,7 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
   await farm.post("/api/channels", { name: "on-call", kind: "webhook", url: `${farm.url}/no-receiver`, events: ["tunnels"] });
   await farm.sf("channel", "pause", "on-call");
   const lease = await furnishLeases(farm);
+  await farm.sf("tasks", agentTask, "--wait");
 
   const under = (page: string, tabs: string): [string, string][] =>
     tabs.split(" ").map((tab) => [`${page.split("/")[0]}-${tab}`, `${page}/${tab}`]);
@@ -188,6 +204,11 @@ export async function furnish(farm: Farm): Promise<Record<string, string>> {
     ["program", "automation/programs/add-note"],
     ["flow", "automation/flows/checkout"],
     ["profile", `automation/apps/${notes}`],
+    ...under("workdirs", "files agents"),
+    ["workdir", "workdirs/files/notes"],
+    ["workdir-search", "workdirs/files/notes?search=note"],
+    ["workdir-file", "workdirs/files/notes?path=flows/checkout.yaml&line=6"],
+    ["agent-task", `workdirs/agents/${agentTask}`],
     ...under("network", "tunnels profiles gateways logins"),
     ...under("apps", "library matrix"),
     ["app", `apps/library?app=${shop}-2`],

@@ -1,9 +1,6 @@
 import type { Page } from "@playwright/test";
-import { accessible, button, expect, field, test, violations } from "./fixtures";
+import { accessible, button, expect, field, overflows, test, violations } from "./fixtures";
 import { furnish } from "./furnished";
-
-const overflows = (page: Page): Promise<boolean> =>
-  page.evaluate(() => document.documentElement.scrollWidth > document.documentElement.clientWidth);
 
 /** Opens a page of the loaded panel, and waits until it has read what it shows. */
 async function visit(page: Page, address: string): Promise<void> {
@@ -69,6 +66,8 @@ const lists = {
   "automation/values": "Store one for every Android",
   "automation/schedules": "Add one to run a flow",
   "automation/apps": "An admin writes one",
+  "workdirs/files": "sf workdir add NAME DIR --write",
+  "workdirs/agents": "ask it to fix a flow",
   "network/tunnels": "Create a container",
   "network/profiles": "An admin imports",
   "network/gateways": "An admin adds one",
@@ -98,7 +97,7 @@ test("an empty page says what to do next", async ({ page, farm }) => {
     await visit(page, address);
     await expect(page.locator(".empty").getByText(next)).toBeVisible();
   }
-  for (const address of ["nowhere", "android/7", "android/%E0%A4", "automation/flows/none"]) {
+  for (const address of ["nowhere", "android/7", "android/%E0%A4", "automation/flows/none", "workdirs/files/none"]) {
     await visit(page, address);
     await expect(page.getByRole("heading", { name: "Not found" })).toBeVisible();
   }
@@ -148,7 +147,7 @@ test("a page shows that it is loading, says why it failed, and tries again", asy
 
 /** Every control that changes nothing on the farm. */
 const harmless =
-  /^(Choose |Filter|Grid|Table|Androids on the wall|Small|Medium|Large|Elements|Lead with |Listen|Read the screen|Copy|Pause|Clear this view|Save the matching lines|Lowest level|Video|Screenshot|Light use|Check again|Try again|Seek|Compare builds|System apps|checkout$|dev\.superfarm\.notes$)/;
+  /^(Choose |Filter|Grid|Table|Androids on the wall|Small|Medium|Large|Elements|Lead with |Listen|Read the screen|Copy|Pause|Clear this view|Save the matching lines|Lowest level|Video|Screenshot|Light use|Check again|Try again|Seek|Compare builds|System apps|Read again|Names$|Text$|Find|Search the text|Only in these files|Match case|Regular expression|Go to line|checkout$|dev\.superfarm\.notes$)/;
 
 async function controls(page: Page): Promise<string[]> {
   const names = await page
@@ -165,7 +164,7 @@ for (const [title, flags] of [
   test(`${title} sees no control that it cannot use`, async ({ page, farm, faults }) => {
     test.slow();
     faults.allow(/503.*api\/images|404.*api\/automation\/runs/); // no Docker; a run on other Androids
-    faults.allow(/404.*api\/ai\/pilot\/sessions\//); // a session that is older than the token
+    faults.allow(/404.*api\/(ai\/pilot\/sessions|bridge\/tasks)\//); // what is older than the token
     await farm.boot(3);
     const pages = await furnish(farm);
     await page.goto(await farm.link("android/1"));
