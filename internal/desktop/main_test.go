@@ -1,9 +1,9 @@
-package desktop_test
+package desktop
 
 import (
 	"testing"
 
-	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { dt.Main(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
