@@ -14,7 +14,7 @@ go build -o "$work/sf" ./cmd/sf
 go test -c -o "$work/bench" ./bench
 
 "$work/bench" -sf "$work/sf" -test.v -test.run='^$' -test.bench='Version|Flow|Simulated' -test.benchtime=21x "$@"
-"$work/bench" -sf "$work/sf" -test.run='^$' -test.bench=Matrix -test.benchtime=21x
+"$work/bench" -sf "$work/sf" -test.run='^$' -test.bench='Matrix|Search' -test.benchtime=21x
 "$work/bench" -sf "$work/sf" -test.run='^$' -test.bench=LargeApp -test.benchtime=1x "$@"
 go test ./bench/flows -count=1 -v -run='^$' -bench=Tap -benchtime=15x
 go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x

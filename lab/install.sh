@@ -9,6 +9,7 @@
 #   uiautomator2  the APKs of Appium's UiAutomator2 server, from its npm package
 #   mcp_node, mcp_python  MCP's conformance suite, and its SDKs for TypeScript and Python
 #   acp     the Agent Client Protocol's SDK for TypeScript
+#   compose Docker Compose, from conda-forge, if micromamba is there
 #   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
 #   ollama-*, llama.cpp-*  two model servers, from conda-forge, if micromamba is there
 #   model   SmolLM2-135M-Instruct, for them to serve
@@ -23,7 +24,7 @@ packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdu
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
 packages="$packages zstd xfsprogs acl attr"
 packages="$packages age chromium ffmpeg fonts-dejavu-core"
-packages="$packages python3-venv"
+packages="$packages python3-venv curl"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"
@@ -124,6 +125,12 @@ make_mcp_python() {
 	mcp_python/bin/python -m pip install --quiet --disable-pip-version-check --only-binary :all: mcp==2.4.1
 }
 
+make_compose() {
+	micromamba create -y -q -p "$PWD/prefix" --override-channels -c conda-forge --no-deps docker-compose=5.5.1 >/dev/null
+	mkdir compose
+	cp "$(find prefix -type f -name docker-compose | head -n 1)" compose
+}
+
 make_uiautomator2() {
 	mkdir uiautomator2
 	mv "$(npm pack --ignore-scripts --no-update-notifier --silent appium-uiautomator2-server@10.6.6)" uiautomator2/package.tgz
@@ -220,6 +227,9 @@ if command -v npm >/dev/null; then
 fi
 if python3 -c 'import ensurepip' 2>/dev/null; then
 	add mcp_python
+fi
+if command -v micromamba >/dev/null; then
+	add compose
 fi
 servers=
 if ! command -v micromamba >/dev/null || ! python3 -c 'import ensurepip' 2>/dev/null; then

@@ -9,12 +9,22 @@ import (
 // MCPNode returns Node.js, and the node_modules that has MCP's conformance suite and its TypeScript SDK.
 func MCPNode(t testing.TB) (nodeProgram, nodePath string) {
 	t.Helper()
-	nodePath = installed(t, "mcp_node", "node_modules")
+	return node(t), installed(t, "mcp_node", "node_modules")
+}
+
+func node(t testing.TB) string {
+	t.Helper()
 	// scripts/test.sh puts one there if the machine's own is too old.
 	if newer := filepath.Join(cacheDir(), "node", "bin", "node"); exists(newer) {
-		return newer, nodePath
+		return newer
 	}
-	return Program(t, "node"), nodePath
+	return Program(t, "node")
+}
+
+// Compose returns Docker Compose.
+func Compose(t testing.TB) string {
+	t.Helper()
+	return installed(t, "compose", "docker-compose")
 }
 
 // MCPPython returns a Python that has MCP's SDK.

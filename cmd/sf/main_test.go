@@ -53,6 +53,11 @@ func TestStockADB(t *testing.T) {
 	runScripts(t, "testdata/adb", "TOOLS="+filepath.Dir(lab.Program(t, "adb"))+":"+filepath.Dir(lab.Program(t, "sh")))
 }
 
+func TestBridge(t *testing.T) {
+	agents := lab.WriteFile(t, t.TempDir(), "bridge.yaml", lab.BridgeList(t))
+	runScripts(t, "testdata/bridge", "AGENTS="+agents, "SOCKET="+filepath.Join(lab.ShortDir(t), "bridge.sock"), "FOREVER=script:\nawait forever()")
+}
+
 func runScripts(t *testing.T, dir string, vars ...string) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts send signals")

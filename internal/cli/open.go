@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	panelPages = []string{"dashboard", "androids", "android", "control", "leases", "apps", "automation", "network", "media", "backups", "assistant", "pilot", "approvals", "access", "system", "settings"}
+	panelPages = []string{"dashboard", "androids", "android", "control", "leases", "apps", "automation", "workdirs", "network", "media", "backups", "assistant", "pilot", "approvals", "access", "system", "settings"}
 	// pagePath has what a selector and a flow's name need, and nothing that means something to a URL or a launcher.
 	pagePath    = regexp.MustCompile(`^[\w/.:,!-]{0,200}$`)
 	androidPage = regexp.MustCompile(`^[1-9]\d{0,8}(/|$)`)
@@ -58,9 +58,9 @@ func (a *app) openCommand() *cobra.Command {
 		Use:   "open [PAGE]",
 		Short: "Open the panel in a browser, signed in",
 		Long: `PAGE is dashboard, androids, android/ID or just ID, android/ID/logs,
-control/SELECTOR, apps, automation, automation/runs/TASK, network, media,
-backups, assistant, pilot, pilot/sessions/TASK, approvals, access,
-access/secrets, system or settings.
+control/SELECTOR, apps, automation, automation/runs/TASK, workdirs,
+workdirs/agents/TASK, network, media, backups, assistant, pilot,
+pilot/sessions/TASK, approvals, access, access/secrets, system or settings.
 
 The link holds a code that signs one browser in, within two minutes, with the
 rights of your token. $BROWSER names the browser, if not the usual one. Where

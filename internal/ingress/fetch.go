@@ -1,7 +1,6 @@
 package ingress
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -86,12 +85,14 @@ func (n network) fetch(ctx context.Context, p Policy, address string, w io.Write
 		err = e.Err // without the URL
 	}
 	switch {
+	case ctx.Err() != nil: // even with no error: a host that sees us hang up may end the body as if it were whole
+		return context.Cause(ctx)
 	case err == nil || api.CodeOf(err) != "":
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the host broke it off")
 	}
-	return cmp.Or[error](context.Cause(ctx), api.Errorf(api.CodeUnavailable, "the download from %s failed: %.300v", hostOf(u), err))
+	return api.Errorf(api.CodeUnavailable, "the download from %s failed: %.300v", hostOf(u), err)
 }
 
 func (n network) get(ctx context.Context, p Policy, u *url.URL) (*http.Response, error) {

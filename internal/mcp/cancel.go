@@ -1,19 +1,12 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"sync"
 )
 
-const (
-	cancelMethod         = "notifications/cancelled"
-	maxCancellationBytes = 4 << 10
-)
+const cancelMethod = "notifications/cancelled"
 
 // callTable joins a cancellation to its call where they come as two HTTP requests
 // with no MCP session, as before the revision 2026-07-28. A nil one does nothing.
@@ -43,11 +36,8 @@ func (t *callTable) begin(ctx context.Context, holder string, id any) (_ context
 
 // overhear acts on a request that is a cancellation, which the SDK's stateless
 // handler drops. It does nothing if two clients with one token use the same id.
-func (t *callTable) overhear(r *http.Request, holder string) {
-	head, _ := io.ReadAll(io.LimitReader(r.Body, maxCancellationBytes)) // the SDK meets any error again
-	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), r.Body))
-	var m envelope
-	if json.Unmarshal(head, &m) != nil || m.Method != cancelMethod {
+func (t *callTable) overhear(m envelope, holder string) {
+	if m.Method != cancelMethod {
 		return
 	}
 	var found []*runningCall

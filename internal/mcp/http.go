@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -30,6 +31,7 @@ const (
 	bodyTime = 30 * time.Second
 	// maxRequests is how many are served at once.
 	maxRequests = 256
+	maxPeeked   = 16 << 10
 )
 
 // Listen opens a port for ServeHTTP: on 127.0.0.1 or, for a door with an Authority, on every address.
@@ -65,12 +67,13 @@ func ServeHTTP(ctx context.Context, opts Options, l net.Listener) error {
 // door is the HTTP handler.
 type door struct {
 	Options
-	hosts    []string
-	mux      *http.ServeMux
-	protocol http.Handler
-	forms    *formSeal
-	calls    callTable
-	places   chan struct{}
+	hosts []string
+	mux   *http.ServeMux
+	// protocol answers with a stream of events, and whole with one JSON value.
+	protocol, whole http.Handler
+	forms           *formSeal
+	calls           callTable
+	places          chan struct{}
 }
 
 type agentKey struct{}
@@ -83,15 +86,30 @@ func newDoor(opts Options, port int) *door {
 	if opts.Authority != "" {
 		d.hosts = []string{strings.ToLower(opts.Authority)}
 	}
-	// Only a stateless handler speaks the revision 2026-07-28. It speaks the older ones too.
-	d.protocol = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return r.Context().Value(agentKey{}).(*agent).server },
-		&sdk.StreamableHTTPOptions{
-			Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxMessageBytes,
-			DisableLocalhostProtection: true, // knownHost is stricter, and covers every path
-		})
+	d.protocol, d.whole = newProtocol(false), newProtocol(true)
 	d.mux.HandleFunc(mcpPath, d.serveMCP)
 	d.addOAuth()
 	return d
+}
+
+func newProtocol(whole bool) http.Handler {
+	// Only a stateless handler speaks the revision 2026-07-28. It speaks the older ones too.
+	return sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return r.Context().Value(agentKey{}).(*agent).server },
+		&sdk.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: whole, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxMessageBytes,
+			DisableLocalhostProtection: true, // knownHost is stricter, and covers every path
+		})
+}
+
+// bulkyTools can answer with more than the 1 MiB that the Python SDK takes in one event.
+var bulkyTools = []string{"read_text_file", "download_binary_file"}
+
+// peek returns the envelope of a short message, and leaves the body as it was.
+func peek(r *http.Request) (m envelope) {
+	head, _ := io.ReadAll(io.LimitReader(r.Body, maxPeeked)) // the SDK meets any error again
+	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), r.Body))
+	_ = json.Unmarshal(head, &m)
+	return m
 }
 
 func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -158,7 +176,11 @@ func (d *door) serveMCP(w http.ResponseWriter, r *http.Request) {
 		relayError(w, err)
 		return
 	}
-	d.calls.overhear(r, a.holder)
+	message, handler := peek(r), d.protocol
+	if name, _ := message.Params.Name.(string); slices.Contains(bulkyTools, name) {
+		handler = d.whole
+	}
+	d.calls.overhear(message, a.holder)
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(context.WithValue(r.Context(), agentKey{}, a))
@@ -166,7 +188,7 @@ func (d *door) serveMCP(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Mcp-Method") == "subscriptions/listen" {
 		background.Go(func() { a.watch(ctx); stop() })
 	}
-	d.protocol.ServeHTTP(w, r.WithContext(ctx))
+	handler.ServeHTTP(w, r.WithContext(ctx))
 }
 
 // agentOf has the daemon check a token, which also counts the wrong ones.

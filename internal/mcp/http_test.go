@@ -52,7 +52,7 @@ func TestBearerTokens(t *testing.T) {
 		t.Error("it ran")
 	}
 
-	expectAnswer(t, s.post(`"`+strings.Repeat("x", 1<<20)+`"`, dt.Bearer(narrow.Token)), http.StatusRequestEntityTooLarge, "1048576")
+	expectAnswer(t, s.post(`"`+strings.Repeat("x", api.MaxCallBytes)+`"`, dt.Bearer(narrow.Token)), http.StatusRequestEntityTooLarge, "12582912")
 	dt.Must(f.RevokeToken(t.Context(), narrow.Name))(t)
 	for range 3 {
 		expectAnswer(t, s.post(listAndroids, dt.Bearer(narrow.Token)), http.StatusUnauthorized, "invalid_token")

@@ -241,9 +241,9 @@ var willing = mockDaemon(func(w http.ResponseWriter, _ *http.Request) {
 
 func TestStdioOutlivesBadLinesAndAnswersAllThatCameBeforeTheEnd(t *testing.T) {
 	t.Parallel()
-	bad := "not json\n\n[]\n{}\n42\n\"" + strings.Repeat("x", 1<<20) + "\"\n"
+	bad := "not json\n\n[]\n{}\n42\n\"" + strings.Repeat("x", api.MaxCallBytes) + "\"\n"
 	got := strings.Join(piped(t, mocked(t, willing), "\ufeff"+hello+bad+listAndroids), "")
-	for words, want := range map[string]int{`"2024-11-05"`: 1, "-32700": 1, "-32600": 4, "1048576 bytes": 1, `"text":"none"`: 1, "\n": 7} {
+	for words, want := range map[string]int{`"2024-11-05"`: 1, "-32700": 1, "-32600": 4, "12582912 bytes": 1, `"text":"none"`: 1, "\n": 7} {
 		if n := strings.Count(got, words); n != want {
 			t.Errorf("%q comes %d times, want %d, in %s", words, n, want, got)
 		}

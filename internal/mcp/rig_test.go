@@ -46,7 +46,7 @@ type site struct {
 }
 
 func serveHTTP(t *testing.T, f *dt.Farm) site {
-	l := dt.Must(mcp.Listen(0))(t)
+	l := dt.Must(mcp.Listen(0, ""))(t)
 	farm := f.WithToken("")
 	served(t, func(ctx context.Context) error { return mcp.ServeHTTP(ctx, mcp.Options{Farm: farm}, l) })
 	return site{t, "http://" + l.Addr().String()}

@@ -60,6 +60,7 @@ type envelope struct {
 	Method string `json:"method"`
 	Params struct {
 		RequestID any `json:"requestId"`
+		Name      any `json:"name"`
 	} `json:"params"`
 }
 

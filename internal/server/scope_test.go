@@ -222,9 +222,10 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 		"POST /api/ai/pilot/sessions/{id}/devices/{instance}/handback", "GET /api/ai/pilot/{dataset}/summary", "POST /api/ai/pilot/{dataset}/train")
 	// The tests of the package lease hold a narrow token to its own Androids, usage and sessions.
 	namesNone = append(namesNone, "POST /api/leases", "GET /api/leases/usage", "GET /api/broker")
-	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)`)
+	// The tests of the packages tools and bridge hold a token to its workdirs, and what it installs or runs from one to its Androids.
+	shared := regexp.MustCompile(`/automation/(flows|profiles|programs|datasets|uploads|values/pools)|/workdirs|/bridge(/tasks)?$`)
 	wholeFarm := []string{"POST /api/instances", "POST /api/instances/{id}/clone", "POST /api/snapshots/{name}/create", "GET /metrics", "GET /api/images", "GET /api/system/metrics", "GET /api/system/usage", "GET /api/system/doctor", "GET /api/system/capacity", "GET /api/automation/fixes"}
-	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}")
+	wholeFarm = append(wholeFarm, "DELETE /api/media/{name}", "DELETE /api/apps/library/{app_id}", "POST /api/apps/library/fetch")
 
 	routes := server.MountedRoutes()
 	const deletion = "DELETE /api/instances/{id}" // which comes last
@@ -242,6 +243,8 @@ func TestNoRouteTakesANarrowTokenPastItsAndroids(t *testing.T) {
 			body = `{"value":"x"}`
 		case pattern == "POST /api/automation/schedules":
 			body = `{"selector":"2","name":"x","target":"examples/add-note","every":3600}`
+		case pattern == "POST /api/apps/library/fetch":
+			body = `{"url":"x"}`
 		case pattern == "POST /api/automation/record/start":
 			body = `{"dataset":"x","id":2}`
 		case pattern == "POST /api/automation/runs/{task}/resolve":

@@ -84,7 +84,7 @@ func TestEveryChangeAnnouncesItsTopic(t *testing.T) {
 		{"DELETE tokens/t", "", "tokens"},
 		{"POST snapshots", `{"selector":"1","name":"s"}`, "snapshots"},
 		{"DELETE snapshots/s", "", "snapshots"},
-		{"edit config.yaml", "farm_name=Edited", "config"},
+		{"edit config.yaml", "farm_name=Edited", "config workdirs"},
 	} {
 		t.Log(c.line)
 		conn := socket(t, f, bearing(f.Token)) // a new one has nothing left over from the change before
@@ -112,7 +112,7 @@ func TestATopicIsHeardByThoseWhoMayReadIt(t *testing.T) {
 		"network": "net/profiles", "images": "images", "helpers": "helpers", "config": "config", "tokens": "tokens", "audit": "audit",
 		"secrets": "secrets", "usage": "system/usage", "windows": "windows", "listen": "listen", "camera": "camera",
 		"conversations": "ai/conversations", "models": "ai/models", "approvals": "approvals", "pilot": "ai/pilot/sessions",
-		"channels": "channels", "leases": "leases/usage",
+		"channels": "channels", "leases": "leases/usage", "workdirs": "workdirs",
 	}
 	field, _ := reflect.TypeFor[api.Event]().FieldByName("Changed")
 	for topic := range strings.SplitSeq(field.Tag.Get("enum"), ",") {

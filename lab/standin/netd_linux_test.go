@@ -153,5 +153,9 @@ func TestIPv6ComesOnlyFromAdvertisements(t *testing.T) {
 		got := c.net.Sh(t, "ip -6 route show table all proto static; ip -6 addr show scope global -tentative")
 		return strings.Contains(got, "default via fe80::1") && strings.Contains(got, "2001:db8:1::/64 dev") && strings.Contains(got, "inet6")
 	})
+	// To be listed is not yet to be in use.
+	c.await("it has a way there", func() bool {
+		return strings.Contains(c.net.Sh(t, "ip -6 route get 2001:db8:2::1 2>&1 || true"), "src 2001:db8:1:")
+	})
 	expect(t, d, call, "2001:db8:1")
 }

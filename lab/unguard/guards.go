@@ -53,7 +53,7 @@ var guards = map[string][]cut{
 	"single-use": {{gate + "Gate.approve", "", `standing = &grant{chosen: c.steps[0].Androids};
 		standing.Kind, standing.Tool, standing.Expires = api.GrantRemembered, c.tool.Name, c.card.Expires`}},
 	"answered-once":     {{gate + "Gate.answer", "c.state != api.CallPending", "false"}},
-	"request-forgotten": {{gate + "Gate.finish", "delete(g.requests, c.card.ID)", ""}},
+	"request-forgotten": {{gate + "Gate.finish", "delete(g.requests, c.card.ID)", ""}, {gate + "Gate.finish", "c.steps = nil", ""}},
 	"expiry":            {{gate + "Gate.expire", "", `if reason == "nobody answered in time" { return }`}},
 	"session-end":       {{gate + "Gate.end", "slices.Clone(s.calls)", "nil"}},
 	"retry-joins":       {{gate + "session.retried", "", "return nil"}},
@@ -95,7 +95,7 @@ var guards = map[string][]cut{
 	"blank":          {{view + "stencil.blank", "s.blanks", "nil"}},
 	"blind-search":   {{tools + "byQuery.Find", "f.policy.Withhold(tree)", "tree"}},
 	"blind-filter":   {{tools + "Deps.logcat", `secrets.Text(l.Tag+": "+l.Message)`, `l.Tag+": "+l.Message`}},
-	"quoted-fields":  {{tools + "Deps.withoutFields", "", "return message"}},
+	"quoted-fields":  {{view + "Policy.WithoutFields", "", "return message"}},
 	"askers-shell":   {{tools + "Deps.withOutput", "", "return d.Tasks.Get(ctx, env.Caller, id)"}},
 	"private-output": {{task + "Manager.read", "r.private", "false"}},
 	"mask":           {{mask + "Masker.find", "", "return nil"}},

@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/workdir"
 )
@@ -20,8 +21,8 @@ const (
 	// Past these, only requests for permission and the farm's notes are kept, up to twice as much.
 	maxEvents     = 2000
 	maxTranscript = 256 << 10
-	// sayGap is the least time between two reports that an agent has said more.
-	sayGap = 250 * time.Millisecond
+	// sayGap is the least time between two reports of news.
+	sayGap = 100 * time.Millisecond
 )
 
 // job is an Order that is being carried out.
@@ -33,13 +34,13 @@ type job struct {
 	progress *task.Job
 	// lent is each file as the agent got it, by its path in the copy.
 	lent map[string]api.WorkdirBinary
+	news chan struct{} // an event came of which nobody was told
 
 	mu      sync.Mutex
 	report  api.AgentReport
 	size    int // of the events' texts
 	cut     bool
 	waiting []string // the requests for approval that are pending
-	said    time.Time
 }
 
 func (j *job) snapshot() *api.AgentReport {
@@ -88,8 +89,8 @@ func (j *job) converse(ctx context.Context) (changed []wire.File, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	var asking sync.WaitGroup
-	defer asking.Wait()
+	var beside sync.WaitGroup
+	defer beside.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	context.AfterFunc(ctx, func() { peer.Close() })
@@ -100,6 +101,7 @@ func (j *job) converse(ctx context.Context) (changed []wire.File, _ error) {
 	}
 	_ = peer.Send(wire.Message{Start: &wire.Start{Agent: j.Agent, Prompt: j.s.Masker().Text(j.brief)}}) // the answer says why not
 	j.progress.Say("working")
+	beside.Go(func() { j.announce(ctx) })
 	withdraw := map[int]context.CancelFunc{}
 	for {
 		switch m, err := peer.Receive(); {
@@ -116,7 +118,7 @@ func (j *job) converse(ctx context.Context) (changed []wire.File, _ error) {
 		case m.Ask != nil && m.Ask.Kind != "":
 			wanted, cancel := context.WithCancel(ctx)
 			withdraw[m.Ask.ID] = cancel
-			asking.Go(func() {
+			beside.Go(func() {
 				defer cancel()
 				_ = peer.Send(wire.Message{Answer: &wire.Answer{ID: m.Ask.ID, Allowed: j.ask(wanted, m.Ask)}}) // Receive fails too
 			})
@@ -153,7 +155,7 @@ func (j *job) note(format string, args ...any) {
 	j.add(api.AgentEvent{Kind: api.AgentNote, Text: fmt.Sprintf(format, args...)})
 }
 
-// add records an event, and wakes those who follow the task.
+// add records an event.
 func (j *job) add(e api.AgentEvent) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -175,12 +177,27 @@ func (j *job) add(e api.AgentEvent) {
 	default:
 		j.report.Events = append(events, e)
 	}
-	if j.size += len(e.Text); room == 1 && time.Since(j.said) < sayGap {
-		return
+	j.size += len(e.Text)
+	select {
+	case j.news <- struct{}{}:
+	default:
 	}
-	if j.said = time.Now(); len(j.waiting) > 0 {
-		j.progress.Say("waiting for the approval " + j.waiting[0])
-	} else {
-		j.progress.Say("working")
+}
+
+// announce wakes those who follow the task after each event, until ctx ends.
+func (j *job) announce(ctx context.Context) {
+	for pause.For(ctx, sayGap) == nil {
+		select {
+		case <-j.news:
+		case <-ctx.Done():
+			return
+		}
+		j.mu.Lock()
+		state := "working"
+		if len(j.waiting) > 0 {
+			state = "waiting for the approval " + j.waiting[0]
+		}
+		j.mu.Unlock()
+		j.progress.Say(state)
 	}
 }

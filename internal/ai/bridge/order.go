@@ -71,7 +71,7 @@ func (o *Order) Start(ctx context.Context, caller *auth.Caller) (api.Task, error
 	if err != nil {
 		return api.Task{}, err
 	}
-	j := &job{Order: o, owner: caller, hold: hold, report: api.AgentReport{
+	j := &job{Order: o, owner: caller, hold: hold, news: make(chan struct{}, 1), report: api.AgentReport{
 		Agent: o.Agent, Workdir: o.Workdir, Folder: o.Folder, Prompt: o.Prompt, Run: o.Run, Flow: o.Flow, Events: []api.AgentEvent{}, Changes: []api.AgentChange{},
 	}}
 	title := fmt.Sprintf("%s works in %s", o.Agent, o.Workdir)

@@ -78,3 +78,9 @@ func guidance(err error) error {
 	}
 	return e
 }
+
+// quoting keeps a refusal that may quote a file for the marked block, whatever its code.
+func quoting(err error) error {
+	e := failure.Describe(advise(err))
+	return tool.OwnWordsError{Err: api.Errorf(e.Code, "the reason follows."), Device: e.Message}
+}

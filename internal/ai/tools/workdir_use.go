@@ -43,7 +43,7 @@ func (d *Deps) installFromWorkdir(ctx context.Context, env tool.Env, a *installF
 	}
 	app, err := d.Workdirs.App(ctx, env.Caller, a.Workdir, a.Path)
 	if err != nil {
-		return nil, tool.OwnWordsError{Err: api.Errorf(api.CodeValidation, "that file is no app that can be installed"), Device: err.Error()}
+		return nil, quoting(err)
 	}
 	summary := fmt.Sprintf("Install %q from %s on %s, and grant its permissions", app.ID(), &a.file, whom(a.Selector, chosen))
 	action := d.task(summary, chosen, func(ctx context.Context, caller *auth.Caller, selector string) (api.Task, error) {
@@ -88,7 +88,7 @@ func (d *Deps) runFromWorkdir(ctx context.Context, env tool.Env, a *runFileArgs)
 		WorkdirPath: api.WorkdirPath{Path: a.Path}, Selector: frozen(chosen), Variables: a.Variables, DryRun: a.DryRun,
 	})
 	if err != nil {
-		return nil, tool.OwnWordsError{Err: api.Errorf(api.CodeValidation, "it cannot be run, for the reason that follows"), Device: forAgents(err.Error())}
+		return nil, quoting(err)
 	}
 	what := "the flow " + a.file.String()
 	if run.Flows > 1 {
@@ -114,7 +114,7 @@ func (d *Deps) submitAgentTask(ctx context.Context, env tool.Env, a *agentArgs) 
 		Agent: a.Agent, Workdir: a.Workdir, Folder: a.Folder, Prompt: a.Prompt, Run: a.Run, Flow: a.Flow, Variables: a.Variables,
 	})
 	if err != nil {
-		return nil, tool.OwnWordsError{Err: api.Errorf(api.CodeValidation, "no agent can be given that task, for the reason that follows"), Device: forAgents(err.Error())}
+		return nil, quoting(err)
 	}
 	a.Agent, a.Workdir, a.Folder, a.Flow = order.Agent, order.Workdir, order.Folder, order.Flow
 	where := &file{Workdir: order.Workdir, Path: order.Folder}

@@ -89,7 +89,7 @@ func Listed(hosts []string, u *url.URL) error {
 	if !slices.ContainsFunc(hosts, func(host string) bool {
 		return strings.EqualFold(host, address) || strings.EqualFold(strings.Trim(host, "[]"), u.Hostname())
 	}) {
-		return fmt.Errorf("scripts may not reach %.300s; an admin can add it to the setting automation.script_hosts, which holds for all but leases", address)
+		return fmt.Errorf("scripts may not reach %.300s; an admin can add it to the setting automation.script_hosts, which holds for all but leases and flows that an agent may have written", address)
 	}
 	return nil
 }

@@ -7,75 +7,18 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
 )
 
 const (
-	maxQuery = 1024
 	// maxSearched is the size of the largest file that is searched, so that none holds up a page for long.
 	maxSearched = 64 << 20
 	// around is how many bytes of a long line stand on each side of its match's start.
 	around = 150
 )
-
-// matcher finds a query in text.
-type matcher struct {
-	// literal, unless empty, is in every line that matches: with folded set, once that is in lower case.
-	literal []byte
-	folded  bool
-	// pattern is nil if the literal is the whole query.
-	pattern *regexp.Regexp
-}
-
-func newMatcher(q api.WorkdirQuery) (m matcher, err error) {
-	switch {
-	case q.Query == "" || len(q.Query) > maxQuery || strings.ContainsAny(q.Query, "\r\n"):
-		return m, api.Errorf(api.CodeValidation, "query: give 1 to %d bytes of one line", maxQuery)
-	case !q.Regex && !q.IgnoreCase:
-		return matcher{literal: []byte(q.Query)}, nil
-	case !q.Regex && isASCII(q.Query):
-		return matcher{literal: []byte(strings.ToLower(q.Query)), folded: true}, nil
-	case !q.Regex:
-		q.Query = regexp.QuoteMeta(q.Query)
-	}
-	if q.IgnoreCase {
-		q.Query = "(?i)" + q.Query
-	}
-	if m.pattern, err = regexp.Compile(q.Query); err != nil {
-		return m, api.Errorf(api.CodeValidation, "query: %w; its syntax is RE2's", err)
-	}
-	prefix, _ := m.pattern.LiteralPrefix()
-	m.literal = []byte(prefix)
-	return m, nil
-}
-
-// lower adds text to out with its ASCII letters in lower case, which moves no byte.
-func lower(out, text []byte) []byte {
-	out = append(out, text...)
-	for i, c := range out {
-		if c-'A' < 26 {
-			out[i] = c + 'a' - 'A'
-		}
-	}
-	return out
-}
-
-// index returns where the query first stands in a line, or -1.
-func (m matcher) index(line []byte) int {
-	if m.pattern != nil {
-		if at := m.pattern.FindIndex(line); at != nil {
-			return at[0]
-		}
-		return -1
-	}
-	if m.folded {
-		line = lower(nil, line)
-	}
-	return bytes.Index(line, m.literal)
-}
 
 type search struct {
 	*walk
@@ -114,26 +57,26 @@ func (t *Tree) Search(ctx context.Context, q api.WorkdirQuery) (api.WorkdirHits,
 	return api.WorkdirHits{Hits: s.hits, WorkdirPage: w.page}, err
 }
 
-// load reads a file into content, unless its start shows that it is not text.
+// load reads a file into content, unless it cannot, or a large one's start shows that it is not text.
 func (s *search) load(f *File) bool {
-	for _, size := range []int64{min(f.Size(), 4*keyHead), f.Size()} {
-		if size > maxSearched {
+	const head = 64 << 10
+	s.content = s.content[:0]
+	for _, size := range []int{int(min(f.Size(), head)), int(min(f.Size(), maxSearched+1))} {
+		have := len(s.content)
+		switch {
+		case have == size:
+			continue
+		case bytes.IndexByte(s.content, 0) >= 0:
+			return false
+		case size > maxSearched:
 			s.page.Skipped++
 			return false
 		}
-		if int64(cap(s.content)) < size {
-			s.content = make([]byte, size)
-		}
-		n, err := f.ReadAt(s.content[:size], 0)
-		if s.content = s.content[:n]; err != nil && !errors.Is(err, io.EOF) {
+		s.content = slices.Grow(s.content, size-have)
+		n, err := f.ReadAt(s.content[have:size], int64(have))
+		if s.content = s.content[:have+n]; err != nil && !errors.Is(err, io.EOF) {
 			s.page.Skipped++
 			return false
-		}
-		if bytes.IndexByte(s.content, 0) >= 0 {
-			return false
-		}
-		if size == f.Size() {
-			break
 		}
 	}
 	return true
@@ -145,35 +88,29 @@ func (s *search) file(ctx context.Context, f *File) error {
 	}
 	text := bytes.TrimPrefix(s.content, bom)
 	scanned := text
-	if s.folded {
-		s.shadow = lower(s.shadow[:0], text)
+	if s.blurred {
+		s.shadow = blur(s.shadow, text)
 		scanned = s.shadow
 	}
-	if !bytes.Contains(scanned, s.literal) || holdsKey(s.content) {
+	if !s.mayHold(scanned) || bytes.IndexByte(text, 0) >= 0 || holdsKey(s.content) {
 		return nil
 	}
 	end, first := lineEnd(text), max(s.line, 1)
 	for at, number := 0, 1; at < len(text); number++ {
-		found := bytes.Index(scanned[at:], s.literal)
-		if found < 0 {
-			break
-		}
-		number += bytes.Count(text[at:at+found], []byte{end})
-		at += bytes.LastIndexByte(text[at:at+found], end) + 1
 		line, _, _ := bytes.Cut(text[at:], []byte{end})
-		if at += len(line) + 1; number < first {
-			continue
-		}
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		if number > first && s.late() {
+		likely := number >= first && s.mayHold(scanned[at:at+len(line)])
+		switch at += len(line) + 1; {
+		case !likely:
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case number > first && s.late():
 			return s.end(number)
-		}
-		if s.pattern != nil && len(line) > api.MaxReadBytes { // a pattern can take minutes over it
+		case s.pattern != nil && len(line) > api.MaxReadBytes: // a pattern can take minutes over it
 			s.page.Skipped++
-		} else if err := s.try(bytes.TrimSuffix(line, []byte("\r")), number); err != nil {
-			return err
+		default:
+			if err := s.try(bytes.TrimSuffix(line, []byte("\r")), number); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

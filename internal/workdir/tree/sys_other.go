@@ -22,5 +22,5 @@ func openAt(*os.File, string, int, fs.FileMode) (*os.File, error) { return nil, 
 func lookAt(*os.File, string) (status, error)                     { return status{}, errUnsupported }
 func lookOpen(*os.File) (status, error)                           { return status{}, errUnsupported }
 func mkdirAt(*os.File, string) error                              { return errUnsupported }
-func removeAt(*os.File, string, api.PathKind) error              { return errUnsupported }
+func removeAt(*os.File, string, api.PathKind) error               { return errUnsupported }
 func renameAt(*os.File, string, string, bool) error               { return errUnsupported }
