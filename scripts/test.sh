@@ -43,14 +43,17 @@ step() {
 	"$@" || failed="$failed, $name"
 }
 
-build() {
-	go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin &&
-		go run ./lab/typecheck darwin/arm64 windows/amd64
+# racing gives a command the race detector's build, if there is a C compiler for it.
+# go vet and the linter take it too, so that the tests are compiled once for all three.
+racing() {
+	if command -v cc >/dev/null; then
+		CGO_ENABLED=1 GOFLAGS="$GOFLAGS -race" "$@"
+	else
+		"$@"
+	fi
 }
 
-build_racing() {
-	! command -v cc >/dev/null || CGO_ENABLED=1 go build -race ./internal/...
-}
+compile_tests() { racing go list -export -test ./... >/dev/null; }
 
 # install_linter takes conda-forge's build where it can, which saves two minutes.
 install_linter() {
@@ -69,11 +72,11 @@ lint() {
 	# Its cache holds the paths of whichever checkout filled it. Once that one is
 	# gone, its nolint comments cannot be read and old findings come back.
 	export GOLANGCI_LINT_CACHE="$work/lint"
-	"$linter" run --allow-serial-runners ./... || return
+	racing nice -n 19 "$linter" run --allow-serial-runners ./... || return
 	# Build tags hide some files from that run. What is compiled for it is never run, so it is not optimised.
 	# shellcheck disable=SC2046 # a list of words
-	GOOS=windows GOARCH=amd64 GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" "$linter" run --allow-serial-runners \
-		$(go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
+	GOOS=windows GOARCH=amd64 GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" nice -n 19 "$linter" run --allow-serial-runners \
+		$(racing go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
 }
 
 # demo runs the built program as a new user would, but off the ports of real tools.
@@ -118,13 +121,13 @@ awaited() {
 	return $code
 }
 
-# It mostly waits for the network and the disk, so the checks that need only Go go on beside it.
+had_cc=$(command -v cc || true)
+# It mostly waits for the network and the disk, so what needs none of it goes on beside it.
 lab/install.sh >"$work/install.log" 2>&1 &
 installer=$!
 step "go mod tidy" go mod tidy -diff
-step "build" build
-step "go vet" go vet ./...
-step "golangci-lint" lint
+step "build" go build -o "$SF_BUILT/" ./cmd/sf ./lab/standin
+[ -z "$had_cc" ] || step "build for the race detector" compile_tests
 step "install" awaited "$installer" "$work/install.log"
 lacking=
 if [ -n "${CI:-}" ] || command -v shellcheck >/dev/null; then
@@ -144,7 +147,6 @@ else
 	lacking="$lacking Biome tsc web"
 fi
 step "the hostile attempts, without their guards" go run ./lab/unguard
-step "build for the race detector" build_racing
 # The programs under test collect their garbage as a user's would.
 unset GOGC
 step "sf demo" demo
@@ -153,6 +155,14 @@ if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/
 else
 	lacking="$lacking web/e2e"
 fi
+# The benchmarks and tests that follow spend much of their time waiting. The checks
+# that only read the code fill that time, at a priority that makes them give way.
+GOGC=400 racing nice -n 19 go vet ./... >"$work/vet.log" 2>&1 &
+vet=$!
+GOGC=400 lint >"$work/lint.log" 2>&1 &
+linting=$!
+GOGC=400 nice -n 19 go run ./lab/typecheck darwin/arm64 windows/amd64 >"$work/typecheck.log" 2>&1 &
+typecheck=$!
 # It fails if a replay does, and only prints what a tap costs. As no speed is judged, it runs beside the next.
 go test ./bench/flows -count=1 -vet=off -v -run='^$' -bench=. -benchtime=1x -timeout=8m >"$work/flows.log" 2>&1 &
 flows=$!
@@ -166,6 +176,9 @@ step "benchmarks of flows" awaited "$flows" "$work/flows.log"
 # These mostly compute figures or start daemons, which under the race detector takes three to ten times as long.
 # shellcheck disable=SC2046 # a list of words
 step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/pilot ./bench/teach ./internal/ai/hostile" $(go list ./... | grep -Ev '/(bench/(match|pilot|teach)|ai/hostile)$')
+step "go vet" awaited "$vet" "$work/vet.log"
+step "golangci-lint" awaited "$linting" "$work/lint.log"
+step "types on macOS and Windows" awaited "$typecheck" "$work/typecheck.log"
 
 if [ -n "$failed" ]; then
 	echo "FAIL:${failed#,}"
