@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,18 @@ func (s *Service) Freeze(ctx context.Context, caller *auth.Caller, req api.RunRe
 	if err != nil {
 		return nil, err
 	}
-	return s.freeze(ctx, caller, req, flows, false)
+	return s.freeze(ctx, caller, req, flows, caller.IsLent() && s.StoredAreOpen())
+}
+
+// StoredAreOpen reports whether a workdir lets agents change stored flows, which any flow may call.
+func (s *Service) StoredAreOpen() bool {
+	own, _ := filepath.EvalSymlinks(string(s.Home)) // the daemon runs in it
+	for _, w := range s.Config().Workdirs {
+		if inside, err := filepath.Rel(own, w.Path); w.Write && err == nil && filepath.IsLocal(inside) {
+			return true
+		}
+	}
+	return false
 }
 
 // FreezeFiles is Freeze for the flows at req.Path among some files. If a model
@@ -55,10 +67,6 @@ func (s *Service) FreezeFiles(ctx context.Context, caller *auth.Caller, files fs
 	packed := &capped{left: maxFrozen}
 	if err := flows.Pack(packed); err != nil {
 		return nil, err
-	}
-	// A script could pass it on in a form that is not masked.
-	if byModel && s.Vault.Masker().Finds(string(packed.data)) {
-		return nil, api.Errorf(api.CodeForbidden, "a file of these flows holds one of the farm's secrets, so only a person can run them; a flow can name one as {secret.NAME}")
 	}
 	if files, err = bundle.Unpack(bytes.NewReader(packed.data), int64(len(packed.data))); err != nil {
 		return nil, err

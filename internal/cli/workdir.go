@@ -51,13 +51,28 @@ func (a *app) workdirAddCommand() *cobra.Command {
 is followed. To add a name again replaces all that was said of it.`,
 		Example: `sf workdir add builds ~/src/shop/app/build/outputs
 sf workdir add flows ~/src/shop/flows --write --token ci`,
-		RunE: offline(func(_ context.Context, args []string) error { return a.addWorkdir(args[0], args[1], w) }),
+		RunE: offline(func(ctx context.Context, args []string) error {
+			err := a.addWorkdir(args[0], args[1], w)
+			if err == nil && len(w.Tokens) > 0 && a.connect() == nil {
+				a.warnOfUnknown(ctx, w.Tokens)
+			}
+			return err
+		}),
 	}
 	cmd.Flags().BoolVar(&w.Write, "write", false, "let its files be made, edited and deleted")
 	cmd.Flags().BoolVar(&w.Binary, "binary", false, "let files of up to 8 MiB be transferred byte for byte")
 	cmd.Flags().StringSliceVar(&w.Tokens, "token", nil, "let only the token `NAME` use it, besides admins; repeatable")
 	completeFlag(cmd, "token", a.liveWords(a.tokenWords))
 	return cmd
+}
+
+func (a *app) warnOfUnknown(ctx context.Context, names []string) {
+	list, err := a.farm.Tokens(ctx)
+	for _, name := range names {
+		if err == nil && !slices.ContainsFunc(list.Tokens, func(g api.Grant) bool { return strings.EqualFold(g.Name, name) }) {
+			a.warnf("There is no token %s yet; whichever is given that name will have this workdir", name)
+		}
+	}
 }
 
 // ownSettings opens config.yaml, for a command that no token may do the work of.

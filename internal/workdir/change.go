@@ -122,11 +122,16 @@ func (s *Service) holder(f folder) *Hold {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range s.holds {
-		if a, b := filepath.Clean(f.Path), filepath.Clean(h.folder.Path); tree.Within(a, b) || tree.Within(b, a) {
+		if overlap(f.Path, h.folder.Path) {
 			return h
 		}
 	}
 	return nil
+}
+
+func overlap(a, b string) bool {
+	a, b = filepath.Clean(a), filepath.Clean(b)
+	return tree.Within(a, b) || tree.Within(b, a)
 }
 
 // For says which task has the hold.

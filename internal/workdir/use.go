@@ -61,8 +61,19 @@ func (s *Service) freeze(ctx context.Context, caller *auth.Caller, name string, 
 			return nil, err
 		}
 		run := api.RunRequest{Selector: req.Selector, Path: e.Path, Variables: req.Variables, DryRun: req.DryRun}
-		return s.Automation.FreezeFiles(ctx, caller, t.FS(), run, forModel && f.Write)
+		files := t.FS(caller.Has(api.ScopeAdmin) && !forModel)
+		return s.Automation.FreezeFiles(ctx, caller, files, run, forModel && (s.openToChange(f) || s.Automation.StoredAreOpen()))
 	})
+}
+
+// openToChange reports whether any of a workdir's files can be changed through any workdir.
+func (s *Service) openToChange(f folder) bool {
+	for _, other := range s.Config().Workdirs {
+		if other.Write && overlap(f.Path, other.Path) {
+			return true
+		}
+	}
+	return false
 }
 
 // Run starts the flows at a path.

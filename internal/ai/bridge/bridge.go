@@ -47,15 +47,22 @@ type Service struct {
 	live sync.Map // each running task's *job, by its id
 }
 
+func (s *Service) allowed() error {
+	switch {
+	case s.Config().AI.Policy == "read-only":
+		return api.Errorf(api.CodeRefused, "coding agents do no work while ai.policy is read-only")
+	case !s.AuthRequired():
+		return api.Errorf(api.CodeRefused, "coding agents do no work while server.auth_required is off, since they could then approve their own requests")
+	}
+	return nil
+}
+
 // connect returns a connection to the bridge, on which a task can follow, and its agents.
 func (s *Service) connect(ctx context.Context) (_ *wire.Conn, _ []api.BridgeAgent, err error) {
-	cfg := s.Config().AI
-	switch {
-	case cfg.Policy == "read-only":
-		return nil, nil, api.Errorf(api.CodeRefused, "coding agents get no tasks while ai.policy is read-only")
-	case !s.AuthRequired():
-		return nil, nil, api.Errorf(api.CodeRefused, "coding agents get no tasks while server.auth_required is off, since they could then approve their own requests")
+	if err := s.allowed(); err != nil {
+		return nil, nil, err
 	}
+	cfg := s.Config().AI
 	path := s.Home.Abs(cfg.Bridge.Socket)
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {

@@ -80,13 +80,13 @@ func TestTheEvidenceIsFencedAndWithholdsFields(t *testing.T) {
 }
 
 func TestOnlyAnAdminAnswersAndOnlyOnce(t *testing.T) {
-	r, ctx := start(t, lab.BridgeList(t), "ai.mcp.elicitation=true", "ai.plan_mode=true", "ai.deny_rules.shell={arguments: {kind: execute}}"), t.Context()
+	r, ctx := start(t, lab.BridgeList(t), "ai.mcp.elicitation=true", "ai.plan_mode=true", "ai.deny_rules.shell={arguments: {kind: execute, title: make}}"), t.Context()
 	r.put("a.txt", "old\n")
 	_, operator := r.As(api.ScopeOperate, "")
 	_, other := r.As(api.ScopeOperate, "")
 	task := dt.Must(operator.SubmitAgentTask(ctx, scripted("", `
 		await edit('a.txt', 'old', 'new');
-		await say('[' + await ask({kind: 'execute', title: 'make'}) + ']');
+		await say('[' + await ask({kind: 'execute', title: 'true; '.repeat(200) + 'make'}) + ']');
 		await say('[' + await ask({kind: 'fetch', title: 'get'}, ['allow_always']) + ']')`)))(t)
 	card := r.pending()
 	dt.Refused(operator.Approve(ctx, card.ID, api.ApproveRequest{}))(t, api.CodeForbidden, "admin")
@@ -118,11 +118,14 @@ func TestAnAgentHasItsCopyAndNothingElse(t *testing.T) {
 	r.ended(r.submit(script), "message: a.txt,d,d/b.txt | HOME,KEY,LANG,PATH,TMPDIR | EACCES EACCES EACCES EACCES -32601 -32601\n")
 	r.ended(dt.Must(r.SubmitAgentTask(t.Context(), scripted("FREE", script)))(t), "| read read read written")
 
+	for _, loss := range []string{`fs.renameSync('a.txt', 'secrets.yaml')`, `fs.writeFileSync('a.txt', 'caf\xe9', 'latin1')`, `fs.rmSync('a.txt'); fs.symlinkSync('/etc/passwd', 'a.txt')`} {
+		r.ended(r.submit(`fs.writeFileSync('d/b.txt', 'half'); `+loss), "failed: the agent left a file that cannot be taken back", "nothing was changed")
+	}
 	r.ended(r.submit(`
-		fs.mkdirSync('new/deep', {recursive: true}); fs.writeFileSync('new/deep/c.txt', 'c\n'); fs.rmSync('d/b.txt');
-		fs.mkdirSync('.git'); fs.writeFileSync('.git/hook', 'x'); fs.writeFileSync('.env', 'x'); fs.writeFileSync('b.bin', '\0');
-		fs.rmSync('a.txt'); fs.symlinkSync('/etc/passwd', 'a.txt'); fs.symlinkSync('/etc', 'etc')`),
-		"the agent changed 2 files", "created new/deep/c.txt applied=true", "deleted d/b.txt applied=true", `"b.bin" is binary`, `"a.txt" is a symbolic link`)
+		fs.mkdirSync('new/deep', {recursive: true}); fs.writeFileSync('new/deep/c.txt', 'c\n');
+		fs.mkdirSync('.git'); fs.writeFileSync('.git/hook', 'x'); fs.writeFileSync('.env', 'x'); fs.writeFileSync('b.bin', '\0'); fs.symlinkSync('/etc', 'etc')`),
+		"the agent changed 1 file", "created new/deep/c.txt applied=true", `so not [".env" ".git/hook" "b.bin" "etc"]`)
+	r.ended(r.submit(`fs.renameSync('d/b.txt', 'e.txt')`), "deleted d/b.txt applied=true", "created e.txt applied=true\n--- a/e.txt\n+++ b/e.txt\n@@ -0,0 +1,1 @@\n+b")
 	for path, want := range map[string]string{"new/deep/c.txt": "c\n", "d/b.txt": "(none)", ".git/hook": "(none)", ".env": "hidden", "a.txt": "a", "b.bin": "(none)", "etc/passwd": "(none)"} {
 		if got := r.disk(path); got != want {
 			t.Errorf("%s is %q", path, got)
@@ -139,7 +142,7 @@ func TestTheAgentsKeysStayInTheBridge(t *testing.T) {
 		fs.writeFileSync('a.txt', 'fine'); fs.writeFileSync('b.txt', key)`)
 	card := fmt.Sprintf("%s", dt.Must(json.Marshal(r.pending()))(t))
 	r.approve()
-	text := r.ended(task, "it has 21: •••", `wrote one of its keys into "b.txt"; nothing was changed`)
+	text := r.ended(task, "it has 21: •••", "one of its keys into a file; nothing was changed", `A key is in "b.txt"`)
 	text += r.ended(r.submit(`console.error('dying with', process.env.KEY); process.exit(3)`), "dying with •••")
 	has(t, card, "curl •••")
 	r.Halt()
@@ -153,11 +156,12 @@ func TestTheAgentsKeysStayInTheBridge(t *testing.T) {
 	}
 }
 
-// stuck starts an agent that changes its copy, starts a process, asks, and never ends. It returns that process and the copy.
+// stuck starts an agent that changes its copy, starts a process outside its group, asks, and never ends.
+// gone says whether that process and the copy have.
 func (r *rig) stuck() (task api.Task, gone func() bool) {
 	task = r.submit(`
 		fs.writeFileSync('a.txt', 'half');
-		const child = require('node:child_process').spawn('sleep', ['600']);
+		const child = require('node:child_process').spawn('sleep', ['600'], {detached: true});
 		await ask({kind: 'other', title: child.pid + ' ' + process.cwd()}); await forever()`)
 	var asked struct{ Title string }
 	lab.Check(r.t, json.Unmarshal(r.pending().Arguments, &asked))
@@ -201,11 +205,19 @@ func TestAnAgentThatFailsLeavesNoFileAndNoLock(t *testing.T) {
 	r := start(t, lab.BridgeList(t, "stranger: env: {SIGNED_OUT: yes}")+"  mute: {command: [echo, hello]}\n")
 	r.put("a.txt", "whole")
 	const half = `fs.writeFileSync('a.txt', 'ha'); fs.writeFileSync('b.txt', 'lf'); `
-	r.ended(r.submit(half+`console.error('out of memory'); process.kill(process.pid, 'SIGKILL')`), `failed: the agent scripted ended (signal: killed) before it had finished, and its last words were "out of memory"; nothing was changed`)
+	r.ended(r.submit(half+`console.error('out of memory'); process.kill(process.pid, 'SIGKILL')`),
+		"failed: the agent scripted ended (exit status 137) before it had finished; nothing was changed\n", "message: out of memory")
 	r.ended(r.submit(half+`return 'max_tokens'`), `giving the reason "max_tokens"; nothing was changed`)
 	r.ended(r.submit(`for (let i = 0; i < 201; i++) fs.writeFileSync(i + '.txt', '')`), "more than 200 files")
 	r.ended(dt.Must(r.SubmitAgentTask(t.Context(), scripted("stranger", "")))(t), "Authentication required", "give it its keys")
 	r.ended(dt.Must(r.SubmitAgentTask(t.Context(), scripted("mute", "")))(t), "the agent mute ended (exit status 0) before it had finished")
+
+	task := r.submit(half + `await ask({title: 'wait'})`)
+	r.pending()
+	r.Set("ai.policy=read-only")
+	r.approve()
+	r.ended(task, "ai.policy is read-only; nothing was changed")
+	r.Set("ai.policy=ask")
 
 	task, gone := r.stuck()
 	r.Restarted()

@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/workdir"
@@ -21,6 +22,7 @@ const (
 	// Past these, only requests for permission and the farm's notes are kept, up to twice as much.
 	maxEvents     = 2000
 	maxTranscript = 256 << 10
+	maxTitle      = 600
 	// sayGap is the least time between two reports of news.
 	sayGap = 100 * time.Millisecond
 )
@@ -57,7 +59,7 @@ func (j *job) work(ctx context.Context) (string, error) {
 		api.Errorf(api.CodeTimeout, "the agent had not finished after %s; if it is only slow, raise the setting ai.bridge.timeout", limit))
 	defer cancel()
 	changed, err := j.converse(limited)
-	if err = cmp.Or(context.Cause(limited), err); err != nil {
+	if err = cmp.Or(context.Cause(limited), err, j.s.allowed()); err != nil {
 		return "", fmt.Errorf("%w; nothing was changed", err)
 	}
 	applied, err := j.takeBack(changed)
@@ -135,7 +137,7 @@ func (j *job) ask(ctx context.Context, q *wire.Ask) (allowed bool) {
 	permission := gate.Permission{Task: j.id, Agent: j.Agent, Workdir: j.Workdir, Kind: q.Kind, Title: q.Title, Detail: q.Detail}
 	err := j.s.Gate.Permit(ctx, j.owner, permission, func(approval string) {
 		id = approval
-		j.add(api.AgentEvent{Kind: api.AgentAsked, Text: q.Title, Approval: id})
+		j.add(api.AgentEvent{Kind: api.AgentAsked, Text: ellipsis.Cut(j.s.Masker().Text(q.Title), maxTitle), Approval: id})
 	})
 	j.mu.Lock()
 	j.waiting = slices.DeleteFunc(j.waiting, func(other string) bool { return other == id })

@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -74,7 +75,7 @@ func (r *rig) ended(t api.Task, words ...string) string {
 	r.t.Helper()
 	r.Ended(t, nil)
 	got := dt.Must(r.AgentTask(r.t.Context(), t.ID))(r.t)
-	text := fmt.Sprintf("%s: %s%s\n", got.Task.State, got.Task.Message, got.Task.Error)
+	text := fmt.Sprintf("%s: %s\n", got.Task.State, cmp.Or(got.Task.Error, got.Task.Message))
 	for _, e := range got.Report.Events {
 		text += e.Kind + ": " + e.Text + "\n"
 	}

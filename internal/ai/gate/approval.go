@@ -72,8 +72,12 @@ func offer[T any](to chan<- T, value T) {
 func (g *Gate) describe(c *call) *api.Approval {
 	card := &api.Approval{State: api.ApprovalPending, Token: c.caller.Name(), Caller: c.label, Session: g.line(c.session.name, 4*maxName)}
 	for _, s := range c.steps {
+		arguments := s.Arguments
+		if s.Abridged != nil {
+			arguments = s.Abridged
+		}
 		card.Steps = append(card.Steps, api.ApprovalCall{
-			Tool: s.tool.Name, Class: s.tool.Class, Summary: g.line(s.Summary, maxSummary), Arguments: g.shown(s.Listed()), Workdir: s.Workdir,
+			Tool: s.tool.Name, Class: s.tool.Class, Summary: g.line(s.Summary, maxSummary), Arguments: g.shown(arguments), Workdir: s.Workdir,
 			Androids: g.named(s.Androids), Packages: g.lines(packagesOf([]step{s})), Label: g.line(s.Label, maxLabel), Admin: s.Admin,
 		})
 	}

@@ -56,10 +56,15 @@ func (g *Gate) Permit(ctx context.Context, owner *auth.Caller, p Permission, ask
 }
 
 func (g *Gate) askPermission(owner *auth.Caller, p Permission) (*call, *refusal) {
+	title, preview := g.line(p.Title, maxSummary), p.Detail
+	if len(p.Title) > maxSummary {
+		preview = p.Title + "\n" + preview
+	}
 	s := step{tool: permissionTool, Action: &tool.Action{
 		Summary:   fmt.Sprintf("Let the coding agent %s use a tool of the kind %s, in its copy of the workdir %s (task %s)", p.Agent, p.Kind, p.Workdir, p.Task),
-		Arguments: tool.Encode(map[string]string{"kind": p.Kind, "title": g.line(p.Title, maxSummary)}),
-		Workdir:   p.Workdir, Preview: p.Detail,
+		Arguments: tool.Encode(map[string]string{"kind": p.Kind, "title": p.Title, "detail": p.Detail}),
+		Abridged:  tool.Encode(map[string]string{"kind": p.Kind, "title": title}),
+		Workdir:   p.Workdir, Preview: preview,
 		Run: func(context.Context, tool.Env, []string) (tool.Result, error) {
 			return tool.Result{Text: "The coding agent may go on."}, nil
 		},

@@ -87,7 +87,12 @@ func (g *Gate) preparePlan(ctx context.Context, agent *auth.Caller, env tool.Env
 		if no := barred(cfg, agent, t.Tool); no != nil {
 			return nil, at(i, no)
 		}
-		if steps[i], no = prepare(ctx, env, t, p.Arguments); no != nil {
+		steps[i], no = prepare(ctx, env, t, p.Arguments)
+		if slices.ContainsFunc(steps[:i], func(s step) bool { return s.Writes }) && (no != nil || steps[i].Frozen) {
+			no = cmp.Or(no, refuse(whyArguments, "It would use the files as they are now."))
+			no.text += " A plan does not see its own changes to files, so put what depends on them in a second plan."
+		}
+		if no != nil {
 			return nil, at(i, no)
 		}
 		steps[i].midway = i < len(calls)-1

@@ -64,7 +64,7 @@ func TestToolsetsAndMistakes(t *testing.T) {
 		r.refuses("lanch", "Did you mean launch?")
 		r.refuses("run_shel", "Call one of these: look,")
 		r.refuses(`tap {"selector":"9"}`, "with a list_ tool", "matches no Android")
-		r.refuses(`tap {"text":"`+strings.Repeat("x", tool.Tool{}.MaxArguments())+`"}`, "Send less")
+		r.refuses(`tap {"text":"`+strings.Repeat("x", 64<<10)+`"}`, "Send less")
 		r.refuses(`tap {"selector"`)
 		if got := r.expect(r.agent, request(`tap {"selektor":"1"}`), api.CallRefused, `did you mean "selector"`); strings.Contains(got.Text, "<<<") {
 			t.Errorf("the farm's advice is marked as a device's: %s", got.Text)

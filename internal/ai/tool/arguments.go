@@ -48,7 +48,7 @@ func decode(t Tool, fields []field, raw json.RawMessage, into reflect.Value) err
 	}
 	for _, f := range fields {
 		value := given[f.name]
-		if value == nil || value == "" { // how models that fill in every field say "none"
+		if value == nil || value == "" && !f.empty { // how models that fill in every field say "none"
 			if f.required {
 				return api.Errorf(api.CodeValidation, "%s is missing or empty. %s", f.name, usage(tool, fields))
 			}

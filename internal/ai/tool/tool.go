@@ -40,6 +40,8 @@ type Env struct {
 type Action struct {
 	// Arguments are the checked ones, with defaults filled in, in one spelling.
 	Arguments json.RawMessage
+	// Abridged, unless nil, stands for them wherever they are stored or sent on. It has only the size of what goes into a file.
+	Abridged json.RawMessage
 	// Summary is the farm's wording of it. It holds nothing that a device wrote.
 	Summary string
 	// Label is what a device calls the element that it acts on, if any.
@@ -57,6 +59,8 @@ type Action struct {
 	App string
 	// Workdir and Path say which file or folder it is about, if any.
 	Workdir, Path string
+	// Writes says that it may change files there, and Frozen that it has read those that it will use.
+	Writes, Frozen bool
 	// Preview is what it would write there, for the person who is asked.
 	Preview string
 	// Admin says that it takes more than the scope operate. It then always waits for
@@ -65,16 +69,6 @@ type Action struct {
 	// Run does it, once. If within is not nil, input must reach only those packages:
 	// it looks again just before it acts, and refuses otherwise.
 	Run func(ctx context.Context, env Env, within []string) (Result, error)
-
-	listed json.RawMessage
-}
-
-// Listed returns the Arguments as they may be stored and sent on: with only the size of any that is content.
-func (a *Action) Listed() json.RawMessage {
-	if a.listed == nil {
-		return a.Arguments
-	}
-	return a.listed
 }
 
 // AnyApp stands for an app that Android will choose.

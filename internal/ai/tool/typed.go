@@ -27,6 +27,7 @@ import (
 //	joined   present on a string or list for which "a,b" and ["a","b"] are the same
 //	also     another name under which it is taken, if its own is not given
 //	content  present on what goes into a file or may hold a key, of which a card gives only the size
+//	empty    present on a required string that may be empty
 //	file     present on a map that is an MCP client's file parameter
 func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arguments *A) (*Action, error)) Tool {
 	fields := fieldsOf(reflect.TypeFor[A]())
@@ -51,7 +52,7 @@ func Typed[A any](about api.Tool, prepare func(ctx context.Context, env Env, arg
 		}
 		action.Arguments = Encode(arguments)
 		if t.room > 0 {
-			action.listed = sizes(fields, *arguments)
+			action.Abridged = sizes(fields, *arguments)
 		}
 		return action, nil
 	}
@@ -73,17 +74,17 @@ func sizes[A any](fields []field, arguments A) json.RawMessage {
 
 // field is one argument.
 type field struct {
-	name, doc             string
-	also                  string
-	place                 []int
-	kind                  reflect.Kind
-	required              bool
-	fallback              string
-	choices               []string
-	bounded               bool
-	low, high             float64
-	limit                 int
-	joined, content, file bool
+	name, doc                    string
+	also                         string
+	place                        []int
+	kind                         reflect.Kind
+	required                     bool
+	fallback                     string
+	choices                      []string
+	bounded                      bool
+	low, high                    float64
+	limit                        int
+	joined, content, empty, file bool
 }
 
 var jsonTypes = map[reflect.Kind]string{
@@ -102,6 +103,7 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		f.required = option == "" && f.fallback == ""
 		_, f.joined = declared.Tag.Lookup("joined")
 		_, f.content = declared.Tag.Lookup("content")
+		_, f.empty = declared.Tag.Lookup("empty")
 		_, f.file = declared.Tag.Lookup("file")
 		if f.kind == reflect.Pointer {
 			f.kind = declared.Type.Elem().Kind()

@@ -113,7 +113,7 @@ func (d *Deps) playing(run *automation.Frozen, what, where string, chosen farm.C
 	action := d.task(strings.Join(parts, ", "), chosen, func(ctx context.Context, caller *auth.Caller, _ string) (api.Task, error) {
 		return run.Start(ctx, caller)
 	})
-	if o.DryRun {
+	if action.Frozen = true; o.DryRun {
 		return action
 	}
 	return d.onScreen(action, step{lacks: name})

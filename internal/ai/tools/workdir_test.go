@@ -79,6 +79,9 @@ func TestAWorkdirIsReadOnlyUnlessItOptsIn(t *testing.T) {
 	if got := r.do(`list_directory {"workdir":"open"}`); content(t, open, "a.txt") != "b" || content(t, open, "new.bin") != "\x00\x01" || strings.Contains(got, "\nd ") {
 		t.Errorf("it has %s", got)
 	}
+	const cut = `edit_text_file {"workdir":"open","path":"a.txt","expected_revision":%q,"old_text":"b"%s}`
+	r.fails("new_text is missing", cut, r.revision("open", "a.txt"), "")
+	r.has(r.do(cut, r.revision("open", "a.txt"), `,"new_text":""`), "size=0")
 	r.fails("expected_revision is missing", `delete_file {"workdir":"open","path":"a.txt"}`)
 	r.fails("now has the revision "+r.revision("open", "a.txt"), `delete_file {"workdir":"open","path":"a.txt","expected_revision":%q}`, revision)
 
@@ -251,6 +254,14 @@ func TestWhatIsApprovedIsWhatIsInstalledOrRun(t *testing.T) {
 	pending, _ = r.ask(`run_from_workdir {"workdir":"app","path":"flows","selector":"1"}`)
 	r.has(r.do(`run_status {"task_id":%q}`, r.approve(pending).Task), "failed: a (flows/a.yaml) on Android 1", "swapped")
 
+	r.Set("ai.plan_mode=true")
+	const plan = `propose_plan {"calls":[%q,%q]}`
+	create, run := `create_text_file {"workdir":"app","path":"flows/b.yaml"}`, `run_from_workdir {"workdir":"app","path":"flows","selector":"1"}`
+	r.fails("second plan", plan, create, run)
+	r.fails("second plan", plan, `create_directory {"workdir":"app","path":"d"}`, `create_text_file {"workdir":"app","path":"d/a.txt"}`)
+	_, card = r.ask(plan, run, create)
+	r.has(card.Steps[0].Preview, flow)
+
 	_, narrow := r.As(api.ScopeOperate, fmt.Sprint(r.Sims(1)))
 	dt.Refused(narrow.RunFromWorkdir(t.Context(), "app", api.WorkdirRunRequest{WorkdirPath: api.WorkdirPath{Path: "flows"}, Selector: "1"}))(t, api.CodeForbidden, "")
 	dt.Refused(narrow.InstallFromWorkdir(t.Context(), "app", api.WorkdirInstallRequest{WorkdirPath: api.WorkdirPath{Path: "a.apk"}, Selector: "1"}))(t, api.CodeForbidden, "")
@@ -274,10 +285,23 @@ func TestAFlowThatAnAgentMayHaveWrittenGetsNoMoreThanItsInput(t *testing.T) {
 	for flow, words := range map[string]string{"http": "sends no request", "script": "may not reach", "secret": "one of the farm's secrets", "dot": "there is no file", "link": "there is no file"} {
 		r.fails(words, run, "open", flow)
 	}
+	// By way of another workdir, or of the stored flows, it is the same flow.
+	r.Set(fmt.Sprintf("workdirs.view={path: %q}", dir))
+	r.fails("sends no request", run, "view", "http")
+	stored := filepath.Dir(dt.Must(filepath.EvalSymlinks(lab.WriteFile(t, r.Home.Path("automation", "flows"), "stored.yaml", files[1])))(t))
+	r.workdir("closed", "", append(files, "call.yaml", "steps: [{call: stored}]", "quoted.yaml", "steps: [{sleep: "+strings.Repeat("x", 30)+password+"}]")...)
+	r.Set(fmt.Sprintf("workdirs.stored={path: %q, write: true}", stored))
+	r.fails("sends no request", `run_flow {"name":"stored","selector":"1"}`)
+	r.fails("sends no request", run, "closed", "call")
+	r.Set("workdirs.stored.write=false")
+	r.lacks(r.fails("one of the farm's secrets", run, "closed", "quoted"), "xopen")
+	_, operator := r.As(api.ScopeOperate, "")
+	quoted := api.WorkdirRunRequest{WorkdirPath: api.WorkdirPath{Path: "quoted.yaml"}, Selector: "1"}
+	dt.Refused(operator.RunFromWorkdir(t.Context(), "closed", quoted))(t, api.CodeValidation, "one of the farm's secrets")
+	dt.Refused(r.RunFromWorkdir(t.Context(), "closed", quoted))(t, api.CodeValidation, "xopen")
 	if requests.Load() != 0 {
 		t.Error("a request was sent")
 	}
-	r.workdir("closed", "", files...)
 	r.do(run, "closed", "http")
 	r.Done(r.RunFromWorkdir(t.Context(), "open", api.WorkdirRunRequest{WorkdirPath: api.WorkdirPath{Path: "script.yaml"}, Selector: "1"}))
 	if requests.Load() != 2 {

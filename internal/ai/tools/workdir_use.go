@@ -50,7 +50,7 @@ func (d *Deps) installFromWorkdir(ctx context.Context, env tool.Env, a *installF
 		started, err := d.Workdirs.Install(ctx, caller, a.Workdir, api.WorkdirInstallRequest{WorkdirPath: api.WorkdirPath{Path: a.Path}, Selector: selector}, app.Build())
 		return started.Task, err
 	})
-	action.App = app.Package
+	action.App, action.Frozen = app.Package, true
 	return a.mark(action), nil
 }
 
@@ -133,7 +133,7 @@ func (d *Deps) submitAgentTask(ctx context.Context, env tool.Env, a *agentArgs) 
 		}
 		return d.follow(env, started, nil), nil
 	})
-	if action.Preview = order.Prompt; order.Run != "" {
+	if action.Preview, action.Writes = order.Prompt, true; order.Run != "" {
 		action.App = tool.AnyApp
 	}
 	return where.mark(action), nil

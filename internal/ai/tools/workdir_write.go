@@ -35,7 +35,7 @@ func (d *Deps) changing(env tool.Env, f *file, verb string, c tree.Change) (*too
 	action := act(verb+" "+f.String(), nil, func(_ context.Context, env tool.Env) (tool.Result, error) {
 		return written(d.Workdirs.Apply(env.Caller, f.Workdir, c))
 	})
-	action.Preview = diff
+	action.Preview, action.Writes = diff, true
 	return f.mark(action), nil
 }
 
@@ -66,8 +66,8 @@ func (a revisionArgs) request() api.RevisionRequest {
 
 type editArgs struct {
 	revisionArgs
-	OldText string `json:"old_text,omitempty" limit:"1048576" content:"" doc:"Empty only for an empty file"`
-	NewText string `json:"new_text,omitempty" limit:"1048576" content:""`
+	OldText string `json:"old_text" limit:"1048576" content:"" empty:"" doc:"Empty only for an empty file"`
+	NewText string `json:"new_text" limit:"1048576" content:"" empty:""`
 	Count   int    `json:"count" default:"1" range:"1..1000" doc:"How often old_text occurs"`
 }
 
@@ -123,7 +123,9 @@ func (d *Deps) uploadBinaryFile(_ context.Context, env tool.Env, a *uploadArgs) 
 	if from != "" {
 		summary = fmt.Sprintf("Make the file %s, from %q", &a.file, from)
 	}
-	return a.mark(act(summary, nil, func(ctx context.Context, env tool.Env) (tool.Result, error) {
+	action := act(summary, nil, func(ctx context.Context, env tool.Env) (tool.Result, error) {
 		return written(d.Workdirs.Upload(ctx, env.Caller, a.Workdir, req))
-	})), nil
+	})
+	action.Writes = true
+	return a.mark(action), nil
 }

@@ -92,7 +92,7 @@ func Upload(path string, content []byte) Change {
 		if len(content) > api.MaxBinaryBytes {
 			return deed{}, errTooLarge(p.path, int64(len(content)), api.MaxBinaryBytes)
 		}
-		return deed{do: func() (api.WorkdirEntry, error) { return p.write(content, nil) }}, p.vacant()
+		return deed{do: func() (api.WorkdirEntry, error) { return p.write(content, nil) }}, cmp.Or(p.vacant(), withoutKey(p.path, content))
 	}}
 }
 
@@ -179,7 +179,15 @@ func checkWrite(path string, content []byte) error {
 	if bytes.IndexByte(content, 0) >= 0 {
 		return api.Errorf(api.CodeValidation, "the text for %s holds a NUL character; leave that out", quote(path))
 	}
-	return CheckText(path, content)
+	return cmp.Or(CheckText(path, content), withoutKey(path, content))
+}
+
+// withoutKey refuses what would make a file that is denied, and so could not be deleted either.
+func withoutKey(path string, content []byte) error {
+	if holdsKey(content) {
+		return api.Errorf(api.CodeForbidden, "%s would hold a private key, and a workdir takes none", quote(path))
+	}
+	return nil
 }
 
 func (p place) vacant() error {

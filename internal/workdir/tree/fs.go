@@ -1,29 +1,63 @@
 package tree
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
-// FS returns the tree for code that reads a file system. It denies all that the tree does.
-func (t *Tree) FS() fs.FS { return files{t} }
+// FS returns the tree for code that reads a file system. It denies all that the
+// tree does. Since it masks nothing, it opens a text that holds a secret only withSecrets.
+func (t *Tree) FS(withSecrets bool) fs.FS { return files{t, withSecrets} }
 
-type files struct{ t *Tree }
+type files struct {
+	t           *Tree
+	withSecrets bool
+}
 
-func (v files) Open(name string) (fs.File, error) {
+func (v files) open(name string) (*File, error) {
 	f, err := v.t.openPath(name, "")
-	switch code := api.CodeOf(err); {
-	case err == nil && f.status.kind == api.PathDirectory:
-		return &folder{File: f}, nil
-	case err == nil:
-		return f, nil
-	case code == api.CodeNotFound, code == api.CodeValidation:
+	if code := api.CodeOf(err); code == api.CodeNotFound || code == api.CodeValidation {
 		err = fs.ErrNotExist
 	}
-	return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return f, nil
+}
+
+func (v files) Stat(name string) (fs.FileInfo, error) {
+	f, err := v.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Stat()
+}
+
+func (v files) Open(name string) (fs.File, error) {
+	f, err := v.open(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.status.kind == api.PathDirectory:
+		return &folder{File: f}, nil
+	case v.withSecrets:
+		return f, nil
+	}
+	_, content, err := f.describe()
+	if err == nil && bytes.IndexByte(textfile.Decode(content), 0) < 0 { // a picture holds a short secret by chance
+		err = v.t.withoutSecrets(f.path, content)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
 }
 
 // folder lists only the plain files and the folders that may be opened.
@@ -63,4 +97,4 @@ type listed struct {
 	in *folder
 }
 
-func (e listed) Info() (fs.FileInfo, error) { return fs.Stat(e.in.t.FS(), e.in.path+"/"+e.Name()) }
+func (e listed) Info() (fs.FileInfo, error) { return files{t: e.in.t}.Stat(e.in.path + "/" + e.Name()) }

@@ -3,6 +3,7 @@
 package tree_test
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -96,6 +97,8 @@ func TestAPrivateKeyIsDeniedUnderAnyName(t *testing.T) {
 	r := grow(t, "account.json", `{"private_key": "-----BEGIN PRIVATE KEY-----\nMIIE"}`, "cert.txt", "-----BEGIN CERTIFICATE-----\nMIIE")
 	refused(r.Read(t.Context(), "account.json", 0, 0))(t, api.CodeForbidden, "is denied")
 	refused(r.Whole("account.json", 1<<20))(t, api.CodeForbidden, "is denied")
+	refused(r.edit("cert.txt", "CERTIFICATE", "PRIVATE KEY"))(t, api.CodeForbidden, "takes none")
+	refused(r.Apply(tree.Upload("new.txt", []byte(r.disk("account.json")))))(t, api.CodeForbidden, "takes none")
 	if hits := must(r.Search(t.Context(), api.WorkdirQuery{Query: "MIIE"}))(t).Hits; len(hits) != 1 || hits[0].Path != "cert.txt" {
 		t.Errorf("got %+v", hits)
 	}
@@ -142,6 +145,12 @@ func TestASecretCannotBeSpelledOut(t *testing.T) {
 	refused(r.edit("a.yaml", "hun", "hun "))(t, api.CodeForbidden, "one of the farm's secrets")
 	refused(r.edit("a.yaml", "wrong", "guess"))(t, api.CodeForbidden, "one of the farm's secrets")
 	refused(r.Whole("a.yaml", 1<<20))(t, api.CodeForbidden, "one of the farm's secrets")
+	r.put("wide.txt", "\xff\xfe"+strings.Join(strings.Split("hunter2-of-old", ""), "\x00")+"\x00")
+	refused(r.Whole("wide.txt", 1<<20))(t, api.CodeForbidden, "one of the farm's secrets")
+	for _, name := range []string{"a.yaml", "wide.txt"} {
+		refused(fs.ReadFile(r.FS(false), name))(t, api.CodeForbidden, "one of the farm's secrets")
+		must(fs.ReadFile(r.FS(true), name))(t)
+	}
 	must(open.edit("a.yaml", "hun", "hun "))(t)
 }
 

@@ -119,7 +119,7 @@ func parseGlob(pattern string) (glob, error) {
 	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + pattern
 	}
-	parts := strings.Split(strings.ToLower(strings.TrimPrefix(pattern, "./")), "/")
+	parts := strings.Split(strings.ToLower(strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")), "/")
 	for _, part := range parts {
 		if _, err := path.Match(part, ""); err != nil || strings.Contains(part, "{") && strings.Contains(part, ",") {
 			return nil, api.Errorf(api.CodeValidation, "%q is not a pattern; one has *, ?, [a-z] and ** for any folders, as in *.apk or flows/**/*.yaml, and no {a,b}", pattern)

@@ -62,6 +62,7 @@ func TestWhatIsNotTextSaysWhatItIs(t *testing.T) {
 		refused(r.Read(t.Context(), path, 0, 0))(t, api.CodeValidation, words)
 		refused(r.edit(path, "e", "E"))(t, api.CodeValidation, words)
 	}
+	refused(r.Search(t.Context(), api.WorkdirQuery{Path: "le.txt", Query: "e"}))(t, api.CodeValidation, "UTF-16")
 	refused(r.Read(t.Context(), "e/a.txt", 0, 0))(t, api.CodeNotFound, `the folder "e" does not exist`)
 	refused(r.Read(t.Context(), "d/b.txt", 0, 0))(t, api.CodeNotFound, `"d/b.txt" does not exist`)
 	refused(tree.Open(r.at("gone"), tree.Guard{}))(t, api.CodeNotFound, "its folder does not exist")
@@ -73,7 +74,7 @@ func TestWhatIsNotTextSaysWhatItIs(t *testing.T) {
 func TestPatterns(t *testing.T) {
 	r := grow(t, "a.APK", "", "flows/a.yaml", "", "flows/shop/b.yaml", "", "out/debug/app.apk", "")
 	for pattern, want := range map[string]string{
-		"*.apk": "a.APK out/debug/app.apk", "flows/*.yaml": "flows/a.yaml", "flows/**/*.yaml": "flows/a.yaml flows/shop/b.yaml", "./[a-b].*": "a.APK",
+		"*.apk": "a.APK out/debug/app.apk", "flows/*.yaml": "flows/a.yaml", "flows/**/*.yaml": "flows/a.yaml flows/shop/b.yaml", "./[a-b].*": "a.APK", "/a.*": "a.APK",
 		"**/debug/**": "out/debug/app.apk", "?.yaml": "flows/a.yaml flows/shop/b.yaml", strings.Repeat("**/", 80) + "x": "",
 	} {
 		if got := paths(must(r.Find(t.Context(), api.WorkdirQuery{Pattern: pattern}))(t)); got != want {

@@ -113,7 +113,7 @@ func (r *rig) every(path string) map[string]error {
 	_, errs["list"] = r.List(ctx, api.WorkdirQuery{Path: path})
 	_, errs["find"] = r.Find(ctx, api.WorkdirQuery{Path: path})
 	_, errs["search"] = r.Search(ctx, api.WorkdirQuery{Path: path, Query: "e"})
-	_, errs["fs"] = fs.ReadFile(r.FS(), path)
+	_, errs["fs"] = fs.ReadFile(r.FS(false), path)
 	_, errs["edit"] = r.edit(path, "e", "E")
 	_, errs["create"] = r.create(path, "x")
 	_, errs["upload"] = r.Apply(tree.Upload(path, []byte{0}))
@@ -140,7 +140,7 @@ func (r *rig) shown() string {
 	for _, hit := range must(r.Search(r.t.Context(), api.WorkdirQuery{Query: "e"}))(r.t).Hits {
 		hits = append(hits, hit.Path)
 	}
-	check(r.t, fs.WalkDir(r.FS(), ".", func(path string, e fs.DirEntry, err error) error {
+	check(r.t, fs.WalkDir(r.FS(false), ".", func(path string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() {
 			walked = append(walked, path)
 		}

@@ -43,6 +43,8 @@ func (t *Tree) Search(ctx context.Context, q api.WorkdirQuery) (api.WorkdirHits,
 		w.start, w.names = path.Dir(w.start), []string{path.Base(w.start)}
 		if err = s.file(ctx, f); errors.Is(err, errPageEnd) {
 			err = nil
+		} else if err == nil && len(s.hits) == 0 && bytes.IndexByte(s.content, 0) >= 0 {
+			err = CheckText(f.path, s.content)
 		}
 	} else {
 		err = w.run(ctx, w.eachFile(ctx, func(dir *os.File, name string) error {

@@ -23,10 +23,14 @@ func lineEnd(text []byte) byte {
 	return '\n'
 }
 
+func isUTF16(text []byte) bool {
+	return bytes.HasPrefix(text, []byte{0xFF, 0xFE}) || bytes.HasPrefix(text, []byte{0xFE, 0xFF})
+}
+
 // CheckText refuses what is not text in UTF-8.
 func CheckText(path string, text []byte) error {
 	switch {
-	case bytes.HasPrefix(text, []byte{0xFF, 0xFE}), bytes.HasPrefix(text, []byte{0xFE, 0xFF}):
+	case isUTF16(text):
 		return api.Errorf(api.CodeValidation, "%s is in UTF-16, and a workdir's text is UTF-8; save it as that", quote(path))
 	case bytes.IndexByte(text, 0) >= 0:
 		return api.Errorf(api.CodeValidation, "%s is binary, not text; a workdir that allows binary transfer can hand it over whole", quote(path))

@@ -24,6 +24,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/mask"
+	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
 // Guard is what a tree keeps from its users, besides the names that all deny.
@@ -316,7 +317,7 @@ func errTooLarge(path string, size, limit int64) error {
 
 // withoutSecrets refuses a file that holds a secret: an edit could break that in two, and neither half would be masked.
 func (t *Tree) withoutSecrets(path string, content []byte) error {
-	if t.guard.Secrets.Finds(string(content)) {
+	if t.guard.Secrets.Finds(string(content)) || isUTF16(content) && t.guard.Secrets.Finds(string(textfile.Decode(content))) {
 		return api.Errorf(api.CodeForbidden, "%s holds one of the farm's secrets, so it is only read, with that masked; a flow can name one as {secret.NAME}", quote(path))
 	}
 	return nil

@@ -38,7 +38,7 @@ func (t *turn) update(u acp.ToolCallUpdate) toolCall {
 		c.kind = kind
 	}
 	if title, ok := u.Title.Value(); ok {
-		c.title = t.quote(t.relative(title))
+		c.title = ellipsis.Cut(t.keys.Text(t.relative(title)), maxDetail)
 	}
 	if input, ok := u.RawInput.Value(); ok {
 		c.input = ellipsis.Cut(t.keys.Text(t.relative(string(input))), maxDetail)

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,9 +14,11 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
-	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/workdir/tree"
 )
+
+// maxNamed is how many files a note names.
+const maxNamed = 10
 
 // workCopy is the folder of one task: the files, and a home and a temporary folder for the agent.
 type workCopy struct {
@@ -68,42 +72,60 @@ func (c *workCopy) add(f *wire.File) error {
 	return os.WriteFile(path, []byte(f.Text), 0o600)
 }
 
-// sendChanges reads the copy as a workdir is read, since the agent may have left anything there.
-func (c *workCopy) sendChanges(ctx context.Context, peer *wire.Conn, keys *mask.Masker) error {
+// changes reads the copy as a workdir is read, since the agent may have left
+// anything there. left are the files that a workdir would not take.
+func (c *workCopy) changes(ctx context.Context) (changed []wire.File, left []string, _ error) {
 	t, err := tree.Open(c.work(), tree.Guard{})
 	if err != nil {
-		return fmt.Errorf("the agent's copy cannot be read: %w", err)
+		return nil, nil, fmt.Errorf("the agent's copy cannot be read: %w", err)
 	}
 	defer t.Close()
-	sent, missing := 0, maps.Clone(c.sums)
-	send := func(f wire.File, unfit error) error {
-		switch sent++; {
-		case sent > wire.MaxChanges:
-			return api.Errorf(api.CodeTooLarge, "the agent changed more than %d files, which is the limit", wire.MaxChanges)
-		case keys.Finds(f.Path + "\n" + f.Text):
-			return api.Errorf(api.CodeRefused, "the agent wrote one of its keys into %.200q", f.Path)
-		case unfit != nil:
-			return peer.Send(wire.Message{Event: &api.AgentEvent{Kind: api.AgentNote, Text: "Not taken back: " + keys.Text(unfit.Error())}})
-		}
-		return peer.Send(wire.Message{File: &f})
-	}
+	fit := map[string]bool{}
 	err = t.EachText(ctx, ".", func(path string, file api.WorkdirBinary, unfit error) error {
-		delete(missing, path)
-		if sum, came := c.sums[path]; came && unfit == nil && sum == sha256.Sum256(file.Data) {
-			return nil
+		if fit[path] = unfit == nil; fit[path] && c.sums[path] != sha256.Sum256(file.Data) {
+			changed = append(changed, wire.File{Path: path, Text: string(file.Data)})
 		}
-		return send(wire.File{Path: path, Text: string(file.Data)}, unfit)
+		return checkCount(changed)
 	})
-	for _, path := range slices.Sorted(maps.Keys(missing)) {
-		if err != nil {
-			break
+	if err != nil {
+		return nil, nil, err
+	}
+	err = fs.WalkDir(os.DirFS(c.work()), ".", func(path string, e fs.DirEntry, err error) error {
+		if err != nil || !e.IsDir() && !fit[path] {
+			left = append(left, path)
 		}
-		_, unfit := t.Whole(path, 0) // a link or a folder in its place is no deletion
-		if api.CodeOf(unfit) == api.CodeNotFound {
-			err = send(wire.File{Path: path, Deleted: true}, nil)
-		} else if unfit != nil {
-			err = send(wire.File{Path: path}, unfit)
+		return context.Cause(ctx)
+	})
+	for _, path := range slices.Sorted(maps.Keys(c.sums)) {
+		if !fit[path] {
+			changed = append(changed, wire.File{Path: path, Deleted: true})
 		}
+	}
+	return changed, left, cmp.Or(err, checkCount(changed))
+}
+
+func checkCount(changed []wire.File) error {
+	if len(changed) > wire.MaxChanges {
+		return api.Errorf(api.CodeTooLarge, "the agent changed more than %d files, which is the limit", wire.MaxChanges)
+	}
+	return nil
+}
+
+// sendChanges names files only in events: an error is seen by all who read tasks.
+func (t *turn) sendChanges(ctx context.Context) error {
+	changed, left, err := t.files.changes(ctx)
+	if len(left) > 0 {
+		t.tell(api.AgentEvent{Kind: api.AgentNote, Text: fmt.Sprintf("Only plain text files of up to 1 MiB that a workdir allows are taken back, so not %q", left[:min(len(left), maxNamed)])})
+	}
+	for _, f := range changed {
+		switch {
+		case f.Deleted && len(left) > 0: // it may have become one of them
+			return api.Errorf(api.CodeRefused, "the agent left a file that cannot be taken back, which may stand in place of one that it was given")
+		case t.keys.Finds(f.Path + "\n" + f.Text):
+			t.tell(api.AgentEvent{Kind: api.AgentNote, Text: fmt.Sprintf("A key is in %q", f.Path)})
+			return api.Errorf(api.CodeRefused, "the agent wrote one of its keys into a file")
+		}
+		err = cmp.Or(err, t.peer.Send(wire.Message{File: &f}))
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,8 +19,6 @@ import (
 )
 
 const (
-	// launcherName is the name under which this program confines itself, and then becomes an agent.
-	launcherName = "sf-agent"
 	// partingTime is how long an agent has to end by itself.
 	partingTime = 2 * time.Second
 	maxStderr   = 16 << 10
@@ -32,22 +29,6 @@ var (
 	system  = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/proc", "/sys", "/nix/store", "/dev/urandom", "/dev/random"}
 	devices = []string{"/dev/null", "/dev/zero"}
 )
-
-// Any program that links this package can be the launcher, a test's too.
-func init() {
-	if len(os.Args) > 2 && os.Args[0] == launcherName {
-		var rules confine.Rules
-		err := json.Unmarshal([]byte(os.Args[1]), &rules)
-		if err == nil {
-			err = confine.Self(rules)
-		}
-		if err == nil {
-			err = become(os.Args[2:])
-		}
-		fmt.Fprintln(os.Stderr, "it could not be started:", err)
-		os.Exit(1)
-	}
-}
 
 func (a *Agent) rules(program string) confine.Rules {
 	return confine.Rules{Read: slices.Concat(system, confine.Resolver, []string{program}, a.Read), Write: slices.Concat(devices, a.Write)}
@@ -87,64 +68,68 @@ type process struct {
 	in     io.WriteCloser
 	out    *os.File
 	stderr tail
-	ended  chan struct{}
+	// To close lifeline kills it.
+	lifeline *os.File
+	ended    chan struct{}
 }
 
-// start gives the agent nothing of the bridge's environment but its PATH and what bridge.yaml lists.
+// environment has nothing of the bridge's own but its PATH and what bridge.yaml lists.
+func (a *Agent) environment(files *workCopy) []string {
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + files.home(), "TMPDIR=" + files.temp(), "LANG=C.UTF-8"}
+	for _, given := range []map[string]string{a.Env, a.Keys} {
+		for name, value := range given {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
 func (a *Agent) start(files *workCopy) (*process, error) {
 	program, err := a.program()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: &exec.Cmd{Path: program, Args: append([]string{program}, a.Command[1:]...), Dir: files.work()}, ended: make(chan struct{})}
+	var rules *confine.Rules
 	if !a.Unconfined {
-		rules := a.rules(program)
+		rules = new(a.rules(program))
 		rules.Write = append(rules.Write, files.work(), files.home(), files.temp())
-		text, err := json.Marshal(rules)
-		if err != nil {
-			return nil, err
-		}
-		p.cmd.Path, p.cmd.Args = "/proc/self/exe", append([]string{launcherName, string(text)}, p.cmd.Args...)
 	}
-	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + files.home(), "TMPDIR=" + files.temp(), "LANG=C.UTF-8"}
-	for _, given := range []map[string]string{a.Env, a.Keys} {
-		for name, value := range given {
-			p.cmd.Env = append(p.cmd.Env, name+"="+value)
-		}
+	held, lifeline, lifelineErr := os.Pipe()
+	defer held.Close()
+	out, written, outErr := os.Pipe() // not StdoutPipe, which Wait would close under the last lines
+	defer written.Close()
+	p := &process{out: out, lifeline: lifeline, ended: make(chan struct{})}
+	p.cmd, err = kept(rules, append([]string{program}, a.Command[1:]...), held)
+	if err = errors.Join(err, lifelineErr, outErr); err == nil {
+		p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = files.work(), a.environment(files), written, &p.stderr, partingTime
+		p.in, err = p.cmd.StdinPipe()
+		err = errors.Join(err, p.cmd.Start())
 	}
-	// Not StdoutPipe, which Wait would close under the last lines.
-	out, theirs, err := os.Pipe()
 	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-	p.out, p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr, p.cmd.WaitDelay = out, theirs, &p.stderr, ownGroup(), partingTime
-	p.in, err = p.cmd.StdinPipe()
-	if err = errors.Join(err, p.cmd.Start()); err != nil {
 		out.Close()
+		lifeline.Close()
 		return nil, fmt.Errorf("the agent %s could not be started: %w", a.Name, err)
 	}
 	go func() {
 		defer close(p.ended)
-		_ = p.cmd.Wait() // ProcessState has it
-		killGroup(p.cmd.Process)
-		_ = out.SetReadDeadline(time.Now().Add(partingTime)) // one that left the group may hold the pipe
+		_ = p.cmd.Wait()                                     // ProcessState has it
+		_ = out.SetReadDeadline(time.Now().Add(partingTime)) // in case a process is left that holds the pipe
 	}()
 	return p, nil
 }
 
 // stop ends the agent and what it has started. It reports whether the agent ended by itself.
 func (p *process) stop() (byItself bool) {
-	defer p.out.Close()
 	p.in.Close()
 	select {
 	case <-p.ended:
-		return true
+		byItself = true
 	case <-time.After(partingTime):
-		killGroup(p.cmd.Process)
-		<-p.ended
-		return false
 	}
+	p.lifeline.Close()
+	<-p.ended
+	p.out.Close()
+	return byItself
 }
 
 // tail keeps the end of what is written.

@@ -142,12 +142,11 @@ func (b *bridge) serve(ctx context.Context, peer *wire.Conn) error {
 	b.Log("The agent %s has a task", agent.Name)
 	t := &turn{agent: agent, keys: agent.masker(), peer: peer, files: files}
 	if err = t.run(ctx, start.Prompt); err == nil {
-		err = files.sendChanges(ctx, peer, t.keys)
+		err = t.sendChanges(ctx)
 	}
 	if err != nil {
-		e := failure.Describe(err)
-		b.Log("The task of %s ended: %s", agent.Name, t.keys.Text(e.Message))
-		return api.Errorf(e.Code, "%s", t.keys.Text(e.Message))
+		b.Log("The task of %s ended: %v", agent.Name, err)
+		return err
 	}
 	b.Log("The task of %s is done", agent.Name)
 	return nil

@@ -20,7 +20,8 @@ import (
 const (
 	// greetingTime is how long an agent has to start and open a session.
 	greetingTime = 2 * time.Minute
-	maxLastWords = 600
+	maxLastWords = 2000
+	maxTitle     = 600
 )
 
 // turn is one prompt to one agent, from the start of its process to the end.
@@ -57,42 +58,48 @@ func (t *turn) run(ctx context.Context, prompt string) error {
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	err = t.converse(ctx, conn, prompt)
 	t.tell(api.AgentEvent{})
+	hungUp := false
 	select {
 	case <-conn.Done():
-		if err != nil && ctx.Err() == nil && api.CodeOf(err) == "" {
-			return t.crashed(p)
-		}
+		hungUp = true
 	default:
 	}
-	p.stop()
-	if refusal, ok := errors.AsType[*acp.RequestError](err); ok && ctx.Err() == nil {
-		if state := p.cmd.ProcessState; state.ExitCode() > 0 && refusal.Code == internalError {
-			return t.crashed(p)
-		}
-		return api.Errorf(api.CodeCommandFailed, "the agent %s refused: %q; if it wants a sign-in, give it its keys in bridge.yaml", t.agent.Name, t.quote(refusal.Error()))
-	}
-	if ctx.Err() != nil {
+	byItself := p.stop()
+	refusal, refused := errors.AsType[*acp.RequestError](err)
+	switch {
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case err == nil || api.CodeOf(err) != "":
+		return err
+	case refused && !hungUp && (refusal.Code != internalError || !byItself || p.cmd.ProcessState.Success()):
+		t.lastWords(refusal.Error())
+		return api.Errorf(api.CodeCommandFailed, "the agent %s refused, and its last message says why; if it wants a sign-in, give it its keys in bridge.yaml", t.agent.Name)
 	}
-	return err
+	return t.crashed(p, byItself)
 }
 
 // internalError is also what the SDK makes of a connection that has broken.
 const internalError = -32603
 
-func (t *turn) quote(text string) string { return ellipsis.Cut(t.keys.Text(text), maxLastWords) }
+// lastWords go into the task's report. Its error is seen by all who read tasks, and they may quote the files.
+func (t *turn) lastWords(text string) {
+	if text = t.keys.Text(text); text != "" {
+		t.tell(api.AgentEvent{Kind: api.AgentNote, Text: "The agent's last words follow."})
+		t.tell(api.AgentEvent{Kind: api.AgentSaid, Text: strings.ToValidUTF8(text[max(0, len(text)-maxLastWords):], "")})
+		t.tell(api.AgentEvent{})
+	}
+}
 
-func (t *turn) crashed(p *process) error {
-	how := "stopped speaking the protocol"
-	if p.stop() {
+func (t *turn) crashed(p *process, byItself bool) error {
+	how, said, advice := "stopped speaking the protocol", p.stderr.String(), ""
+	if byItself {
 		how = "ended (" + p.cmd.ProcessState.String() + ")"
 	}
-	said, advice := t.keys.Text(p.stderr.String()), ""
 	if lower := strings.ToLower(said); !t.agent.Unconfined && (strings.Contains(lower, "permission denied") || strings.Contains(lower, "cannot find module")) {
 		advice = "; it is confined, so list what it needs under read or write in bridge.yaml"
 	}
-	said = strings.ToValidUTF8(said[max(0, len(said)-maxLastWords):], "")
-	return api.Errorf(api.CodeCommandFailed, "the agent %s %s before it had finished, and its last words were %q%s", t.agent.Name, how, said, advice)
+	t.lastWords(said)
+	return api.Errorf(api.CodeCommandFailed, "the agent %s %s before it had finished%s", t.agent.Name, how, advice)
 }
 
 func (t *turn) converse(ctx context.Context, conn *acp.ClientSideConnection, prompt string) error {
@@ -115,7 +122,7 @@ func (t *turn) converse(ctx context.Context, conn *acp.ClientSideConnection, pro
 	}
 	reply, err := conn.Prompt(ctx, acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)}})
 	if err == nil && reply.StopReason != acp.StopReasonEndTurn {
-		return api.Errorf(api.CodeCommandFailed, "the agent %s stopped before it had finished, giving the reason %.40q", t.agent.Name, reply.StopReason)
+		return api.Errorf(api.CodeCommandFailed, "the agent %s stopped before it had finished, giving the reason %.20q", t.agent.Name, t.keys.Text(string(reply.StopReason)))
 	}
 	return err
 }
@@ -144,7 +151,7 @@ func (t *turn) tell(e api.AgentEvent) {
 	if e.Kind == api.AgentSaid {
 		e.Text = t.speech.Add(e.Text)
 	} else {
-		said, e.Text = t.speech.Flush(), t.quote(e.Text)
+		said, e.Text = t.speech.Flush(), ellipsis.Cut(t.keys.Text(e.Text), maxTitle)
 	}
 	for _, e := range []api.AgentEvent{{Kind: api.AgentSaid, Text: said}, e} {
 		if e.Text != "" {
