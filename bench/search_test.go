@@ -61,6 +61,7 @@ func BenchmarkSearch(b *testing.B) {
 		{"a text", `"query":"checkout_button"`, "checkout_button"},
 		{"any case", `"query":"Checkout_Button","ignore_case":true`, "-i Checkout_Button"},
 		{"a pattern", `"query":"[a-z]+_button_[0-9]+","regex":true`, "-E '[a-z]+_button_[0-9]+'"},
+		{"a pattern with no fixed text", `"query":"[a-z]{8}[-_][a-z]{6}[-_][45][23]","regex":true`, "-E '[a-z]{8}[-_][a-z]{6}[-_][45][23]'"},
 	} {
 		call := fmt.Sprintf(`{"tool":"search_text","arguments":{"workdir":"go",%s}}`, c[1])
 		b.Run(c[0], func(b *testing.B) {

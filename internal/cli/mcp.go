@@ -50,7 +50,7 @@ func (a *app) addMCPFlags(cmd *cobra.Command, f *mcpFlags) {
 		switch f.port, err = portFlag(cmd); {
 		case f.port != nil && !f.http:
 			return usagef("--port goes with --http")
-		case f.authority != "" && !(f.http && authorityShape.MatchString(f.authority)):
+		case f.authority != "" && (!f.http || !authorityShape.MatchString(f.authority)):
 			return usagef("--authority goes with --http, and takes one name and port, as in sf-mcp:7711")
 		case f.androids != "" && f.http:
 			return usagef("--androids does not go with --http, where each client has its own token; narrow that one, or its consent")

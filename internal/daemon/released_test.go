@@ -210,3 +210,18 @@ func TestAHomeOf080OpensWhole(t *testing.T) {
 	}
 	dt.Refused(f.TestChannel(ctx, "ci"))(t, api.CodeCommandFailed, "127.0.0.1:1") // so its credentials opened
 }
+
+func TestAHomeOf090OpensWhole(t *testing.T) {
+	f, ctx := released(t, "0.9.0"), t.Context()
+	list := dt.Must(f.Workdirs(ctx))(t)
+	if w := list.Workdirs[0]; !list.Ingress || w.Name != "flows" || w.Path != "/srv/flows" || !w.Write || w.Tokens[0] != "ci" {
+		t.Errorf("the workdirs: %+v", list)
+	}
+	r := dt.Must(f.AgentTask(ctx, "t3"))(t).Report
+	if r.Run != "t2" || !f.Done(f.Task(ctx, r.Rerun)).OK() || !r.Changes[0].Applied || !strings.Contains(r.Changes[0].Diff, `+  - tap: "desc:New note"`) {
+		t.Errorf("the coding agent's report: %+v", r)
+	}
+	if card := dt.Must(f.Approval(ctx, r.Events[2].Approval))(t); card.Tool != api.PermissionTool || card.Workdir != "flows" || card.State != api.ApprovalApproved {
+		t.Errorf("its permission: %+v", card)
+	}
+}

@@ -150,7 +150,7 @@ func TestOnlyHTTPSToAListedHost(t *testing.T) {
 	chatGPT := testPolicy
 	chatGPT.ChatGPT = true
 	for address, words := range map[string]string{
-		"https://files.example.com/a?sig=KEY": "", "HTTPS://FILES.example.com.:443/a": "", " https://cdn.example.com ": "",
+		"https://files.example.com/a?sig=KEY": "", "HTTPS://FILES.example.com.:443/a": "", "https://cdn.example.com\r\n": "",
 		"https://oaisdmntprwestus2.blob.core.windows.net/a": "", "https://oaisdmntprabcdefghijklmn.blob.core.windows.net/a": "",
 
 		"http://files.example.com/a?sig=KEY": "only by https", "https://files.example.com:8443/a": "port 443", "ftp://files.example.com/a": "only by https",

@@ -140,16 +140,13 @@ func TestTheAgentsKeysStayInTheBridge(t *testing.T) {
 		await say('it has ' + key.length + ': '); for (const c of key) await say(c);
 		await ask({kind: 'execute', title: 'curl ' + key, rawInput: {header: btoa(key)}, content: [{type: 'diff', path: 'a', newText: key}]});
 		fs.writeFileSync('a.txt', 'fine'); fs.writeFileSync('b.txt', key)`)
-	card := fmt.Sprintf("%s", dt.Must(json.Marshal(r.pending()))(t))
+	card := string(dt.Must(json.Marshal(r.pending()))(t))
 	r.approve()
 	text := r.ended(task, "it has 21: •••", "one of its keys into a file; nothing was changed", `A key is in "b.txt"`)
 	text += r.ended(r.submit(`console.error('dying with', process.env.KEY); process.exit(3)`), "dying with •••")
 	has(t, card, "curl •••")
 	r.Halt()
-	stored := dt.Must(exec.Command("grep", "-rlE", "agents-own|dying with", string(r.Home)).Output())(t)
-	for _, file := range strings.Fields(string(stored)) {
-		text += string(dt.Must(os.ReadFile(file))(t))
-	}
+	text += string(dt.Must(exec.Command("grep", "-rhaE", "agents-own|dying with", string(r.Home)).Output())(t))
 	lacks(t, card+text+r.disk("b.txt"), "agents-own", "YWdlbnRzLW93", "c2stdGhlLWFn")
 	if r.disk("a.txt") != "(none)" {
 		t.Error("a part of its changes was made")

@@ -26,7 +26,7 @@ func (j *job) lend(ctx context.Context, peer *wire.Conn) error {
 			if unfit != nil && path == j.Flow {
 				return unfit
 			} else if unfit != nil {
-				return nil
+				return nil //nolint:nilerr // it is only left out
 			}
 			if size += len(file.Data); len(j.lent) == wire.MaxFiles || size > wire.MaxBytes {
 				return api.Errorf(api.CodeTooLarge, "an agent gets up to %d text files, of %d MiB in all; name a smaller folder of the workdir", wire.MaxFiles, wire.MaxBytes>>20)

@@ -171,13 +171,13 @@ func (j *job) add(e api.AgentEvent) {
 	switch last := len(events) - 1; {
 	case j.size+len(e.Text) > room*maxTranscript || len(events) >= room*maxEvents:
 		if !j.cut {
-			j.report.Events = append(events, api.AgentEvent{Kind: api.AgentNote, Text: "The agent has said more than is kept."})
+			j.report.Events = append(j.report.Events, api.AgentEvent{Kind: api.AgentNote, Text: "The agent has said more than is kept."})
 		}
 		j.cut, e.Text = true, ""
 	case e.Kind == api.AgentSaid && last >= 0 && events[last].Kind == api.AgentSaid:
 		events[last].Text += e.Text
 	default:
-		j.report.Events = append(events, e)
+		j.report.Events = append(j.report.Events, e)
 	}
 	j.size += len(e.Text)
 	select {

@@ -75,13 +75,14 @@ func (r *rig) ended(t api.Task, words ...string) string {
 	r.t.Helper()
 	r.Ended(t, nil)
 	got := dt.Must(r.AgentTask(r.t.Context(), t.ID))(r.t)
-	text := fmt.Sprintf("%s: %s\n", got.Task.State, cmp.Or(got.Task.Error, got.Task.Message))
+	lines := []string{fmt.Sprintf("%s: %s", got.Task.State, cmp.Or(got.Task.Error, got.Task.Message))}
 	for _, e := range got.Report.Events {
-		text += e.Kind + ": " + e.Text + "\n"
+		lines = append(lines, e.Kind+": "+e.Text)
 	}
 	for _, c := range got.Report.Changes {
-		text += fmt.Sprintf("%s %s applied=%t\n%s", c.Kind, c.Path, c.Applied, c.Diff)
+		lines = append(lines, fmt.Sprintf("%s %s applied=%t", c.Kind, c.Path, c.Applied), c.Diff)
 	}
+	text := strings.Join(lines, "\n") + "\n"
 	has(r.t, text, words...)
 	if writer := dt.Must(r.Workdirs(r.t.Context()))(r.t).Workdirs[0].Writer; writer != "" {
 		r.t.Errorf("%s still holds the workdir", writer)

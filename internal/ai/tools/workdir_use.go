@@ -90,7 +90,7 @@ func (d *Deps) runFromWorkdir(ctx context.Context, env tool.Env, a *runFileArgs)
 	if err != nil {
 		return nil, quoting(err)
 	}
-	what := "the flow " + a.file.String()
+	what := fmt.Sprintf("the flow %s", &a.file)
 	if run.Flows > 1 {
 		what = fmt.Sprintf("the %d flows of %s", run.Flows, &a.file)
 	}

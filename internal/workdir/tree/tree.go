@@ -46,7 +46,8 @@ type Tree struct {
 	barred []identity
 }
 
-type identity struct{ device, inode uint64 }
+// identity is a file's device and inode.
+type identity [2]uint64
 
 // status is what the system says of a file. Its times are in nanoseconds.
 type status struct {

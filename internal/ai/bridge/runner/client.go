@@ -135,38 +135,36 @@ func (t *turn) ask(ctx context.Context, question wire.Ask) (allowed bool) {
 
 // The bridge offers an agent no files, terminal or forms.
 
-func unoffered[T any](method string) (none T, _ error) { return none, acp.NewMethodNotFound(method) }
-
 func (*turn) ReadTextFile(context.Context, acp.ReadTextFileRequest) (acp.ReadTextFileResponse, error) {
-	return unoffered[acp.ReadTextFileResponse](acp.ClientMethodFsReadTextFile)
+	return acp.ReadTextFileResponse{}, acp.NewMethodNotFound(acp.ClientMethodFsReadTextFile)
 }
 
 func (*turn) WriteTextFile(context.Context, acp.WriteTextFileRequest) (acp.WriteTextFileResponse, error) {
-	return unoffered[acp.WriteTextFileResponse](acp.ClientMethodFsWriteTextFile)
+	return acp.WriteTextFileResponse{}, acp.NewMethodNotFound(acp.ClientMethodFsWriteTextFile)
 }
 
 func (*turn) CreateTerminal(context.Context, acp.CreateTerminalRequest) (acp.CreateTerminalResponse, error) {
-	return unoffered[acp.CreateTerminalResponse](acp.ClientMethodTerminalCreate)
+	return acp.CreateTerminalResponse{}, acp.NewMethodNotFound(acp.ClientMethodTerminalCreate)
 }
 
 func (*turn) KillTerminal(context.Context, acp.KillTerminalRequest) (acp.KillTerminalResponse, error) {
-	return unoffered[acp.KillTerminalResponse](acp.ClientMethodTerminalKill)
+	return acp.KillTerminalResponse{}, acp.NewMethodNotFound(acp.ClientMethodTerminalKill)
 }
 
 func (*turn) TerminalOutput(context.Context, acp.TerminalOutputRequest) (acp.TerminalOutputResponse, error) {
-	return unoffered[acp.TerminalOutputResponse](acp.ClientMethodTerminalOutput)
+	return acp.TerminalOutputResponse{}, acp.NewMethodNotFound(acp.ClientMethodTerminalOutput)
 }
 
 func (*turn) ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error) {
-	return unoffered[acp.ReleaseTerminalResponse](acp.ClientMethodTerminalRelease)
+	return acp.ReleaseTerminalResponse{}, acp.NewMethodNotFound(acp.ClientMethodTerminalRelease)
 }
 
 func (*turn) WaitForTerminalExit(context.Context, acp.WaitForTerminalExitRequest) (acp.WaitForTerminalExitResponse, error) {
-	return unoffered[acp.WaitForTerminalExitResponse](acp.ClientMethodTerminalWaitForExit)
+	return acp.WaitForTerminalExitResponse{}, acp.NewMethodNotFound(acp.ClientMethodTerminalWaitForExit)
 }
 
 func (*turn) CreateElicitation(context.Context, acp.CreateElicitationRequest) (acp.CreateElicitationResponse, error) {
-	return unoffered[acp.CreateElicitationResponse](acp.ClientMethodElicitationCreate)
+	return acp.CreateElicitationResponse{}, acp.NewMethodNotFound(acp.ClientMethodElicitationCreate)
 }
 
 func (*turn) CompleteElicitation(context.Context, acp.CompleteElicitationNotification) error {

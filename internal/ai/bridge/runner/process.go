@@ -94,13 +94,19 @@ func (a *Agent) start(files *workCopy) (*process, error) {
 		rules = new(a.rules(program))
 		rules.Write = append(rules.Write, files.work(), files.home(), files.temp())
 	}
-	held, lifeline, lifelineErr := os.Pipe()
+	held, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
 	defer held.Close()
-	out, written, outErr := os.Pipe() // not StdoutPipe, which Wait would close under the last lines
+	out, written, err := os.Pipe() // not StdoutPipe, which Wait would close under the last lines
+	if err != nil {
+		lifeline.Close()
+		return nil, err
+	}
 	defer written.Close()
 	p := &process{out: out, lifeline: lifeline, ended: make(chan struct{})}
-	p.cmd, err = kept(rules, append([]string{program}, a.Command[1:]...), held)
-	if err = errors.Join(err, lifelineErr, outErr); err == nil {
+	if p.cmd, err = kept(rules, append([]string{program}, a.Command[1:]...), held); err == nil {
 		p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = files.work(), a.environment(files), written, &p.stderr, partingTime
 		p.in, err = p.cmd.StdinPipe()
 		err = errors.Join(err, p.cmd.Start())

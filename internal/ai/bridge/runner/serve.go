@@ -71,7 +71,7 @@ func Serve(ctx context.Context, opts Options) error {
 	for b.Ready(); ; {
 		conn, err := l.Accept()
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // that is what closed the listener
+			return nil
 		} else if err != nil {
 			return err
 		}
