@@ -56,13 +56,18 @@ func Shell(ctx context.Context, device Opener, cmd Command) (exitCode int, err e
 	return exitCode, err
 }
 
+// shellChunk is the most of a command's input or output that is moved at once.
+const shellChunk = 64 << 10
+
 // sendInput fails only if the input does: a command need not read all of it.
+// Its buffer grows with what the input gives, so that a quiet one holds little.
 func sendInput(s io.Writer, input io.Reader) error {
-	b := newBuffer(64 << 10)
-	defer b.release()
-	for open := true; open; {
+	for open, size := true, minPayload; open; {
+		b := newBuffer(size)
 		n, err := input.Read(b.data[shellHeaderSize:])
 		open = n == 0 || WriteShellPacket(s, ShellStdin, b.data[shellHeaderSize:][:n]) == nil
+		size = min(max(4*n, minPayload), shellChunk)
+		b.release()
 		if err == io.EOF {
 			_ = WriteShellPacket(s, ShellCloseStdin, nil)
 			break
@@ -74,9 +79,14 @@ func sendInput(s io.Writer, input io.Reader) error {
 }
 
 func receiveOutput(s io.Reader, stdout, stderr io.Writer) (exitCode int, err error) {
-	b := newBuffer(64 << 10)
-	defer b.release()
 	packets := NewShellReader(s)
+	// A buffer is borrowed for each packet, as a server's command is silent for days.
+	pass := func(to io.Writer) error {
+		b := newBuffer(shellChunk)
+		defer b.release()
+		_, err := io.CopyBuffer(to, packets, b.data)
+		return err
+	}
 	for {
 		id, err := packets.Next()
 		switch {
@@ -84,12 +94,13 @@ func receiveOutput(s io.Reader, stdout, stderr io.Writer) (exitCode int, err err
 			return 0, errNoExitCode
 		case err != nil:
 		case id == ShellStdout:
-			_, err = io.CopyBuffer(stdout, packets, b.data)
+			err = pass(stdout)
 		case id == ShellStderr:
-			_, err = io.CopyBuffer(stderr, packets, b.data)
+			err = pass(stderr)
 		case id == ShellExit:
-			if _, err = io.ReadFull(packets, b.data[:1]); err == nil {
-				return int(b.data[0]), nil
+			var code [1]byte
+			if _, err = io.ReadFull(packets, code[:]); err == nil {
+				return int(code[0]), nil
 			}
 		}
 		if err != nil {

@@ -173,7 +173,10 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n := copy(p, s.unread)
-	s.unread = s.unread[n:]
+	if s.unread = s.unread[n:]; len(s.unread) == 0 { // the next Read may be hours away
+		s.reading.release()
+		s.reading, s.unread = nil, nil
+	}
 	return n, nil
 }
 

@@ -48,12 +48,11 @@ func Decode(data []byte) []byte {
 	for bytes.HasPrefix(data, []byte("\uFEFF")) {
 		data = data[len("\uFEFF"):]
 	}
-	if bytes.IndexByte(data, '\r') < 0 {
-		return data
-	}
 	// A terminal between Android and Windows doubles the carriage return.
-	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
-		data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
+	for _, end := range [][]byte{[]byte("\r\r\n"), []byte("\r\n"), []byte("\r")} {
+		if bytes.Contains(data, end) { // ReplaceAll copies even if it finds none
+			data = bytes.ReplaceAll(data, end, []byte("\n"))
+		}
 	}
 	return data
 }

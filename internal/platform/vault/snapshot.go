@@ -42,12 +42,14 @@ type snapshot struct {
 
 // look returns the folder as it is now. It reads the files only if one has changed.
 func (v *Vault) look() *snapshot {
+	files := v.files() // without the lock, or each step of every flow would wait its turn
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	began, files, last := time.Now(), v.files(), v.last
+	last := v.last
 	if last != nil && !last.racy && last.err == nil && maps.EqualFunc(files, last.files, sameFile) {
 		return last
 	}
+	began, files := time.Now(), v.files()
 	now := &snapshot{files: files}
 	// Key files first: one that is being taken in is in the vault before it goes.
 	for name, info := range files {
