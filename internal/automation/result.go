@@ -6,13 +6,12 @@ import (
 	"fmt"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/automation/suite"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
 // share is how a run stands for one Android.
 type share struct {
-	mine, all api.Tally
+	mine, all api.Tally // all is of the cases that it could have run
 	// unfinished is set if a case that it could have run is still due an attempt.
 	unfinished bool
 }
@@ -25,16 +24,13 @@ func counts(android int, pinned bool, state api.CaseState, attempts []api.Attemp
 
 // shareOf also notes why cases were given up, unless the end of ctx is why.
 func (r *run) shareOf(ctx context.Context, android int) (s share) {
-	for i, c := range r.queue.Standings() {
+	for _, c := range r.queue.Standings(android) {
 		s.all.Add(c.State)
-		if c.Android != android && c.Android != suite.Anywhere {
-			continue
-		}
 		if counts(android, c.Android == android, c.State, c.Attempts) {
 			s.mine.Add(c.State)
 		}
 		if s.unfinished = s.unfinished || c.Why != ""; c.Why != "" && ctx.Err() == nil {
-			r.ledger.change(func() { r.ledger.cases[i].Message = c.Why })
+			r.ledger.change(func() { r.ledger.cases[c.Index].Message = c.Why })
 		}
 	}
 	s.unfinished = s.unfinished || s.all.Total() == 0 || r.sharded() && ctx.Err() != nil

@@ -19,16 +19,29 @@ type Camera struct {
 
 // Cameras returns that of each Android by its id. It gives no access to a device, and so takes no caller.
 func (f *Farm) Cameras() map[int]Camera {
-	enabled := f.opts.Config().Media.Camera.Enabled
-	cameras := map[int]Camera{}
-	for _, a := range f.all() {
-		a.mu.Lock()
-		c := Camera{ID: a.id, UID: a.rec.uid, Up: a.session != nil, Wanted: *cmp.Or(a.rec.spec.Camera, &enabled)}
-		a.mu.Unlock()
-		if !slices.Contains(a.info.Honours, "camera") {
-			c.Lacks = a.info.Noun + " cannot be given a camera"
-		}
-		cameras[a.id] = c
+	all := f.all()
+	cameras := make(map[int]Camera, len(all))
+	for _, a := range all {
+		cameras[a.id] = a.camera()
 	}
 	return cameras
+}
+
+// Camera is Cameras for one Android. It is the zero value if there is none with that id.
+func (f *Farm) Camera(id int) Camera {
+	if a := f.byID(id); a != nil {
+		return a.camera()
+	}
+	return Camera{}
+}
+
+func (a *android) camera() Camera {
+	enabled := a.farm.opts.Config().Media.Camera.Enabled
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := Camera{ID: a.id, UID: a.rec.uid, Up: a.session != nil, Wanted: *cmp.Or(a.rec.spec.Camera, &enabled)}
+	if !slices.Contains(a.info.Honours, "camera") {
+		c.Lacks = a.info.Noun + " cannot be given a camera"
+	}
+	return c
 }

@@ -134,9 +134,7 @@ func (f *Farm) add(rec record, first *link) *android {
 	if first != nil {
 		a.probe = first.probe // from now on, not only once booted, it is not attached again
 	}
-	f.mu.Lock()
-	f.androids[a.id] = a
-	f.mu.Unlock()
+	f.put(a.id, a)
 	a.launch(first)
 	a.announce()
 	return a

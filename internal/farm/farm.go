@@ -3,6 +3,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -70,13 +71,13 @@ type Farm struct {
 	unswept chan struct{} // a loose volume would not go
 
 	mu       sync.RWMutex
-	androids map[int]*android
+	androids []*android // by id; replaced, never changed, so that it can be handed out
 }
 
 // Open loads the Androids. Nothing runs until Start.
 func Open(ctx context.Context, opts Options) (*Farm, error) {
 	f := &Farm{
-		opts: opts, runtimes: map[string]runtime.Runtime{}, androids: map[int]*android{},
+		opts: opts, runtimes: map[string]runtime.Runtime{},
 		pins: map[string]int{}, unswept: make(chan struct{}, 1),
 		starts: semaphore.NewWeighted(int64(opts.Config().Performance.StartConcurrency)),
 		turns:  newTurnstile(opts.Config().Performance.StartConcurrency),
@@ -92,7 +93,7 @@ func Open(ctx context.Context, opts Options) (*Farm, error) {
 		if f.runtimes[rec.runtime] == nil {
 			return nil, fmt.Errorf("Android %d has the runtime %q, which a newer sf must have given it: upgrade sf", rec.id, rec.runtime)
 		}
-		f.androids[rec.id] = f.newAndroid(rec)
+		f.androids = append(f.androids, f.newAndroid(rec))
 	}
 	if f.snapshots, err = loadSnapshots(ctx, opts.DB); err != nil {
 		return nil, fmt.Errorf("reading the snapshots: %w", err)
@@ -194,16 +195,31 @@ func (f *Farm) find(caller *auth.Caller, need api.Scope, what string, id int) (*
 }
 
 func (f *Farm) byID(id int) *android {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.androids[id]
+	all := f.all()
+	if at, found := placeOf(all, id); found {
+		return all[at]
+	}
+	return nil
 }
 
-// all returns the Androids in the order of their ids.
+func placeOf(androids []*android, id int) (at int, found bool) {
+	return slices.BinarySearchFunc(androids, id, func(a *android, id int) int { return cmp.Compare(a.id, id) })
+}
+
+// put makes these Androids, which are one or none, all that have an id.
+func (f *Farm) put(id int, with ...*android) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	from, _ := placeOf(f.androids, id)
+	to, _ := placeOf(f.androids, id+1)
+	f.androids = slices.Concat(f.androids[:from], with, f.androids[to:])
+}
+
+// all returns the Androids in the order of their ids. The slice must not be changed.
 func (f *Farm) all() []*android {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(f.androids), func(a, b *android) int { return a.id - b.id })
+	return f.androids
 }
 
 func (f *Farm) views(ids []int) []api.Instance {

@@ -204,9 +204,7 @@ func (a *android) remove(ctx context.Context, c change) error {
 	if err := deleteRecord(ctx, f.opts.DB, a.id); err != nil {
 		return err
 	}
-	f.mu.Lock()
-	delete(f.androids, a.id)
-	f.mu.Unlock()
+	f.put(a.id)
 	if a.keeper != nil {
 		a.keeper.Forget(a.record().plan(f.opts.Config()))
 	}

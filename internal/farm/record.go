@@ -74,7 +74,7 @@ func loadRecords(ctx context.Context, db *sql.DB) ([]record, error) {
 			&r.running, &r.started, &r.filling, store.Time{V: &r.created})
 		records = append(records, r)
 		return err
-	}, `SELECT id, runtime, source, uid, volume, spec, reverses, running, started, filling, created FROM androids`)
+	}, `SELECT id, runtime, source, uid, volume, spec, reverses, running, started, filling, created FROM androids ORDER BY id`)
 	return records, err
 }
 

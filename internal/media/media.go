@@ -96,12 +96,23 @@ func (s *Service) follow(ctx context.Context, changes *event.Subscription) {
 		case <-retry.C:
 			s.refresh()
 		case <-changes.Ready():
-			if c := changes.Take(); c.Overflow || len(c.Androids) > 0 || slices.Contains(c.Topics, api.TopicConfig) {
+			if c := changes.Take(); c.Overflow || slices.ContainsFunc(c.Androids, s.outdated) || slices.Contains(c.Topics, api.TopicConfig) {
 				s.refresh()
 				time.Sleep(mergeGap)
 			}
 		}
 	}
+}
+
+// outdated reports whether an Android has changed in a way that concerns its camera. Most changes do not.
+func (s *Service) outdated(id int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var known farm.Camera
+	if c := s.cameras[id]; c != nil {
+		known = c.Camera
+	}
+	return known != s.opts.Farm.Camera(id)
 }
 
 func (s *Service) refresh() {

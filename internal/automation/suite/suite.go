@@ -242,18 +242,20 @@ func (q *Queue) Progress() (settled, total int) {
 // Standing is what has become of a case so far.
 type Standing struct {
 	Case
+	Index int
 	State api.CaseState
 	// Why says why it was given up while it was still due an attempt.
 	Why string
 }
 
-// Standings returns one for each case.
-func (q *Queue) Standings() []Standing {
+// Standings returns one for each case that an Android could have run or, for Anywhere, for all.
+func (q *Queue) Standings(android int) (all []Standing) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	all := make([]Standing, len(q.cases))
 	for i, e := range q.cases {
-		all[i] = Standing{Case: e.Case, State: e.verdict(), Why: e.why}
+		if android == Anywhere || e.Android == Anywhere || e.Android == android {
+			all = append(all, Standing{Case: e.Case, Index: i, State: e.verdict(), Why: e.why})
+		}
 	}
 	return all
 }

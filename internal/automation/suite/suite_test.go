@@ -68,7 +68,7 @@ func (r *rig) play(ctx context.Context) []Standing {
 	wg.Wait()
 	<-q.Done()
 	r.took = time.Since(began)
-	return q.Standings()
+	return q.Standings(Anywhere)
 }
 
 func (r *rig) work(q *Queue, id int, batch []int) (well bool) {
