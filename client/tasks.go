@@ -13,9 +13,11 @@ const (
 	pollSeconds = 30
 	// pollPause keeps a busy task from being read as fast as the daemon can
 	// answer. It is spent waiting at the daemon, so it never delays a task's end.
-	pollPause    = 40 * time.Millisecond
-	retryPause   = 250 * time.Millisecond
-	restartGrace = 15 * time.Second
+	pollPause = 40 * time.Millisecond
+	// pausePerAndroid lengthens that for a large task, whose answer is large too.
+	pausePerAndroid = 200 * time.Microsecond
+	retryPause      = 250 * time.Millisecond
+	restartGrace    = 15 * time.Second
 )
 
 func taskPath(id string) string { return "/api/tasks/" + segment(id) }
@@ -47,24 +49,49 @@ func (c *Client) CancelTask(ctx context.Context, id string) (api.Task, error) {
 // WaitTask outlasts a daemon that is away for up to 15 seconds. Ending ctx ends
 // the wait, not the task. With an error comes the task as it was last seen.
 func (c *Client) WaitTask(ctx context.Context, id string, progress func(api.Task)) (api.Task, error) {
+	return c.waitTask(ctx, id, progress, false)
+}
+
+// FollowTask is WaitTask, but the task has no output until it has ended. On many
+// Androids that costs the daemon far less.
+func (c *Client) FollowTask(ctx context.Context, id string, progress func(api.Task)) (api.Task, error) {
+	return c.waitTask(ctx, id, progress, true)
+}
+
+// TaskInBrief is Task, without the output unless the task has ended.
+func (c *Client) TaskInBrief(ctx context.Context, id string) (api.Task, error) {
+	return c.readTask(ctx, id, query{"brief": true})
+}
+
+func (c *Client) readTask(ctx context.Context, id string, q query) (api.Task, error) {
+	t, err := task(get[api.TaskAnswer](ctx, c, taskPath(id), q))
+	if q["brief"] == true && api.CodeOf(err) == api.CodeValidation { // a daemon before 0.9 refuses it
+		delete(q, "brief")
+		return c.readTask(ctx, id, q)
+	}
+	return t, err
+}
+
+func (c *Client) waitTask(ctx context.Context, id string, progress func(api.Task), brief bool) (api.Task, error) {
 	var (
 		last api.Task
 		busy bool      // the last answer showed a change
 		lost time.Time // when the daemon went away
 	)
 	for {
-		q := query{"wait": pollSeconds}
+		q := query{"wait": pollSeconds, "brief": brief}
+		gap := max(pollPause, time.Duration(last.Total)*pausePerAndroid)
 		switch {
 		case progress != nil && last.ID == "":
-			q = nil
+			delete(q, "wait")
 		case progress != nil && busy:
-			q["wait"] = pollPause.Seconds()
+			q["wait"] = gap.Seconds()
 		case progress != nil:
 			q["after"] = last.Revision
 		}
 		var pause time.Duration
 		asked := time.Now()
-		switch t, err := task(get[api.TaskAnswer](ctx, c, taskPath(id), q)); {
+		switch t, err := c.readTask(ctx, id, q); {
 		case err == nil:
 			changed := last.ID == "" || t.Revision != last.Revision
 			if progress != nil && changed {
@@ -74,7 +101,7 @@ func (c *Client) WaitTask(ctx context.Context, id string, progress func(api.Task
 				return t, nil
 			}
 			if busy || !changed {
-				pause = pollPause - time.Since(asked) // in case the daemon did not wait
+				pause = gap - time.Since(asked) // in case the daemon did not wait
 			}
 			last, busy, lost = t, changed, time.Time{}
 		case !passing(err), !lost.IsZero() && time.Since(lost) > restartGrace:

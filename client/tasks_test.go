@@ -53,6 +53,20 @@ func TestWaitTaskReportsEachChangeOnce(t *testing.T) {
 	}
 }
 
+func TestFollowTaskAsksForLess(t *testing.T) {
+	large := func(w http.ResponseWriter) {
+		reply(w, http.StatusOK, api.TaskAnswer{Task: api.Task{ID: "t1", Revision: 1, State: api.TaskRunning, Total: 500}})
+	}
+	old := func(w http.ResponseWriter) { refuse(w, api.Errorf(api.CodeValidation, "unknown query parameter")) }
+	c, queries := script(t, large, old, taskAt(2, api.TaskDone))
+	if task, err := c.FollowTask(t.Context(), "t1", func(api.Task) {}); err != nil || !task.OK() {
+		t.Fatalf("got %+v, %v", task, err)
+	}
+	if diff := cmp.Diff([]string{"brief=true", "brief=true&wait=0.1", "wait=0.1"}, queries()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWaitTaskRidesOutARestart(t *testing.T) {
 	stopping := func(w http.ResponseWriter) { refuse(w, api.Errorf(api.CodeUnavailable, "stopping")) }
 	gone := func(http.ResponseWriter) { panic(http.ErrAbortHandler) }

@@ -32,6 +32,7 @@ type Service struct {
 
 	Home     home.Dir
 	DB       *sql.DB
+	Reader   *sql.DB // the same database, for reports
 	Apps     *apps.Service
 	Control  *control.Service
 	Live     *live.Service

@@ -31,9 +31,14 @@ type ledger struct {
 	name           string
 	dryRun, single bool
 
+	// saving is held while save writes. It guards saved, the changes that the database has.
+	saving sync.Mutex
+	saved  int
+
 	mu       sync.Mutex
-	androids []api.SuiteAndroid
-	cases    []api.Case // without states and attempts
+	changes  int                // calls of change so far
+	androids []api.SuiteAndroid // by id
+	cases    []api.Case         // without states and attempts
 	errors   []string
 	numbered int // attempts so far
 	unsaved  []entry
@@ -62,7 +67,7 @@ func (l *ledger) create(tx *sql.Tx, id int64, request []byte) error {
 // readLedger returns a stored run, its attempts in order, and its sealed request.
 func (s *Service) readLedger(ctx context.Context, id int64) (l *ledger, entries []entry, request []byte, err error) {
 	l = &ledger{s: s, id: id}
-	err = s.DB.QueryRowContext(context.WithoutCancel(ctx), `SELECT name, dry_run, single, androids, cases, errors, request FROM runs WHERE task = ?`, id).
+	err = s.Reader.QueryRowContext(context.WithoutCancel(ctx), `SELECT name, dry_run, single, androids, cases, errors, request FROM runs WHERE task = ?`, id).
 		Scan(&l.name, &l.dryRun, &l.single, store.JSON{V: &l.androids}, store.JSON{V: &l.cases}, store.JSON{V: &l.errors}, &request)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = api.Errorf(api.CodeNotFound, "task %s has no report, as an older sf ran it; `sf auto runs %[1]s` shows its results", task.FormatID(id))
@@ -70,7 +75,7 @@ func (s *Service) readLedger(ctx context.Context, id int64) (l *ledger, entries 
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	err = store.Each(ctx, s.DB, func(rows *sql.Rows) error {
+	err = store.Each(ctx, s.Reader, func(rows *sql.Rows) error {
 		var e entry
 		err := rows.Scan(&e.number, &e.position, &e.ended, store.JSON{V: &e.attempt})
 		if e.position < len(l.cases) { // the cases may have been stored since they were read
@@ -84,6 +89,7 @@ func (s *Service) readLedger(ctx context.Context, id int64) (l *ledger, entries 
 func (l *ledger) change(do func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.changes++
 	do()
 }
 
@@ -102,7 +108,8 @@ func (l *ledger) nextNumber() (n int) {
 
 // android needs l.mu.
 func (l *ledger) android(id int) *api.SuiteAndroid {
-	return &l.androids[slices.IndexFunc(l.androids, func(a api.SuiteAndroid) bool { return a.ID == id })]
+	at, _ := slices.BinarySearchFunc(l.androids, id, func(a api.SuiteAndroid, id int) int { return a.ID - id })
+	return &l.androids[at]
 }
 
 // describe notes what an Android is, which is not known before it has booted.
@@ -127,15 +134,28 @@ func (l *ledger) complain(ctx context.Context, message string) {
 }
 
 // save stores all but the attempts, and the cases only if asked: they can be many.
+// Calls that wait for one write share the next, as when all Androids are set aside at once.
 func (l *ledger) save(ctx context.Context, withCases bool) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	var cases store.JSON
-	if withCases {
-		cases.V = l.cases
+	due := l.changes
+	l.mu.Unlock()
+	l.saving.Lock()
+	defer l.saving.Unlock()
+	if l.saved >= due && !withCases {
+		return
 	}
-	l.check(store.Exec(ctx, l.s.DB, `UPDATE runs SET androids = ?, errors = ?, cases = coalesce(?, cases) WHERE task = ?`,
-		store.JSON{V: l.androids}, store.JSON{V: l.errors}, cases, l.id))
+	var cases store.JSON
+	l.mu.Lock()
+	changes, androids, errs := l.changes, slices.Clone(l.androids), slices.Clone(l.errors)
+	if withCases {
+		cases.V = slices.Clone(l.cases)
+	}
+	l.mu.Unlock()
+	err := store.Exec(ctx, l.s.DB, `UPDATE runs SET androids = ?, errors = ?, cases = coalesce(?, cases) WHERE task = ?`,
+		store.JSON{V: androids}, store.JSON{V: errs}, cases, l.id)
+	if l.check(err); err == nil {
+		l.saved = changes
+	}
 }
 
 // record stores an attempt and, if it passed, how long its case takes.

@@ -63,7 +63,7 @@ func (a *app) watchCalls(ctx context.Context, id string) (stop func()) {
 	go func() {
 		defer close(done)
 		for pause(ctx, lineTime); ctx.Err() == nil; pause(ctx, lineTime) {
-			if t, err := a.farm.Task(ctx, id); err == nil {
+			if t, err := a.farm.TaskInBrief(ctx, id); err == nil {
 				a.Err.Print(shown.fresh(a.Err, t)...)
 			}
 		}

@@ -93,11 +93,11 @@ func (a *app) follow(ctx context.Context, t api.Task, progress bool) (api.Task, 
 		if t.Kind == api.TaskRun {
 			defer a.watchCalls(ctx, t.ID)()
 		}
-		return a.farm.WaitTask(ctx, t.ID, nil)
+		return a.farm.FollowTask(ctx, t.ID, nil)
 	}
 	update, stop := showProgress(a.Err, t)
 	defer stop()
-	return a.farm.WaitTask(ctx, t.ID, update)
+	return a.farm.FollowTask(ctx, t.ID, update)
 }
 
 // reportTask prints answer or shows t, and fails unless t succeeded everywhere.

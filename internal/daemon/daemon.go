@@ -118,6 +118,11 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
+	reader, err := store.OpenReader(d.Home.Database())
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
 	if _, err := d.Home.Token(); err != nil {
 		return err
 	}
@@ -147,7 +152,7 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	tasks := task.NewManager(task.Options{
-		DB: db, Events: events, Log: d.log, Masker: d.vault.Masker,
+		DB: db, Reader: reader, Events: events, Log: d.log, Masker: d.vault.Masker,
 		Ended: func(t api.Task) {
 			metrics.TaskEnded(t)
 			channels.TaskEnded(t)
@@ -215,7 +220,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer cameras.Close()
 
 	runs := &automation.Service{
-		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Control: actions, Apps: library, Live: views, Vault: d.vault, Log: d.log,
+		Farm: androids, Tasks: tasks, Config: d.settings.Current, Home: d.Home, DB: db, Reader: reader, Control: actions, Apps: library, Live: views, Vault: d.vault, Log: d.log,
 		Catalog:  catalog.New(catalog.Options{Home: d.Home, Events: events, DB: db, Farm: androids, Config: d.settings.Current}),
 		Programs: program.NewStore(d.Home.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: d.Home, Model: d.models().Automation, Events: events, Config: d.settings.Current, Log: d.log}),

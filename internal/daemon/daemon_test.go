@@ -136,3 +136,19 @@ func TestTheHomeIsPrivateAndTheLogStructured(t *testing.T) {
 		t.Error("the boot is not in the log")
 	}
 }
+
+func TestABriefTaskHasItsOutputOnlyAtItsEnd(t *testing.T) {
+	t.Parallel()
+	f, ctx := dt.Start(t), t.Context()
+	f.Boot(2)
+	f.Faults(2, "hang")
+	id := dt.Must(f.Shell(ctx, api.ShellRequest{Selection: api.Selection{Selector: "all"}, Argv: []string{"echo", "hi"}}))(t).ID
+	dt.Eventually(t, "Android 1 has its output", func() bool { return len(dt.Must(f.Task(ctx, id))(t).Output) == 1 })
+	if brief := dt.Must(f.TaskInBrief(ctx, id))(t); !brief.Results[1].OK || len(brief.Output) > 0 {
+		t.Errorf("while it runs: %+v", brief)
+	}
+	f.Faults(2)
+	if ended := dt.Must(f.FollowTask(ctx, id, nil))(t); !ended.OK() || len(ended.Output) != 2 {
+		t.Errorf("at its end: %+v", ended)
+	}
+}

@@ -8,11 +8,16 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
-// eventGap is the least time between two updates, in which changes merge.
-const eventGap = 50 * time.Millisecond
+const (
+	// eventGap is the least time between two updates, in which changes merge.
+	eventGap = 50 * time.Millisecond
+	// gapPerAndroid lengthens it after a task on many Androids, which is sent whole each time.
+	gapPerAndroid = 200 * time.Microsecond
+)
 
 type eventsQuery struct {
 	Heartbeat int `query:"heartbeat" default:"15" minimum:"1" maximum:"3600" doc:"After this many seconds of silence comes an update with nothing in it."`
@@ -32,7 +37,7 @@ func (s *Server) addEventRoutes() {
 				select {
 				case <-changes.Ready():
 					err = feed.update(ctx, changes.Take())
-					time.Sleep(eventGap)
+					_ = pause.For(ctx, feed.rest) // the next turn sees why it ended
 				case <-feed.silence.C:
 					err = feed.send(ctx, emptyUpdate())
 				case <-ctx.Done():
@@ -52,6 +57,7 @@ type feed struct {
 	// so only a message tells it that the connection lives.
 	silence *time.Timer
 	gap     time.Duration
+	rest    time.Duration // is due after the last update
 }
 
 // hears reports whether a caller may read what a topic is about.
@@ -78,7 +84,7 @@ func emptyUpdate() api.Event {
 	return api.Event{Type: api.EventUpdate, Instances: []api.Instance{}, Removed: []int{}, Tasks: []api.Task{}}
 }
 
-func (f feed) everything(ctx context.Context, kind api.EventType, topics []api.Topic) (err error) {
+func (f *feed) everything(ctx context.Context, kind api.EventType, topics []api.Topic) (err error) {
 	e := api.Event{Type: kind, Removed: []int{}, Changed: topics}
 	if e.Instances, err = f.s.Farm.List(f.caller, "all"); err != nil {
 		return err
@@ -90,8 +96,9 @@ func (f feed) everything(ctx context.Context, kind api.EventType, topics []api.T
 	return f.send(ctx, e)
 }
 
-func (f feed) update(ctx context.Context, changes event.Changes) error {
+func (f *feed) update(ctx context.Context, changes event.Changes) error {
 	e := emptyUpdate()
+	f.rest = eventGap
 	e.Changed = slices.DeleteFunc(changes.Topics, func(topic api.Topic) bool { return !hears(f.caller, topic) })
 	if changes.Overflow {
 		return f.everything(ctx, api.EventResync, e.Changed)
@@ -108,6 +115,7 @@ func (f feed) update(ctx context.Context, changes event.Changes) error {
 	for _, id := range changes.Tasks {
 		if t, err := f.s.Tasks.Summary(ctx, f.caller, id); err == nil {
 			e.Tasks = append(e.Tasks, t)
+			f.rest = max(f.rest, time.Duration(t.Total)*gapPerAndroid)
 		}
 	}
 	if err := f.caller.Err(); err != nil || len(e.Instances)+len(e.Removed)+len(e.Tasks)+len(e.Changed) == 0 {
@@ -116,7 +124,7 @@ func (f feed) update(ctx context.Context, changes event.Changes) error {
 	return f.send(ctx, e)
 }
 
-func (f feed) send(ctx context.Context, e api.Event) error {
+func (f *feed) send(ctx context.Context, e api.Event) error {
 	for _, instance := range e.Instances {
 		f.shown[instance.ID] = true
 	}

@@ -20,6 +20,7 @@ type taskWait struct {
 	ID    string  `path:"id"`
 	Wait  float64 `query:"wait" minimum:"0" maximum:"60" doc:"Seconds to wait for the task to end."`
 	After string  `query:"after" pattern:"^-?[0-9]{1,18}$" doc:"With wait, answer as soon as the revision is not this one."`
+	Brief bool    `query:"brief" doc:"Leave the output out until the task has ended. On many Androids it is most of the answer."`
 }
 
 func (s *Server) addTaskRoutes() {
@@ -40,6 +41,11 @@ func (s *Server) addTaskRoutes() {
 				defer cancel()
 				if err := s.Tasks.Wait(patience, caller, in.ID, after); err != nil {
 					return api.TaskAnswer{}, err
+				}
+			}
+			if in.Brief {
+				if t, err := s.Tasks.Summary(ctx, caller, in.ID); err != nil || !t.State.Ended() {
+					return taskAnswer(t, err)
 				}
 			}
 			return taskAnswer(s.Tasks.Get(ctx, caller, in.ID))

@@ -87,7 +87,7 @@ func (b *bench) openScratch(ctx context.Context) (_ *scratch, err error) {
 	safe := vault.Open(dir, current)
 	noModel := func() (*llm.Client, error) { return nil, api.Errorf(api.CodeConflict, "a bench's replay has no model") }
 	runs := &automation.Service{
-		Farm: androids, Tasks: tasks, Config: current, Home: dir, DB: db, Vault: safe, Log: log,
+		Farm: androids, Tasks: tasks, Config: current, Home: dir, DB: db, Reader: db, Vault: safe, Log: log,
 		Catalog:  catalog.New(catalog.Options{Home: dir, Events: events, DB: db, Farm: androids, Config: current}),
 		Programs: program.NewStore(dir.Path("automation", "programs")),
 		Mend:     mend.New(mend.Options{Home: dir, Model: noModel, Events: events, Config: current, Log: log}),

@@ -42,10 +42,9 @@ func OpenAt(ctx context.Context, path string, schema int64) (*sql.DB, error) {
 
 	// synchronous=FULL: what was acknowledged, a revoked token above all,
 	// survives a power cut too.
-	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": {
+	db, err := connect(path, url.Values{"_pragma": {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "journal_size_limit(8388608)",
-	}}.Encode()}
-	db, err := sql.Open("sqlite", dsn.String())
+	}})
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +57,25 @@ func OpenAt(ctx context.Context, path string, schema int64) (*sql.DB, error) {
 	return db, nil
 }
 
+// OpenReader opens a farm's database again, for reads that are long or must be
+// quick: they neither wait for a commit nor hold one up. Close it before the one that Open gave.
+func OpenReader(path string) (*sql.DB, error) {
+	db, err := connect(path, url.Values{"_pragma": {"busy_timeout(5000)", "query_only(ON)"}})
+	if err == nil {
+		db.SetMaxOpenConns(readers)
+		db.SetMaxIdleConns(readers)
+	}
+	return db, err
+}
+
+// readers is how many of those reads run at once.
+const readers = 4
+
+func connect(path string, query url.Values) (*sql.DB, error) {
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: query.Encode()}
+	return sql.Open("sqlite", dsn.String())
+}
+
 // OpenPlain opens a database that is no farm's own, with no log and no migration.
 // It runs no function that the file's schema names.
 func OpenPlain(path string, readOnly bool) (*sql.DB, error) {
@@ -65,8 +83,7 @@ func OpenPlain(path string, readOnly bool) (*sql.DB, error) {
 	if readOnly {
 		query["mode"], query["immutable"] = []string{"ro"}, []string{"1"}
 	}
-	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: query.Encode()}
-	return sql.Open("sqlite", dsn.String())
+	return connect(path, query)
 }
 
 func migrate(ctx context.Context, db *sql.DB, schema int64) error {

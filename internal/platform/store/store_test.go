@@ -98,3 +98,29 @@ func TestAFullDatabaseSaysSo(t *testing.T) {
 		t.Errorf("with room: %v", err)
 	}
 }
+
+func TestAReaderDoesNotWaitForACommitAndCannotWrite(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "farm.db")
+	db, err := store.Open(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	reader, err := store.OpenReader(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	during := -1
+	err = store.Tx(t.Context(), db, func(tx *sql.Tx) error {
+		_, err := tx.Exec(addAnswer, "a", []byte{})
+		during = count(t, reader)
+		return err
+	})
+	if after := count(t, reader); err != nil || during != 0 || after != 1 {
+		t.Errorf("it saw %d rows during the write and %d after it (%v)", during, after, err)
+	}
+	if _, err := reader.Exec(addAnswer, "b", []byte{}); err == nil || !strings.Contains(err.Error(), "readonly") {
+		t.Errorf("a write: %v", err)
+	}
+}

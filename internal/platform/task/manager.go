@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -29,7 +30,9 @@ var (
 
 // Options is what a Manager needs.
 type Options struct {
-	DB     *sql.DB
+	DB *sql.DB
+	// Reader, if not nil, answers for stored tasks in the place of DB.
+	Reader *sql.DB
 	Events *event.Hub
 	Log    *slog.Logger
 	// Keep returns how many ended tasks to keep.
@@ -73,6 +76,7 @@ type hold struct {
 
 // NewManager returns a Manager. Call Recover before anything else.
 func NewManager(opts Options) *Manager {
+	opts.Reader = cmp.Or(opts.Reader, opts.DB)
 	m := &Manager{
 		Options: opts, revivers: map[string]Reviver{},
 		live: map[int64]*run{}, holds: map[hold]*run{}, lines: map[int][]*turn{}, load: map[share]int{},

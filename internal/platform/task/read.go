@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
@@ -36,19 +37,8 @@ func (m *Manager) List(ctx context.Context, caller *auth.Caller, filter Filter) 
 	}
 	m.mu.Unlock()
 	if !filter.Active {
-		limit := -1
-		if filter.Limit > 0 && caller.Has(api.ScopeAdmin) {
-			limit = filter.Limit
-		}
-		stored, err := load(ctx, m.DB, `state != ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?`, api.TaskRunning, filter.Kind, limit)
-		if err != nil {
+		if err := m.addStored(ctx, caller, filter, seen); err != nil {
 			return nil, err
-		}
-		for _, rec := range stored {
-			if t, ok := rec.view(caller, nil); ok {
-				t.Revision = endedRevision
-				seen[rec.id] = t
-			}
 		}
 	}
 	tasks := []api.Task{}
@@ -58,6 +48,29 @@ func (m *Manager) List(ctx context.Context, caller *auth.Caller, filter Filter) 
 		}
 	}
 	return tasks[:min(len(tasks), cmp.Or(filter.Limit, len(tasks)))], nil
+}
+
+// storedAtOnce bounds a read of the history, as each task can have thousands of results.
+const storedAtOnce = 20
+
+// addStored adds ended tasks that the caller may see, from the newest back, until there are enough.
+func (m *Manager) addStored(ctx context.Context, caller *auth.Caller, filter Filter, seen map[int64]api.Task) error {
+	wanted := cmp.Or(filter.Limit, math.MaxInt)
+	for before, page := int64(math.MaxInt64), min(wanted, storedAtOnce); wanted > 0; page = storedAtOnce {
+		stored, err := load(ctx, m.Reader, `id < ? AND state != ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?`, before, api.TaskRunning, filter.Kind, page)
+		if err != nil || len(stored) == 0 {
+			return err
+		}
+		for _, rec := range stored {
+			if t, ok := rec.view(caller, nil); ok {
+				t.Revision = endedRevision
+				seen[rec.id] = t
+				wanted--
+			}
+			before = rec.id
+		}
+	}
+	return nil
 }
 
 // Summary returns a task without its output.
@@ -108,7 +121,7 @@ func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, wi
 	}
 	r := m.running(text)
 	if r == nil {
-		stored, err := load(ctx, m.DB, `id = ?`, id)
+		stored, err := load(ctx, m.Reader, `id = ?`, id)
 		if err != nil {
 			return api.Task{}, err
 		}
@@ -128,7 +141,7 @@ func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, wi
 		return t, nil
 	}
 
-	if t.Output, err = loadOutputs(ctx, m.DB, id); err != nil {
+	if t.Output, err = loadOutputs(ctx, m.Reader, id); err != nil {
 		return api.Task{}, err
 	}
 	for _, o := range unsaved {

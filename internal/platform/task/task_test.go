@@ -258,6 +258,36 @@ func TestOldTasksGo(t *testing.T) {
 	}
 }
 
+func TestAListReachesPastTasksThatItsCallerMayNotSee(t *testing.T) {
+	db := storetest.Open(t)
+	m := manager(t, db)
+	authority, err := auth.Open(t.Context(), db, func() (string, error) { return "x", nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	made, _ := authority.CreateToken(t.Context(), owner, auth.Terms{Name: "narrow", Scope: api.ScopeRead, Androids: []int{1}})
+	narrow, _ := authority.Authenticate(made.Token)
+	m.Keep = func() int { return 100 }
+	const total = 2*storedAtOnce + 5
+	for n := 1; n <= total; n++ {
+		android := 2
+		if n <= 3 || n == total {
+			android = 1
+		}
+		ended(t, m, start(t, m, owner, Spec{Targets: []int{android}}, succeed))
+	}
+	for _, c := range []struct {
+		caller       *auth.Caller
+		limit, count int
+		last         string
+	}{{narrow, 3, 3, "t2"}, {narrow, 0, 4, "t1"}, {owner, 0, total, "t1"}, {owner, total - 4, total - 4, "t5"}} {
+		got, err := m.List(t.Context(), c.caller, Filter{Limit: c.limit})
+		if err != nil || len(got) != c.count || got[0].ID != FormatID(total) || got[c.count-1].ID != c.last {
+			t.Errorf("%s, with the limit %d: %d tasks, %v", c.caller.Name(), c.limit, len(got), err)
+		}
+	}
+}
+
 func TestANarrowTokenSeesItsPart(t *testing.T) {
 	db := storetest.Open(t)
 	m := manager(t, db)
