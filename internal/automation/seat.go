@@ -13,8 +13,12 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
 
-// awaitPoll is how often an Android that is busy or booting is looked at.
-const awaitPoll = 100 * time.Millisecond
+const (
+	// awaitPoll is how often an Android that is busy or booting is looked at.
+	awaitPoll = 100 * time.Millisecond
+	// headStart is how long an Android that does not answer leaves the listing of cases to others.
+	headStart = 5 * time.Second
+)
 
 // seat is one Android's place in a run. One goroutine uses it at a time.
 type seat struct {
@@ -118,6 +122,9 @@ func (st *seat) await(ctx context.Context) error {
 // whether there are any.
 func (st *seat) list(ctx context.Context) (more bool, fault error) {
 	r := st.run
+	if r.list != nil {
+		st.greet(ctx)
+	}
 	select {
 	case r.listing <- struct{}{}:
 		defer func() { <-r.listing }()
@@ -145,6 +152,17 @@ func (st *seat) list(ctx context.Context) (more bool, fault error) {
 		r.ledger.save(ctx, true)
 	}
 	return r.listed, fault
+}
+
+// greet returns once the Android answers, so that all the others do not wait for
+// a list from one that hangs. What is wrong with it comes out when it is used.
+func (st *seat) greet(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, headStart)
+	defer cancel()
+	_ = st.run.s.Farm.With(ctx, st.run.caller, st.job.Android, farm.Act, func(ctx context.Context, h *farm.Handle) error {
+		_, err := h.Device().Probe(ctx)
+		return err
+	})
 }
 
 // use calls do with the Android in hand and ready.

@@ -90,6 +90,24 @@ func TestInstrumentedSuites(t *testing.T) {
 			t.Errorf("%d cases; %+v", len(report.Cases), task.Results)
 		}
 	})
+	on("those that hang keep no other from its tests", 8, func(t *testing.T, f testFarm) {
+		const healthy = 4
+		for id := 1; id <= 8; id++ {
+			if id != healthy {
+				f.Faults(id, "hang")
+			}
+		}
+		req := f.request(f.Client, "a.Many")
+		req.Shard = new(false)
+		task := dt.Must(f.StartTests(t.Context(), req))(t)
+		dt.Eventually(t, "a first result", func() bool {
+			task = dt.Must(f.TaskInBrief(t.Context(), task.ID))(t)
+			return task.Current > 0
+		})
+		if !task.Results[healthy].OK {
+			t.Errorf("the first results are %+v", task.Results)
+		}
+	})
 	on("a crash, and retries", 1, func(t *testing.T, f testFarm) {
 		req := f.request(f.Client, "a.Mixed")
 		req.Retries = 1
