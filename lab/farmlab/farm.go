@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -228,10 +229,29 @@ func (f *Farm) clear() {
 		}
 	}
 	for _, remove := range [][]string{{"container", "rm", "--force"}, {"volume", "rm"}, {"network", "rm"}} {
-		if names := f.List(remove[0]); len(names) > 0 {
-			_ = f.Engine.Command(append(remove, names...)...).Run() // what stays ends with the enclosure
+		for names := range slices.Chunk(f.List(remove[0]), removedAtOnce) {
+			if !returns(f.Engine.Command(append(remove, names...)...)) {
+				f.t.Logf("docker %s did not return", remove)
+				return
+			}
 		}
 	}
+}
+
+// Docker 20.10 may never answer when it is told to remove dozens of running containers at once.
+const (
+	removedAtOnce  = 8
+	removePatience = 30 * time.Second
+)
+
+// returns reports whether a removal ended by itself, well or not. What stays ends with the enclosure.
+func returns(cmd *exec.Cmd) bool {
+	if cmd.Start() != nil {
+		return false
+	}
+	impatience := time.AfterFunc(removePatience, func() { _ = cmd.Process.Kill() })
+	_ = cmd.Wait()
+	return impatience.Stop()
 }
 
 func tail(log []byte) []byte { return log[max(0, len(log)-6<<10):] }
