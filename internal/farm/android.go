@@ -40,6 +40,7 @@ type android struct {
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced at each change
 	rec     record
+	ignored []string // the warning about rec's fields, which is slow to work out; nil until it is asked for
 	state   api.State
 	lastErr *api.Error
 	log     []api.LogEvent
@@ -113,6 +114,7 @@ func (a *android) record() record {
 func (a *android) update(change func()) {
 	a.mu.Lock()
 	change()
+	a.ignored = nil
 	close(a.changed)
 	a.changed = make(chan struct{})
 	a.mu.Unlock()
@@ -196,12 +198,15 @@ func (a *android) view(cfg *config.Config) api.Instance {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	rec, plan := a.rec, a.rec.plan(cfg)
+	if a.ignored == nil {
+		a.ignored = ignoredFields(rec.spec, a.info)
+	}
 	v := api.Instance{
 		ID: a.id, UID: rec.uid, Name: rec.name(), Tags: append([]string{}, rec.spec.Tags...),
 		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated || seen.Simulated, Busy: busy,
 		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: cmp.Or(seen.Image, rec.spec.Image), DataVolume: plan.Volume,
 		Containers: seen.Containers, Contents: seen.Contents, GPU: seen.GPU, Net: seen.Net,
-		Reverses: rec.reverses, Warnings: append(ignoredFields(rec.spec, a.info), seen.Warnings...), Created: rec.created,
+		Reverses: rec.reverses, Warnings: append(slices.Clone(a.ignored), seen.Warnings...), Created: rec.created,
 	}
 	if !a.info.Attached {
 		v.AndroidVersion, v.Screen = plan.Version, cmp.Or(seen.Screen, plan.Screen)

@@ -37,7 +37,7 @@ func changedFields(before, after api.Spec) []string {
 	var names []string
 	for name, place := range specFields() {
 		was, is := old.FieldByIndex(place), current.FieldByIndex(place)
-		if same := isEmpty(was) && isEmpty(is) || reflect.DeepEqual(was.Interface(), is.Interface()); !same {
+		if empty := isEmpty(was); empty != isEmpty(is) || !empty && !reflect.DeepEqual(was.Interface(), is.Interface()) {
 			names = append(names, name)
 		}
 	}

@@ -4,14 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
-	json "github.com/go-json-experiment/json/v1" // as encoding/json, but it reads a screen in a third of the time
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/uitree"
@@ -19,6 +22,28 @@ import (
 
 // maxAnswer leaves room for the escapes of JSON around the largest screen.
 const maxAnswer = 2 * uitree.MaxBytes
+
+// Reading screens is most of what a flow costs the farm, so an answer is copied as little as can be.
+var (
+	answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	// lenient takes what encoding/json does, such as half of an emoji, without its pass ahead.
+	lenient = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsonv2.MatchCaseInsensitiveNames(true))
+)
+
+// longText is a JSON string that is wanted as bytes.
+type longText []byte
+
+// UnmarshalJSONFrom implements jsonv2.UnmarshalerFrom.
+func (t *longText) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	quoted, err := d.ReadValue()
+	if err == nil && quoted.Kind() != '"' {
+		err = errors.New("not a string")
+	}
+	if err == nil {
+		*t, _ = jsontext.AppendUnquote(nil, quoted) // what is not UTF-8 has become U+FFFD
+	}
+	return err
+}
 
 // client speaks HTTP over one ADB stream, which it keeps between requests.
 // http.Transport would add two goroutines and a pool to the same thing.
@@ -54,7 +79,10 @@ func (c *client) get(ctx context.Context, path string, value any) error {
 
 // call sends a request once, and stores the answer's "value" in value, if not nil.
 func (c *client) call(ctx context.Context, method, path string, body, value any) error {
-	status, data, err := c.exchange(ctx, method, path, body)
+	answer := answerBuffers.Get().(*bytes.Buffer)
+	defer answerBuffers.Put(answer)
+	answer.Reset()
+	status, err := c.exchange(ctx, method, path, body, answer)
 	if err != nil {
 		c.close()
 		if ctx.Err() != nil {
@@ -66,7 +94,7 @@ func (c *client) call(ctx context.Context, method, path string, body, value any)
 	if status != http.StatusOK {
 		value = refusal
 	}
-	if json.Unmarshal(data, &struct{ Value any }{value}) != nil {
+	if jsonv2.Unmarshal(answer.Bytes(), &struct{ Value any }{value}, lenient) != nil {
 		return fmt.Errorf("what answers on port %d is not the UiAutomator2 server (HTTP status %d)", Port, status)
 	}
 	if status != http.StatusOK {
@@ -75,22 +103,22 @@ func (c *client) call(ctx context.Context, method, path string, body, value any)
 	return nil
 }
 
-func (c *client) exchange(ctx context.Context, method, path string, body any) (status int, data []byte, err error) {
+func (c *client) exchange(ctx context.Context, method, path string, body any, answer *bytes.Buffer) (status int, err error) {
 	var content bytes.Buffer
 	if body != nil {
 		encoder := json.NewEncoder(&content)
 		encoder.SetEscapeHTML(false) // the server takes only 64 KiB
 		if err := encoder.Encode(body); err != nil {
-			return 0, nil, err
+			return 0, err
 		}
 	}
 	if ctx.Err() != nil {
-		return 0, nil, ctx.Err()
+		return 0, ctx.Err()
 	}
 	if c.stream == nil {
 		if c.stream, err = c.opener.Open(ctx, "tcp:"+strconv.Itoa(Port)); err != nil {
 			c.stream = nil
-			return 0, nil, err
+			return 0, err
 		}
 		c.limit.R = c.stream
 		c.answers = bufio.NewReader(&c.limit)
@@ -107,19 +135,18 @@ func (c *client) exchange(ctx context.Context, method, path string, body any) (s
 	request := fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
 		method, path, content.Len(), content.Bytes())
 	if _, err := stream.Write(request); err != nil {
-		return 0, nil, err
+		return 0, err
 	}
 	c.limit.N = maxAnswer
 	response, err := http.ReadResponse(c.answers, nil)
 	if err != nil {
-		return 0, nil, plain(err)
+		return 0, plain(err)
 	}
 	defer response.Body.Close()
-	answer := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
 	if _, err := answer.ReadFrom(response.Body); err != nil {
-		return 0, nil, plain(err)
+		return 0, plain(err)
 	}
-	return response.StatusCode, answer.Bytes(), nil
+	return response.StatusCode, nil
 }
 
 // plain drops the text of an error of net/http, which quotes what it could not read.

@@ -28,12 +28,12 @@ func (s *Server) Read(ctx context.Context, patience time.Duration) (*uitree.Tree
 		s.idle = patience
 	}
 	began := time.Now()
-	var source string
+	var source longText
 	if err := s.get(ctx, s.session+"/source", &source); err != nil {
 		return nil, err
 	}
 	rested := time.Since(began) < patience
-	tree, err := uitree.Parse([]byte(source))
+	tree, err := uitree.Parse(source)
 	if errors.Is(err, uitree.ErrEmpty) {
 		return nil, ErrNoWindow
 	} else if err != nil {

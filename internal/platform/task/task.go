@@ -150,7 +150,7 @@ func (r *record) ownedBy(c *auth.Caller) bool {
 func (r *record) view(c *auth.Caller, progress map[int]api.Progress) (api.Task, bool) {
 	t := api.Task{
 		ID: FormatID(r.id), Kind: r.kind, Title: r.title, Owner: r.owner, State: r.state, Error: r.err,
-		Results: map[int]api.Result{}, Failed: []int{},
+		Results: make(map[int]api.Result, len(r.results)), Failed: []int{},
 		Created: r.created, Started: r.created, Finished: r.finished,
 	}
 	if r.onFarm() {
