@@ -23,13 +23,7 @@ func sfProgram(t testing.TB) string {
 	if *sfFlag != "" {
 		return *sfFlag
 	}
-	program := filepath.Join(t.TempDir(), "sf")
-	build := exec.Command(lab.Program(t, "go"), "build", "-o", program, "../cmd/sf")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building sf: %v\n%s", err, output)
-	}
-	return program
+	return lab.BuildIn(t, t.TempDir(), lab.SF)
 }
 
 // A rig is some devices, with an sf daemon and an adb server that each hold a

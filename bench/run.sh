@@ -19,6 +19,7 @@ go test -c -o "$work/bench" ./bench
 go test ./bench/flows -count=1 -v -run='^$' -bench=Tap -benchtime=15x
 go test ./bench/flows -count=1 -v -run='^$' -bench=Replays -benchtime=1x
 go test ./bench/live -count=1 -v -run='^$' -bench=Frames -benchtime=1x
+go test ./bench/scale -count=1 -run='^$' -bench='Scale/androids=10+$' -benchtime=1x -timeout=20m
 bench/mcp/run.sh
 (cd web && npm ci && SF_BUILT=$work npm run bench && SF_BUILT=$work npm run e2e -- --grep 'first load')
 go test ./bench/pairs -count=1 -v -bench=. -benchtime=15x -timeout=30m

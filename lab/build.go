@@ -34,16 +34,22 @@ func Built(t testing.TB, program string) string {
 	built.Lock()
 	defer built.Unlock()
 	if built.paths[program] == "" {
-		dir, name := OpenDir(t), path.Base(program)
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", dir, program)
-		cmd.Env = append(slices.Clip(firstEnv), "CGO_ENABLED=0")
-		if from := os.Getenv(BuiltEnv); from != "" {
-			cmd = exec.Command("install", filepath.Join(from, name), dir)
-		}
-		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", cmd, err, output)
-		}
-		built.paths[program] = filepath.Join(dir, name)
+		built.paths[program] = BuildIn(t, OpenDir(t), program)
 	}
 	return built.paths[program]
+}
+
+// BuildIn puts SF or Standin in a folder, and returns its path. It needs no enclosure.
+func BuildIn(t testing.TB, dir, program string) string {
+	t.Helper()
+	name := path.Base(program)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", dir, program)
+	cmd.Env = append(slices.Clip(firstEnv), "CGO_ENABLED=0")
+	if from := os.Getenv(BuiltEnv); from != "" {
+		cmd = exec.Command("install", filepath.Join(from, name), dir)
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+	return filepath.Join(dir, name)
 }
