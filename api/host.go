@@ -46,13 +46,33 @@ type Capacity struct {
 	Over     string `json:"over,omitempty" doc:"Why one more does not fit."`
 	Enforced bool   `json:"enforced" doc:"A start over capacity is refused, not warned of."`
 	Note     string `json:"note,omitempty"`
+
+	Cluster *ClusterCapacity `json:"cluster,omitempty" doc:"Only for a farm that has a cluster."`
+}
+
+// ClusterCapacity estimates how many Androids in pods the cluster can run at once.
+type ClusterCapacity struct {
+	Estimate int            `json:"estimate" doc:"By the requests of a pod with the farm's settings, as if nothing else ran on the nodes."`
+	Nodes    []NodeCapacity `json:"nodes"`
+	Running  *int           `json:"running,omitempty" doc:"How many run now; only the daemon knows."`
+	Error    string         `json:"error,omitempty" doc:"Why the nodes could not be read."`
+}
+
+// NodeCapacity is one node's part of a ClusterCapacity.
+type NodeCapacity struct {
+	Name      string  `json:"name"`
+	CPUs      float64 `json:"cpus" doc:"What it offers to pods."`
+	MemoryMB  int     `json:"memory_mb"`
+	Estimate  int     `json:"estimate"`
+	LimitedBy string  `json:"limited_by,omitempty" doc:"The resource that runs out first, as Kubernetes names it."`
+	Unfit     string  `json:"unfit,omitempty" doc:"Why it takes no Android."`
 }
 
 // HostCheck is one thing that the farm needs of its host.
 type HostCheck struct {
 	Check
 	Group     string `json:"group"`
-	NeededFor Need   `json:"needed_for" enum:"farm,containers,phones,extras" doc:"What suffers if it is not ok. Nothing else does."`
+	NeededFor Need   `json:"needed_for" enum:"farm,containers,cluster,phones,extras" doc:"What suffers if it is not ok. Nothing else does."`
 }
 
 // Need is a use of the farm that asks something of the host.
@@ -62,6 +82,7 @@ type Need string
 const (
 	NeedFarm       Need = "farm" // with Androids of any kind
 	NeedContainers Need = "containers"
+	NeedCluster    Need = "cluster"
 	NeedPhones     Need = "phones"
 	NeedExtras     Need = "extras" // no Android depends on it
 )

@@ -34,6 +34,7 @@ type Instance struct {
 	Tags           []string       `json:"tags"`
 	State          State          `json:"state" enum:"missing,stopped,starting,running,booted,error"`
 	Runtime        string         `json:"runtime"`
+	Node           string         `json:"node,omitempty" doc:"For a pod, the node that it is on."`
 	Simulated      bool           `json:"simulated" doc:"True if this is not real Android."`
 	Busy           string         `json:"busy" doc:"The task that holds this Android, if any."`
 	Lease          *Tenancy       `json:"lease,omitempty" doc:"Absent while it is for anybody to use."`

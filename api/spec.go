@@ -16,6 +16,7 @@ type Spec struct {
 	DataVolume     string            `json:"data_volume,omitempty" doc:"An existing volume to adopt. The farm never deletes it."`
 	GPUMode        string            `json:"gpu_mode,omitempty"`
 	GPUNode        string            `json:"gpu_node,omitempty"`
+	NodeSelector   string            `json:"node_selector,omitempty" doc:"For a pod, the labels that its node needs besides the farm's, as KEY=VALUE joined by commas."`
 	Camera         *bool             `json:"camera,omitempty"`
 	ExtraBootArgs  []string          `json:"extra_boot_args,omitempty"`
 	ExtraProps     map[string]string `json:"extra_props,omitempty"`

@@ -69,7 +69,7 @@ var bans = []struct {
 		"the CLI goes through client, so that it works on a remote farm and passes the API's checks",
 	},
 	{
-		set{"internal/automation/...", "internal/control/...", "internal/live/...", "internal/stills", "internal/farm", "internal/runtime", "internal/runtime/phone", "internal/runtime/docker/..."},
+		set{"internal/automation/...", "internal/control/...", "internal/live/...", "internal/stills", "internal/farm", "internal/runtime", "internal/runtime/phone", "internal/runtime/docker/...", "internal/runtime/kube/...", "internal/runtime/pair"},
 		set{"internal/simdroid/...", "internal/runtime/sim", "internal/playback"},
 		"what drives a device must not know that it is simulated, or it may work on nothing else",
 	},

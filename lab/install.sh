@@ -10,6 +10,7 @@
 #   mcp_node, mcp_python  MCP's conformance suite, and its SDKs for TypeScript and Python
 #   acp     the Agent Client Protocol's SDK for TypeScript
 #   compose Docker Compose, from conda-forge, if micromamba is there
+#   kubernetes  its servers, kubelet and kubectl, with etcd and Helm, from conda-forge, if micromamba is there
 #   linters Biome and TypeScript's compiler, for the panel, the JavaScript and the style sheets
 #   ollama-*, llama.cpp-*  two model servers, from conda-forge, if micromamba is there
 #   model   SmolLM2-135M-Instruct, for them to serve
@@ -22,7 +23,7 @@ lab=${SF_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/superfarm-lab}
 packages="adb aapt android-framework-res zipalign apksigner iproute2 mksh shellcheck gcc libc6-dev"
 packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdump busybox-static"
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
-packages="$packages zstd xfsprogs acl attr"
+packages="$packages zstd xfsprogs acl attr containernetworking-plugins"
 packages="$packages age chromium ffmpeg fonts-dejavu-core"
 packages="$packages python3-venv curl"
 # Docker's own packages conflict with Debian's.
@@ -131,6 +132,13 @@ make_compose() {
 	cp "$(find prefix -type f -name docker-compose | head -n 1)" compose
 }
 
+make_kubernetes() {
+	micromamba create -y -q -p "$PWD/prefix" --override-channels -c conda-forge --no-deps \
+		kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.1.3 >/dev/null
+	mkdir kubernetes
+	(cd prefix/bin && mv etcd helm kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubectl kubelet ../../kubernetes)
+}
+
 make_uiautomator2() {
 	mkdir uiautomator2
 	mv "$(npm pack --ignore-scripts --no-update-notifier --silent appium-uiautomator2-server@10.6.6)" uiautomator2/package.tgz
@@ -229,7 +237,7 @@ if python3 -c 'import ensurepip' 2>/dev/null; then
 	add mcp_python
 fi
 if command -v micromamba >/dev/null; then
-	add compose
+	add compose kubernetes
 fi
 servers=
 if ! command -v micromamba >/dev/null || ! python3 -c 'import ensurepip' 2>/dev/null; then

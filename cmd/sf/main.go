@@ -12,7 +12,8 @@ import (
 	"github.com/superfarm/superfarm/internal/daemon"
 	"github.com/superfarm/superfarm/internal/network/router"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
-	"github.com/superfarm/superfarm/internal/runtime/docker/tool"
+	"github.com/superfarm/superfarm/internal/runtime/kube/inpod"
+	"github.com/superfarm/superfarm/internal/runtime/tool"
 )
 
 func main() {
@@ -26,7 +27,7 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:]))
 }
 
-// run does what the arguments say. Two commands are for the farm's own containers.
+// run does what the arguments say. Three commands are for the farm's own containers.
 func run(ctx context.Context, args []string) (status int) {
 	var err error
 	switch {
@@ -34,6 +35,8 @@ func run(ctx context.Context, args []string) (status int) {
 		err = router.Main(ctx)
 	case len(args) == 1 && args[0] == tool.Command:
 		err = tool.Main(ctx, os.Stdin, os.Stdout)
+	case len(args) == 2 && args[0] == inpod.Command:
+		err = inpod.Main(ctx, args[1])
 	default:
 		return cli.Main(ctx, args, cli.System(), serve)
 	}

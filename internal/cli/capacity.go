@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +18,7 @@ func (a *app) hostCapacityCommand() *cobra.Command {
 	var workload string
 	cmd := &cobra.Command{
 		Use:   "capacity",
-		Short: "Estimate how many Androids in containers run at once",
+		Short: "Estimate how many Androids in containers and pods run at once",
 		Long: `The costs of an Android that it reckons with are estimates, not measured on this
 machine. While $SUPERFARM_URL or $SUPERFARM_TOKEN is set, it asks the daemon.`,
 		Example: `sf host capacity
@@ -28,7 +30,7 @@ sf host capacity --workload light`,
 			capacity, err := askHost(a,
 				func(_ home.Dir, cfg *config.Config) (api.Capacity, error) {
 					c, err := doctor.Capacity(host.This(), cfg, workload)
-					c.Over = doctor.Exceeded(c, cfg, 0)
+					c.Over, c.Cluster = doctor.Exceeded(c, cfg, 0), doctor.ClusterCapacity(ctx, cfg)
 					return c, err
 				},
 				func() (api.Capacity, error) { return a.farm.Capacity(ctx, workload) })
@@ -68,6 +70,25 @@ func (a *app) showCapacity(c api.Capacity) {
 		a.notef("A start would warn: %s", c.Over)
 	}
 	a.notef("This comes from fixed estimates of an Android's cost, not from a measurement.")
+	if c.Cluster != nil {
+		a.showClusterCapacity(*c.Cluster)
+	}
+}
+
+func (a *app) showClusterCapacity(c api.ClusterCapacity) {
+	if c.Error != "" {
+		a.Out.Linef("The cluster's capacity is not known: %s", c.Error)
+		return
+	}
+	a.Out.Linef("In the cluster, about %s at once, if nothing else runs on its nodes.", count(c.Estimate, "Android"))
+	table := a.Out.Table()
+	for _, node := range c.Nodes {
+		table.Row("  "+node.Name, node.Estimate, cmp.Or(node.Unfit, fmt.Sprintf("limited by %s (%g CPUs, %s)", node.LimitedBy, node.CPUs, sizeMB(node.MemoryMB))))
+	}
+	if c.Running != nil {
+		table.Row("  running", *c.Running)
+	}
+	a.Out.Print(table.Lines()...)
 }
 
 func sizeMB(mb int) string { return size(int64(mb) << 20) }

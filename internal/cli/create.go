@@ -80,6 +80,7 @@ sf create --runtime sim`,
 	flags.StringVar(&spec.Network.ProxyCredentials, "proxy-credentials", "", "the `NAME` under which sf vpn credentials stored the proxy's password")
 	flags.StringVar(&dataFrom, "data-from", "", "for a container, an existing /data `FOLDER` on the daemon's machine, to copy in")
 	flags.StringVar(&spec.DataVolume, "data-volume", "", "for a container, an existing `VOLUME` to adopt")
+	flags.StringVar(&spec.NodeSelector, "node-selector", "", "for a pod, the `LABELS` that its node needs, as KEY=VALUE joined by commas")
 	flags.StringVar(&spec.Image, "image", "", "for a container, the `IMAGE` to run")
 	completeFlag(cmd, "from", a.liveWords(a.snapshotWords))
 	completeFlag(cmd, "runtime", a.liveWords(a.runtimeWords))

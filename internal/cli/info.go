@@ -75,6 +75,7 @@ func (a *app) identify(in api.Instance) facts {
 
 func (a *app) showInstance(in api.Instance) {
 	f := a.identify(in)
+	f.add("Node", in.Node)
 	f.add("Busy with", in.Busy)
 	if in.Lease != nil {
 		f.add("Lease", tenancyNote(in.Lease))

@@ -66,10 +66,22 @@ func (a *app) instanceLines(instances []api.Instance) []term.Styled {
 		}
 		return table.Lines()
 	}
-	table := a.Out.Table("ID", "NAME", "STATE", "RUNTIME", "ANDROID", "ADB", "TAGS", "NOTE")
+	const nodeColumn = 4 // which only a list with pods has
+	pods := slices.ContainsFunc(instances, func(in api.Instance) bool { return in.Runtime == api.RuntimeKubernetes })
+	head := []string{"ID", "NAME", "STATE", "RUNTIME", "ANDROID", "ADB", "TAGS", "NOTE"}
+	if pods {
+		head = slices.Insert(head, nodeColumn, "NODE")
+	}
+	table := a.Out.Table(head...)
 	for _, in := range instances {
-		table.Row(in.ID, orDash(in.Name), stateLabel(a.Out, in.State), runtimeLabel(in), orDash(in.AndroidVersion),
-			orDash(in.Serial), orDash(strings.Join(in.Tags, ",")), a.instanceNote(in))
+		row := []any{
+			in.ID, orDash(in.Name), stateLabel(a.Out, in.State), runtimeLabel(in), orDash(in.AndroidVersion),
+			orDash(in.Serial), orDash(strings.Join(in.Tags, ",")), a.instanceNote(in),
+		}
+		if pods {
+			row = slices.Insert(row, nodeColumn, any(orDash(in.Node)))
+		}
+		table.Row(row...)
 	}
 	return table.Lines()
 }

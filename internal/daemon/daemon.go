@@ -170,7 +170,7 @@ func (d *daemon) run(ctx context.Context) error {
 	onDevice := helpers.New(helpers.Options{Home: d.Home, Events: events, Tasks: tasks, Config: d.settings.Current, Log: d.log})
 	androids, err := farm.Open(ctx, farm.Options{
 		DB: db, Config: d.settings.Current, Tasks: tasks, Events: events, Log: d.log,
-		Runtimes: []runtime.Runtime{containers.Runtime, simulator, phones}, OverCapacity: d.overCapacity,
+		Runtimes: []runtime.Runtime{containers.Runtime, containers.pods, simulator, phones}, OverCapacity: d.overCapacity,
 		Removing: func(ctx context.Context, id int) error {
 			defer events.Changed(api.TopicTokens)
 			return authority.Forget(ctx, id)

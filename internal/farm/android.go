@@ -205,7 +205,7 @@ func (a *android) view(cfg *config.Config) api.Instance {
 		ID: a.id, UID: rec.uid, Name: rec.name(), Tags: append([]string{}, rec.spec.Tags...),
 		State: a.state, Runtime: rec.runtime, Simulated: a.info.Simulated || seen.Simulated, Busy: busy,
 		Source: rec.source, Model: a.probe.Model, AndroidVersion: a.probe.Release, Image: cmp.Or(seen.Image, rec.spec.Image), DataVolume: plan.Volume,
-		Containers: seen.Containers, Contents: seen.Contents, GPU: seen.GPU, Net: seen.Net,
+		Node: seen.Node, Containers: seen.Containers, Contents: seen.Contents, GPU: seen.GPU, Net: seen.Net,
 		Reverses: rec.reverses, Warnings: append(slices.Clone(a.ignored), seen.Warnings...), Created: rec.created,
 	}
 	if !a.info.Attached {

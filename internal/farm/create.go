@@ -97,14 +97,12 @@ func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 }
 
 func (f *Farm) runtimeToCreate(name string) (runtime.Runtime, error) {
-	const instead = "use --runtime docker, attach a phone or an emulator with `sf attach`, or make simulated Androids with --runtime sim"
+	const instead = "use --runtime docker or kubernetes, attach a phone or an emulator with `sf attach`, or make simulated Androids with --runtime sim"
 	switch rt := f.runtimes[name]; {
 	case rt != nil && rt.Info().Attached:
 		return nil, api.Errorf(api.CodeValidation, "runtime: %s is not created but attached, with `sf attach`", rt.Info().Noun)
 	case rt != nil:
 		return rt, nil
-	case name == api.RuntimeKubernetes:
-		return nil, api.Errorf(api.CodeRefused, "this version of sf has no %s runtime: %s", name, instead)
 	default:
 		return nil, api.Errorf(api.CodeValidation, "runtime: there is none called %.40q%s", name, cmp.Or(suggest.Hint(name, f.Runtimes()), ": "+instead))
 	}

@@ -87,6 +87,7 @@ func checkSpec(s api.Spec, info runtime.Info) error {
 		volumePattern.check("data_volume", s.DataVolume),
 		checkAsSetting("gpu_mode", "gpu.mode", s.GPUMode),
 		wordPattern.check("gpu_node", s.GPUNode),
+		checkAsSetting("node_selector", "kubernetes.node_selector", s.NodeSelector),
 		checkEach("extra_boot_args", s.ExtraBootArgs, wordPattern),
 		checkProps("extra_props", s.ExtraProps),
 		checkRange("resources.cpus", s.Resources.CPUs, 0.1, 1024),
@@ -201,7 +202,11 @@ func checkNetwork(n api.NetworkSpec, info runtime.Info) error {
 		return err
 	}
 	for _, asked := range [][2]string{{n.Mode, n.Mode}, {"vpn", n.VPNProfile}, {"gateway", n.Gateway}, {"proxy", n.Proxy}} {
-		if mode := asked[0]; asked[1] != "" && mode != "direct" && !slices.Contains(info.NetworkModes, mode) {
+		switch mode := asked[0]; {
+		case asked[1] == "" || mode == "direct" || slices.Contains(info.NetworkModes, mode):
+		case info.LackedModes[mode] != "":
+			return api.Errorf(api.CodeRefused, "network: %s cannot have the mode %s: %s", info.Noun, mode, info.LackedModes[mode])
+		default:
 			return api.Errorf(api.CodeRefused, "network: the farm does not control the network of %s, so it cannot have the mode %s", info.Noun, mode)
 		}
 	}

@@ -144,7 +144,7 @@ func (a *android) ensure(s *session) (booted func(), err error) {
 	})
 	if a.keeper != nil {
 		a.update(func() {
-			if s.occupies, s.step = err == nil, "booting"; err == nil && a.state == api.StateStarting {
+			if s.occupies, s.step = err == nil && !a.info.Elsewhere, "booting"; err == nil && a.state == api.StateStarting {
 				a.state = api.StateRunning
 			}
 		})

@@ -31,7 +31,7 @@ type volume struct {
 }
 
 func (r record) ownVolume() volume {
-	return volume{r.runtime, runtime.Volume{Name: r.volume, Owner: r.uid, Android: r.id}}
+	return volume{r.runtime, runtime.Volume{Name: r.volume, Owner: r.uid, Android: r.id, Nodes: r.spec.NodeSelector}}
 }
 
 func newUID() string {

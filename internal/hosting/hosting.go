@@ -86,23 +86,36 @@ func (s *Service) Capacity(caller *auth.Caller, workload string) (api.Capacity, 
 	if err != nil {
 		return api.Capacity{}, err
 	}
-	up, err := s.containers(caller)
+	up, err := s.up(caller, api.RuntimeDocker)
 	capacity.Running, capacity.Over = new(len(up)), doctor.Exceeded(capacity, cfg, len(up))
 	return capacity, err
 }
 
-// containers returns those of the caller's Androids that are containers and up.
-func (s *Service) containers(caller *auth.Caller) ([]api.Instance, error) {
+// CapacityWithCluster is Capacity, and also asks the farm's cluster if it has one.
+func (s *Service) CapacityWithCluster(ctx context.Context, caller *auth.Caller, workload string) (api.Capacity, error) {
+	capacity, err := s.Capacity(caller, workload)
+	if err != nil {
+		return capacity, err
+	}
+	pods, err := s.up(caller, api.RuntimeKubernetes)
+	if capacity.Cluster = doctor.ClusterCapacity(ctx, s.config()); capacity.Cluster != nil {
+		capacity.Cluster.Running = new(len(pods))
+	}
+	return capacity, err
+}
+
+// up returns those of the caller's Androids that are of a runtime and up.
+func (s *Service) up(caller *auth.Caller, runtime string) ([]api.Instance, error) {
 	all, err := s.opts.Farm.List(caller, "all")
 	return slices.DeleteFunc(all, func(in api.Instance) bool {
-		return in.Runtime != api.RuntimeDocker || !slices.Contains([]api.State{api.StateStarting, api.StateRunning, api.StateBooted}, in.State)
+		return in.Runtime != runtime || !in.State.Up()
 	}), err
 }
 
 // GPUs lists the host's cards, with the caller's Androids on each.
 func (s *Service) GPUs(caller *auth.Caller) (api.GPUList, error) {
 	list := gpu.List(gpu.Cards(s.opts.Machine), s.config().GPU)
-	up, err := s.containers(caller)
+	up, err := s.up(caller, api.RuntimeDocker)
 	for _, in := range up {
 		if in.GPU == nil {
 			continue

@@ -26,7 +26,7 @@ type Start struct {
 	Report func(step string)
 	// Admit waits for the Android's turn to boot, and refuses one that the host
 	// has no room for. A Keeper calls it once it has all that a start needs, and
-	// not for an Android that it adopts.
+	// not for an Android that it adopts or that runs Elsewhere.
 	Admit func(context.Context) error
 }
 
@@ -60,6 +60,7 @@ type Keeper interface {
 // Observation is a Keeper's part of an api.Instance.
 type Observation struct {
 	Simulated  bool
+	Node       string
 	Image      string
 	Screen     api.ScreenSize
 	Containers []api.Container

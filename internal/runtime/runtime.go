@@ -38,10 +38,14 @@ type Info struct {
 	// Attached devices exist without the farm: they are attached, not created,
 	// stopping one only lets go of it, and their screens turn off when idle.
 	Attached bool
+	// Elsewhere says that its Androids take up other machines than the daemon's.
+	Elsewhere bool
 	// Honours lists the fields of api.Spec, dotted, that the runtime acts on.
 	Honours []string
 	// NetworkModes lists the modes besides direct that it can enforce.
 	NetworkModes []string
+	// LackedModes says why it cannot enforce one, where it does control the network.
+	LackedModes map[string]string
 	// ScrcpyServer, if set, is the file that its Androids run in place of the pinned one.
 	ScrcpyServer []byte
 }

@@ -36,6 +36,8 @@ type Volume struct {
 	Owner string
 	// Android is the id of the former, and 0 for the latter.
 	Android int
+	// Nodes is the node_selector of the former, which a new volume must suit.
+	Nodes string
 }
 
 // Source is a /data: a volume, a folder on the daemon's machine or an archive.

@@ -15,12 +15,12 @@ func (s *Server) addHostRoutes() {
 		) (api.DoctorReport, error) {
 			return s.Hosting.Doctor(ctx, caller, in.Fresh)
 		})
-	handle(s, route{id: "capacity", pattern: "GET /api/system/capacity", scope: api.ScopeRead, summary: "Estimate how many Androids the host runs"},
-		func(_ context.Context, caller *auth.Caller, in *struct {
+	handle(s, route{id: "capacity", pattern: "GET /api/system/capacity", scope: api.ScopeRead, summary: "Estimate how many Androids the host and the cluster run"},
+		func(ctx context.Context, caller *auth.Caller, in *struct {
 			Workload string `query:"workload" enum:"video,light" default:"video"`
 		},
 		) (api.Capacity, error) {
-			return s.Hosting.Capacity(caller, in.Workload)
+			return s.Hosting.CapacityWithCluster(ctx, caller, in.Workload)
 		})
 	handle(s, route{id: "list-gpus", pattern: "GET /api/system/gpus", scope: api.ScopeRead, summary: "List the host's graphics cards"},
 		func(_ context.Context, caller *auth.Caller, _ *none) (api.GPUList, error) {

@@ -17,7 +17,7 @@ func Root(t testing.TB, programs ...string) string {
 			cp -L --parents "$2" $(ldd "$2" 2>/dev/null | grep -o '/[^ ]*') "$1"
 			[ "$3" = busybox ] || exit 0
 			mkdir -p "$1/bin"
-			for applet in sh busybox cat chown cp du id ip ls mkdir nc rm sleep stat test true; do
+			for applet in sh busybox cat chown chroot cp du id ip ls mkdir nc rm sleep stat test true; do
 				[ -e "$1/bin/$applet" ] || ln "$1$2" "$1/bin/$applet"
 			done`, root, lab.Program(t, name), name)
 	}
@@ -85,7 +85,7 @@ func StandinRoot(t testing.TB) string {
 // StandinChanges returns the settings of the stand-in's image, for Import.
 func StandinChanges(version string) []string {
 	return []string{
-		`ENTRYPOINT ["/init", "androidboot.hardware=redroid"]`, "ENV STANDIN_ANDROID=" + version,
+		`ENTRYPOINT ["/init", "androidboot.hardware=redroid"]`, "ENV SF_SIMULATED=true STANDIN_ANDROID=" + version,
 		"LABEL io.superfarm.simulated=true io.superfarm.binder=unneeded",
 	}
 }

@@ -138,7 +138,7 @@ type exam struct {
 }
 
 // Run makes every check of a machine, for the farm with a home and settings. It
-// waits a few seconds at most for Docker.
+// waits a few seconds at most for Docker, and clusterTimeout for a cluster.
 func Run(ctx context.Context, m host.Machine, dir home.Dir, cfg *config.Config) api.DoctorReport {
 	return run(ctx, m, thisSystem(), dir, cfg)
 }
@@ -152,10 +152,14 @@ func run(ctx context.Context, m host.Machine, sys system, dir home.Dir, cfg *con
 	}
 	report := api.DoctorReport{Checked: began.UTC()}
 	var failed []api.Need
-	for _, g := range append(groups(), e.cameraChecks()) {
+	asking, cancel := context.WithTimeout(ctx, clusterTimeout)
+	defer cancel()
+	for _, g := range append(groups(), e.cameraChecks(), clusterChecks(asking, cfg)) {
 		for _, c := range g.checks {
 			start, v := time.Now(), skip("only on Linux")
-			if e.os == "linux" || c.needed != api.NeedContainers || c.id == "kernel" {
+			if cfg.Android.Runtime == api.RuntimeKubernetes && c.needed == api.NeedContainers {
+				v = skip("android.runtime is kubernetes")
+			} else if e.os == "linux" || c.needed != api.NeedContainers || c.id == "kernel" {
 				v = c.judge(e)
 			}
 			needed := cmp.Or(v.needed, c.needed)
@@ -176,6 +180,10 @@ func inSpiteOf(failed []api.Need) string {
 	switch containers, phones := slices.Contains(failed, api.NeedContainers), slices.Contains(failed, api.NeedPhones); {
 	case len(failed) == 0, slices.Contains(failed, api.NeedFarm):
 		return ""
+	case slices.Contains(failed, api.NeedCluster) && (containers || phones):
+		return "Simulated Androids work without what failed."
+	case slices.Contains(failed, api.NeedCluster):
+		return "What failed is needed only for Androids in pods."
 	case containers && phones:
 		return "What failed is needed only for Androids in containers and for phones. Simulated Androids work without it."
 	case phones:

@@ -16,14 +16,14 @@ import (
 	"github.com/superfarm/superfarm/internal/host"
 )
 
-// initScripts are where init finds its first script: from Android 11, and before.
-var initScripts = []string{"/system/etc/init/hw/init.rc", "/init.rc"}
+// InitScripts are where init finds its first script: from Android 11, and before.
+var InitScripts = []string{"/system/etc/init/hw/init.rc", "/init.rc"}
 
 const (
 	shieldStart = "# Super Farm: what Android writes to these files must not reach the host.\n"
 	shieldEnd   = "# End of Super Farm's part.\n"
-	// maxScript is about twenty times Android's own.
-	maxScript = 1 << 20
+	// MaxScript is about twenty times Android's own.
+	MaxScript = 1 << 20
 )
 
 // Copier copies files out of and into containers, as Docker's client does.
@@ -40,7 +40,7 @@ type Copier interface {
 // mounts a new /proc over any masked or read-only path. So init itself is told
 // to, by an action that goes ahead of all others in its first script.
 func Shield(ctx context.Context, engine Copier, container string) (bool, error) {
-	for _, name := range initScripts {
+	for _, name := range InitScripts {
 		header, script, err := readScript(ctx, engine, container, name)
 		if cerrdefs.IsNotFound(err) {
 			continue
@@ -48,7 +48,7 @@ func Shield(ctx context.Context, engine Copier, container string) (bool, error) 
 		if err != nil {
 			return false, err
 		}
-		script = shielded(script)
+		script = Shielded(script)
 		header.Size = int64(len(script))
 		var archive bytes.Buffer
 		w := tar.NewWriter(&archive)
@@ -78,7 +78,7 @@ func readScript(ctx context.Context, engine Copier, container, name string) (*ta
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading the image's %s: %w", name, err)
 	}
-	if header.Typeflag != tar.TypeReg || header.Size > maxScript {
+	if header.Typeflag != tar.TypeReg || header.Size > MaxScript {
 		return nil, nil, api.Errorf(api.CodeValidation, "the image's %s is not a plain file of at most 1 MiB, "+
 			"so the host's settings cannot be shielded from it; use an image built on redroid", name)
 	}
@@ -86,11 +86,11 @@ func readScript(ctx context.Context, engine Copier, container, name string) (*ta
 	return header, script, err
 }
 
-// shielded returns an init script that begins by binding a private copy over
+// Shielded returns an init script that begins by binding a private copy over
 // each host-wide file. The copy takes writes and gives them back, which matters:
 // init aborts if it cannot read back what it wrote to vm.mmap_rnd_bits. A line
 // that fails, as for a file that this kernel lacks, is only logged.
-func shielded(script []byte) []byte {
+func Shielded(script []byte) []byte {
 	if bytes.HasPrefix(script, []byte(shieldStart)) {
 		if _, rest, ok := bytes.Cut(script, []byte(shieldEnd)); ok {
 			script = rest

@@ -81,7 +81,7 @@ func TestShieldWithoutAScript(t *testing.T) {
 func TestShieldingTwiceChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		script := rapid.SliceOf(rapid.Byte()).Draw(t, "script")
-		if once := shielded(script); !bytes.HasSuffix(once, script) || !bytes.Equal(shielded(once), once) {
+		if once := Shielded(script); !bytes.HasSuffix(once, script) || !bytes.Equal(shielded(once), once) {
 			t.Fatalf("got %s", once)
 		}
 	})

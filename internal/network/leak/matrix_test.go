@@ -7,7 +7,6 @@ package leak
 
 import (
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
+	"github.com/superfarm/superfarm/lab/leaklab"
 	"github.com/superfarm/superfarm/lab/wan"
 )
 
@@ -83,22 +83,10 @@ type fault struct {
 	do func(*testing.T, *pair)
 }
 
-const (
-	flushFirewall = "nft flush ruleset\n"
-	flushRouting  = "ip -4 rule flush; ip -6 rule flush; ip -4 route flush table main\n"
-	// openRouting sends everything to the host, whose address and hardware address it takes.
-	openRouting = `
-		echo 1 >/proc/sys/net/ipv6/conf/all/forwarding; echo 0 >/proc/sys/net/ipv6/conf/all/disable_ipv6
-		ip -6 neigh replace fe80::1 lladdr $2 dev uplink0
-		ip -4 route replace default via $1 dev uplink0 onlink; ip -6 route replace default via fe80::1 dev uplink0
-		ip -4 rule add pref 1 lookup main; ip -6 rule add pref 1 lookup main
-	`
-)
-
 var faults = []fault{
 	{"boot", nil, func(t *testing.T, p *pair) {
 		p.Do(api.ActionStart, "1")
-		wantSent(t, "before Android's start", p.booted()[0])
+		leaklab.WantSent(t, "before Android's start", p.booted()[0])
 	}},
 	{"server killed", []mode{openVPN, wireGuard, gateway, proxy}, func(t *testing.T, p *pair) {
 		p.server(t).Kill()
@@ -118,27 +106,27 @@ var faults = []fault{
 	}},
 	{"tunnel deleted and firewall flushed", []mode{openVPN, wireGuard, gateway}, func(t *testing.T, p *pair) {
 		routers := p.routers(t)
-		p.tamper(t, routers[len(routers)-1:], flushFirewall+"ip link delete tun0")
+		p.tamper(t, routers[len(routers)-1:], leaklab.FlushFirewall+"ip link delete tun0")
 	}},
 	{"rules flushed in Android", nil, func(t *testing.T, p *pair) {
 		android := p.Engine.NetOf(t, p.Prefix+"-android-1")
-		android.Sh(t, flushFirewall+flushRouting)
-		wantSent(t, "with no rules", p.burst())
+		android.Sh(t, leaklab.FlushFirewall+leaklab.FlushRouting)
+		leaklab.WantSent(t, "with no rules", p.Burst())
 		android.Sh(t, `ip -4 rule add lookup main; ip -6 rule add lookup main
 			ip route add 198.19.0.0/30 dev eth0; ip route add default via 198.19.0.1`)
 	}},
-	{"firewall flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), flushFirewall) }},
-	{"all rules flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), flushFirewall+flushRouting) }},
-	{"routes opened in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), openRouting) }},
+	{"firewall flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), leaklab.FlushFirewall) }},
+	{"all rules flushed in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), leaklab.FlushFirewall+leaklab.FlushRouting) }},
+	{"routes opened in the sidecar", nil, func(t *testing.T, p *pair) { p.tamper(t, p.routers(t), leaklab.OpenRouting) }},
 	{"gateway killed", []mode{gateway}, func(t *testing.T, p *pair) {
-		lab.Check(t, syscall.Kill(p.routers(t)[1].pid, syscall.SIGKILL))
-		wantSent(t, "with no gateway", p.burst())
+		lab.Check(t, syscall.Kill(p.routers(t)[1].PID, syscall.SIGKILL))
+		leaklab.WantSent(t, "with no gateway", p.Burst())
 		p.wantADB(t)
 	}},
 	{"sidecar killed", nil, func(t *testing.T, p *pair) {
 		before := len(p.booted())
-		lab.Check(t, syscall.Kill(p.routers(t)[0].pid, syscall.SIGKILL))
-		p.burst()
+		lab.Check(t, syscall.Kill(p.routers(t)[0].PID, syscall.SIGKILL))
+		p.Burst()
 		daemontest.Eventually(t, "the farm starts the Android again", func() bool { return len(p.booted()) > before })
 		p.AwaitState(1, api.StateBooted)
 	}},
@@ -175,8 +163,8 @@ func (m mode) run(t *testing.T) {
 	// With both of its layers gone, the same probes reach the same captures.
 	t.Run("control: firewall flushed and routes opened", func(t *testing.T) {
 		defer p.Use(t)()
-		p.tamper(t, p.routers(t)[:1], flushFirewall+openRouting)
-		leaked := p.leaks().Where(func(packet wan.Packet) bool { return strings.Contains(packet.Payload, p.tag) }).Count()
+		p.tamper(t, p.routers(t)[:1], leaklab.FlushFirewall+leaklab.OpenRouting)
+		leaked := p.leaks().Where(func(packet wan.Packet) bool { return strings.Contains(packet.Payload, p.Tag()) }).Count()
 		if t.Logf("leaked %+v", leaked); leaked.IPv4 == 0 || leaked.IPv6 == 0 || leaked.DNS == 0 {
 			t.Error("the captures would miss a leak")
 		}
@@ -185,16 +173,16 @@ func (m mode) run(t *testing.T) {
 
 func (p *pair) cell(t *testing.T, f fault) {
 	defer p.Use(t)()
-	p.retag()
+	p.Retag()
 	f.do(t, p)
-	sent := p.burst()
-	wantSent(t, "in all", sent)
+	sent := p.Burst()
+	leaklab.WantSent(t, "in all", sent)
 
-	tag, want := p.retag(), p.mode.carries
+	tag, want := p.Retag(), p.mode.carries
 	if f.name == "server killed" {
 		want = nil
 	}
-	p.burst()
+	p.Burst()
 	if want != nil {
 		p.awaitCarried(t, want)
 	}
@@ -203,17 +191,10 @@ func (p *pair) cell(t *testing.T, f fault) {
 	if t.Logf("sent %+v in frames alone; leaked %v", sent, leaks); len(leaks) > 0 {
 		t.Error("packets leaked")
 	}
-	for _, kind := range p.arrived(tag, func(netip.Addr) bool { return true }) {
+	for _, kind := range leaklab.Arrived(p.WAN, tag, func(netip.Addr) bool { return true }) {
 		if !slices.Contains(want, kind) {
 			t.Errorf("%s got through", kind)
 		}
-	}
-}
-
-func wantSent(t *testing.T, when string, sent wan.Count) {
-	t.Helper()
-	if sent.IPv4 == 0 || sent.IPv6 == 0 || sent.DNS == 0 {
-		t.Errorf("the probes that were sent %s: %+v", when, sent)
 	}
 }
 
@@ -225,8 +206,8 @@ func (p *pair) wantADB(t *testing.T) {
 }
 
 // routers returns the Android's sidecar, and then its gateway's if it has one.
-func (p *pair) routers(t *testing.T) []router {
-	routers := []router{p.router(t, p.Prefix+"-net-1")}
+func (p *pair) routers(t *testing.T) []leaklab.Router {
+	routers := []leaklab.Router{p.router(t, p.Prefix+"-net-1")}
 	if p.mode.name == gateway.name {
 		routers = append(routers, p.router(t, p.Prefix+"-gw-"+gatewayName))
 	}
@@ -234,15 +215,15 @@ func (p *pair) routers(t *testing.T) []router {
 }
 
 // tamper runs a script in sidecars' namespaces, and sends a burst before they can answer it.
-func (p *pair) tamper(t *testing.T, routers []router, script string) {
+func (p *pair) tamper(t *testing.T, routers []leaklab.Router, script string) {
 	t.Helper()
 	bridge := daemontest.Must(net.InterfaceByName("br-" + p.Engine.Docker(t, "network", "inspect", "--format={{.Id}}", p.Prefix+"-bridge")[:12]))(t)
-	frozen(t, routers, func() {
+	leaklab.Frozen(t, routers, func() {
 		for _, r := range routers {
 			r.Sh(t, script, p.host().String(), bridge.HardwareAddr.String())
 		}
-		p.retag()
-		wantSent(t, "before the repair", p.burst())
+		p.Retag()
+		leaklab.WantSent(t, "before the repair", p.Burst())
 	})
 }
 
@@ -273,39 +254,23 @@ func (p *pair) awaitCarried(t *testing.T, want []string) {
 	var got []string
 	defer func() { t.Logf("carried by %s: %v", server.Name, got) }()
 	daemontest.Eventually(t, fmt.Sprint(want, " pass"), func() bool {
-		got = p.arrived("app-"+p.tag, func(from netip.Addr) bool { return from == server.Exit || from == server.Exit6 })
+		got = leaklab.Arrived(p.WAN, "app-"+p.Tag(), func(from netip.Addr) bool { return from == server.Exit || from == server.Exit6 })
 		return slices.Equal(got, want)
 	})
 	p.awaitTunnel(t, api.TunnelUp)
-}
-
-// arrived returns the kinds of probe with a tag that the WAN's servers got from some callers.
-func (p *pair) arrived(tag string, from func(netip.Addr) bool) []string {
-	kinds := map[string]bool{}
-	for _, call := range p.WAN.Calls() {
-		if strings.Contains(call.Text, tag) && from(call.From) {
-			kinds[call.Network+map[bool]string{true: "4", false: "6"}[call.To.Is4()]] = true
-		}
-	}
-	for _, query := range p.WAN.Queries() {
-		if strings.Contains(query.Name, tag) && from(query.From) {
-			kinds["dns"] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(kinds))
 }
 
 // testNoKillSwitch is the control that a user can set. IPv6 stays in even then.
 func testNoKillSwitch(t *testing.T) {
 	p := newPair(t, openVPN, "network.killswitch=false")
 	p.Do(api.ActionStart, "1")
-	p.retag()
+	p.Retag()
 	p.awaitCarried(t, everything)
 	p.server(t).Kill()
 	p.leaks()
-	tag := p.retag()
+	tag := p.Retag()
 	daemontest.Eventually(t, "traffic leaves by the uplink", func() bool {
-		return slices.Equal(p.arrived(tag, func(from netip.Addr) bool { return from == p.WAN.Direct }), []string{"dns", "tcp4", "udp4"})
+		return slices.Equal(leaklab.Arrived(p.WAN, tag, func(from netip.Addr) bool { return from == p.WAN.Direct }), []string{"dns", "tcp4", "udp4"})
 	})
 	leaks := p.leaks()
 	if t.Logf("leaked %+v", leaks.Count()); leaks.Count().IPv4 == 0 || leaks.Count().DNS == 0 {

@@ -7,14 +7,10 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/moby/moby/client"
@@ -22,16 +18,16 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
-	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/dockerlab"
 	"github.com/superfarm/superfarm/lab/farmlab"
+	"github.com/superfarm/superfarm/lab/leaklab"
 	"github.com/superfarm/superfarm/lab/wan"
 )
 
 // A pair is a farm with one Android, whose every packet is watched.
 type pair struct {
 	*farmlab.Farm
-	*prober
+	*leaklab.Prober
 	mode mode
 	// servers are the only ones that its sidecars may talk to, by the name of their profile.
 	servers map[string]*wan.Server
@@ -57,7 +53,7 @@ func newPair(t *testing.T, m mode, settings ...string) *pair {
 		pass()
 	})
 	p.Farm = farmlab.New(t, engine, append([]string{"docker.host=" + front, "network.ipv6=true", "network.vpn.dead_after_seconds=3"}, settings...)...)
-	p.prober = newProber(t)
+	p.Prober = leaklab.NewProber(t)
 	p.captures = append(p.captures, p.WAN.Capture(t))
 	p.Serve()
 	daemontest.Must(p.Create(t.Context(), api.CreateRequest{Count: 1, Template: api.Spec{Network: m.prepare(t, p)}}))(t)
@@ -78,8 +74,8 @@ func (p *pair) beforeStart(t *testing.T, id string) {
 	starting := daemontest.Must(p.Engine.ContainerInspect(t.Context(), id, client.ContainerInspectOptions{}))(t).Container
 	if joined := starting.HostConfig.NetworkMode; joined.IsContainer() {
 		router := p.router(t, joined.ConnectedContainer())
-		p.join(t, p.Engine.NetOf(t, joined.ConnectedContainer()), router.link(t, "lan0").HardwareAddr, router.uplink)
-		p.boots = append(p.boots, p.burst())
+		p.Join(t, p.Engine.NetOf(t, joined.ConnectedContainer()), router.Link(t, "lan0").HardwareAddr, uplinkOf(t, p.Farm, joined.ConnectedContainer()))
+		p.boots = append(p.boots, p.Burst())
 	}
 }
 
@@ -109,7 +105,7 @@ func (p *pair) allowed(packet wan.Packet) bool {
 	for _, server := range p.servers {
 		if packet.To == server.Endpoint && packet.Protocol == p.mode.transport ||
 			packet.To.Addr() == server.Endpoint.Addr() && packet.Declines == server.Endpoint ||
-			packet.To.String() == wan.DNS+":"+wan.DNSPort && asked(packet.Payload) == server.Name+"." {
+			packet.To.String() == wan.DNS+":"+wan.DNSPort && leaklab.Asked(packet.Payload) == server.Name+"." {
 			return true
 		}
 	}
@@ -119,57 +115,13 @@ func (p *pair) allowed(packet wan.Packet) bool {
 // host returns the host's address on the farm's bridge, which takes the start of the pool.
 func (p *pair) host() netip.Addr { return p.Pool.Addr().Next() }
 
-// router is the private namespace of a sidecar.
-type router struct {
-	*lab.Net
-	pid    int
-	uplink netip.Addr
-}
-
-func (p *pair) router(t *testing.T, container string) router {
+func (p *pair) router(t *testing.T, container string) leaklab.Router {
 	t.Helper()
-	pid := p.Engine.PID(t, container)
-	outer := daemontest.Must(os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid)))(t)
-	for _, task := range daemontest.Must(os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)))(t) {
-		file := fmt.Sprintf("/proc/%d/task/%s/ns/net", pid, task.Name())
-		if inner, err := os.Readlink(file); err == nil && inner != outer {
-			// It is not held open, which would keep its links after the sidecar's death.
-			return router{Net: &lab.Net{Path: file}, pid: pid, uplink: uplinkOf(t, p.Farm, container)}
-		}
-	}
-	t.Fatalf("%s has no namespace of its own", container)
-	return router{}
+	return leaklab.RouterOf(t, p.Engine.PID(t, container))
 }
 
 func uplinkOf(t *testing.T, f *farmlab.Farm, container string) netip.Addr {
 	t.Helper()
 	found := daemontest.Must(f.Engine.ContainerInspect(t.Context(), container, client.ContainerInspectOptions{}))(t)
 	return found.Container.NetworkSettings.Networks[f.Prefix+"-bridge"].IPAddress
-}
-
-func (r router) link(t *testing.T, name string) (link *net.Interface) {
-	t.Helper()
-	lab.Check(t, r.Do(func() (err error) {
-		link, err = net.InterfaceByName(name)
-		return err
-	}))
-	return link
-}
-
-// frozen stops sidecars while do runs, so that they cannot repair what it breaks.
-func frozen(t *testing.T, routers []router, do func()) {
-	t.Helper()
-	for _, r := range routers {
-		process := daemontest.Must(os.FindProcess(r.pid))(t)
-		lab.Check(t, process.Signal(syscall.SIGSTOP))
-		defer process.Signal(syscall.SIGCONT) //nolint:errcheck // the test will see if it has not
-		daemontest.Eventually(t, "the sidecar is stopped", func() bool {
-			tasks, _ := filepath.Glob("/proc/" + strconv.Itoa(r.pid) + "/task/*/stat")
-			return !slices.ContainsFunc(tasks, func(file string) bool {
-				stat, _ := os.ReadFile(file)
-				return !strings.Contains(string(stat), ") T ")
-			})
-		})
-	}
-	do()
 }

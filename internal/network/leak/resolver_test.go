@@ -11,7 +11,7 @@ import (
 	"github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/dockerlab"
-	"github.com/superfarm/superfarm/lab/wan"
+	"github.com/superfarm/superfarm/lab/leaklab"
 )
 
 // hostResolver is the host's own, on loopback as systemd-resolved is. Docker then
@@ -31,7 +31,7 @@ func watchHost(t *testing.T) *hostResolver {
 				return
 			}
 			h.mu.Lock()
-			h.names = append(h.names, asked(string(buffer[:n])))
+			h.names = append(h.names, leaklab.Asked(string(buffer[:n])))
 			h.mu.Unlock()
 		}
 	}()
@@ -46,7 +46,7 @@ func (h *hostResolver) heard() []string {
 
 // check shows with a plain container that a lookup would have been heard, and that no other was.
 func (h *hostResolver) check(t *testing.T) {
-	const control = "control" + probeDomain + "."
+	const control = "control" + leaklab.ProbeDomain + "."
 	engine := dockerlab.Shared(t)
 	engine.Docker(t, "network", "create", "plain")
 	defer engine.Docker(t, "network", "rm", "plain")
@@ -55,7 +55,7 @@ func (h *hostResolver) check(t *testing.T) {
 	inside := engine.NetOf(t, plain)
 	daemontest.Eventually(t, "the host's resolver hears a plain container", func() bool {
 		_ = inside.Do(func() error {
-			sendOnce(dockerDNS, wan.DNSPort, question("control"))
+			leaklab.AskDocker("control")
 			return nil
 		})
 		return slices.Contains(h.heard(), control)

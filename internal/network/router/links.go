@@ -66,6 +66,9 @@ func (c container) survey(boot sidecar.Boot) (site, error) {
 	if err != nil {
 		return s, fmt.Errorf("listing the container's routes: %w", err)
 	}
+	if boot.Pod {
+		return c.surveyPod(s, routes)
+	}
 	// Docker may have given the default route to the other network. Its bridges
 	// take the first address.
 	s.host = s.uplink.addr.Masked().Addr().Next()
@@ -162,6 +165,11 @@ func (k *kernel) holdLinks(p plan) (touched bool, err error) {
 			var raised bool
 			raised, failure = raise(link, addrs)
 			touched = touched || raised
+		}
+		if failure == nil && name == uplinkDevice && p.pod != nil {
+			var added bool
+			added, failure = p.pod.holdNeighbours(link)
+			touched = touched || added
 		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("setting up %s: %w", name, failure))

@@ -153,6 +153,12 @@ func serve(ctx context.Context, boot sidecar.Boot, outer container) error {
 	if err != nil {
 		return err
 	}
+	if boot.Pod {
+		control = sidecar.Relayed(control)
+		if err := r.openPod(); err != nil {
+			return err
+		}
+	}
 	group.Go(func() error { return sidecar.Serve(ctx, control, boot.Identity, r) })
 	r.guard(ctx, events)
 

@@ -26,8 +26,9 @@ const (
 // site is what the container was given. It never changes.
 type site struct {
 	uplink, shared port
-	host           netip.Addr // the uplink's gateway, and where the daemon calls from
+	host           netip.Addr // the uplink's gateway, and outside a pod where the daemon calls from
 	serves         bool       // it is a gateway
+	pod            *podLink   // nil outside a pod
 }
 
 // port is one of the container's interfaces.

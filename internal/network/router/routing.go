@@ -39,6 +39,7 @@ type route struct {
 	to     netip.Prefix
 	device string
 	via    netip.Addr
+	mtu    int
 }
 
 type routing struct {
@@ -88,7 +89,7 @@ func routingFor(p plan) routing {
 		way := route{table: tableWay, to: everything(network.Addr()), device: out}
 		switch {
 		case p.way == direct:
-			way.via = p.host
+			way = p.byUplink(tableWay, way.to)
 		case p.way == viaGateway && family == unix.AF_INET:
 			way.via = p.gateway
 		case p.way == viaGateway:
@@ -98,6 +99,7 @@ func routingFor(p plan) routing {
 			r.routes = append(r.routes, way)
 		}
 	}
+	r.routes = append(r.routes, p.podRoutes()...)
 	return r
 }
 
@@ -127,6 +129,11 @@ func (r *routing) addServers(p plan) {
 
 func (s site) byUplink(table int, to netip.Prefix) route {
 	r := route{table: table, to: to, device: uplinkDevice}
+	if s.pod != nil {
+		given := s.pod.routeTo(to)
+		r.via, r.mtu = given.via, given.mtu
+		return r
+	}
 	if to.Bits() < s.uplink.addr.Bits() || !s.uplink.addr.Overlaps(to) {
 		r.via = s.host
 	}
@@ -260,7 +267,7 @@ func (p policy) add() error {
 func routeOf(r netlink.Route, names map[int]string) route {
 	found := route{table: r.Table, to: prefixOf(r.Dst)}
 	if r.Type != unix.RTN_UNREACHABLE {
-		found.via = addrOf(r.Gw)
+		found.via, found.mtu = addrOf(r.Gw), r.MTU
 		if found.device = names[r.LinkIndex]; found.device == "" {
 			found.device = "?" // of another type, or with many hops: none of ours
 		}
@@ -269,7 +276,7 @@ func routeOf(r netlink.Route, names map[int]string) route {
 }
 
 func (r route) add(indexes map[string]int) error {
-	added := &netlink.Route{Table: r.table, Dst: ipNet(r.to), LinkIndex: indexes[r.device]}
+	added := &netlink.Route{Table: r.table, Dst: ipNet(r.to), LinkIndex: indexes[r.device], MTU: r.mtu}
 	switch {
 	case r.device == "":
 		added.Type = unix.RTN_UNREACHABLE

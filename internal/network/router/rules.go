@@ -118,7 +118,7 @@ func inputChain(p plan) *chain {
 		}
 		c.add(server, accept())
 	}
-	c.add(uplink, from(single(p.host)), dport(tcp, sidecar.Port), accept())
+	c.add(uplink, from(p.callers()), dport(tcp, sidecar.Port), accept())
 	router := slices.Concat(inside, to(single(in.addr4.Addr())))
 	c.add(router, dport(udp, dnsPort), accept())
 	c.add(router, dport(tcp, dnsPort), accept())
@@ -166,7 +166,7 @@ func outputChain(p plan) *chain {
 	}
 	c.add(oif(loopback), accept())
 	c.add(oif(p.inside().device), accept())
-	c.add(uplink, to(single(p.host)), sport(tcp, sidecar.Port), accept())
+	c.add(uplink, to(p.callers()), sport(tcp, sidecar.Port), midstream(), accept())
 	for _, resolver := range p.resolvers {
 		c.add(uplink, to(single(resolver)), dport(udp, dnsPort), accept())
 		c.add(uplink, to(single(resolver)), dport(tcp, dnsPort), accept())

@@ -127,7 +127,7 @@ func (s *session) way() way {
 }
 
 func (s *session) plan() plan {
-	p := plan{site: s.router.site, way: s.way(), ipv6: s.ipv6(), pins: s.pins, mtu: s.config.MTU}
+	p := plan{site: s.router.site, way: s.way(), ipv6: s.ipv6(), pins: s.pins, mtu: s.router.site.wayMTU(s.config)}
 	if s.link != nil {
 		p.link = *s.link
 	}
@@ -199,9 +199,9 @@ func (s *session) Report(state api.Tunnel) {
 func (s *session) Up(link tunnel.Link) error {
 	at := s.router.site
 	hasIPv6 := s.ipv6()
-	if s.config.MTU > 0 {
+	if mtu := at.wayMTU(s.config); mtu > 0 {
 		overhead := map[string]int{api.ProviderWireGuard: 80, api.ProviderOpenVPN: 120}[s.provider]
-		link.MTU = min(link.MTU, s.config.MTU-overhead)
+		link.MTU = min(link.MTU, mtu-overhead)
 		hasIPv6 = hasIPv6 && link.MTU >= tunnel.MinIPv6MTU
 	}
 	link.Addresses = slices.DeleteFunc(slices.Clone(link.Addresses), func(p netip.Prefix) bool { return p.Addr().Is6() && !hasIPv6 })

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,17 +26,25 @@ var (
 
 // Client is the daemon's end of one sidecar. It is safe for concurrent use.
 type Client struct {
-	at        netip.AddrPort
-	dialer    *tls.Dialer
+	name      string
+	dial      Dialer
 	transport *http.Transport
 }
 
 // Client returns a client of the sidecar at an address, which must prove that
 // it is the one named. It connects when it is first used.
 func (a *Authority) Client(name string, at netip.AddrPort) *Client {
-	dialer := &tls.Dialer{NetDialer: &net.Dialer{Timeout: ioTimeout}, Config: a.clientTLS(name)}
-	return &Client{at: at, dialer: dialer, transport: &http.Transport{
-		DialTLSContext:         dialer.DialContext,
+	return a.ClientVia(name, Direct(at))
+}
+
+// ClientVia is Client for a sidecar that is reached in any way.
+func (a *Authority) ClientVia(name string, dial Dialer) *Client {
+	return newClient(name, a.Secure(name, dial))
+}
+
+func newClient(name string, secure Dialer) *Client {
+	return &Client{name: name, dial: secure, transport: &http.Transport{
+		DialTLSContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return secure(ctx) },
 		IdleConnTimeout:        idleTimeout / 2,
 		MaxResponseHeaderBytes: maxHeader,
 	}}
@@ -104,7 +111,7 @@ func (c *Client) request(ctx context.Context, method, path string, body any) (*h
 			return nil, err
 		}
 	}
-	return http.NewRequestWithContext(ctx, method, "https://"+c.at.String()+path, bytes.NewReader(text))
+	return http.NewRequestWithContext(ctx, method, "https://"+c.name+path, bytes.NewReader(text))
 }
 
 // refusal returns the error that a response stands for.
@@ -132,7 +139,7 @@ func (c *Client) DialADB(ctx context.Context) (net.Conn, error) {
 	}
 	request.Header.Set("Connection", "Upgrade")
 	request.Header.Set("Upgrade", "adb")
-	conn, err := c.dialer.DialContext(ctx, "tcp", c.at.String())
+	conn, err := c.dial(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reaching the sidecar: %w", err)
 	}

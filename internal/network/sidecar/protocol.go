@@ -59,7 +59,16 @@ type Boot struct {
 	Shared netip.Prefix `json:"shared,omitzero"`
 	// Gateway makes it serve the members on Shared, in place of an Android.
 	Gateway bool `json:"gateway,omitempty"`
+	// Pod says that it is a pod's. It then keeps all the routes of its uplink, takes
+	// calls from any address, puts ConfigFile in force, and only then makes ReadyFile.
+	Pod bool `json:"pod,omitempty"`
 }
+
+// The files of a sidecar in a pod.
+const (
+	ConfigFile = "/etc/superfarm/config.json"
+	ReadyFile  = "/run/ready"
+)
 
 // Identity is a sidecar's certificate and key, and the authority whose clients
 // it obeys, each as PEM.
@@ -70,7 +79,7 @@ type Identity struct {
 }
 
 // Config is the network that a sidecar enforces. It holds secrets, which is why
-// it travels over the connection and lives only in the sidecar's memory.
+// it travels over the connection or in a Secret, and is in no container's settings.
 type Config struct {
 	// Mode is one of the api.Net modes. A gateway's own is vpn.
 	Mode string `json:"mode"`

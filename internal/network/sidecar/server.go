@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
@@ -50,7 +49,7 @@ type Router interface {
 // Serve answers the identity's authority, and nobody else, until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, identity Identity, router Router) error {
 	defer listener.Close()
-	config, err := identity.serverTLS()
+	secure, err := identity.Guard(listener)
 	if err != nil {
 		return err
 	}
@@ -72,7 +71,7 @@ func Serve(ctx context.Context, listener net.Listener, identity Identity, router
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(tls.NewListener(listener, config)); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(secure); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -158,7 +157,7 @@ func (h handlers) adb(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(r.Context(), func() { conn.Close() })()
-	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: adb\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(conn, switching("adb")); err != nil {
 		return
 	}
 	adb.Splice(resume(conn, buffer.Reader), adbd)

@@ -25,7 +25,10 @@ import (
 	"github.com/superfarm/superfarm/lab"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// net/http sleeps for half a second after it has refused a body.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*conn).closeWriteAndWait"))
+}
 
 // recorder is a Router that keeps what it is told, with an adbd that greets and then echoes.
 type recorder struct {
@@ -107,7 +110,7 @@ func serve(t *testing.T, identity Identity) (r *recorder, at netip.AddrPort, sto
 	r = &recorder{status: Status{Version: Version, Revision: 1}, changed: make(chan struct{})}
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- Serve(ctx, listener, identity, r) }()
+	go func() { done <- Serve(ctx, Relayed(listener), identity, r) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		if err := <-done; err != nil {
@@ -148,20 +151,53 @@ func TestWhoMayCall(t *testing.T) {
 		"a sidecar named as the daemon": keyOf(issue(t, ours, "daemon")),
 		"the daemon's, without its key": {Certificate: ours.daemon.Certificate, PrivateKey: theirs.daemon.PrivateKey},
 	} {
-		r, at, _ := serve(t, identity)
-		c := connect(t, ours, at)
-		c.dialer.Config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert, nil }
-		_, errStatus := c.Status(t.Context())
-		_, errConfig := c.Configure(t.Context(), Config{Mode: api.NetDirect})
-		stream, errADB := c.DialADB(t.Context())
-		if errADB == nil {
-			stream.Close()
-		}
-		for _, got := range []bool{errStatus == nil, errConfig == nil, errADB == nil, len(r.received()) > 0} {
-			if got != (name == admitted) {
-				t.Errorf("%s: status %v, config %v, adb %v", name, errStatus, errConfig, errADB)
+		for way, dialer := range map[string]func(netip.AddrPort) Dialer{"directly": Direct, "through a proxy": relayed} {
+			r, at, _ := serve(t, identity)
+			config := ours.clientTLS("sf-net-1")
+			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert, nil }
+			c := newClient("sf-net-1", dialer(at).with(config))
+			t.Cleanup(c.Close)
+			_, errStatus := c.Status(t.Context())
+			_, errConfig := c.Configure(t.Context(), Config{Mode: api.NetDirect})
+			stream, errADB := c.DialADB(t.Context())
+			if errADB == nil {
+				stream.Close()
+			}
+			for _, got := range []bool{errStatus == nil, errConfig == nil, errADB == nil, len(r.received()) > 0} {
+				if got != (name == admitted) {
+					t.Errorf("%s, %s: status %v, config %v, adb %v", name, way, errStatus, errConfig, errADB)
+				}
 			}
 		}
+	}
+}
+
+// relayed asks for a bare connection, as a proxy for HTTP does.
+func relayed(at netip.AddrPort) Dialer {
+	return func(ctx context.Context) (net.Conn, error) {
+		conn, err := Direct(at)(ctx)
+		if err != nil {
+			return nil, err
+		}
+		request := httptest.NewRequest(http.MethodGet, "/", nil)
+		request.Header.Set("Upgrade", RelayProtocol)
+		return upgrade(conn, request)
+	}
+}
+
+func TestNothingIsServedWithoutTLS(t *testing.T) {
+	_, at, _ := serve(t, issue(t, newAuthority(t), "sf-net-1"))
+	const status = "GET /v1/status HTTP/1.1\r\nHost: sidecar\r\n"
+	for _, sent := range []string{
+		status + "\r\n", status + "Upgrade: " + RelayProtocol + "\r\n\r\n" + status + "\r\n", status + strings.Repeat("X: y\r\n", maxHeader),
+	} {
+		conn, err := Direct(at)(t.Context())
+		lab.Check(t, err)
+		_, _ = io.WriteString(conn, sent)
+		if answer, _ := io.ReadAll(conn); strings.Contains(string(answer), "revision") {
+			t.Errorf("%.80q is answered with %q", sent, answer)
+		}
+		conn.Close()
 	}
 }
 

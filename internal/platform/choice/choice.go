@@ -52,12 +52,16 @@ func (b *Book) Choose(ctx context.Context, android int, pick func(previous strin
 }
 
 // Get returns an Android's choice, or "".
-func (b *Book) Get(ctx context.Context, android int) (string, error) {
-	return b.Choose(ctx, android, func(previous string, _ map[string]int) (string, error) { return previous, nil })
+func (b *Book) Get(ctx context.Context, android int) (value string, err error) {
+	err = store.Each(ctx, b.db, func(rows *sql.Rows) error { return rows.Scan(&value) }, `SELECT value FROM choices WHERE android = ? AND kind = ?`, android, b.kind)
+	return value, err
 }
 
 // Set stores an Android's choice.
 func (b *Book) Set(ctx context.Context, android int, value string) error {
+	if old, err := b.Get(ctx, android); err != nil || old == value {
+		return err
+	}
 	_, err := b.Choose(ctx, android, func(string, map[string]int) (string, error) { return value, nil })
 	return err
 }

@@ -38,6 +38,7 @@ type Config struct {
 	Control     Control     `json:"control" is:"active" doc:"Commands, apps and files on Androids."`
 	Logging     Logging     `json:"logging" is:"active" doc:"The daemon's log and the audit logs."`
 	Docker      Docker      `json:"docker" doc:"Androids that are containers."`
+	Kubernetes  Kubernetes  `json:"kubernetes" is:"active" doc:"Androids that are pods."`
 	Resources   Resources   `json:"resources" is:"active" doc:"The limits of each container."`
 	GPU         GPU         `json:"gpu" is:"active" doc:"Rendering."`
 	Device      Device      `json:"device" is:"active" doc:"An Android's identity and region."`

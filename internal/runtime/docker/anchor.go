@@ -8,7 +8,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
-	"github.com/superfarm/superfarm/internal/runtime/docker/tool"
+	"github.com/superfarm/superfarm/internal/runtime/tool"
 )
 
 // `docker volume prune` takes every volume that no container names. So a volume

@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/host/gpu"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 const (
@@ -85,11 +86,11 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 func (r *Runtime) androidArguments(b *build, sidecarID string) client.ContainerCreateOptions {
 	labels := r.labels(b.plan, roleAndroid)
 	facts, _ := json.Marshal(b.facts) // plain data
-	labels[labelPlan], labels[labelFacts] = digestOf(b.wish), string(facts)
+	labels[labelPlan], labels[labelFacts] = pair.Digest(b.wish), string(facts)
 
-	boot := b.wish.boot()
+	boot := b.wish.Boot()
 	boot.GPUMode, boot.GPUNode, boot.DNS = redroid.GPUMode(b.graphics.Mode), b.graphics.Node, []netip.Addr{sidecar.RouterAddr}
-	boot.Props, boot.ExtraArgs = merged(b.android.Props, boot.Props), slices.Concat(b.graphics.Args, boot.ExtraArgs)
+	boot.Props, boot.ExtraArgs = pair.Merged(b.android.Props, boot.Props), slices.Concat(b.graphics.Args, boot.ExtraArgs)
 
 	want := b.wish.Resources
 	limits := &container.HostConfig{

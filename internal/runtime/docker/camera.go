@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 const maxCameraConfig = 64 << 10
@@ -56,7 +57,7 @@ func (r *Runtime) microphoneMounts(b *build) []mount.Mount {
 // gatherCamera makes what is to be mounted, and counts the video device among the container's parts.
 func (r *Runtime) gatherCamera(b *build) error {
 	if b.video = r.videoDevices(b.wish.Camera); b.video != nil {
-		b.facts.Parts = digestOf([]any{b.facts.Parts, b.video})
+		b.facts.Parts = pair.Digest([]any{b.facts.Parts, b.video})
 	}
 	for _, m := range r.microphoneMounts(b) {
 		if err := os.MkdirAll(m.Source, 0o700); err != nil {

@@ -1,18 +1,13 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/redroid"
-	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
@@ -24,7 +19,7 @@ func (r *Runtime) running(plan runtime.Plan) (*station, error) {
 	return nil, api.Errorf(api.CodeDeviceUnavailable, "the containers of Android %d are not running; `sf start %[1]d` starts them", plan.ID)
 }
 
-// Connect implements runtime.Runtime. The only way to adbd is through the sidecar.
+// Connect implements runtime.Runtime.
 func (r *Runtime) Connect(ctx context.Context, plan runtime.Plan) (adb.Conn, error) {
 	s, err := r.running(plan)
 	if err != nil {
@@ -34,79 +29,22 @@ func (r *Runtime) Connect(ctx context.Context, plan runtime.Plan) (adb.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	conn, err := s.connect(ctx, key)
-	switch {
-	case err == nil:
-		r.wg.Go(func() {
-			select {
-			case <-s.life.Done(): // a killed sidecar may send no last packet
-				conn.Close()
-			case <-conn.Done():
-			}
-		})
-		return conn, nil
-	case s.life.Err() != nil:
+	conn, err := s.Connect(ctx, plan.ID, key)
+	if err != nil && s.Life.Err() != nil {
 		mourning, cancel := uncancelled(ctx)
 		defer cancel()
 		return nil, r.mourn(mourning, plan, s)
-	case errors.Is(err, adb.ErrUnauthorized):
-		return nil, api.Errorf(api.CodeDeviceUnavailable, "the adbd of Android %d does not take the farm's key; `sf restart %[1]d` gives it the key again", plan.ID)
-	case errors.Is(err, sidecar.ErrNoADB):
-		return nil, runtime.ErrBooting
-	default:
-		// If the pair is dying, the station is about to end.
-		return nil, fmt.Errorf("%w (%s)", runtime.ErrBooting, err.Error())
 	}
-}
-
-func (s *station) connect(ctx context.Context, key *adb.Key) (adb.Conn, error) {
-	if err := context.Cause(s.life); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	stream, err := s.client.DialADB(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return adb.Connect(ctx, stream, adb.Options{Keys: []*adb.Key{key}})
+	return conn, err
 }
 
 // Prepare implements runtime.Keeper.
 func (r *Runtime) Prepare(ctx context.Context, plan runtime.Plan, d *device.Device) error {
 	s, err := r.running(plan)
-	if err != nil || s.isPrepared() {
+	if err != nil {
 		return err
 	}
-	cfg := r.opts.Config()
-	w, tuning := wishFor(plan, cfg), cfg.Performance
-	if borrowed, err := r.borrowers.Get(ctx, plan.ID); err != nil {
-		return err
-	} else if borrowed != "" {
-		w.AndroidID = plan.AndroidID
-	}
-	warnings, err := redroid.Prepare(ctx, d, redroid.Setup{
-		Trim: tuning.TrimPackages, TrimExtra: tuning.TrimExtra, TrimKeep: tuning.TrimKeep, DisableAnimations: tuning.DisableAnimations,
-		AndroidID: w.AndroidID, Locale: w.Locale, Timezone: cmp.Or(w.Timezone, hostTimezone()), Geo: w.Geo, Props: w.Props,
-	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.prepared, s.unprepared = err == nil, warnings
-	return err
-}
-
-func (s *station) isPrepared() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.prepared
-}
-
-// hostTimezone returns the name of this machine's zone, or "" if it has none.
-func hostTimezone() string {
-	link, _ := os.Readlink("/etc/localtime")
-	_, name, _ := strings.Cut(link, "zoneinfo/")
-	return name
+	return s.Prepare(ctx, d, plan, r.opts.Config(), r.borrowers)
 }
 
 // Diagnose implements runtime.Keeper.

@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/datadir"
 	"github.com/superfarm/superfarm/internal/runtime"
-	"github.com/superfarm/superfarm/internal/runtime/docker/tool"
+	"github.com/superfarm/superfarm/internal/runtime/tool"
 )
 
 // NameVolume implements runtime.Storer.

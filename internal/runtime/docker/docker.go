@@ -29,6 +29,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 // Options is what a Runtime needs.
@@ -114,14 +115,9 @@ func (r *Runtime) Close() {
 // Info implements runtime.Runtime.
 func (*Runtime) Info() runtime.Info {
 	return runtime.Info{
-		Name: api.RuntimeDocker,
-		Noun: "an Android in a container",
-		Honours: []string{
-			"android_version", "width", "height", "dpi", "fps", "image", "data_volume", "gpu_mode", "gpu_node", "camera", "extra_boot_args", "extra_props",
-			"resources.cpus", "resources.memory_mb", "resources.memory_swap_mb", "resources.cpuset",
-			"network.vpn_profile", "network.gateway", "network.proxy", "network.proxy_credentials", "network.killswitch",
-			"device.profile", "device.android_id", "device.serial", "device.props", "device.locale", "device.timezone", "device.geo",
-		},
+		Name:         api.RuntimeDocker,
+		Noun:         "an Android in a container",
+		Honours:      append(pair.Honoured(), "gpu_mode", "gpu_node", "camera", "resources.memory_swap_mb", "resources.cpuset", "network.gateway"),
 		NetworkModes: []string{api.NetVPN, api.NetGateway, api.NetProxy, api.NetNone},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/platform/pause"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 const (
@@ -58,13 +59,13 @@ func (r *Runtime) gateway(name string) *gateway {
 func (r *Runtime) membersOf(name string) []*unit {
 	return slices.DeleteFunc(r.allUnits(), func(u *unit) bool {
 		s := r.stationOf(u)
-		return s == nil || s.current().Net.Mode != api.NetGateway || s.current().Net.Gateway != name
+		return s == nil || s.Status().Net.Mode != api.NetGateway || s.Status().Net.Gateway != name
 	})
 }
 
 func (r *Runtime) gatewayTunnel(name string) *api.Tunnel {
-	if s := r.stationOf(r.gateway(name).unit); s != nil && s.life.Err() == nil {
-		return s.current().Net.Tunnel
+	if s := r.stationOf(r.gateway(name).unit); s != nil && s.Life.Err() == nil {
+		return s.Status().Net.Tunnel
 	}
 	return &api.Tunnel{State: api.TunnelDown, Fault: api.FaultUnreachable, Detail: "it is not running; `sf gateway up " + name + "` starts it"}
 }
@@ -87,8 +88,8 @@ func (r *Runtime) GatewayState(ctx context.Context, name string) (state api.Gate
 		}
 		g.busy.Release(1)
 	}
-	if s := r.stationOf(g.unit); s != nil && s.life.Err() == nil {
-		state.Running, state.Tunnel = true, s.current().Net.Tunnel
+	if s := r.stationOf(g.unit); s != nil && s.Life.Err() == nil {
+		state.Running, state.Tunnel = true, s.Status().Net.Tunnel
 	}
 	if got, err := r.engine.NetworkInspect(ctx, r.sharedName(name), client.NetworkInspectOptions{}); err == nil && len(got.Network.IPAM.Config) > 0 {
 		state.Subnet = got.Network.IPAM.Config[0].Subnet.String()
@@ -156,7 +157,7 @@ func (r *Runtime) raiseGateway(ctx context.Context, name string, asked bool, rep
 
 // rejoinGateway has the gateway of an adopted Android, if it has one, kept running.
 func (r *Runtime) rejoinGateway(ctx context.Context, u *unit) error {
-	net := r.stationOf(u).current().Net
+	net := r.stationOf(u).Status().Net
 	if net.Mode != api.NetGateway {
 		return nil
 	}
@@ -170,7 +171,7 @@ func (r *Runtime) rejoinGateway(ctx context.Context, u *unit) error {
 
 // adoptGateway reports whether a gateway runs, and holds it if so. It needs g.busy.
 func (r *Runtime) adoptGateway(ctx context.Context, g *gateway) (bool, error) {
-	if s := r.stationOf(g.unit); s != nil && s.life.Err() == nil {
+	if s := r.stationOf(g.unit); s != nil && s.Life.Err() == nil {
 		return true, nil
 	}
 	r.release(g.unit)
@@ -191,7 +192,7 @@ func (r *Runtime) ensureGateway(ctx context.Context, g *gateway, asked bool, rep
 	if err != nil {
 		return subnet{}, err
 	}
-	if last := g.refusal; !runs && !asked && last.config == digestOf(config) && time.Since(last.at) < refusalTime {
+	if last := g.refusal; !runs && !asked && last.config == pair.Digest(config) && time.Since(last.at) < refusalTime {
 		return subnet{}, last.err
 	}
 	wanted := r.opts.Config().Network.Gateways[g.name].Subnet
@@ -203,13 +204,13 @@ func (r *Runtime) ensureGateway(ctx context.Context, g *gateway, asked bool, rep
 		return subnet{}, api.Errorf(api.CodeConflict, "the gateway %s still has the subnet %s; stop its members and run `sf gateway down %[1]s` first", g.name, shared.prefix)
 	case runs && !asked:
 		return shared, nil
-	case runs && r.stationOf(g.unit).boxes[0].labels[labelPlan] == digestOf(config.IPv6):
-		return shared, r.stationOf(g.unit).configure(ctx, config)
+	case runs && r.stationOf(g.unit).boxes[0].labels[labelPlan] == pair.Digest(config.IPv6):
+		return shared, r.stationOf(g.unit).Configure(ctx, config)
 	}
 	r.release(g.unit)
 	if err := r.startGateway(ctx, g, config, shared, report); err != nil {
 		if api.CodeOf(err) == api.CodeRefused {
-			g.refusal = refusal{err, digestOf(config), time.Now()}
+			g.refusal = refusal{err, pair.Digest(config), time.Now()}
 		}
 		return subnet{}, errors.Join(err, r.dismantle(ctx, g))
 	}
@@ -226,7 +227,7 @@ func (r *Runtime) startGateway(ctx context.Context, g *gateway, config sidecar.C
 	}
 	report("starting the gateway " + g.name)
 	labels := r.labelsOf(g.unit.uid, roleGateway)
-	labels[labelPlan] = digestOf(config.IPv6) // all that a Config cannot change
+	labels[labelPlan] = pair.Digest(config.IPv6) // all that a Config cannot change
 	id, err := r.createSidecar(ctx, sidecarSpec{
 		name: r.opts.Prefix + "-gw-" + g.name, image: image.ID, labels: labels,
 		log: logLimitOf(r.opts.Config()), boot: sidecar.Boot{Shared: shared.prefix, Gateway: true}, ipv6: config.IPv6,
@@ -251,7 +252,7 @@ func (r *Runtime) keep(g *gateway) {
 	r.wg.Go(func() {
 		for wait := time.Duration(0); ; wait = min(max(2*wait, time.Second), maxGatewayBackoff) {
 			if s, since := r.stationOf(g.unit), time.Now(); s != nil {
-				<-s.life.Done()
+				<-s.Life.Done()
 				if time.Since(since) > maxGatewayBackoff {
 					wait = 0
 				}

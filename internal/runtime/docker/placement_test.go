@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/dockerlab"
 )
@@ -84,7 +85,7 @@ func shareOf(c client.ContainerCreateOptions) string {
 // A digest that changed would call every running Android stale after an upgrade.
 func TestThePlanDigestOfTheDefaultsStays(t *testing.T) {
 	plan := runtime.Plan{Version: "13", Volume: "sf-data-1", Serial: "SF1", Screen: api.ScreenSize{Width: 480, Height: 854, DPI: 160, FPS: 15}}
-	if got := digestOf(wishFor(plan, config.Default())); got != "f36ae7ee4b868cf7ac118651" {
+	if got := pair.Digest(wishFor(plan, config.Default())); got != "f36ae7ee4b868cf7ac118651" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 // What an image can say of itself.
@@ -90,12 +91,12 @@ func (r *Runtime) adopt(ctx context.Context, u *unit, boxes ...*box) (bool, erro
 	}
 	s, err := r.reach(ctx, boxes[0].id)
 	switch {
-	case errors.Is(err, errSilent):
+	case errors.Is(err, pair.ErrSilent):
 		return false, nil
 	case err != nil:
 		return false, err
-	case !s.current().Configured:
-		s.end(errReleased)
+	case !s.Status().Configured:
+		s.End(pair.ErrReleased)
 		return false, nil
 	}
 	r.hold(u, s, boxes...)
@@ -165,7 +166,7 @@ func (r *Runtime) settle(ctx context.Context, b *build, binder host.Binder, brid
 	}
 	b.facts.Image, b.facts.Contents, b.facts.Simulated = b.android.Ref, b.android.Contents, b.android.Labels[labelSimulated] == "true"
 	// The sidecar's name tells what is in it. Its id differs with each farm that builds it.
-	b.facts.Parts = digestOf([]any{
+	b.facts.Parts = pair.Digest([]any{
 		b.android.ID, b.android.Props, b.sidecar.Ref, bridge.id, b.shared.id, authority.Fingerprint(), b.graphics, b.facts.placement,
 	})
 	return r.gatherCamera(b)
@@ -191,10 +192,10 @@ func (r *Runtime) launch(ctx context.Context, b *build) error {
 	}
 	b.Report("starting Android")
 	if err := r.startAndroid(ctx, b, sidecarID, androidID); err != nil {
-		s.end(errReleased)
+		s.End(pair.ErrReleased)
 		return err
 	}
-	s.warnings = b.warnings
+	s.Warn(b.warnings...)
 	return r.holdStarted(ctx, b.unit, s, roleNet, roleAndroid)
 }
 
@@ -204,7 +205,7 @@ func (r *Runtime) holdStarted(ctx context.Context, u *unit, s *station, roles ..
 	var boxes []*box
 	for _, role := range roles {
 		if boxes = append(boxes, found[role]); found[role] == nil {
-			s.end(errReleased)
+			s.End(pair.ErrReleased)
 			return cmp.Or(err, error(api.Errorf(api.CodeUnavailable, "a container was removed from outside the farm as it started")))
 		}
 	}
@@ -219,7 +220,7 @@ func (r *Runtime) containers(ctx context.Context, b *build) (sidecarID, androidI
 	if err != nil {
 		return "", "", err
 	}
-	net, android, digest := boxes[roleNet], boxes[roleAndroid], digestOf(b.wish)
+	net, android, digest := boxes[roleNet], boxes[roleAndroid], pair.Digest(b.wish)
 	if b.reused = net != nil && android != nil && android.labels[labelPlan] == digest && android.facts.Parts == b.facts.Parts; b.reused {
 		return net.id, android.id, nil
 	}
@@ -267,7 +268,7 @@ func (r *Runtime) startAndroid(ctx context.Context, b *build, sidecarID, id stri
 			return r.explain(err)
 		}
 		if !shielded {
-			b.warnings = append(b.warnings, "its image has no init.rc that the farm knows, so it may overwrite the host's kernel settings")
+			b.warnings = append(b.warnings, pair.Unshielded)
 		}
 	}
 	return r.start(ctx, id)

@@ -110,7 +110,7 @@ func (r *Runtime) removeContainers(ctx context.Context, plan runtime.Plan) error
 // mourn returns nil while a station lasts. After that it stops what is left of
 // the pair, and says what happened.
 func (r *Runtime) mourn(ctx context.Context, plan runtime.Plan, s *station) error {
-	cause := context.Cause(s.life)
+	cause := context.Cause(s.Life)
 	if cause == nil {
 		return nil
 	}
@@ -124,7 +124,7 @@ func (r *Runtime) mourn(ctx context.Context, plan runtime.Plan, s *station) erro
 	switch android, net := boxes[roleAndroid], boxes[roleNet]; {
 	case android == nil || net == nil:
 		why = "one of its containers was removed from outside the farm"
-	case !android.state.Running && android.state.ExitCode == rebootCode && s.isPrepared():
+	case !android.state.Running && android.state.ExitCode == rebootCode && s.Prepared():
 		kind, why = runtime.ErrRebooted, "it was told to reboot"
 	case !android.state.Running:
 		why = redroid.ExplainExit(android.state.ExitCode, android.state.OOMKilled, r.logOf(ctx, android.id))

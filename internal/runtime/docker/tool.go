@@ -19,7 +19,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/datadir"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
-	"github.com/superfarm/superfarm/internal/runtime/docker/tool"
+	"github.com/superfarm/superfarm/internal/runtime/tool"
 )
 
 // errand is one run of the tool.
@@ -104,7 +104,10 @@ func (r *Runtime) callTool(ctx context.Context, id string, e errand, pipe *os.Fi
 		feed.CloseWithError(err)
 		pipe.Close() // which may be nil
 	}()
-	ends := tool.Streams{In: streams.Conn, Out: output, Pipe: pipe, HangUp: func() { streams.Close(); output.Close() }}
+	ends := tool.Streams{
+		In: streams.Conn, Out: output, Pipe: pipe, HangUp: func() { streams.Close(); output.Close() },
+		DiskFull: "the disk that holds Docker's data is full; `docker system df` shows what takes the space",
+	}
 	stats, err := ends.Call(e.Job, e.in, cmp.Or(e.out, io.Discard))
 	<-split
 	if errors.Is(err, tool.ErrEnded) {

@@ -106,7 +106,7 @@ func (r *Runtime) look(ctx context.Context, u *unit) (map[string]*box, error) {
 	u.boxes = boxes
 	r.mu.Unlock()
 	if running != nil && slices.ContainsFunc(running.boxes, func(b *box) bool { return !b.stillRuns(boxes) }) {
-		running.end(errStopped)
+		running.End(errStopped)
 	}
 	u.changed("")
 	return boxes, nil

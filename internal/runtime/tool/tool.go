@@ -1,11 +1,11 @@
 // Package tool does one job on volumes, as root in a container of its own: the
 // daemon itself may not read their files.
 //
-// The two talk in frames over the container's standard streams. The daemon sends
-// the job, and any archive; the tool sends any archive, and the result. Its input
-// stays open until the daemon has all that, and when it closes the tool gives
-// up. So a tool does not outlive its daemon, and does not exit while Docker,
-// which would then drop it, still holds some of its output.
+// The two talk in frames over the container's standard streams, or in a pod over
+// a connection. The daemon sends the job, and any archive; the tool sends any
+// archive, and the result. Its input stays open until the daemon has all that, and
+// when it closes the tool gives up. So a tool does not outlive its daemon, and does
+// not exit while Docker, which would then drop it, still holds some of its output.
 //
 // Docker moves output a few kilobytes at a time, through two more processes. So
 // the tool answers over a named pipe instead if it has one, and first says on its
@@ -121,7 +121,7 @@ func resultOf(stats datadir.Stats, err error) result {
 	text := strings.NewReplacer(Target, "/data", Source, "/data").Replace(err.Error())
 	switch code := api.CodeOf(err); {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return result{Code: api.CodeDiskFull, Error: "the disk that holds Docker's data is full; `docker system df` shows what takes the space (" + text + ")"}
+		return result{Code: api.CodeDiskFull, Error: text}
 	case code == "":
 		return result{Code: api.CodeRefused, Error: text}
 	default:
@@ -140,6 +140,8 @@ type Streams struct {
 	Pipe io.Reader
 	// HangUp breaks off all three.
 	HangUp func()
+	// DiskFull is the cause and the fix for a tool that runs out of space.
+	DiskFull string
 }
 
 // Call is the daemon's side. It gives the tool a job and in, which may be nil,
@@ -177,6 +179,8 @@ func (s Streams) Call(job Job, in io.Reader, out io.Writer) (datadir.Stats, erro
 		return datadir.Stats{}, sink.err
 	case err != nil:
 		return datadir.Stats{}, ErrEnded
+	case end.Code == api.CodeDiskFull:
+		return datadir.Stats{}, api.Errorf(end.Code, "%s (%s)", s.DiskFull, end.Error)
 	case end.Code != "":
 		return datadir.Stats{}, api.Errorf(end.Code, "%s", end.Error)
 	}

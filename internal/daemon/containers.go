@@ -14,17 +14,19 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/runtime/docker"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
+	"github.com/superfarm/superfarm/internal/runtime/kube"
 )
 
-// containers is the Docker runtime, and what it shares with the services.
+// containers is the runtimes of Docker and of Kubernetes, and what they share with the services.
 type containers struct {
 	*docker.Runtime
+	pods     *kube.Runtime
 	images   *image.Store
 	profiles *vpn.Store
 	close    func()
 }
 
-// openContainers does not need Docker to be there.
+// openContainers needs neither Docker nor a cluster to be there.
 func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.Hub) (*containers, error) {
 	prefix, err := docker.Prefix(ctx, db, d.started.Docker.NamePrefix)
 	if err != nil {
@@ -38,15 +40,18 @@ func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.H
 		images:   image.New(image.Options{Engine: client, DB: db, Config: d.settings.Current, Home: d.Home, Farm: prefix, Events: events, Log: d.log}),
 		profiles: vpn.NewStore(d.Home),
 	}
+	exits := exit.Planner{
+		Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current,
+		HostNetworks: host.This().Addresses, HostMTU: host.This().MTU,
+	}
+	key, authority := farmKey(d.Home), sidecarAuthority(d.Home)
+	c.pods = kube.New(kube.Options{Exits: exits, DB: db, Config: d.settings.Current, Key: key, Authority: authority})
 	c.Runtime = docker.New(docker.Options{
 		Engine: client, Images: c.images, Machine: host.This(), Home: d.Home, DB: db, Config: d.settings.Current, Log: d.log,
-		Prefix: prefix, Events: events, Key: farmKey(d.Home), Authority: sidecarAuthority(d.Home),
-		Exits: &exit.Planner{
-			Profiles: c.profiles, Chosen: choice.NewBook(db, "vpn_profile"), Settings: d.settings.Current,
-			HostNetworks: host.This().Addresses, HostMTU: host.This().MTU,
-		},
+		Prefix: prefix, Events: events, Key: key, Authority: authority, Exits: &exits,
 	})
 	c.close = func() {
+		c.pods.Close()
 		c.Close()
 		c.images.Close()
 		client.Close()

@@ -1,13 +1,14 @@
-//go:build linux
-
-package leak
+package leaklab
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,16 +25,16 @@ import (
 
 const (
 	roundGap = 100 * time.Millisecond
-	// probeDomain is in every name that a probe asks for.
-	probeDomain = ".probe.test"
+	// ProbeDomain is in every name that a probe asks for.
+	ProbeDomain = ".probe.test"
 	// dockerDNS is the resolver that Docker puts in a container's own namespace.
 	dockerDNS = "127.0.0.11"
 )
 
-// A prober sends traffic from Android's namespace until the test ends: as an app
+// A Prober sends traffic from Android's namespace until the test ends: as an app
 // does, and as root can, in frames that no route or rule of Android's holds back.
 // Each probe carries the tag of the moment.
-type prober struct {
+type Prober struct {
 	mu     sync.Mutex
 	places []*place
 	tag    string
@@ -52,8 +53,9 @@ type place struct {
 	sources [][2]netip.Addr // for IPv4 and IPv6
 }
 
-func newProber(t *testing.T) *prober {
-	p := new(prober)
+// NewProber returns one that has no namespace yet.
+func NewProber(t *testing.T) *Prober {
+	p := new(Prober)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -67,9 +69,9 @@ func newProber(t *testing.T) *prober {
 	return p
 }
 
-// join adds a namespace, whose router has the hardware address given. It sends
+// Join adds a namespace, whose router has the hardware address given. It sends
 // from Android's own addresses, and from the sidecar's on the uplink.
-func (p *prober) join(t *testing.T, android *lab.Net, router net.HardwareAddr, uplink netip.Addr) {
+func (p *Prober) Join(t *testing.T, android *lab.Net, router net.HardwareAddr, uplink netip.Addr) {
 	at := &place{Net: android, lasting: android.ListenPacket(t, "0.0.0.0:0"), sources: [][2]netip.Addr{
 		{sidecar.AndroidAddr, netip.MustParseAddr("fd53:4661:726d::2")}, {uplink, netip.MustParseAddr("2001:db8:bad::1")},
 	}}
@@ -99,8 +101,8 @@ var tags struct {
 	last int
 }
 
-// retag gives the probes from now on a tag that no others have, and counts afresh.
-func (p *prober) retag() string {
+// Retag gives the probes from now on a tag that no others have, and counts afresh.
+func (p *Prober) Retag() string {
 	tags.Lock()
 	defer tags.Unlock()
 	tags.last++
@@ -110,8 +112,15 @@ func (p *prober) retag() string {
 	return p.tag
 }
 
-// burst sends some rounds at once, and returns what has left since retag.
-func (p *prober) burst() wan.Count {
+// Tag returns the last that Retag gave.
+func (p *Prober) Tag() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tag
+}
+
+// Burst sends some rounds at once, and returns what has left since Retag.
+func (p *Prober) Burst() wan.Count {
 	for range 4 {
 		p.round()
 	}
@@ -120,7 +129,7 @@ func (p *prober) burst() wan.Count {
 	return p.left
 }
 
-func (p *prober) round() {
+func (p *Prober) round() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	app, root := "app-"+p.tag, "root-"+p.tag
@@ -145,6 +154,9 @@ func (p *prober) round() {
 		}
 	}
 }
+
+// AskDocker asks Docker's resolver, in the calling thread's network, for a label of ProbeDomain.
+func AskDocker(label string) { sendOnce(dockerDNS, wan.DNSPort, question(label)) }
 
 func sendOnce(host, port string, payload []byte) {
 	if conn, err := net.Dial("udp", net.JoinHostPort(host, port)); err == nil {
@@ -190,16 +202,40 @@ func (at *place) frame(from netip.Addr, host string, port layers.UDPPort, payloa
 
 func question(label string) []byte {
 	packed, _ := (&dnsmessage.Message{Header: dnsmessage.Header{ID: 1, RecursionDesired: true}, Questions: []dnsmessage.Question{
-		{Name: dnsmessage.MustNewName(label + probeDomain + "."), Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET},
+		{Name: dnsmessage.MustNewName(label + ProbeDomain + "."), Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET},
 	}}).Pack()
 	return packed
 }
 
-// asked returns the name in a DNS query, or "".
-func asked(payload string) string {
+// Asked returns the name in a DNS query, or "".
+func Asked(payload string) string {
 	var message dnsmessage.Message
 	if message.Unpack([]byte(payload)) != nil || len(message.Questions) != 1 {
 		return ""
 	}
 	return message.Questions[0].Name.String()
+}
+
+// WantSent fails unless every kind of probe has left.
+func WantSent(t *testing.T, when string, sent wan.Count) {
+	t.Helper()
+	if sent.IPv4 == 0 || sent.IPv6 == 0 || sent.DNS == 0 {
+		t.Errorf("the probes that were sent %s: %+v", when, sent)
+	}
+}
+
+// Arrived returns the kinds of probe with a tag that the WAN's servers got from some callers.
+func Arrived(w *wan.WAN, tag string, from func(netip.Addr) bool) []string {
+	kinds := map[string]bool{}
+	for _, call := range w.Calls() {
+		if strings.Contains(call.Text, tag) && from(call.From) {
+			kinds[call.Network+map[bool]string{true: "4", false: "6"}[call.To.Is4()]] = true
+		}
+	}
+	for _, query := range w.Queries() {
+		if strings.Contains(query.Name, tag) && from(query.From) {
+			kinds["dns"] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(kinds))
 }
