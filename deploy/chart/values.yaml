@@ -29,6 +29,7 @@ rbac:
 nodes:
   enabled: true
   nodeSelector: {kubernetes.io/os: linux}
+  # Besides the taints of the setting kubernetes.tolerations.
   tolerations: []
   # Where a node has its root.
   hostPath: /

@@ -100,7 +100,7 @@ func (s *Service) save(ctx context.Context, caller *auth.Caller, d *farm.Data, r
 }
 
 func originOf(a *archive.Archive) farm.Origin {
-	return farm.Origin{Runtime: a.Android.Runtime, Version: a.Android.AndroidVersion, Writer: a.Android.UID}
+	return farm.Origin{Runtime: a.Android.Runtime, Version: a.Android.AndroidVersion, Writer: a.Android.UID, Packed: true}
 }
 
 // checkGrowth refuses data from elsewhere that says it is a bomb. Data that is one

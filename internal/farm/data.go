@@ -62,6 +62,8 @@ type Origin struct {
 	// Writer is the uid of the very Android, if that is known. Another that
 	// gets the data is then given its own Android id, whatever the settings say.
 	Writer string
+	// Packed data is in an archive, and not in a volume that only its own runtime can read.
+	Packed bool
 }
 
 // Fidelity is how archives of this origin are unpacked, and so how datadir.Verify is to check them.
@@ -79,7 +81,7 @@ func (o Origin) fits(to Origin) error {
 		return n
 	}
 	switch {
-	case o.Runtime != to.Runtime:
+	case o.Runtime != to.Runtime && (!o.Packed || o.Fidelity() != to.Fidelity()):
 		return api.Errorf(api.CodeRefused, "the data is from the runtime %.40q, and an Android of the runtime %s cannot boot on it; use one of the same runtime", o.Runtime, to.Runtime)
 	case release(o.Version) > release(to.Version):
 		return api.Errorf(api.CodeRefused, "the data was written by Android %d, which Android %s cannot read; use one of version %[1]d or later", release(o.Version), to.Version)
@@ -127,7 +129,7 @@ func (d *Data) Info() DataInfo {
 	}
 	plan, adopted := rec.plan(d.a.farm.opts.Config()), rec.spec.DataVolume != ""
 	return DataInfo{
-		Origin: Origin{rec.runtime, plan.Version, rec.uid}, ID: rec.id, UID: rec.uid, Name: rec.name(), Spec: rec.spec,
+		Origin: Origin{Runtime: rec.runtime, Version: plan.Version, Writer: rec.uid}, ID: rec.id, UID: rec.uid, Name: rec.name(), Spec: rec.spec,
 		Serial: plan.Serial, AndroidID: plan.AndroidID, Volume: plan.Volume,
 		Adopted: adopted, Exists: !rec.filling && (rec.started || adopted), Running: rec.running,
 	}

@@ -31,7 +31,9 @@ type snapshot struct {
 	spec api.Spec
 }
 
-func (s snapshot) origin() Origin { return Origin{s.Runtime, s.AndroidVersion, s.SourceUID} }
+func (s snapshot) origin() Origin {
+	return Origin{Runtime: s.Runtime, Version: s.AndroidVersion, Writer: s.SourceUID}
+}
 
 func (s snapshot) volume() volume {
 	return volume{s.Runtime, runtime.Volume{Name: s.Volume, Owner: s.uid}}

@@ -201,7 +201,7 @@ func TestMistakesNameThePlace(t *testing.T) {
 		{"POST /api/instances", `{"count":"two"}`, 422, "body.count: expected integer"},
 		{"POST /api/instances", `{"count":`, 400, "not valid JSON"},
 		{"POST /api/instances", ``, 400, "body is required"},
-		{"POST /api/instances", `{"runtime":"kubernetes"}`, 409, "no kubernetes runtime"},
+		{"POST /api/instances", `{"runtime":"kubernetes"}`, 409, "no cluster yet"},
 		{"POST /api/instances", "\uFEFF" + createOne, 201, ""},
 		{"GET /api/instances?selector=1,runnng", ``, 422, `\"running\"`},
 		{"GET /api/instances?selctor=1", ``, 422, "query.selctor"},

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -34,7 +33,7 @@ const (
 	podRange = "10.244.0.0/16"
 )
 
-// Cluster is the one cluster of an enclosure.
+// Cluster is a control plane and its nodes.
 type Cluster struct {
 	Nodes []*Node
 	// WAN gets all that pods send out of the cluster.
@@ -45,36 +44,17 @@ type Cluster struct {
 	dir, tools, admin string
 }
 
-var shared struct {
-	sync.Mutex
-	cluster *Cluster
-	tried   bool
-}
-
-// Shared returns the cluster, which lasts as long as the enclosure.
-func Shared(t testing.TB) *Cluster {
+// Start starts the cluster, of which an enclosure can have one. Its WAN ends with
+// the test, and all else with the enclosure.
+func Start(t testing.TB) *Cluster {
 	t.Helper()
 	lab.Enclosed(t, "containerd", "runc", "docker-registry", "iptables", "nft", "openssl", "/usr/lib/cni/bridge")
-	tools := lab.Installed(t, "kubernetes")
 	if _, err := os.Stat("/sys/fs/cgroup/memory"); err != nil {
 		lab.Missing(t, "the lab's nodes need version 1 of cgroups")
 	}
-	shared.Lock()
-	defer shared.Unlock()
-	if !shared.tried {
-		shared.tried = true
-		shared.cluster = start(lab.Lasting(t), tools)
-	}
-	if shared.cluster == nil {
-		t.Fatal("the cluster did not start")
-	}
-	return shared.cluster
-}
-
-func start(t testing.TB, tools string) *Cluster {
-	c := &Cluster{dir: lab.OpenDir(t), tools: tools}
-	here := lab.Here(t)
+	c, here := &Cluster{dir: lab.OpenDir(t), tools: lab.Installed(t, "kubernetes")}, lab.Here(t)
 	c.WAN = wan.Join(t, here, netip.MustParsePrefix(podRange))
+	t = lab.Lasting(t)
 	here.Sh(t, `
 		echo 1 >/proc/sys/net/ipv4/ip_forward
 		ip link add cluster type bridge; ip addr add $1/24 dev cluster; ip link set cluster up

@@ -16,7 +16,7 @@ const Registry = Control + ":5000"
 const (
 	DaemonImage  = Registry + "/daemon:1"
 	SidecarImage = Registry + "/sidecar:1"
-	// AndroidImage is the stand-in, with an init.rc of one line that it does not read.
+	// AndroidImage is the stand-in, with an init.rc of one line that it does not read, and redroid's link at /etc.
 	AndroidImage = Registry + "/standin:13"
 	// BusyboxImage sleeps.
 	BusyboxImage = Registry + "/busybox:1"
@@ -37,6 +37,7 @@ func (c *Cluster) publish(t testing.TB) {
 
 	standin := dockerlab.StandinRoot(t)
 	lab.WriteFile(t, standin, "system/etc/init/hw/init.rc", "on early-init\n")
+	lab.Sh(t, standin, "ln -s /system/etc etc")
 	e.Import(t, here(AndroidImage), standin, dockerlab.StandinChanges("13")...)
 	e.Import(t, here(BusyboxImage), dockerlab.Root(t, "busybox", "openvpn"), `ENTRYPOINT ["/bin/sleep", "2147483647"]`)
 	context := lab.OpenDir(t)

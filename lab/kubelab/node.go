@@ -37,7 +37,7 @@ const (
 )
 
 // podLinks is a network plugin with the habits of three real ones: Calico's /32
-// and gateway outside it, the fixed neighbour of AWS's, and Cilium's MTU on the route.
+// and gateway outside it, the fixed neighbour and the second link of AWS's, and Cilium's MTU on the route.
 const podLinks = `#!/bin/sh
 set -e
 settings=$(cat)
@@ -48,8 +48,9 @@ esac
 address=$(echo "$settings" | /usr/lib/cni/host-local | sed -n 's|.*"address": "\([0-9.]*\)/.*|\1|p')
 link=pod${address##*.}
 ip link add $link address ee:ee:ee:ee:ee:ee mtu 1450 type veth peer name eth0 mtu 1450 netns $CNI_NETNS
+ip link add six$link type veth peer name v6if0 netns $CNI_NETNS
 ip link set $link up; ip route replace $address dev $link
-nsenter --net=$CNI_NETNS sh -ec "ip addr add $address/32 dev eth0; ip link set eth0 up
+nsenter --net=$CNI_NETNS sh -ec "ip addr add $address/32 dev eth0; ip link set eth0 up; ip link set v6if0 up
 	ip route add 169.254.1.1 dev eth0; ip route add default via 169.254.1.1 mtu 1380
 	ip neigh add 169.254.1.1 lladdr ee:ee:ee:ee:ee:ee dev eth0 nud permanent"
 echo '{"cniVersion": "0.4.0", "interfaces": [{"name": "eth0", "sandbox": "'$CNI_NETNS'"}], "ips": [{"version": "4", "interface": 0, "address": "'$address'/32"}]}'

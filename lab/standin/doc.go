@@ -5,6 +5,7 @@
 //   - reads boot arguments, of which the first with a name counts;
 //   - serves ADB on port 5555 of every address, and with ro.adb.secure=1 only to
 //     the keys in /adb_keys and /data/misc/adb/adb_keys;
+//   - binds /system/etc to /etc, without the mounts inside it;
 //   - keeps all its data in /data;
 //   - notes eth0's address and the main table's gateway, deletes the routing rules,
 //     flushes iptables' chains, and sets eth0 up anew in a table of its own, with

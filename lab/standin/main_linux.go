@@ -41,6 +41,7 @@ func run(version int, p props) error {
 	// As init's first stage does. Docker's own /proc/sys is read-only unless the
 	// container is privileged. If this is refused, only IPv6 is lost.
 	_ = unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
+	_ = unix.Mount("/system/etc", "/etc", "", unix.MS_BIND, "") // as redroid's does; most of the lab's images have neither
 	f, err := readFaults(p)
 	if err != nil {
 		return err

@@ -242,3 +242,28 @@ test("a device is attached once it trusts our key, and gets a reverse port", asy
     await other.remove();
   }
 });
+
+test("a farm whose cluster cannot be read says why, and a pod has settings for its node", async ({ page, farm }) => {
+  await farm.sf("config", "set", "kubernetes.kubeconfig", "/no/such/kubeconfig");
+  await farm.sf("config", "set", "kubernetes.sidecar_image", "lab.invalid/sidecar");
+  await farm.sf("create", "--runtime", "kubernetes", "--node-selector", "disk=ssd");
+  await page.goto(await farm.link("android/1/settings"));
+  await expect(field(page, "Labels of its node")).toHaveValue("disk=ssd");
+  await page.goto(await farm.link("system"));
+  await expect(page.getByText("the kubeconfig /no/such/kubeconfig cannot be used")).toBeVisible();
+
+  const nodes = [
+    { name: "node1", cpus: 16, memory_mb: 65536, estimate: 30, limited_by: "cpu" },
+    { name: "node2", cpus: 16, memory_mb: 65536, estimate: 0, unfit: "it is not ready" },
+  ];
+  await page.route("**/api/system/capacity*", async (route) => {
+    await route.fulfill({ json: { ...(await (await route.fetch()).json()), cluster: { estimate: 30, running: 0, nodes } } });
+  });
+  await page.reload();
+  await expect(page.getByRole("table", { name: "Nodes" }).getByRole("row")).toHaveText([
+    /Node/,
+    /30, limited by cpu/,
+    /it is not ready.*None/,
+  ]);
+  await accessible(page);
+});

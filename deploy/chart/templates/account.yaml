@@ -11,7 +11,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, create, delete]}
-  - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [events], verbs: [list]}
   {{- if or (not .Values.daemon.enabled) (eq (get .Values.settings "kubernetes.connect") "api") }}
   - {apiGroups: [""], resources: [pods/proxy], verbs: [get]}

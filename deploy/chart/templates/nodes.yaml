@@ -74,7 +74,11 @@ spec:
       hostNetwork: true
       {{- include "superfarm.pullSecrets" . | nindent 6 }}
       nodeSelector: {{ toJson .Values.nodes.nodeSelector }}
-      tolerations: {{ toJson .Values.nodes.tolerations }}
+      {{- $tolerations := .Values.nodes.tolerations }}
+      {{- range get .Values.settings "kubernetes.tolerations" | join "," | splitList "," | compact }}
+      {{- $tolerations = append $tolerations (dict "key" (regexFind "^[^=:]+" (trim .)) "operator" "Exists") }}
+      {{- end }}
+      tolerations: {{ toJson $tolerations }}
       containers:
         - name: agent
           image: {{ include "superfarm.sidecar" . | quote }}

@@ -26,7 +26,7 @@ func patch(t *testing.T, text string) (req api.PatchRequest) {
 func TestCreate(t *testing.T) {
 	t.Parallel()
 	f := dt.Start(t)
-	dt.Refused(f.Create(t.Context(), api.CreateRequest{Runtime: "kubernetes"}))(t, api.CodeRefused, "no kubernetes runtime")
+	dt.Refused(f.Create(t.Context(), api.CreateRequest{Runtime: "kubernetes"}))(t, api.CodeRefused, "no cluster yet")
 	dt.Refused(f.Create(t.Context(), api.CreateRequest{Runtime: "phone"}))(t, api.CodeValidation, "sf attach")
 	dt.Refused(f.Create(t.Context(), api.CreateRequest{Runtime: "sim", Count: 1001}))(t, api.CodeValidation, "1000")
 	dt.Refused(f.Bulk(t.Context(), api.BulkRequest{Action: api.ActionStart, Selector: "all"}))(t, api.CodeNotFound, "no Androids")

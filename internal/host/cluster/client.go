@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,8 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
+	// maxCalls is how many are under way at once, however many Androids start.
+	maxCalls = 32
 	// maxKubeconfig is a hundred times one with a dozen clusters.
 	maxKubeconfig = 8 << 20
 )
@@ -48,7 +51,8 @@ type Client struct {
 	Events  Kind[corev1.Event]
 	Nodes   Kind[corev1.Node]
 
-	core *rest.RESTClient
+	core  *rest.RESTClient
+	calls *semaphore.Weighted
 	// upgrader speaks only HTTP/1.1.
 	upgrader http.RoundTripper
 }
@@ -75,7 +79,7 @@ func Open(settings config.Kubernetes) (*Client, error) {
 	}
 	namespace, _, _ := loader.Namespace() // ClientConfig has met its errors
 	raw, _ := loader.RawConfig()
-	c := &Client{Namespace: cmp.Or(settings.Namespace, namespace), Server: given.Host, Inside: len(raw.Clusters) == 0}
+	c := &Client{Namespace: cmp.Or(settings.Namespace, namespace), Server: given.Host, Inside: len(raw.Clusters) == 0, calls: semaphore.NewWeighted(maxCalls)}
 	if err := c.connect(given); err != nil {
 		return nil, unusable(err)
 	}
@@ -91,7 +95,7 @@ func (c *Client) connect(given *rest.Config) (err error) {
 		return err
 	}
 	given.APIPath, given.GroupVersion, given.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
-	// A limit of ours would run down each call's time. The API server has its own, and asks for a retry.
+	// Waiting for client-go's own limit would run down each call's time.
 	given.QPS, given.UserAgent, given.WarningHandler = -1, "superfarm/"+version.Version, rest.NoWarnings{}
 	if c.core, err = rest.RESTClientFor(given); err != nil {
 		return err
@@ -114,6 +118,10 @@ func (c *Client) call(ctx context.Context, request *rest.Request, body, into any
 		}
 		request.Body(text)
 	}
+	if c.calls.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer c.calls.Release(1)
 	bounded, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result := request.Do(bounded)

@@ -57,7 +57,7 @@ func (c *Client) explain(err error) error {
 		return api.Errorf(api.CodeConflict, "%w", err)
 	case strings.Contains(text, "violates PodSecurity"):
 		return fault(api.CodeRefused, "kubectl label --overwrite namespace "+c.Namespace+" pod-security.kubernetes.io/enforce=privileged",
-			"the namespace %s forbids privileged pods, which Android needs (%.120s…)", c.Namespace, text)
+			"the namespace %s forbids privileged pods, which Android needs", c.Namespace)
 	case strings.Contains(text, "exceeded quota"), strings.Contains(text, "failed quota"):
 		return fault(api.CodeOverCapacity, c.Kubectl("edit resourcequota # or stop or remove some Androids"), "the namespace's quota does not allow it: %w", err)
 	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):

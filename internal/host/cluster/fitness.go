@@ -25,7 +25,7 @@ func (c *Client) Version(ctx context.Context) (info version.Info, err error) {
 var rights = []string{
 	"get pods", "list pods", "watch pods", "create pods", "delete pods",
 	"get persistentvolumeclaims", "list persistentvolumeclaims", "create persistentvolumeclaims", "delete persistentvolumeclaims",
-	"create secrets", "delete secrets", "list events",
+	"create secrets", "list events",
 }
 
 // Lacking returns the rights that the farm needs and does not have, each as a verb and a resource.

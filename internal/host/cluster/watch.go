@@ -21,7 +21,7 @@ type PodCache struct {
 
 // CanWatch fails as a PodCache would, which only tries again in silence.
 func (c *Client) CanWatch(ctx context.Context) error {
-	const none = "metadata.name=-"
+	const none = "status.phase=None"
 	if _, err := c.Pods.List(ctx, "", none); err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (c *Client) CanWatch(ctx context.Context) error {
 // has come, changed or gone. By then the cache shows that, or something later.
 func (c *Client) NewPodCache(changed func(name string)) (*PodCache, error) {
 	informer := cache.NewSharedIndexInformer(cache.NewListWatchFromClient(c.core, "pods", c.Namespace, fields.Everything()), &corev1.Pod{}, 0,
-		cache.Indexers{byClaim: func(pod any) ([]string, error) { return claimsOf(pod.(*corev1.Pod)), nil }})
+		cache.Indexers{byClaim: func(pod any) ([]string, error) { return ClaimsOf(pod.(*corev1.Pod)), nil }})
 	tell := func(pod any) {
 		if name, err := cache.DeletionHandlingObjectToName(pod); err == nil {
 			changed(name.Name)
@@ -54,7 +54,8 @@ func trim(object any) (any, error) {
 	return object, nil
 }
 
-func claimsOf(pod *corev1.Pod) (names []string) {
+// ClaimsOf returns the names of a pod's claims.
+func ClaimsOf(pod *corev1.Pod) (names []string) {
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			names = append(names, volume.PersistentVolumeClaim.ClaimName)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// oldestMinor is the first Kubernetes 1.x that starts a sidecar before the other containers.
-	oldestMinor = 29
+	// oldestMinor is the first Kubernetes 1.x with both native sidecars and the chart's admission policy.
+	oldestMinor = 30
 	// clusterTimeout bounds all the questions of one report.
 	clusterTimeout = 20 * time.Second
 )
@@ -75,7 +75,7 @@ func (c *clusterExam) server() verdict {
 	}
 	c.Client = client
 	if minor, _ := strconv.Atoi(strings.TrimSuffix(version.Minor, "+")); version.Major == "1" && minor < oldestMinor {
-		return fail("kubectl version # and upgrade the cluster", "Kubernetes %s cannot start a sidecar first; that takes 1.%d", version.GitVersion, oldestMinor)
+		return fail("kubectl version # and upgrade the cluster", "Kubernetes %s is too old; the farm needs 1.%d", version.GitVersion, oldestMinor)
 	}
 	return ok("Kubernetes %s at %s, in the namespace %s", version.GitVersion, c.Server, c.Namespace)
 }

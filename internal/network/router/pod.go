@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -45,9 +46,26 @@ func (c container) surveyPod(s site, routes []netlink.Route) (site, error) {
 		return s, fmt.Errorf("the pod has no default route on %s", s.uplink.name)
 	}
 	s.host, s.uplink.mtu = cmp.Or(out.via, s.uplink.addr.Addr()), min(s.uplink.mtu, cmp.Or(out.mtu, s.uplink.mtu))
+	if err := c.dropOtherLinks(index); err != nil {
+		return s, err
+	}
 	known, err := c.NeighList(index, netlink.FAMILY_V4)
 	s.pod.neighbours = slices.DeleteFunc(known, func(n netlink.Neigh) bool { return n.State&netlink.NUD_PERMANENT == 0 })
 	return s, err
+}
+
+// dropOtherLinks removes a link with no IPv4 address, as EKS adds for IPv6: it would be
+// a way around the router. Those that are down are the kernel's own, such as tunl0.
+func (c container) dropOtherLinks(uplink int) error {
+	links, err := c.LinkList()
+	for _, link := range links {
+		if attrs := link.Attrs(); attrs.Index != uplink && attrs.Name != loopback && attrs.Flags&net.FlagUp != 0 {
+			if err := c.LinkDel(link); err != nil {
+				return fmt.Errorf("the pod has the link %s besides its uplink, which cannot be removed: %w", attrs.Name, err)
+			}
+		}
+	}
+	return err
 }
 
 // routeTo returns the route that the pod had for the whole of a range.

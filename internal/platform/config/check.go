@@ -37,7 +37,7 @@ func Check(key, value string) error {
 // ownChecks are the checks that word their own errors.
 var ownChecks = map[string]func(string) error{
 	"label": checkLabel, "name": checkName, "cron": checkCron, "origin": checkOrigin, "url": checkURL,
-	"labels": checkLabels, "taint": checkTaint, "object": checkObject,
+	"labels": checkLabels, "taint": checkTaint, "object": CheckObject,
 }
 
 // checkText runs the check that a setting's check tag names.

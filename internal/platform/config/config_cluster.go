@@ -2,7 +2,10 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Kubernetes is the group "kubernetes".
@@ -23,12 +26,6 @@ type Kubernetes struct {
 	PendingSeconds    Seconds  `json:"pending_seconds" default:"60" range:"1..86400" doc:"Seconds that a start waits for a pod which Kubernetes says is held up. The farm then shows why, and goes on trying."`
 }
 
-// The forms that Kubernetes gives a label's key, and its value.
-const (
-	labelValue = `[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?`
-	labelKey   = `([a-z0-9][a-z0-9.-]{0,252}/)?` + labelValue
-)
-
 // Labels reads what the check "labels" has passed. Of two with one key the later counts.
 func Labels(lists ...string) map[string]string {
 	labels := map[string]string{}
@@ -40,23 +37,30 @@ func Labels(lists ...string) map[string]string {
 	return labels
 }
 
+func isLabel(key, value string) bool {
+	return len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) == 0
+}
+
 func checkLabels(v string) error {
-	const pair = ` *` + labelKey + ` *= *(` + labelValue + `)? *`
-	if len(v) > 2048 || !matches(`^`+pair+`(,`+pair+`)*$`, v) {
-		return fmt.Errorf("%.60q is not a list of labels; give up to 2048 characters such as disk=ssd,topology.kubernetes.io/zone=a", v)
+	for pair := range strings.SplitSeq(v, ",") {
+		if key, value, ok := strings.Cut(pair, "="); !ok || len(v) > 2048 || !isLabel(strings.TrimSpace(key), strings.TrimSpace(value)) {
+			return fmt.Errorf("%.60q is not a list of labels; give up to 2048 characters such as disk=ssd,topology.kubernetes.io/zone=a", v)
+		}
 	}
 	return nil
 }
 
 func checkTaint(v string) error {
-	if !matches(`^`+labelKey+`(=`+labelValue+`)?(:(NoSchedule|PreferNoSchedule|NoExecute))?$`, v) {
+	label, effect, _ := strings.Cut(v, ":")
+	if key, value, _ := strings.Cut(label, "="); !isLabel(key, value) || !slices.Contains([]string{"", "NoSchedule", "PreferNoSchedule", "NoExecute"}, effect) {
 		return fmt.Errorf("%.60q is not a taint; give one such as dedicated=android:NoSchedule, whose effect may also be PreferNoSchedule or NoExecute", v)
 	}
 	return nil
 }
 
-func checkObject(v string) error {
-	if !matches(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`, v) {
+// CheckObject refuses what cannot be the name of one of Kubernetes' objects.
+func CheckObject(v string) error {
+	if len(validation.IsDNS1123Subdomain(v)) > 0 {
 		return fmt.Errorf("%.60q is no name in Kubernetes; give lower-case letters, digits, dots and dashes", v)
 	}
 	return nil

@@ -107,9 +107,9 @@ func TestSettingsSayWhatIsReadAndWhen(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff([]any{
-		strings.Fields("server.host server.port server.socket server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep docker.host docker.name_prefix"),
-		strings.Fields("server.socket adb.binary docker.binary docker.host gpu.nvidia.relay_dir gpu.nvidia.icd ai.bridge.socket ai.bridge.uid workdirs.<name>.path workdirs.<name>.write workdirs.<name>.binary workdirs.<name>.tokens"),
-		map[string]int{"version": 1, "farm_name": 1, "server": 12, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 16, "device": 6, "docker": 8, "gpu": 15, "resources": 9, "automation": 22, "control": 7, "logging": 3, "backup": 9, "stream": 10, "media": 14, "leases": 11, "ai": 47, "workdirs": 4, "ingress": 5},
+		strings.Fields("server.host server.port server.socket server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep docker.host docker.name_prefix kubernetes.kubeconfig kubernetes.context kubernetes.namespace"),
+		strings.Fields("server.socket adb.binary docker.binary docker.host kubernetes.kubeconfig kubernetes.context kubernetes.namespace gpu.nvidia.relay_dir gpu.nvidia.icd ai.bridge.socket ai.bridge.uid workdirs.<name>.path workdirs.<name>.write workdirs.<name>.binary workdirs.<name>.tokens"),
+		map[string]int{"version": 1, "farm_name": 1, "server": 12, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 16, "device": 6, "docker": 8, "kubernetes": 14, "gpu": 15, "resources": 9, "automation": 22, "control": 7, "logging": 3, "backup": 9, "stream": 10, "media": 14, "leases": 11, "ai": 47, "workdirs": 4, "ingress": 5},
 	}, []any{restart, immutable, active}); diff != "" {
 		t.Error(diff)
 	}

@@ -28,7 +28,7 @@ import (
 
 // testChart installs all of the chart, and uses the farm as its notes say.
 func testChart(t *testing.T) {
-	r := rig{Cluster: kubelab.Shared(t), t: t}
+	r := rig{Cluster: cluster, t: t}
 	// This machine has no binder, and its limits are not ours to raise. So each node is given a made-up root.
 	const watches = "/proc/sys/fs/inotify/max_user_instances"
 	binder := hosttest.Files{"/proc/filesystems": "nodev\tbinder\n"}
@@ -38,7 +38,7 @@ func testChart(t *testing.T) {
 	r.namespace = r.Install(t, "nodes.hostPath="+kubelab.FakeRoot, "dashboard.enabled=true", "daemon.resources.requests.cpu=10m",
 		`settings.android\.images\.13\.tag=`+kubelab.AndroidImage, `settings.resources\.cpus=0`, `settings.resources\.memory_reservation_mb=64`,
 		`settings.network\.dns={`+wan.DNS+`}`, `settings.network\.vpn\.public_ip_url=`+wan.AddressURL, `settings.automation\.fetch_helpers=false`,
-		`settings.kubernetes\.pending_seconds=240`, "settings.farm_name=$(HOME) 'farm'")
+		`settings.kubernetes\.pending_seconds=240`, `settings.kubernetes\.tolerations={dedicated=android:NoSchedule,spot}`, "settings.farm_name=$(HOME) 'farm'")
 	r.kubectl("rollout", "status", "--timeout=4m", "daemonset/superfarm-nodes")
 	r.kubectl("rollout", "status", "--timeout=4m", "statefulset/superfarm")
 	sf := func(args ...string) string {
@@ -46,6 +46,7 @@ func testChart(t *testing.T) {
 		return r.kubectl(append([]string{"exec", "superfarm-0", "-c", "daemon", "--", "sf"}, args...)...)
 	}
 	r.holds("the farm's name", sf("config", "get", "farm_name"), "$(HOME) 'farm'")
+	r.holds("the DaemonSet", r.kubectl("get", "daemonset", "superfarm-nodes", "-o", "jsonpath={..tolerations[*].key}"), "dedicated spot")
 	if got := roots[0].Text(watches); got != "8192" {
 		t.Errorf("the node's limit on watches is %s", got)
 	}
@@ -64,7 +65,11 @@ func testChart(t *testing.T) {
 
 	// A new daemon has its home, and adopts the pods. This is through its Service.
 	pods := r.kubectl("get", "pods", "-l", "io.superfarm.role", "-o", "jsonpath={..uid}")
-	transport := &http.Transport{DialContext: r.Nodes[0].Net.DialContext, DisableKeepAlives: true}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // a Service that has just lost its pod drops packets
+		defer cancel()
+		return r.Nodes[0].Net.DialContext(ctx, network, address)
+	}}
 	url, token := "http://"+r.kubectl("get", "service", "superfarm", "-o", "jsonpath={.spec.clusterIP}")+":7700", sf("token")
 	farm := dt.Must(client.New(url, token, client.WithHTTPClient(&http.Client{Transport: transport})))(t)
 	r.kubectl("delete", "pod", "superfarm-0")

@@ -60,7 +60,7 @@ func (r *Runtime) Fill(ctx context.Context, to runtime.Volume, from runtime.Sour
 		err = datadir.Check(from.Folder)
 	}
 	if err == nil && to.Android != 0 {
-		err = r.known.Set(ctx, to.Android, "true")
+		err = r.enrol(ctx, l, to.Android)
 	}
 	if err != nil {
 		return stats, err
@@ -109,7 +109,7 @@ func toolName(claim string) string { return claim + "-" + roleTool }
 
 func (e errand) pod(settings config.Kubernetes) *corev1.Pod {
 	pod := basePod(toolName(e.claim.Name), labelsFor(roleTool, e.claim.Labels[labelUID], 0), e.claim.Name, settings)
-	c, mount := helper(roleTool, pod.Name, settings, inpod.Command, inpod.Tool), dataMount(e.claim, tool.Target)
+	c, mount := helper(roleTool, pod, settings, inpod.Command, inpod.Tool), dataMount(e.claim, tool.Target)
 	if e.Kind == tool.Pack {
 		mount.MountPath, mount.ReadOnly = tool.Source, true
 	}

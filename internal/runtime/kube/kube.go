@@ -8,6 +8,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"net/netip"
@@ -41,10 +42,10 @@ type Options struct {
 // Runtime is the runtime "kubernetes".
 type Runtime struct {
 	opts Options
-	// known has the Androids that may have anything in the cluster, volumes the own
-	// claim of each once that was made, and borrowers those that were ever given
-	// another's data, and with it its Android id.
-	known, volumes, borrowers *choice.Book
+	// known has the Androids that may have anything in a cluster, places where each
+	// last had, volumes the own claim of each once that was made, and borrowers those
+	// that were ever given another's data, and with it its Android id.
+	known, places, volumes, borrowers *choice.Book
 
 	life      context.Context
 	stop      context.CancelFunc
@@ -71,7 +72,8 @@ const noGateways = "a pod has one network, and a gateway's members need a second
 // New returns a Runtime. It leaves the cluster alone until it has an Android.
 func New(opts Options) *Runtime {
 	r := &Runtime{
-		opts: opts, known: choice.NewBook(opts.DB, "pod"), volumes: choice.NewBook(opts.DB, "volume"), borrowers: choice.NewBook(opts.DB, "borrowed"),
+		opts: opts, known: choice.NewBook(opts.DB, "pod"), places: choice.NewBook(opts.DB, "cluster"),
+		volumes: choice.NewBook(opts.DB, "volume"), borrowers: choice.NewBook(opts.DB, "borrowed"),
 		units: map[string]*unit{}, changes: map[string]chan struct{}{}, tools: map[string]chan struct{}{},
 	}
 	r.opts.Exits.HostMTU = func() int { return 0 } // the sidecar knows its own
@@ -115,11 +117,8 @@ func (r *Runtime) Check(plan runtime.Plan) error {
 	case strings.Contains(w.Net.Proxy, sidecar.HostName):
 		return api.Errorf(api.CodeValidation, "network.proxy: a pod cannot reach %s; give the proxy's own address", sidecar.HostName)
 	}
-	if err := config.Check("kubernetes.storage_class", plan.Volume); err != nil { // both name an object
+	if err := config.CheckObject(plan.Volume); err != nil {
 		return api.Errorf(api.CodeValidation, "data_volume: %w", err)
 	}
-	if err := w.boot().Check(); err != nil {
-		return err
-	}
-	return r.opts.Exits.Check(plan.Spec.Network)
+	return cmp.Or(r.checkImage(), w.boot().Check(), r.opts.Exits.Check(plan.Spec.Network))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net"
 	"net/netip"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/host/cluster"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 )
 
@@ -58,21 +58,23 @@ func (r *Runtime) create(ctx context.Context, l *link, pod *corev1.Pod, config *
 	if pod.Labels[labelFarm], err = r.farmLabel(); err != nil {
 		return err
 	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Labels: pod.Labels}, Immutable: new(true), Data: map[string][]byte{}}
-	secret.Data[keyBoot], _ = json.Marshal(boot) // plain data
-	secret.Data[keyConfig], _ = json.Marshal(config)
 	if err := cmp.Or(r.checkImage(), context.Cause(ctx)); err != nil {
 		return err
 	}
 	// Never cancelled: the API server might make the pod later, after the farm had looked.
 	changing := context.WithoutCancel(ctx)
-	if _, err := l.Secrets.Create(changing, secret); err != nil {
+	made, err := l.Pods.Create(changing, pod)
+	if err != nil {
 		return err
 	}
-	made, err := l.Pods.Create(changing, pod)
-	if code := api.CodeOf(err); code == api.CodeRefused || code == api.CodeOverCapacity {
-		return errors.Join(err, l.Secrets.Delete(changing, pod.Name, ""))
-	} else if err != nil {
+	// The pod owns it, so Kubernetes removes it however that ends.
+	secret := &corev1.Secret{Immutable: new(true), Data: map[string][]byte{}, ObjectMeta: metav1.ObjectMeta{
+		Name: secretOf(pod), Labels: pod.Labels, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: made.Name, UID: made.UID}},
+	}}
+	secret.Data[keyBoot], _ = json.Marshal(boot) // plain data
+	secret.Data[keyConfig], _ = json.Marshal(config)
+	if _, err := l.Secrets.Create(changing, secret); err != nil {
+		_ = l.Pods.Delete(changing, made.Name, made.UID) // or the next start replaces it
 		return err
 	}
 	waiting, cancel := context.WithTimeoutCause(ctx, cacheTimeout, behind(l))
@@ -84,7 +86,7 @@ func behind(l *link) error {
 	return api.Errorf(api.CodeUnavailable, "the API server %s does not tell of its pods' changes; `sf doctor` checks the cluster", l.Server)
 }
 
-// remove ends the pod with a name, if there is one, and its Secret. It returns nil
+// remove ends the pod with a name, if there is one. It returns nil
 // only once the pod's node has stopped it. The cache, which may lag, does not decide that.
 func (r *Runtime) remove(ctx context.Context, l *link, name string) error {
 	pod, err := l.Pods.Get(ctx, name)
@@ -99,6 +101,7 @@ func (r *Runtime) remove(ctx context.Context, l *link, name string) error {
 			return err
 		}
 	}
+	defer r.wake(name) // or its channel would stay for good
 	waiting, cancel := context.WithTimeout(ctx, goneTimeout)
 	defer cancel()
 	for {
@@ -110,7 +113,7 @@ func (r *Runtime) remove(ctx context.Context, l *link, name string) error {
 		}
 		switch {
 		case pod == nil && seen == nil:
-			return l.Secrets.Delete(ctx, name, "")
+			return nil
 		case lost(pod):
 			return api.Errorf(api.CodeUnavailable, "the pod %s cannot be stopped: %s", name, lostNode(pod))
 		}
@@ -176,8 +179,8 @@ func join(a, b string) string {
 // warnings returns what only events tell: why a pod's claim has no volume, or else why its node cannot set it up.
 func (l *link) warnings(ctx context.Context, pod *corev1.Pod, since time.Time) string {
 	about := "involvedObject.uid=" + string(pod.UID)
-	if pod.Spec.NodeName == "" {
-		about = "involvedObject.name=" + pod.Spec.Volumes[0].PersistentVolumeClaim.ClaimName
+	if claims := cluster.ClaimsOf(pod); pod.Spec.NodeName == "" && len(claims) > 0 {
+		about = "involvedObject.name=" + claims[0]
 	}
 	events, _ := l.Events.List(ctx, "", about) // the wait goes on without them
 	var last corev1.Event

@@ -126,7 +126,7 @@ func (w *watched) leaks() wan.Packets {
 
 // checkSecret sees that the profile is in a Secret, and nowhere in the pod.
 func (w *watched) checkSecret() {
-	stored, _ := base64.StdEncoding.DecodeString(w.kubectl("get", "secret", w.podName(1), "-o", "jsonpath={.data.config}"))
+	stored, _ := base64.StdEncoding.DecodeString(w.kubectl("get", "secrets", "-l", "io.superfarm.instance=1", "-o", "jsonpath={.items[0].data.config}"))
 	pod := w.kubectl("get", "pod", w.podName(1), "-o", "json")
 	if !strings.Contains(string(stored), w.server.Name) || strings.Contains(pod, w.server.Name) || strings.Contains(pod, "PRIVATE KEY") {
 		w.t.Errorf("its Secret holds %d bytes, and its pod is %s", len(stored), pod)

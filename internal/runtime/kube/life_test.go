@@ -27,9 +27,7 @@ func testSuite(t *testing.T, node int, connect string) {
 		Farm: r.Farm, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
 		Cut: func() { r.Done(r.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
 	})
-	if left := r.names("pods,secrets"); left != "" {
-		t.Errorf("it has left %s", left)
-	}
+	dt.Eventually(t, "nothing of it is left", func() bool { return r.names("pods,secrets,pvc") == "" })
 }
 
 func testPod(t *testing.T) {
@@ -67,7 +65,10 @@ func testPod(t *testing.T) {
 	if got := exitOf(r.Farm, 1); got != r.WAN.Direct.String() {
 		t.Errorf("its calls come from %q", got)
 	}
-	r.holds("its link", lab.NetOf(t, android).Sh(t, "ip link show eth0"), fmt.Sprint("mtu ", kubelab.PodMTU))
+	links := lab.NetOf(t, android).Sh(t, "ip link")
+	if r.holds("its link", links, fmt.Sprint("mtu ", kubelab.PodMTU)); strings.Contains(links, "v6if0") {
+		t.Errorf("it has a way around its sidecar: %s", links)
+	}
 	for address, want := range map[string]string{kubelab.Control + " 5000": "closed\n", "10.96.0.1 443": "closed\n", wan.Site + " 80": ""} {
 		if got := r.Sh(1, "nc -w 2 -q 0 "+address+" </dev/null >/dev/null 2>&1 || echo closed"); got != want {
 			t.Errorf("from Android, %s is %q", address, got)
@@ -132,7 +133,6 @@ func testCopies(t *testing.T) {
 	backup := r.Done(r.BackUp(t.Context(), "1")).Output[1].Backup.Archive
 	r.cli.Run("clone", "1", "--with-data")
 	r.cli.Run("create", "--from", "base", "--node-selector", r.Nodes[1].Selector())
-	r.cli.Run("backup", "restore", backup, "--over", "2", "--yes")
 	r.cli.Run("start", "2,3")
 	r.reads(2, "first")
 	r.reads(3, "first")
@@ -140,10 +140,14 @@ func testCopies(t *testing.T) {
 		t.Error("two copies have one Android id")
 	}
 
-	// A container, a pod and a simulated Android run one flow.
+	// A container takes a pod's backup, and then runs one flow with pods and a simulated Android.
 	r.cli.Run("create", "--runtime", "docker", "--image", r.Outside.Android(t, "13"))
 	r.cli.Run("create", "--runtime", "sim")
+	r.cli.Run("backup", "restore", backup, "--over", "4", "--yes")
+	r.refuses("backup restore "+backup+" --over 5 --yes", "cannot boot on it")
+	r.refuses("snapshot restore 4 base --yes", "cannot boot on it")
 	r.cli.Run("start", "4,5")
+	r.reads(4, "first")
 	r.cli.Run("auto", "run", "examples/add-note", "2-5")
 	r.holds("sf ls", r.cli.Run("ls"), "RUNTIME NODE", "node1", "node2")
 	r.holds("sf info", r.cli.Run("info", "3"), "Node node2")
@@ -160,6 +164,8 @@ func testCopies(t *testing.T) {
 	r.cli.Run("rm", "all", "--yes")
 	dt.Eventually(t, "only the claim that was to be kept is left", func() bool { return r.names("pods,secrets,pvc") == "persistentvolumeclaim/"+kept })
 	r.cli.Run("create", "--data-volume", kept)
-	r.cli.Run("start", "1")
+	r.cli.Run("backup", "restore", backup)
+	r.cli.Run("start", "all")
 	r.reads(1, "first")
+	r.reads(2, "first")
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -52,6 +53,9 @@ func (r *Runtime) connect() error {
 	ctx, cancel := context.WithTimeoutCause(r.life, openTimeout,
 		api.Errorf(api.CodeUnavailable, "the API server %s has not listed the pods within %s; `sf doctor` checks the cluster", client.Server, openTimeout))
 	defer cancel()
+	if err := r.checkPlace(ctx, client); err != nil {
+		return err
+	}
 	if err := client.CanWatch(ctx); err != nil {
 		return err
 	}
@@ -75,6 +79,26 @@ func (r *Runtime) connect() error {
 		u.changed("")
 	}
 	return nil
+}
+
+func placeOf(client *cluster.Client) string {
+	return "the namespace " + client.Namespace + " of " + client.Server
+}
+
+// checkPlace keeps `kubectl config use-context` from moving the farm to a cluster
+// where its pods would seem to be stopped, and its data to be gone.
+func (r *Runtime) checkPlace(ctx context.Context, client *cluster.Client) error {
+	was, err := r.places.Any(ctx)
+	if err != nil || was == "" || was == placeOf(client) || client.Inside || r.settings().Context != "" {
+		return err
+	}
+	return api.Errorf(api.CodeRefused, "the farm's pods are in %s, and the kubeconfig's current context now leads to %s. "+
+		"Fix: sf config set kubernetes.context NAME", was, placeOf(client))
+}
+
+// enrol notes that an Android is about to have something in the cluster.
+func (r *Runtime) enrol(ctx context.Context, l *link, android int) error {
+	return cmp.Or(r.known.Set(ctx, android, "true"), r.places.Set(ctx, android, placeOf(l.Client)))
 }
 
 func (r *Runtime) checkImage() error {
@@ -129,15 +153,19 @@ func (r *Runtime) await(ctx context.Context, name string, done func(*corev1.Pod)
 	}
 }
 
-func (r *Runtime) podChanged(name string) {
+// wake has those who watch a pod look again.
+func (r *Runtime) wake(name string) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if changed := r.changes[name]; changed != nil {
 		close(changed)
 		delete(r.changes, name)
 	}
-	u := r.units[name]
-	r.mu.Unlock()
-	if u != nil {
+}
+
+func (r *Runtime) podChanged(name string) {
+	r.wake(name)
+	if u := r.unit(name); u != nil {
 		r.judge(name)
 		u.changed("")
 	}

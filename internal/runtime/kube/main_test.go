@@ -23,10 +23,12 @@ func TestMain(m *testing.M) {
 	dt.Main(m)
 }
 
+var cluster *kubelab.Cluster
+
 // TestCluster runs its cases several at once, whatever -parallel is: they mostly wait
 // for the kubelets. The last cuts a node, and so has the cluster to itself.
 func TestCluster(t *testing.T) {
-	kubelab.Shared(t)
+	cluster = kubelab.Start(t)
 	var running sync.WaitGroup
 	for name, test := range map[string]func(*testing.T){
 		"suite through the API server": func(t *testing.T) { testSuite(t, 0, "api") },
@@ -36,6 +38,7 @@ func TestCluster(t *testing.T) {
 		"data outlasts its pod":        testSurvival,
 		"copies of data":               testCopies,
 		"bad input":                    testBadInput,
+		"a wrong password":             testWrongPassword,
 		"pending":                      testPending,
 		"no leak with OpenVPN":         func(t *testing.T) { testLeaks(t, 0, api.ProviderOpenVPN) },
 		"no leak with WireGuard":       func(t *testing.T) { testLeaks(t, 1, api.ProviderWireGuard) },
@@ -58,7 +61,7 @@ type rig struct {
 
 func newRig(t *testing.T, values ...string) (r rig, settings []string) {
 	t.Helper()
-	r = rig{Cluster: kubelab.Shared(t), t: t}
+	r = rig{Cluster: cluster, t: t}
 	r.namespace, r.token = r.Account(t, values...)
 	return r, kubelab.Settings(r.Kubeconfig(t, kubelab.Server, r.token, r.namespace))
 }

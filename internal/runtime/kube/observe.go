@@ -23,7 +23,12 @@ func (r *Runtime) Observe(plan runtime.Plan) runtime.Observation {
 	if end := container(pod, rolePrepare).State.Terminated; end != nil {
 		_ = json.Unmarshal([]byte(end.Message), &facts) // one that failed has left its log
 	}
-	seen.Node, seen.Image, seen.Simulated = pod.Spec.NodeName, pod.Spec.Containers[0].Image, facts.Simulated
+	seen.Node, seen.Simulated = pod.Spec.NodeName, facts.Simulated
+	for _, c := range pod.Spec.Containers { // a webhook may have added others
+		if c.Name == roleAndroid {
+			seen.Image = c.Image
+		}
+	}
 	for _, role := range []string{roleAndroid, roleNet} {
 		seen.Containers = append(seen.Containers, api.Container{Name: name, Role: role, State: stateOf(pod, role)})
 	}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"crypto/rand"
 	"net/netip"
 	"path"
 	"strconv"
@@ -28,6 +29,7 @@ const (
 	labelUID      = "io.superfarm.uid"      // of an Android or a snapshot
 	labelInstance = "io.superfarm.instance" // an Android's id
 	labelFarm     = "io.superfarm.farm"     // on a pod: the authority that it obeys
+	labelSecret   = "io.superfarm.secret"   // what ends the name of a pod's Secret
 	labelPlan     = "io.superfarm.plan"     // the digest of a wish
 )
 
@@ -41,7 +43,7 @@ const (
 	roleSnapshot = "snapshot"
 )
 
-// The keys of a pod's Secret, which has the pod's name.
+// The keys of a pod's Secret.
 const (
 	keyBoot   = "boot"
 	keyConfig = "config"
@@ -86,7 +88,10 @@ func labelsFor(role, uid string, android int) map[string]string {
 
 // basePod returns a pod on a claim, with no containers yet and no credentials for the cluster.
 func basePod(name string, labels map[string]string, claim string, settings config.Kubernetes) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Spec: corev1.PodSpec{
+	labels[labelSecret] = strings.ToLower(rand.Text()[:8])
+	// A mesh's proxy would have its network taken from under it.
+	labels["sidecar.istio.io/inject"] = "false"
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{"linkerd.io/inject": "disabled"}}, Spec: corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 		// Android's init ignores SIGTERM. 0 would be a forced deletion, which does not wait for the node.
 		TerminationGracePeriodSeconds: new(int64(1)),
@@ -101,12 +106,16 @@ func basePod(name string, labels map[string]string, claim string, settings confi
 	return pod
 }
 
+// secretOf returns the name of a pod's Secret. No two pods share one, or a kubelet
+// could give the later the network of the earlier from its cache.
+func secretOf(pod *corev1.Pod) string { return pod.Name + "-" + pod.Labels[labelSecret] }
+
 // helper returns a container of the sidecar's image that has its identity from a pod's Secret.
-func helper(role, pod string, settings config.Kubernetes, args ...string) corev1.Container {
+func helper(role string, pod *corev1.Pod, settings config.Kubernetes, args ...string) corev1.Container {
 	return corev1.Container{
 		Name: role, Image: settings.SidecarImage, Command: append([]string{inpod.Program}, args...), Resources: cluster.HelperNeeds(),
 		Env: []corev1.EnvVar{{Name: sidecar.BootEnv, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: pod}, Key: keyBoot},
+			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secretOf(pod)}, Key: keyBoot},
 		}}},
 		SecurityContext:          &corev1.SecurityContext{RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true)},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -129,10 +138,10 @@ func androidPod(plan runtime.Plan, w wish, claim *corev1.PersistentVolumeClaim, 
 	spec.Volumes = append(spec.Volumes, emptyDir(lent, ""), emptyDir("run", corev1.StorageMediumMemory),
 		corev1.Volume{Name: "tun", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: tun, Type: new(corev1.HostPathCharDev)}}},
 		corev1.Volume{Name: keyConfig, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-			SecretName: pod.Name, DefaultMode: new(int32(0o400)), Items: []corev1.KeyToPath{{Key: keyConfig, Path: path.Base(sidecar.ConfigFile)}},
+			SecretName: secretOf(pod), DefaultMode: new(int32(0o400)), Items: []corev1.KeyToPath{{Key: keyConfig, Path: path.Base(sidecar.ConfigFile)}},
 		}}})
 
-	net := helper(roleNet, pod.Name, settings, sidecar.Command)
+	net := helper(roleNet, pod, settings, sidecar.Command)
 	net.RestartPolicy = new(corev1.ContainerRestartPolicyAlways) // which is what makes it a sidecar
 	net.VolumeMounts = []corev1.VolumeMount{
 		lentMount, {Name: "run", MountPath: "/run"}, {Name: "tun", MountPath: tun}, {Name: keyConfig, MountPath: path.Dir(sidecar.ConfigFile), ReadOnly: true},
@@ -167,7 +176,7 @@ func androidPod(plan runtime.Plan, w wish, claim *corev1.PersistentVolumeClaim, 
 		android.Args = append(android.Args, literal(arg))
 	}
 	for _, file := range inpod.Prepared() {
-		android.VolumeMounts = append(android.VolumeMounts, corev1.VolumeMount{Name: lent, SubPath: file[1:], MountPath: file, ReadOnly: true})
+		android.VolumeMounts = append(android.VolumeMounts, corev1.VolumeMount{Name: lent, SubPath: file[1:], MountPath: file})
 	}
 	spec.InitContainers, spec.Containers = []corev1.Container{net, prepare}, []corev1.Container{android}
 	return pod

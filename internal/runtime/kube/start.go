@@ -26,10 +26,11 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 	if err != nil {
 		return err
 	}
-	pod := l.pods.Get(name)
-	fresh := death(pod, false) != nil
-	if fresh {
+	u, pod := r.unit(name), l.pods.Get(name)
+	// A pod whose sidecar has not started may lack its Secret, unless this daemon saw that made.
+	if death(pod, false) != nil || !u.fresh && container(pod, roleNet).State.Running == nil {
 		err = r.launch(ctx, l, plan, start.Report)
+		u.fresh = err == nil
 	} else {
 		err = r.checkOurs(l, pod)
 	}
@@ -48,7 +49,7 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 		}
 		return err
 	}
-	if fresh {
+	if u.fresh {
 		start.Report("connecting to its exit")
 		if err := s.Verdict(ctx); err != nil {
 			s.End(pair.ErrReleased)
@@ -58,6 +59,7 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 			return errors.Join(err, r.remove(ctx, l, name))
 		}
 	}
+	u.fresh = false
 	r.hold(name, s)
 	return nil
 }
@@ -82,7 +84,7 @@ func (r *Runtime) launch(ctx context.Context, l *link, plan runtime.Plan, report
 	if err != nil {
 		return err
 	}
-	if err := r.known.Set(ctx, plan.ID, "true"); err != nil {
+	if err := r.enrol(ctx, l, plan.ID); err != nil {
 		return err
 	}
 	claim, err := r.claimFor(ctx, l, plan)

@@ -13,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab/kubelab"
+	"github.com/superfarm/superfarm/lab/wan"
 )
 
 // front is an address of the API server that a test can take away.
@@ -123,9 +124,14 @@ func testBadInput(t *testing.T) {
 	rights("remove")
 	named("create", "pods", "helm upgrade")
 	rights("add")
-	if left := r.names("pods,secrets"); left != "" {
-		t.Errorf("its refusals have left %s", left)
-	}
+	dt.Eventually(t, "its refusals have left nothing", func() bool { return r.names("pods,secrets") == "" })
+
+	// A context that someone has switched to does not move the farm.
+	set("kubernetes.kubeconfig", r.Kubeconfig(t, server.url, r.token, "default"))
+	r.cli.Restarted()
+	r.refuses("rm 1 --yes", "the farm's pods are in the namespace "+r.namespace, "kubernetes.context")
+	set("kubernetes.kubeconfig", r.Kubeconfig(t, kubelab.Server, r.token, r.namespace))
+	set("kubernetes.context", "lab")
 	r.cli.Run("start", "1")
 	r.reads(1, "kept")
 }
@@ -164,6 +170,21 @@ func testPending(t *testing.T) {
 	r.fails(api.ActionStart, 4)
 	shows(4, `storageclass.storage.k8s.io "fast" not found`)
 	r.Do(api.ActionDelete, "4") // which has no data to back up
+}
+
+// A wrong password fails the start, even one that has had to wait.
+func testWrongPassword(t *testing.T) {
+	r := start(t, "kubernetes.pending_seconds=1")
+	server := r.WAN.OpenVPN(t, wan.VPNOptions{Login: wan.Login{Username: "ann", Password: "sesame"}})
+	dt.Must(r.ImportProfiles(t.Context(), dt.File("one.ovpn", server.Profile), true))(t)
+	dt.Must(r.SetCredentials(t.Context(), "default", api.CredentialsRequest{Username: "ann", Password: "wrong"}))(t)
+	r.create(api.Spec{NodeSelector: "later=" + r.namespace, Network: api.NetworkSpec{VPNProfile: "one"}})
+	r.holds("a start", r.fails(api.ActionStart, 1), "pending")
+	r.Kubectl(t, "label", "node", "node1", "later="+r.namespace)
+	dt.Eventually(t, "it is refused", func() bool { return strings.Contains(r.Android(1).LastError, "(auth") })
+	if left := r.names("pods"); left != "" {
+		t.Errorf("%s goes on trying the password", left)
+	}
 }
 
 func testLostNode(t *testing.T) {

@@ -18,6 +18,8 @@ type unit struct {
 	// changed is told whenever its Observation differs.
 	changed func(news string)
 	station *station // while its pod runs; guarded by Runtime.mu
+	// fresh says that this daemon made its pod, and has not yet heard how the tunnel fared. Only Ensure uses it.
+	fresh bool
 }
 
 // station is the sidecar of one pod.
@@ -44,6 +46,13 @@ func (r *Runtime) Forget(plan runtime.Plan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.units, podName(plan))
+}
+
+// unit returns that of the pod with a name, or nil. None is forgotten while Ensure runs.
+func (r *Runtime) unit(name string) *unit {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.units[name]
 }
 
 func (r *Runtime) allUnits() []*unit {
@@ -73,7 +82,7 @@ func (r *Runtime) running(plan runtime.Plan) (*station, error) {
 // hold makes a station an Android's, and follows it for as long as it lasts.
 func (r *Runtime) hold(name string, s *station) {
 	r.mu.Lock()
-	u := r.units[name] // which is forgotten only once no Ensure is under way
+	u := r.units[name]
 	u.station = s
 	r.mu.Unlock()
 	r.wg.Go(func() {

@@ -21,7 +21,10 @@ const (
 	// simulatedEnv is set by an image that is not real Android. A pod cannot see its image's labels.
 	simulatedEnv = "SF_SIMULATED"
 
-	keyFile        = "/adb_keys" // see redroid.KeyArchive
+	keyFile = "/adb_keys" // see redroid.KeyArchive
+	// settingsFolder holds init's script from Android 11, and is replaced whole. Redroid's init
+	// binds it to /etc, which is a link to it, and so hides whatever was mounted inside.
+	settingsFolder = "/system/etc"
 	terminationLog = "/dev/termination-log"
 )
 
@@ -31,9 +34,9 @@ type Facts struct {
 	Simulated bool `json:"simulated"`
 }
 
-// Prepared returns the files of Android's image that are replaced, each by the one of
-// that path in Lent. A script that the image does not have is left empty; nothing reads it.
-func Prepared() []string { return append([]string{keyFile}, setup.InitScripts...) }
+// Prepared returns the paths of Android's image that are replaced, each by that path
+// in Lent. A script that the image does not have is left empty; nothing reads it.
+func Prepared() []string { return []string{keyFile, "/init.rc", settingsFolder} }
 
 // lend copies sf, since Android's image has no program that runs before its init has.
 func lend() error {
@@ -52,6 +55,11 @@ func lend() error {
 
 func prepare(image, lent, report string) error {
 	facts := Facts{Simulated: os.Getenv(simulatedEnv) == "true"}
+	if own := filepath.Join(image, settingsFolder); isFolder(own) {
+		if err := os.CopyFS(filepath.Join(lent, settingsFolder), os.DirFS(own)); err != nil {
+			return err
+		}
+	}
 	files := map[string][]byte{keyFile: []byte(os.Getenv(KeyEnv) + "\n")}
 	for _, name := range setup.InitScripts {
 		script, err := readScript(filepath.Join(image, name))
@@ -73,6 +81,11 @@ func prepare(image, lent, report string) error {
 	_ = os.Remove(lent + Program)  // it only takes up the node's disk
 	text, _ := json.Marshal(facts) // plain data
 	return os.WriteFile(report, text, 0o644)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // readScript returns nil for one that is absent.

@@ -36,6 +36,7 @@ export function Overview({ android }: { android: Instance }): JSX.Element {
           rows={[
             ["Id", id],
             ["Kind", android.simulated ? "Simulated: this is not real Android" : kindOf(android)],
+            ["Node", android.node],
             ["Model", device ? `${device.maker} ${device.model}` : android.model],
             ["Android", device ? `${device.release} (API ${device.sdk}), ${device.abis.join(", ")}` : android.android_version],
             ["Screen", screen && `${screen.width} × ${screen.height}, ${screen.dpi} dpi`],

@@ -49,6 +49,7 @@ function rowsFor({ runtime, screen }: Instance): FieldProps[][] {
     min: 0,
     placeholder: now?.toString(),
   });
+  const contained = runtime === "docker" || runtime === "kubernetes";
   return [
     [
       { name: "name", label: "Name" },
@@ -63,8 +64,9 @@ function rowsFor({ runtime, screen }: Instance): FieldProps[][] {
           number("fps", "Frames a second", screen.fps),
         ]
       : [],
-    runtime === "docker" ? [number("resources.cpus", "Cores"), number("resources.memory_mb", "Memory in MiB")] : [],
-    runtime === "docker" && can("admin") ? [{ name: "image", label: "Image" }] : [],
+    contained ? [number("resources.cpus", "Cores"), number("resources.memory_mb", "Memory in MiB")] : [],
+    contained && can("admin") ? [{ name: "image", label: "Image" }] : [],
+    runtime === "kubernetes" && can("admin") ? [{ name: "node_selector", label: "Labels of its node", placeholder: "disk=ssd" }] : [],
     can("admin") ? resetFields(runtime !== "phone") : [],
     runtime === "sim"
       ? [

@@ -53,6 +53,9 @@ export function Grid({ androids, marked, toggle }: ListProps): JSX.Element {
   );
 }
 
+/** A pod's node says more than its kind, unless that is a warning. */
+const placeOf = (android: Instance): string => (!android.simulated && android.node) || kindOf(android);
+
 // A tile or a row is built again only when its own Android changes, not when the list scrolls or another does.
 function Tile({ android, marked, toggle }: ItemProps): JSX.Element {
   return useMemo(
@@ -72,7 +75,7 @@ function Tile({ android, marked, toggle }: ItemProps): JSX.Element {
           {android.lease ? (
             <TenancyHint android={android} />
           ) : (
-            <span class="hint">{android.busy ? <Doing android={android} /> : kindOf(android)}</span>
+            <span class="hint">{android.busy ? <Doing android={android} /> : placeOf(android)}</span>
           )}
         </div>
       </li>
@@ -137,7 +140,7 @@ function Row({ android, marked, toggle, index }: ItemProps & { index: number }):
           <AndroidStatus android={android} />
         </td>
         <td class="extra">
-          {[kindOf(android), android.android_version && `Android ${android.android_version}`].filter(Boolean).join(", ")}
+          {[kindOf(android), android.android_version && `Android ${android.android_version}`, android.node].filter(Boolean).join(", ")}
         </td>
         <td class="extra">
           {android.tags.map((tag) => (

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { api } from "../../api/client";
 import { androids, system } from "../../api/farm";
 import { useQuery } from "../../api/query";
-import type { HostCheck } from "../../api/schema";
+import type { ClusterCapacity, HostCheck } from "../../api/schema";
 import { isUp } from "../../api/select";
 import { bytes, count } from "../../lib/format";
 import { selectorOf } from "../../lib/selector";
@@ -42,10 +42,7 @@ function Load(): JSX.Element {
   return (
     <>
       <UsageCharts />
-      <div class="columns even">
-        <Capacity running={running} />
-        <Graphics running={running} />
-      </div>
+      <Capacities running={running} />
       <AndroidUsage />
     </>
   );
@@ -53,7 +50,7 @@ function Load(): JSX.Element {
 
 const limits = { cpu: "the processor", memory: "memory", gpu: "the graphics cards" };
 
-function Capacity({ running }: { running: number }): JSX.Element {
+function Capacities({ running }: { running: number }): JSX.Element {
   const [workload, setWorkload] = useState<"video" | "light">("video");
   const query = useQuery(() => api.get("/api/system/capacity", { params: { query: { workload } } }), {
     topics: ["config"],
@@ -63,7 +60,7 @@ function Capacity({ running }: { running: number }): JSX.Element {
     { value: "video", label: "Video" },
     { value: "light", label: "Light use" },
   ] as const;
-  return (
+  const host = (
     <Card
       title="Capacity"
       note="An estimate, for containers"
@@ -87,6 +84,35 @@ function Capacity({ running }: { running: number }): JSX.Element {
           </>
         )}
       </Loaded>
+    </Card>
+  );
+  return (
+    <>
+      {query.data?.cluster && <Cluster capacity={query.data.cluster} />}
+      <div class="columns even">
+        {host}
+        <Graphics running={running} />
+      </div>
+    </>
+  );
+}
+
+function Cluster({ capacity: { nodes, running, estimate, error } }: { capacity: ClusterCapacity }): JSX.Element {
+  const on = (name: string): string => selectorOf(androids.value.filter(({ node }) => node === name).map(({ id }) => id));
+  return (
+    <Card title="Cluster" note={error ? undefined : `${running ?? 0} running, of about ${estimate} if nothing else runs on the nodes`}>
+      {error && <Notice tone="warn" text={error} />}
+      <Table
+        label="Nodes"
+        rows={nodes}
+        keyOf={({ name }) => name}
+        columns={[
+          { title: "Node", cell: ({ name, unfit }) => <Titled note={unfit}>{name}</Titled> },
+          { title: "Offers", kind: "extra", cell: ({ cpus, memory_mb }) => `${count(cpus, "CPU")}, ${bytes(memory_mb * 2 ** 20)}` },
+          { title: "Room for", cell: ({ estimate, limited_by }) => (limited_by ? `${estimate}, limited by ${limited_by}` : "None") },
+          { title: "Androids", cell: ({ name }) => on(name) },
+        ]}
+      />
     </Card>
   );
 }
