@@ -72,7 +72,7 @@ func TestShieldWithoutAScript(t *testing.T) {
 	if ok, err := Shield(t.Context(), container{}, "standin"); ok || err != nil {
 		t.Errorf("got %v, %v", ok, err)
 	}
-	huge := container{"/init.rc": strings.Repeat("#", maxScript+1)}
+	huge := container{"/init.rc": strings.Repeat("#", MaxScript+1)}
 	if ok, err := Shield(t.Context(), huge, "odd"); ok || api.CodeOf(err) != api.CodeValidation {
 		t.Errorf("got %v, %v", ok, err)
 	}
@@ -81,7 +81,7 @@ func TestShieldWithoutAScript(t *testing.T) {
 func TestShieldingTwiceChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		script := rapid.SliceOf(rapid.Byte()).Draw(t, "script")
-		if once := Shielded(script); !bytes.HasSuffix(once, script) || !bytes.Equal(shielded(once), once) {
+		if once := Shielded(script); !bytes.HasSuffix(once, script) || !bytes.Equal(Shielded(once), once) {
 			t.Fatalf("got %s", once)
 		}
 	})

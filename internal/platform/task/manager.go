@@ -53,6 +53,7 @@ type Manager struct {
 	wg   sync.WaitGroup
 
 	revivers map[string]Reviver
+	recent   recent
 
 	// starting makes checking the holds, storing a task and taking them one step.
 	starting sync.Mutex

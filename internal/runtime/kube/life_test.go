@@ -57,6 +57,7 @@ func testPod(t *testing.T) {
 	if script := inside("/system/etc/init/hw/init.rc"); !strings.Contains(script, "/proc/sys/kernel/modprobe bind") || !strings.HasSuffix(script, "\non early-init\n") {
 		t.Errorf("its init.rc is not the image's own behind the shield:\n%s", script)
 	}
+	r.holds("its mounts", string(dt.Must(os.ReadFile(fmt.Sprint("/proc/", android, "/mounts")))(t)), "sysfs /sys sysfs rw,")
 	if inside("/var/run/secrets/kubernetes.io/serviceaccount/token")+inside("/etc/superfarm/config.json") != "" {
 		t.Error("Android has the cluster's credentials, or its sidecar's")
 	}

@@ -30,7 +30,7 @@ func (r *Runtime) Observe(plan runtime.Plan) runtime.Observation {
 		}
 	}
 	for _, role := range []string{roleAndroid, roleNet} {
-		seen.Containers = append(seen.Containers, api.Container{Name: name, Role: role, State: stateOf(pod, role)})
+		seen.Containers = append(seen.Containers, api.Container{Name: name + "/" + role, Role: role, State: stateOf(pod, role)})
 	}
 	s := r.stationOf(name)
 	if s == nil || s.Life.Err() != nil {

@@ -166,6 +166,7 @@ func androidPod(plan runtime.Plan, w wish, claim *corev1.PersistentVolumeClaim, 
 		Name: rolePrepare, Image: image, Command: []string{inpod.Lent + inpod.Program, inpod.Command, inpod.Prepare},
 		Env: []corev1.EnvVar{{Name: inpod.KeyEnv, Value: literal(key.String())}}, VolumeMounts: []corev1.VolumeMount{lentMount},
 		Resources: cluster.HelperNeeds(), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
 	}
 	android := corev1.Container{
 		Name: roleAndroid, Image: image, SecurityContext: &corev1.SecurityContext{Privileged: new(true)},

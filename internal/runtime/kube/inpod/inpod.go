@@ -36,6 +36,7 @@ func Main(ctx context.Context, job string) error {
 	case Lend:
 		return lend()
 	case Prepare:
+		openSysfs()
 		return prepare("/", Lent, terminationLog)
 	case Tool:
 		return serveTool(ctx)

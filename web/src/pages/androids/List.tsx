@@ -140,7 +140,7 @@ function Row({ android, marked, toggle, index }: ItemProps & { index: number }):
           <AndroidStatus android={android} />
         </td>
         <td class="extra">
-          {[kindOf(android), android.android_version && `Android ${android.android_version}`, android.node].filter(Boolean).join(", ")}
+          {[kindOf(android), android.node, android.android_version && `Android ${android.android_version}`].filter(Boolean).join(", ")}
         </td>
         <td class="extra">
           {android.tags.map((tag) => (

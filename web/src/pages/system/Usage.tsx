@@ -61,7 +61,7 @@ export function AndroidUsage(): JSX.Element {
             empty={
               <Empty
                 title="Nothing to measure"
-                next="Start a container to see what it uses. Phones and simulated Androids are not measured."
+                next="Start a container to see what it uses. Pods, phones and simulated Androids are not measured."
               />
             }
             columns={[
