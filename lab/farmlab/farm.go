@@ -191,14 +191,6 @@ func (f *Farm) AddProfile(name, profile string) {
 	daemontest.Must(f.ImportProfiles(context.Background(), daemontest.File(name+suffix, profile), true))(f.t)
 }
 
-// Exit returns the address that an Android's calls come from, or "" if they fail.
-func (f *Farm) Exit(id int) string {
-	f.t.Helper()
-	answer := f.Sh(id, `printf 'GET / HTTP/1.0\r\nHost: address.test\r\n\r\n' | nc -w 3 -q 3 address.test 80; true`)
-	_, body, _ := strings.Cut(answer, "\r\n\r\n")
-	return strings.TrimSpace(body)
-}
-
 // List returns the names of the farm's things of a kind in Docker: "container", "volume" or "network".
 func (f *Farm) List(kind string) []string {
 	f.t.Helper()

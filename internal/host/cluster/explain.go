@@ -12,17 +12,17 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
-// Fault is a failure of the cluster's, and a line for a shell that mends it or shows more.
-type Fault struct {
+// FaultError is a failure of the cluster's, and a line for a shell that mends it or shows more.
+type FaultError struct {
 	Cause error
 	Fix   string
-} //nolint:errname // as api.Error, it is read with its package's name
+}
 
-func (f *Fault) Error() string { return f.Cause.Error() + ". Fix: " + f.Fix }
-func (f *Fault) Unwrap() error { return f.Cause }
+func (f *FaultError) Error() string { return f.Cause.Error() + ". Fix: " + f.Fix }
+func (f *FaultError) Unwrap() error { return f.Cause }
 
 func fault(code api.Code, fix, format string, args ...any) error {
-	return api.Errorf(code, "%w", &Fault{fmt.Errorf(format, args...), fix})
+	return api.Errorf(code, "%w", &FaultError{fmt.Errorf(format, args...), fix})
 }
 
 // Kubectl returns a command in the farm's namespace.

@@ -55,7 +55,7 @@ func clusterChecks(ctx context.Context, cfg *config.Config) group {
 }
 
 func clusterFailure(err error) verdict {
-	if f, ok := errors.AsType[*cluster.Fault](err); ok {
+	if f, ok := errors.AsType[*cluster.FaultError](err); ok {
 		return fail(f.Fix, "%v", f.Cause)
 	}
 	return fail("kubectl cluster-info", "%v", err)

@@ -20,7 +20,7 @@ import (
 func TestClone(t *testing.T) {
 	f := start(t)
 	f.boot("--width", "600", "--tag", "qa")
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	const identity = "getprop ro.serialno; settings get secure android_id"
 	original := f.Sh(1, identity)
 	f.refuses("clone 1 --with-data", "sf stop 1")
@@ -29,10 +29,10 @@ func TestClone(t *testing.T) {
 	f.Run("clone", "1", "--with-data", "--name", "twin")
 	f.Run("start", "tag:qa")
 
-	f.reads(2, "")
-	f.reads(3, "kept")
-	f.write(3, "own")
-	f.reads(1, "kept")
+	f.Keeps(2, "")
+	f.Keeps(3, "kept")
+	f.Keep(3, "own")
+	f.Keeps(1, "kept")
 	if got := f.Android(3); got.Name != "twin" || got.Screen.Width != 600 {
 		t.Errorf("the clone: %+v", got)
 	}
@@ -45,7 +45,7 @@ func TestClone(t *testing.T) {
 func TestAFolderIsCopiedIn(t *testing.T) {
 	f := start(t)
 	f.boot()
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	f.Run("stop", "1")
 	volume := func(id int) string {
 		return f.docker("volume", "inspect", "--format", "{{.Mountpoint}}", f.name("data", id))
@@ -57,7 +57,7 @@ func TestAFolderIsCopiedIn(t *testing.T) {
 	lab.Check(t, os.Chmod(folder, 0o700))
 	f.Run("create", "--data-from", folder)
 	f.Run("start", "2")
-	f.reads(2, "kept")
+	f.Keeps(2, "kept")
 
 	f.refuses("create --data-from /no/such/folder", "has no folder")
 	f.refuses("create --data-from "+f.Dir, "not an Android's /data")

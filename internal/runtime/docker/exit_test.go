@@ -34,7 +34,7 @@ func TestAWrongVPNPassword(t *testing.T) {
 		t.Errorf("its calls come from %q", got)
 	}
 	described := dt.Must(json.Marshal(f.inspect(f.name("net", 1))))(t)
-	if strings.Contains(string(described)+f.docker("logs", f.name("net", 1))+f.log(1), login.Password) {
+	if strings.Contains(string(described)+f.docker("logs", f.name("net", 1))+f.History(1), login.Password) {
 		t.Error("the password shows")
 	}
 
@@ -77,8 +77,8 @@ func TestRotate(t *testing.T) {
 	before := f.life()
 	f.Run("vpn", "rotate", "1")
 	leaves(1, "b")
-	if f.life() != before || strings.Contains(f.log(1), "lost the connection") {
-		t.Errorf("it was disturbed: %s", f.log(1))
+	if f.life() != before || strings.Contains(f.History(1), "lost the connection") {
+		t.Errorf("it was disturbed: %s", f.History(1))
 	}
 	f.holds("sf vpn status", f.Run("vpn", "status", "--refresh"), servers["b"].Exit.String())
 	if got := shares(); !slices.Equal(got, []int{2}) {
@@ -110,7 +110,7 @@ func TestAVPNThatIsDownDoesNotKeepAndroidFromBooting(t *testing.T) {
 	}
 	server.Restart()
 	dt.Eventually(t, "it is online", func() bool { return f.Exit(1) == server.Exit.String() })
-	f.holds("its log", f.log(1), "the VPN away is up")
+	f.holds("its log", f.History(1), "the VPN away is up")
 }
 
 func TestGateway(t *testing.T) {

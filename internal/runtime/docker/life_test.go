@@ -69,7 +69,7 @@ func TestContainersAreWhatWasAskedFor(t *testing.T) {
 func TestDataOutlivesItsContainers(t *testing.T) {
 	f := start(t)
 	f.boot()
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	id := func() string { return f.inspect(f.name("android", 1)).ID }
 	first := id()
 
@@ -90,14 +90,14 @@ func TestDataOutlivesItsContainers(t *testing.T) {
 	if f.Run("recreate", "1"); id() == second {
 		t.Error("recreate kept the container")
 	}
-	f.reads(1, "kept")
+	f.Keeps(1, "kept")
 
 	// The next Android with that id does not get the data unless it asks.
 	f.Run("rm", "1", "--yes", "--keep-data")
 	f.has("container")
-	f.reads(f.boot(), "")
+	f.Keeps(f.boot(), "")
 	f.refuses("create --data-volume absent", "no volume")
-	f.reads(f.boot("--data-volume", f.name("data", 1)), "kept")
+	f.Keeps(f.boot("--data-volume", f.name("data", 1)), "kept")
 	f.Run("rm", "all", "--yes")
 	f.has("volume", "data-1")
 }
@@ -139,7 +139,7 @@ func TestANewDaemonRestartsNoAndroid(t *testing.T) {
 func TestDaemonKilledMidStart(t *testing.T) {
 	f := start(t)
 	f.boot()
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	// It is killed as each container appears, and as each starts.
 	for _, moment := range []struct{ role, state string }{{"net", ""}, {"net", "running"}, {"android", ""}, {"android", "running"}} {
 		f.Run("stop", "1")
@@ -152,7 +152,7 @@ func TestDaemonKilledMidStart(t *testing.T) {
 		f.Kill()
 		f.Serve()
 		f.Done(task, nil)
-		f.reads(1, "kept")
+		f.Keeps(1, "kept")
 		f.has("container", "android-1", "net-1")
 	}
 }
@@ -167,10 +167,10 @@ func TestABrokenPairIsRepaired(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)
 			f.boot()
-			f.write(1, "kept")
-			f.recovers(1, func() { f.docker(append(strings.Fields(c.verb), f.name(c.role, 1))...) })
-			f.holds("its log", f.log(1), c.says)
-			f.reads(1, "kept")
+			f.Keep(1, "kept")
+			f.Recovers(1, func() { f.docker(append(strings.Fields(c.verb), f.name(c.role, 1))...) })
+			f.holds("its log", f.History(1), c.says)
+			f.Keeps(1, "kept")
 			if f.Exit(1) == "" {
 				t.Error("it is offline")
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
 	"github.com/superfarm/superfarm/lab"
 	"github.com/superfarm/superfarm/lab/farmlab"
@@ -87,32 +86,6 @@ func (r rig) has(kind string, want ...string) {
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		r.t.Errorf("the farm's %ss are %v, want %v", kind, got, want)
-	}
-}
-
-func (r rig) log(id int) string {
-	r.t.Helper()
-	return fmt.Sprint(dt.Must(r.Logs(r.t.Context(), id, 200))(r.t))
-}
-
-// recovers does something to an Android, and waits until it has booted again.
-func (r rig) recovers(id int, harm func()) {
-	r.t.Helper()
-	before := strings.Count(r.log(id), " booted}")
-	harm()
-	dt.Eventually(r.t, "it has booted again", func() bool {
-		return strings.Count(r.log(id), " booted}") > before && r.Android(id).State == api.StateBooted
-	})
-}
-
-const keepsake = "/data/local/tmp/keepsake"
-
-func (r rig) write(id int, text string) { r.t.Helper(); r.Sh(id, "echo -n "+text+" >"+keepsake) }
-
-func (r rig) reads(id int, want string) {
-	r.t.Helper()
-	if got := r.Sh(id, "cat "+keepsake+"; true"); got != want {
-		r.t.Errorf("Android %d has %q in its data, want %q", id, got, want)
 	}
 }
 

@@ -39,9 +39,9 @@ func TestSnapshotsAndBackupsKeepAllButAnothersAndroidID(t *testing.T) {
 	f.boot()
 	const id = "settings get secure android_id"
 	f.Sh(1, "settings put secure android_id 0123456789abcdef")
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	f.Run("snapshot", "save", "1", "base")
-	f.write(1, "later")
+	f.Keep(1, "later")
 	f.Run("create", "--from", "base")
 	for _, volume := range f.List("volume") { // what cannot be removed cannot be pruned
 		if f.Engine.Command("volume", "rm", volume).Run() == nil {
@@ -50,8 +50,8 @@ func TestSnapshotsAndBackupsKeepAllButAnothersAndroidID(t *testing.T) {
 	}
 	f.Run("start", "2")
 	f.Run("snapshot", "restore", "1", "base", "--yes")
-	f.reads(1, "kept")
-	f.reads(2, "kept")
+	f.Keeps(1, "kept")
+	f.Keeps(2, "kept")
 	if one, two := f.Sh(1, id), f.Sh(2, id); one != "0123456789abcdef\n" || two == one {
 		t.Errorf("the ids are %q and %q", one, two)
 	}
@@ -98,10 +98,10 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 	f.boot()
 	f.Run("snapshot", "save", "1", "base")
 	base := dt.Must(f.Snapshots(t.Context()))(t).Snapshots[0]
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	lab.WriteFile(t, f.Home.Path("run"), "tools", "") // with no folder for its pipe, the tool answers through Docker
 	f.Run("backup", "create", "1")
-	lab.Sh(t, f.Home.Path("backups"), "tar -tf android-1/*/data.tar.zst | grep keepsake")
+	lab.Sh(t, f.Home.Path("backups"), "tar -tf android-1/*/data.tar.zst | grep dt.Keepsake")
 
 	for _, command := range []string{"snapshot save 1 base --no-wait", "snapshot restore 1 base --yes --no-wait"} {
 		stall.Store(true)
@@ -113,7 +113,7 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 		f.Kill()
 		f.Serve()
 		f.AwaitState(1, api.StateBooted)
-		f.reads(1, "kept")
+		f.Keeps(1, "kept")
 		dt.Eventually(t, "the rest is swept", func() bool { return len(f.List("volume")) == 2 })
 		kept := strings.TrimPrefix(base.Volume, f.Prefix+"-")
 		f.has("volume", "data-1", kept)

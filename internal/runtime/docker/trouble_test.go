@@ -33,9 +33,9 @@ func TestAnEngineInTrouble(t *testing.T) {
 	f := rig{farmlab.New(t, engine), t}
 	f.Serve()
 	f.boot()
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 
-	f.recovers(1, func() {
+	f.Recovers(1, func() {
 		engine.Stop()
 		dt.Eventually(t, "it misses Docker", func() bool { return f.Android(1).State == api.StateError })
 		f.holds("its error", f.Android(1).LastError, "Docker")
@@ -43,16 +43,16 @@ func TestAnEngineInTrouble(t *testing.T) {
 		f.refuses("start 1", "systemctl start docker")
 		engine.Start(t)
 	})
-	f.reads(1, "kept")
+	f.Keeps(1, "kept")
 
 	f.Set("backup.auto_before_risky=false")
 	lab.Sh(t, f.folder(1), "head -c 8M /dev/zero >large")
 	f.Run("snapshot", "save", "1", "large")
-	f.write(1, "later")
+	f.Keep(1, "later")
 	engine.ShrinkDisk(t, 4<<20)
 	f.refuses("snapshot restore 1 large --yes", "disk that holds Docker's data is full")
-	f.reads(1, "later")
-	f.write(1, "kept")
+	f.Keeps(1, "later")
+	f.Keep(1, "kept")
 	f.Run("snapshot", "rm", "large")
 	f.has("volume", "data-1")
 
@@ -73,7 +73,7 @@ func TestAnEngineInTrouble(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.Run("start", "all")
-	f.reads(1, "kept")
+	f.Keeps(1, "kept")
 }
 
 func TestWhatIsNotTheFarmsIsLeftAlone(t *testing.T) {
@@ -106,7 +106,7 @@ func TestWhatIsNotTheFarmsIsLeftAlone(t *testing.T) {
 func TestAFailedStartLeavesNothing(t *testing.T) {
 	f := start(t)
 	f.boot()
-	f.write(1, "kept")
+	f.Keep(1, "kept")
 	f.Run("stop", "1")
 
 	// Docker refuses Android's container when the sidecar runs already.
@@ -129,7 +129,7 @@ func TestAFailedStartLeavesNothing(t *testing.T) {
 	f.docker("rm", "--force", other)
 
 	f.Run("start", "1")
-	f.reads(1, "kept")
+	f.Keeps(1, "kept")
 }
 
 func TestAnExhaustedSubnetPool(t *testing.T) {

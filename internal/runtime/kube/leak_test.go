@@ -71,14 +71,14 @@ func testLeaks(t *testing.T, node int, provider string) {
 			w.server.Kill()
 			dt.Eventually(t, "the tunnel is down", func() bool { w.Burst(); return w.Android(1).Net.Tunnel.State == api.TunnelDown })
 			leaklab.WantSent(t, "with no server", w.Burst())
-			w.reads(1, "")
+			w.Keeps(1, "")
 			w.server.Restart()
 		}},
 		{"tunnel deleted and firewall flushed", func() { tamper(leaklab.FlushFirewall + "ip link delete tun0") }},
 		{"all rules flushed", func() { tamper(leaklab.FlushFirewall + leaklab.FlushRouting) }},
 		{"routes opened", func() { tamper(leaklab.OpenRouting) }},
 		{"sidecar killed", func() {
-			w.recovers(1, func() {
+			w.Recovers(1, func() {
 				lab.Check(t, syscall.Kill(w.router.PID, syscall.SIGKILL))
 				w.Burst()
 			})

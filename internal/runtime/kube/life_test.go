@@ -63,7 +63,7 @@ func testPod(t *testing.T) {
 	}
 
 	// Behind this node's plugin nothing leaves unless the route, the neighbour and the MTU have all moved with the uplink.
-	if got := exitOf(r.Farm, 1); got != r.WAN.Direct.String() {
+	if got := r.Exit(1); got != r.WAN.Direct.String() {
 		t.Errorf("its calls come from %q", got)
 	}
 	links := lab.NetOf(t, android).Sh(t, "ip link")
@@ -83,16 +83,10 @@ func testPod(t *testing.T) {
 	dt.Refused(r.Create(t.Context(), api.CreateRequest{Template: api.Spec{DataVolume: "Old_Data"}}))(t, api.CodeValidation, "lower-case")
 }
 
-// exitOf returns the address that an Android's calls come from, or "" if they fail.
-func exitOf(f *dt.Farm, id int) string {
-	_, body, _ := strings.Cut(f.Sh(id, `printf 'GET / HTTP/1.0\r\nHost: address.test\r\n\r\n' | nc -w 3 -q 3 address.test 80; true`), "\r\n\r\n")
-	return strings.TrimSpace(body)
-}
-
 func testSurvival(t *testing.T) {
 	r := start(t)
 	r.Do(api.ActionStart, r.create(api.Spec{}))
-	r.write(1, "kept")
+	r.Keep(1, "kept")
 	name := r.podName(1)
 	eviction := lab.WriteFile(t, t.TempDir(), "eviction.json", `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+name+`"}}`)
 	for says, harm := range map[string]func(){
@@ -103,9 +97,9 @@ func testSurvival(t *testing.T) {
 		},
 	} {
 		before := r.pod(1).UID
-		r.recovers(1, harm)
-		r.holds("its log", r.log(1), says)
-		if r.reads(1, "kept"); r.pod(1).UID == before {
+		r.Recovers(1, harm)
+		r.holds("its log", r.History(1), says)
+		if r.Keeps(1, "kept"); r.pod(1).UID == before {
 			t.Errorf("after %s, it has the same pod", says)
 		}
 	}
@@ -121,22 +115,22 @@ func testSurvival(t *testing.T) {
 	r.kubectl("delete", "pvc", r.Android(1).DataVolume)
 	r.holds("a start", r.fails(api.ActionStart, 1), "has no claim sf-data-1", "sf recreate 1")
 	r.Do(api.ActionRecreate, "1")
-	r.reads(1, "")
+	r.Keeps(1, "")
 }
 
 func testCopies(t *testing.T) {
 	r := startOutside(t, "backup.auto_before_risky=false")
 	r.cli.Run("create", "--node-selector", r.Nodes[0].Selector())
 	r.cli.Run("start", "1")
-	r.write(1, "first")
+	r.Keep(1, "first")
 	r.cli.Run("stop", "1")
 	r.cli.Run("snapshot", "save", "1", "base")
 	backup := r.Done(r.BackUp(t.Context(), "1")).Output[1].Backup.Archive
 	r.cli.Run("clone", "1", "--with-data")
 	r.cli.Run("create", "--from", "base", "--node-selector", r.Nodes[1].Selector())
 	r.cli.Run("start", "2,3")
-	r.reads(2, "first")
-	r.reads(3, "first")
+	r.Keeps(2, "first")
+	r.Keeps(3, "first")
 	if id := "settings get secure android_id"; r.Sh(2, id) == r.Sh(3, id) {
 		t.Error("two copies have one Android id")
 	}
@@ -148,7 +142,7 @@ func testCopies(t *testing.T) {
 	r.refuses("backup restore "+backup+" --over 5 --yes", "cannot boot on it")
 	r.refuses("snapshot restore 4 base --yes", "cannot boot on it")
 	r.cli.Run("start", "4,5")
-	r.reads(4, "first")
+	r.Keeps(4, "first")
 	r.cli.Run("auto", "run", "examples/add-note", "2-5")
 	r.holds("sf ls", r.cli.Run("ls"), "RUNTIME NODE", "node1", "node2")
 	r.holds("sf info", r.cli.Run("info", "3"), "Node node2")
@@ -167,6 +161,6 @@ func testCopies(t *testing.T) {
 	r.cli.Run("create", "--data-volume", kept)
 	r.cli.Run("backup", "restore", backup)
 	r.cli.Run("start", "all")
-	r.reads(1, "first")
-	r.reads(2, "first")
+	r.Keeps(1, "first")
+	r.Keeps(2, "first")
 }

@@ -145,29 +145,3 @@ func (r rig) fails(action api.Action, id int) string {
 	r.t.Logf("%s %d: %s", action, id, result.Detail)
 	return result.Detail
 }
-
-func (r rig) log(id int) string {
-	r.t.Helper()
-	return fmt.Sprint(dt.Must(r.Logs(r.t.Context(), id, 200))(r.t))
-}
-
-// recovers does something to an Android, and waits until it has booted again.
-func (r rig) recovers(id int, harm func()) {
-	r.t.Helper()
-	before := strings.Count(r.log(id), " booted}")
-	harm()
-	dt.Eventually(r.t, "it has booted again", func() bool {
-		return strings.Count(r.log(id), " booted}") > before && r.Android(id).State == api.StateBooted
-	})
-}
-
-const keepsake = "/data/local/tmp/keepsake"
-
-func (r rig) write(id int, text string) { r.t.Helper(); r.Sh(id, "echo -n "+text+" >"+keepsake) }
-
-func (r rig) reads(id int, want string) {
-	r.t.Helper()
-	if got := r.Sh(id, "cat "+keepsake+"; true"); got != want {
-		r.t.Errorf("Android %d has %q in its data, want %q", id, got, want)
-	}
-}

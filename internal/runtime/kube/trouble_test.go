@@ -87,7 +87,7 @@ func testBadInput(t *testing.T) {
 	}
 	set("kubernetes.storage_class", kubelab.Class)
 	r.cli.Run("start", "1")
-	r.write(1, "kept")
+	r.Keep(1, "kept")
 	r.holds("sf doctor", r.cli.Run("doctor"), "Kubernetes v1.34", "2 of 2 take Androids")
 	r.holds("sf host capacity", r.cli.Run("host", "capacity"), "In the cluster, about", "node2", "limited by")
 
@@ -97,7 +97,7 @@ func testBadInput(t *testing.T) {
 	r.cli.Run("create")
 	r.refuses("start 2", "API server "+server.url+" does not answer", "kubectl cluster-info")
 	r.refuses("doctor --quiet", "does not answer")
-	r.recovers(1, func() { server.setAway(false) })
+	r.Recovers(1, func() { server.setAway(false) })
 	if r.pod(1).UID != before {
 		t.Error("its pod was replaced while the API server was away")
 	}
@@ -133,7 +133,7 @@ func testBadInput(t *testing.T) {
 	set("kubernetes.kubeconfig", r.Kubeconfig(t, kubelab.Server, r.token, r.namespace))
 	set("kubernetes.context", "lab")
 	r.cli.Run("start", "1")
-	r.reads(1, "kept")
+	r.Keeps(1, "kept")
 }
 
 // A pod that is held up shows Kubernetes' own reason, and starts by itself once it can.
@@ -195,8 +195,8 @@ func testLostNode(t *testing.T) {
 	r.create(r.on(1))
 	r.cli.Run("start", "all")
 	direct.Done(starting, nil)
-	r.write(2, "kept")
-	direct.write(1, "kept")
+	r.Keep(2, "kept")
+	direct.Keep(1, "kept")
 	const flows = 8
 	for i := range flows {
 		r.cli.WriteFile(fmt.Sprintf("suite/%d.yaml", i), "package: dev.superfarm.notes\nsteps:\n  - launch: {fresh: true}\n  - sleep: {seconds: 1}\n  - tap: \"desc:New note\"\n")
@@ -242,10 +242,10 @@ func testLostNode(t *testing.T) {
 
 	mend()
 	r.AwaitState(2, api.StateBooted)
-	if r.reads(2, "kept"); r.pod(2).UID != before {
+	if r.Keeps(2, "kept"); r.pod(2).UID != before {
 		t.Error("a pod that was only out of reach has been replaced")
 	}
 	direct.AwaitState(1, api.StateStopped)
 	direct.Do(api.ActionStart, "1")
-	direct.reads(1, "kept")
+	direct.Keeps(1, "kept")
 }
