@@ -1,8 +1,10 @@
 package server
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	jsonv2 "github.com/go-json-experiment/json"
@@ -17,11 +19,18 @@ var encoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(),
 
 func encode(v any) ([]byte, error) { return jsonv2.Marshal(v, encoding) }
 
+// answers spares the collector two copies of each long list.
+var answers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 var jsonFormat = huma.Format{
 	Marshal: func(w io.Writer, v any) error {
-		text, err := encode(v)
+		text := answers.Get().(*bytes.Buffer)
+		defer answers.Put(text)
+		text.Reset()
+		err := jsonv2.MarshalWrite(text, v, encoding)
 		if err == nil {
-			_, err = w.Write(append(text, '\n'))
+			text.WriteByte('\n')
+			_, err = text.WriteTo(w)
 		}
 		return err
 	},

@@ -57,7 +57,7 @@ const storedAtOnce = 20
 func (m *Manager) addStored(ctx context.Context, caller *auth.Caller, filter Filter, seen map[int64]api.Task) error {
 	wanted := cmp.Or(filter.Limit, math.MaxInt)
 	for before, page := int64(math.MaxInt64), min(wanted, storedAtOnce); wanted > 0; page = storedAtOnce {
-		stored, err := load(ctx, m.Reader, &m.recent, `id < ? AND state != ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?`, before, api.TaskRunning, filter.Kind, page)
+		stored, err := m.recent.load(ctx, m.Reader, `id < ? AND state != ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?`, before, api.TaskRunning, filter.Kind, page)
 		if err != nil || len(stored) == 0 {
 			return err
 		}
@@ -121,7 +121,7 @@ func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, wi
 	}
 	r := m.running(text)
 	if r == nil {
-		stored, err := load(ctx, m.Reader, &m.recent, `id = ?`, id)
+		stored, err := m.recent.load(ctx, m.Reader, `id = ?`, id)
 		if err != nil {
 			return api.Task{}, err
 		}

@@ -23,7 +23,7 @@ func (m *Manager) Revive(kind string, with Reviver) { m.revivers[kind] = with }
 // goes on, under HoldLife, with the work that resume returns. Both have their
 // owner's grant. Every other ends as failed.
 func (m *Manager) Recover(ctx context.Context, owner func(name string, at time.Time) *auth.Caller, resume func(params json.RawMessage) (Work, error)) error {
-	left, err := load(ctx, m.DB, &m.recent, `state = ? ORDER BY id`, api.TaskRunning)
+	left, err := load(ctx, m.DB, `state = ? ORDER BY id`, api.TaskRunning)
 	if err != nil {
 		return err
 	}

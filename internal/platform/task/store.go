@@ -74,9 +74,8 @@ func save(ctx context.Context, db *sql.DB, id int64, outcomes []outcome, end *en
 	})
 }
 
-// load returns the tasks that a WHERE clause picks, with their results, which
-// for an ended task are shared: change none.
-func load(ctx context.Context, db *sql.DB, cache *recent, where string, args ...any) ([]*record, error) {
+// load returns the tasks that a WHERE clause picks, with their results.
+func load(ctx context.Context, db *sql.DB, where string, args ...any) ([]*record, error) {
 	var records []*record
 	byID := map[int64]*record{}
 	ids := []int64{}
@@ -84,16 +83,11 @@ func load(ctx context.Context, db *sql.DB, cache *recent, where string, args ...
 		r := &record{results: map[int]api.Result{}}
 		err := rows.Scan(&r.id, &r.kind, &r.title, &r.owner, &r.private, store.JSON{V: &r.targets}, store.JSON{V: &r.params},
 			&r.state, &r.err, store.Time{V: &r.created}, store.Time{V: &r.finished})
-		if results := cache.get(r.id); results != nil {
-			r.results = results
-		} else {
-			ids, byID[r.id] = append(ids, r.id), r
-		}
-		records = append(records, r)
+		records, ids, byID[r.id] = append(records, r), append(ids, r.id), r
 		return err
 	}, `SELECT id, kind, title, owner, private, targets, params, state, error, created, finished FROM tasks WHERE `+where, args...)
-	if err != nil || len(ids) == 0 {
-		return records, err
+	if err != nil {
+		return nil, err
 	}
 	err = store.Each(ctx, db, func(rows *sql.Rows) error {
 		var id int64
@@ -105,11 +99,6 @@ func load(ctx context.Context, db *sql.DB, cache *recent, where string, args ...
 		byID[id].results[android] = result
 		return nil
 	}, `SELECT task, android, ok, code, detail FROM task_results WHERE task IN (SELECT value FROM json_each(?))`, store.JSON{V: ids})
-	for _, r := range byID {
-		if err == nil && r.state.Ended() {
-			cache.put(r.id, r.results)
-		}
-	}
 	return records, err
 }
 

@@ -201,7 +201,7 @@ func TestACleanStopLeavesOnlyWhatResumes(t *testing.T) {
 	once := start(t, m, owner, Spec{Targets: []int{2}}, stickOn2)
 	start(t, m, owner, Spec{Targets: []int{2}, Resume: true}, stickOn2)
 	m.Close()
-	left, err := load(t.Context(), db, new(recent), `state = ?`, api.TaskRunning)
+	left, err := load(t.Context(), db, `state = ?`, api.TaskRunning)
 	if err != nil || len(left) != 1 || left[0].params == nil || len(left[0].results) > 0 {
 		t.Errorf("left %+v, %v", left, err)
 	}
@@ -326,25 +326,31 @@ func TestANarrowTokenSeesItsPart(t *testing.T) {
 	}
 }
 
-func TestOnlyTheResultsOfEndedTasksAreRemembered(t *testing.T) {
+func TestOnlyEndedTasksAreRememberedAndOnlyWhileStored(t *testing.T) {
 	db := storetest.Open(t)
 	m := manager(t, db)
-	stuck := start(t, m, owner, Spec{Targets: []int{2}}, stickOn2)
+	start(t, m, owner, Spec{Targets: []int{2}}, stickOn2)
 	for range maxRecent + 1 {
 		ended(t, m, start(t, m, owner, Spec{Targets: []int{1}}, succeed))
 	}
 	cache := new(recent)
 	for _, read := range []string{"first", "second"} {
-		all, err := load(t.Context(), db, cache, `true ORDER BY id`)
+		all, err := cache.load(t.Context(), db, `true ORDER BY id`)
 		if err != nil || len(all) != maxRecent+2 || slices.ContainsFunc(all[1:], func(r *record) bool { return r.results[1].Detail != "fine" }) {
 			t.Fatalf("the %s read: %v, %v", read, all, err)
 		}
 	}
-	if len(cache.results) != maxRecent || cache.get(maxRecent+2) == nil {
-		t.Errorf("it remembers %v", cache.results)
+	if len(cache.records) != maxRecent || cache.records[maxRecent+2] == nil {
+		t.Errorf("it remembers %v", cache.records)
+	}
+	if _, err := db.Exec(`DELETE FROM tasks WHERE id > 1`); err != nil {
+		t.Fatal(err)
+	}
+	if left, err := cache.load(t.Context(), db, `true`); err != nil || len(left) != 1 {
+		t.Errorf("after pruning: %v, %v", left, err)
 	}
 	cache = new(recent)
-	if running, err := load(t.Context(), db, cache, `id = 1`); err != nil || FormatID(running[0].id) != stuck || cache.get(1) != nil {
-		t.Errorf("of a task that runs, it remembers %v (%v)", cache.results, err)
+	if _, err := cache.load(t.Context(), db, `true`); err != nil || len(cache.records) > 0 {
+		t.Errorf("of a task that runs, it remembers %v (%v)", cache.records, err)
 	}
 }
