@@ -46,6 +46,8 @@ func Main(m *testing.M) {
 		goleak.IgnoreAnyFunction("gopkg.in/natefinch/lumberjack%2ev2.(*Logger).millRun"),
 		// It waits for a program that all tests share, such as dockerd.
 		goleak.IgnoreAnyFunction("github.com/superfarm/superfarm/lab.start.func1"),
+		// client-go keeps its connection to an API server for whoever asks next.
+		goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*ClientConn).readLoop"),
 		goleak.Cleanup(func(code int) {
 			os.RemoveAll(fake)
 			os.Exit(code)

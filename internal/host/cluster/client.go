@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -37,7 +36,8 @@ const (
 	maxKubeconfig = 8 << 20
 )
 
-// Client reaches one namespace of a cluster.
+// Client reaches one namespace of a cluster. It needs no closing: client-go shares
+// its connections within the program, and drops those that stay idle.
 type Client struct {
 	Namespace string
 	// Server is the API server's URL.
@@ -105,9 +105,6 @@ func (c *Client) connect(given *rest.Config) (err error) {
 	c.upgrader, err = rest.TransportFor(plain)
 	return err
 }
-
-// Close drops the idle connections.
-func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.core.Client.Transport) }
 
 // call makes a request with a body, unless that is nil, and reads the answer into into, unless that is.
 func (c *Client) call(ctx context.Context, request *rest.Request, body, into any) error {

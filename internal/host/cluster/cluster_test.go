@@ -25,7 +25,6 @@ func open(t *testing.T, kubeconfig string) *Client {
 	t.Helper()
 	c, err := Open(config.Kubernetes{Kubeconfig: lab.WriteFile(t, t.TempDir(), "kubeconfig", kubeconfig)})
 	lab.Check(t, err)
-	t.Cleanup(c.Close)
 	return c
 }
 

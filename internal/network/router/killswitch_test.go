@@ -128,7 +128,6 @@ func TestRepair(t *testing.T) {
 		"ip route replace default via " + hostAddr + " dev uplink0 onlink table 100",
 		"ip route add default via " + hostAddr + " dev uplink0 onlink table local",
 		"ip -6 route add blackhole 2000::/3 table 100",
-		"ip link set tun0 down",
 		"ip link set uplink0 down",
 		"ip addr flush dev lan0",
 	} {
@@ -143,6 +142,8 @@ func TestRepair(t *testing.T) {
 			t.Fatalf("after %q: %+v\n%s\nwant\n%s", damage, status, got, want)
 		}
 	}
+	// The tunnel may notice this before the guard does, and then makes its device anew.
+	p.private.Sh(t, "ip link set tun0 down")
 	p.exits(wan.Site, server.Exit)
 }
 

@@ -101,7 +101,7 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 	f.Keep(1, "kept")
 	lab.WriteFile(t, f.Home.Path("run"), "tools", "") // with no folder for its pipe, the tool answers through Docker
 	f.Run("backup", "create", "1")
-	lab.Sh(t, f.Home.Path("backups"), "tar -tf android-1/*/data.tar.zst | grep dt.Keepsake")
+	lab.Sh(t, f.Home.Path("backups"), "tar -tf android-1/*/data.tar.zst | grep keepsake")
 
 	for _, command := range []string{"snapshot save 1 base --no-wait", "snapshot restore 1 base --yes --no-wait"} {
 		stall.Store(true)

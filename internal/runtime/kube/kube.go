@@ -91,9 +91,6 @@ func New(opts Options) *Runtime {
 func (r *Runtime) Close() {
 	r.stop()
 	r.wg.Wait()
-	if l := r.linked.Load(); l != nil {
-		l.Close()
-	}
 }
 
 func (r *Runtime) settings() config.Kubernetes { return r.opts.Config().Kubernetes }

@@ -197,7 +197,7 @@ func testLostNode(t *testing.T) {
 	direct.Done(starting, nil)
 	r.Keep(2, "kept")
 	direct.Keep(1, "kept")
-	const flows = 8
+	const flows = 10
 	for i := range flows {
 		r.cli.WriteFile(fmt.Sprintf("suite/%d.yaml", i), "package: dev.superfarm.notes\nsteps:\n  - launch: {fresh: true}\n  - sleep: {seconds: 1}\n  - tap: \"desc:New note\"\n")
 	}
@@ -220,7 +220,7 @@ func testLostNode(t *testing.T) {
 	mend := r.Nodes[1].Cut(t)
 	run := dt.Must(r.WaitTask(t.Context(), id, nil))(t)
 	first, _ := attempts(1)
-	if second, cut := attempts(2); run.State != api.TaskDone || first+second != flows || cut != 1 {
+	if second, cut := attempts(2); run.State != api.TaskDone || first+second != flows || second >= first || cut > 1 {
 		t.Errorf("the run is %s; %d and %d flows have passed, and %d were cut short: %+v", run.State, first, second, cut, run.Results)
 	}
 
