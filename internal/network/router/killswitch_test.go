@@ -144,6 +144,12 @@ func TestRepair(t *testing.T) {
 	}
 	// The tunnel may notice this before the guard does, and then makes its device anew.
 	p.private.Sh(t, "ip link set tun0 down")
+	eventually(t, "the rules are as they were", func(context.Context) error {
+		if got := p.rules(); got != want {
+			return fmt.Errorf("%s\nwant\n%s", got, want)
+		}
+		return nil
+	})
 	p.exits(wan.Site, server.Exit)
 }
 

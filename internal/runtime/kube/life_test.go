@@ -160,7 +160,11 @@ func testCopies(t *testing.T) {
 	dt.Eventually(t, "only the claim that was to be kept is left", func() bool { return r.names("pods,secrets,pvc") == "persistentvolumeclaim/"+kept })
 	r.cli.Run("create", "--data-volume", kept)
 	r.cli.Run("backup", "restore", backup)
+	r.cli.WriteFile("data/system/file", "")
+	r.cli.WriteFile("data/local/tmp/keepsake", "imported")
+	r.cli.Run("create", "--data-from", "data")
 	r.cli.Run("start", "all")
 	r.Keeps(1, "first")
 	r.Keeps(2, "first")
+	r.Keeps(3, "imported")
 }
