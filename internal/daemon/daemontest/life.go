@@ -23,19 +23,18 @@ func (f *Farm) Recovers(id int, harm func()) {
 	})
 }
 
-// Keepsake is the file that Keep writes.
-const Keepsake = "/data/local/tmp/keepsake"
+const keepsake = "/data/local/tmp/keepsake"
 
 // Keep puts a word in an Android's data.
 func (f *Farm) Keep(id int, word string) {
 	f.t.Helper()
-	f.Sh(id, "echo -n "+word+" >"+Keepsake)
+	f.Sh(id, "echo -n "+word+" >"+keepsake)
 }
 
 // Keeps checks the word in an Android's data, which is "" if it has none.
 func (f *Farm) Keeps(id int, want string) {
 	f.t.Helper()
-	if got := f.Sh(id, "cat "+Keepsake+"; true"); got != want {
+	if got := f.Sh(id, "cat "+keepsake+"; true"); got != want {
 		f.t.Errorf("Android %d has %q in its data, want %q", id, got, want)
 	}
 }

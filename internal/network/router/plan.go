@@ -154,7 +154,7 @@ func newFence(s site, config sidecar.Config) fence {
 	}
 	f := fence{allowed: ranges4(config.Allowed)}
 	f.blocked = slices.DeleteFunc(ranges4(blocked), func(b netip.Prefix) bool {
-		return slices.ContainsFunc(f.allowed, func(a netip.Prefix) bool { return a.Bits() <= b.Bits() && a.Overlaps(b) })
+		return slices.ContainsFunc(f.allowed, func(a netip.Prefix) bool { return covers(a, b) })
 	})
 	return f
 }
@@ -173,6 +173,10 @@ func ranges4(list []netip.Prefix) (ranges []netip.Prefix) {
 func (f fence) open(addr netip.Addr) bool {
 	holds := func(p netip.Prefix) bool { return p.Contains(addr.Unmap()) }
 	return slices.ContainsFunc(f.allowed, holds) || !slices.ContainsFunc(f.blocked, holds)
+}
+
+func covers(wide, narrow netip.Prefix) bool {
+	return wide.Bits() <= narrow.Bits() && wide.Overlaps(narrow)
 }
 
 func single(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }

@@ -78,10 +78,6 @@ func (l *podLink) routeTo(to netip.Prefix) (best route) {
 	return best
 }
 
-func covers(wide, narrow netip.Prefix) bool {
-	return wide.Bits() <= narrow.Bits() && wide.Overlaps(narrow)
-}
-
 // podRoutes returns the pod's own routes: all of them for answers to the daemon,
 // and for Android those that lead to nothing but what it may reach directly.
 func (p plan) podRoutes() (routes []route) {

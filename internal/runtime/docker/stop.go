@@ -13,10 +13,6 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-// rebootCode is the exit code of a container whose init asks for a reboot: the
-// kernel ends it by SIGHUP. Before a boot is complete, that is how init fails.
-const rebootCode = 129
-
 // Stop implements runtime.Runtime. The containers stay, with their logs, and
 // keep `docker volume prune` from taking the data.
 func (r *Runtime) Stop(ctx context.Context, plan runtime.Plan) error {
@@ -124,7 +120,7 @@ func (r *Runtime) mourn(ctx context.Context, plan runtime.Plan, s *station) erro
 	switch android, net := boxes[roleAndroid], boxes[roleNet]; {
 	case android == nil || net == nil:
 		why = "one of its containers was removed from outside the farm"
-	case !android.state.Running && android.state.ExitCode == rebootCode && s.Prepared():
+	case !android.state.Running && android.state.ExitCode == redroid.ExitReboot && s.Prepared():
 		kind, why = runtime.ErrRebooted, "it was told to reboot"
 	case !android.state.Running:
 		why = redroid.ExplainExit(android.state.ExitCode, android.state.OOMKilled, r.logOf(ctx, android.id))
