@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -21,8 +20,7 @@ func BridgeList(t testing.TB, more ...string) string {
 	if err := confine.Check(); err != nil {
 		Missing(t, "%v", err)
 	}
-	_, self, _, _ := runtime.Caller(0)
-	program, modules, folder := node(t), installed(t, "acp", "node_modules"), filepath.Join(filepath.Dir(self), "agent")
+	program, modules, folder := node(t), installed(t, "acp", "node_modules"), InModule(t, "lab/agent")
 	list := []string{"agents:"}
 	for _, agent := range append([]string{"scripted:"}, more...) {
 		name, extra, _ := strings.Cut(agent, ":")

@@ -53,3 +53,15 @@ func BuildIn(t testing.TB, dir, program string) string {
 	}
 	return filepath.Join(dir, name)
 }
+
+// InModule returns a path of the repository, in some folder of which a test runs.
+func InModule(t testing.TB, name string) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	for Check(t, err); dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return filepath.Join(dir, name)
+}

@@ -149,7 +149,7 @@ var namespaces atomic.Int32
 func (c *Cluster) Install(t testing.TB, values ...string) (namespace string) {
 	t.Helper()
 	namespace = fmt.Sprint("farm", namespaces.Add(1))
-	args := []string{"install", "superfarm", inModule(t, "deploy/chart"), "--namespace", namespace, "--create-namespace"}
+	args := []string{"install", "superfarm", lab.InModule(t, "deploy/chart"), "--namespace", namespace, "--create-namespace"}
 	for _, value := range append([]string{"images.daemon=" + DaemonImage, "images.sidecar=" + SidecarImage}, values...) {
 		args = append(args, "--set", value)
 	}
@@ -178,16 +178,4 @@ func Settings(kubeconfig string) []string {
 		"kubernetes.node_selector=" + NodeLabel, "kubernetes.pending_seconds=240", "resources.cpus=0", "resources.memory_reservation_mb=64",
 		"network.dns=" + wan.DNS, "network.vpn.public_ip_url=" + wan.AddressURL,
 	}
-}
-
-// inModule returns a path of the repository, in some folder of which a test runs.
-func inModule(t testing.TB, name string) string {
-	t.Helper()
-	dir, err := os.Getwd()
-	for lab.Check(t, err); dir != "/"; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
-	}
-	return filepath.Join(dir, name)
 }

@@ -41,7 +41,7 @@ func (c *Cluster) publish(t testing.TB) {
 	e.Import(t, here(AndroidImage), standin, dockerlab.StandinChanges("13")...)
 	e.Import(t, here(BusyboxImage), dockerlab.Root(t, "busybox", "openvpn"), `ENTRYPOINT ["/bin/sleep", "2147483647"]`)
 	context := lab.OpenDir(t)
-	lab.Sh(t, context, `cp "$1" .; ln "$2" sf`, inModule(t, "deploy/images/Dockerfile"), lab.Built(t, lab.SF))
+	lab.Sh(t, context, `cp "$1" .; ln "$2" sf`, lab.InModule(t, "deploy/images/Dockerfile"), lab.Built(t, lab.SF))
 	for target, image := range map[string]string{"sidecar": SidecarImage, "daemon": DaemonImage} {
 		e.Docker(t, "build", "--network=none", "--build-arg=BASE="+here(BusyboxImage), "--target="+target, "--tag="+here(image), context)
 	}
