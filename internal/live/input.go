@@ -54,7 +54,7 @@ func (s *Service) OpenInput(caller *auth.Caller, selector string) (*Input, error
 	if err != nil {
 		return nil, err
 	}
-	leave, err := s.admit(&s.inputs, "input sockets")
+	leave, err := s.admit(caller, &s.inputs, "input sockets")
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/places"
 )
 
 // Options is what a Service needs.
@@ -40,8 +41,9 @@ type Service struct {
 	// pointers numbers the fingers of all input sockets.
 	pointers atomic.Uint64
 
-	mu                         sync.Mutex
-	viewers, inputs, listeners int
+	viewers, inputs, listeners places.Places
+
+	mu sync.Mutex // orders spawn and Close
 }
 
 // New returns a Service. Close it when done.
@@ -86,20 +88,14 @@ func (s *Service) Capabilities(caller *auth.Caller) (api.StreamCapabilities, err
 	return able, nil
 }
 
-// admit counts one more in *open, of which stream.max_viewers are allowed.
-func (s *Service) admit(open *int, what string) (leave func(), err error) {
+// admit gives a caller a place among those open, of which stream.max_viewers are allowed.
+func (s *Service) admit(caller *auth.Caller, open *places.Places, what string) (leave func(), err error) {
 	limit := s.opts.Config().Stream.MaxViewers
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if *open >= limit {
+	leave, ok := open.Take(caller.Name(), limit)
+	if !ok {
 		return nil, api.Errorf(api.CodeViewerLimit, "as many %s are open as stream.max_viewers allows, which is %d; close one, or raise the setting", what, limit)
 	}
-	*open++
-	return sync.OnceFunc(func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		*open--
-	}), nil
+	return leave, nil
 }
 
 // acquire is Farm.Acquire, whose refusal says whether the screen is on its way.

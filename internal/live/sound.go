@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/scrcpy"
@@ -17,6 +19,8 @@ const (
 	sampleBytes = 2 * scrcpy.AudioChannels
 	// A listener with more than half a second waiting loses the oldest of it.
 	maxWaitingSound = scrcpy.AudioRate * sampleBytes / 2
+	// firstSound is how soon a server that has started must send samples. A quiet Android sends silence.
+	firstSound = 10 * time.Second
 )
 
 // sound is one Android's sound.
@@ -35,25 +39,38 @@ type ear struct {
 
 func (so *sound) run(h *farm.Handle) error {
 	return keep(h, func(ctx context.Context) (worked bool, err error) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
 		session, err := so.service.launch(ctx, h, scrcpy.Options{Audio: true})
 		if err != nil {
 			return false, err
 		}
 		defer session.Close()
-		var rest []byte
-		for {
-			packet, err := session.Audio.Next()
-			if err != nil {
-				return worked, cmp.Or(context.Cause(ctx), err)
-			}
-			if worked = true; !packet.Config {
-				rest = append(rest, packet.Data...)
-				whole := len(rest) - len(rest)%sampleBytes
-				so.publish(rest[:whole])
-				rest = append(rest[:0], rest[whole:]...)
-			}
-		}
+		worked, err = so.relay(session.Audio.Next, cancel)
+		return worked, cmp.Or(context.Cause(ctx), err)
 	})
+}
+
+// relay passes on the samples of one server, which it stops if the first do not come.
+func (so *sound) relay(next func() (scrcpy.Packet, error), stop context.CancelCauseFunc) (worked bool, err error) {
+	late := time.AfterFunc(firstSound, func() { stop(fmt.Errorf("scrcpy's server sent no sound within %s", firstSound)) })
+	defer late.Stop()
+	var rest []byte
+	for {
+		packet, err := next()
+		if err != nil {
+			return worked, err
+		} else if packet.Config {
+			continue
+		}
+		rest = append(rest, packet.Data...)
+		if whole := len(rest) - len(rest)%sampleBytes; whole > 0 {
+			worked = true
+			late.Stop()
+			so.publish(rest[:whole])
+			rest = append(rest[:0], rest[whole:]...)
+		}
+	}
 }
 
 func (so *sound) publish(samples []byte) {
@@ -102,14 +119,14 @@ func (s *Service) Hear(ctx context.Context, caller *auth.Caller, id int) (_ *Lis
 	l := &Listener{subscription: subscription[*sound]{service: s, id: id, handle: h, closers: []func(){h.Release}}, info: api.AudioInfo{
 		Type: "info", Codec: "s16le", Rate: scrcpy.AudioRate, Channels: scrcpy.AudioChannels, BufferMS: s.opts.Config().Media.Audio.ListenBufferMS,
 	}}
-	if err := l.join(); err != nil {
+	if err := l.join(caller); err != nil {
 		l.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *Listener) join() error {
+func (l *Listener) join(caller *auth.Caller) error {
 	s := l.service
 	switch probe := l.handle.Probe(); {
 	case probe.SDK < scrcpy.FirstAudioSDK:
@@ -119,7 +136,7 @@ func (l *Listener) join() error {
 	case l.handle.Instance().Runtime == api.RuntimePhone && l.handle.Passive():
 		return api.Errorf(api.CodeForbidden, "hearing an attached device silences its speaker, which takes the scope operate")
 	}
-	uncount, err := s.admit(&s.listeners, "sounds")
+	uncount, err := s.admit(caller, &s.listeners, "sounds")
 	if err != nil {
 		return err
 	}

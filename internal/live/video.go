@@ -46,7 +46,7 @@ func (s *Service) Watch(ctx context.Context, caller *auth.Caller, id int) (*View
 	if err != nil {
 		return nil, err
 	}
-	leave, err := s.admit(&s.viewers, "live views")
+	leave, err := s.admit(caller, &s.viewers, "live views")
 	if err != nil {
 		h.Release()
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/places"
 )
 
 // The limits of a watch. Those of width and rate are the settings' own.
@@ -44,7 +45,8 @@ type Service struct {
 
 	mu      sync.Mutex // also guards each screen's watchers
 	screens map[string]*screen
-	viewers int
+
+	viewers places.Places
 }
 
 // New returns a Service. Close it when done.

@@ -27,6 +27,7 @@ type Update struct {
 type Viewer struct {
 	service   *Service
 	caller    *auth.Caller
+	leave     func()
 	life      context.Context
 	end       context.CancelFunc
 	following sync.WaitGroup
@@ -43,13 +44,12 @@ func (s *Service) View(ctx context.Context, caller *auth.Caller) (*Viewer, error
 	if err := farm.Look.Permit(caller); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if limit := s.opts.Config().Stream.MaxViewers; s.viewers >= limit {
+	limit := s.opts.Config().Stream.MaxViewers
+	leave, ok := s.viewers.Take(caller.Name(), limit)
+	if !ok {
 		return nil, api.Errorf(api.CodeViewerLimit, "%d viewers have frames open already; close one, or raise the setting stream.max_viewers", limit)
 	}
-	s.viewers++
-	v := &Viewer{service: s, caller: caller, ready: make(chan struct{}, 1), stops: map[int]context.CancelFunc{}}
+	v := &Viewer{service: s, caller: caller, leave: leave, ready: make(chan struct{}, 1), stops: map[int]context.CancelFunc{}}
 	v.life, v.end = context.WithCancel(ctx)
 	return v, nil
 }
@@ -58,9 +58,7 @@ func (s *Service) View(ctx context.Context, caller *auth.Caller) (*Viewer, error
 func (v *Viewer) Close() {
 	v.end()
 	v.following.Wait()
-	v.service.mu.Lock()
-	defer v.service.mu.Unlock()
-	v.service.viewers--
+	v.leave()
 }
 
 // Watch replaces what the viewer shows. An Android that stays, at the same width

@@ -111,6 +111,12 @@ func TestVideoSaysWhyItEnds(t *testing.T) {
 	revoked.next()
 	kept.next()
 	r.watch(r.Client, 1).ends(api.CodeViewerLimit, "stream.max_viewers")
+	late, latecomer := r.As(api.ScopeRead, "")
+	first := r.watch(latecomer, 1) // a token's first is let in all the same
+	first.next()
+	r.watch(latecomer, 1).ends(api.CodeViewerLimit, "stream.max_viewers")
+	dt.Must(r.RevokeToken(r.ctx, late.Name))(t)
+	first.ends(api.CodeUnauthorized, "revoked")
 	dt.Must(r.RevokeToken(r.ctx, token.Name))(t)
 	revoked.ends(api.CodeUnauthorized, "revoked")
 	r.watch(r.Client, 1).next() // in its place

@@ -228,6 +228,11 @@ func TestWhoMayWatchAndHowMuch(t *testing.T) {
 	dt.Must(f.RevokeToken(t.Context(), made.Name))(t)
 	v.endsWith(api.CodeUnauthorized, "revoked")
 	view(t, f.Client, api.FrameWatch{IDs: []int{2}}).until("")
+
+	// The owner now has every place, and another token still gets one.
+	_, latecomer := f.As(api.ScopeRead, "")
+	view(t, latecomer, api.FrameWatch{IDs: []int{2}}).until("")
+	view(t, latecomer, api.FrameWatch{}).endsWith(api.CodeViewerLimit, "stream.max_viewers")
 }
 
 func TestAWatchReplacesTheOneBefore(t *testing.T) {
