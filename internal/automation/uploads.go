@@ -46,8 +46,20 @@ func (u *upload) Close() { u.close() }
 
 func (s *Service) uploadsDir() string { return s.Home.Path("automation", "uploads") }
 
-// uploadPath gives each grant a folder of its own, so that knowing a file's hash
+// uploadsOf gives each grant a folder of its own, so that knowing a file's hash
 // neither gets another's file nor tells that it is there.
+func (s *Service) uploadsOf(caller *auth.Caller) string {
+	grant := sha256.Sum256(fmt.Appendf(nil, "%s/%d", caller.Name(), caller.Since().UnixMilli()))
+	return filepath.Join(s.uploadsDir(), hex.EncodeToString(grant[:12]))
+}
+
+// DropUploads removes the uploads of a grant that has ended, which nobody can name any more.
+func (s *Service) DropUploads(ended *auth.Caller) error {
+	s.uploads.Lock()
+	defer s.uploads.Unlock()
+	return os.RemoveAll(s.uploadsOf(ended))
+}
+
 func (s *Service) uploadPath(caller *auth.Caller, sum string) (string, error) {
 	if err := farm.Act.Permit(caller); err != nil {
 		return "", err
@@ -55,8 +67,7 @@ func (s *Service) uploadPath(caller *auth.Caller, sum string) (string, error) {
 	if len(sum) != 2*sha256.Size || strings.Trim(sum, "0123456789abcdef") != "" {
 		return "", api.Errorf(api.CodeValidation, "an upload is named by its SHA-256 in lower-case hex, not %.70q", sum)
 	}
-	grant := sha256.Sum256(fmt.Appendf(nil, "%s/%d", caller.Name(), caller.Since().UnixMilli()))
-	return filepath.Join(s.uploadsDir(), hex.EncodeToString(grant[:12]), sum), nil
+	return filepath.Join(s.uploadsOf(caller), sum), nil
 }
 
 // Upload keeps a file for the caller's runs: an app, or a zip of flows.
@@ -78,7 +89,7 @@ func (s *Service) Upload(caller *auth.Caller, file control.Upload) (api.Upload, 
 		err = errors.Join(spooled.Sync(), spooled.Close())
 	}
 	if err == nil {
-		err = s.placeUpload(spooled.Name(), path)
+		err = s.placeUpload(caller, spooled.Name(), path)
 	}
 	if err != nil {
 		return api.Upload{}, err
@@ -86,9 +97,12 @@ func (s *Service) Upload(caller *auth.Caller, file control.Upload) (api.Upload, 
 	return kept, s.pruneUploads()
 }
 
-func (s *Service) placeUpload(from, to string) error {
+func (s *Service) placeUpload(caller *auth.Caller, from, to string) error {
 	s.uploads.Lock()
 	defer s.uploads.Unlock()
+	if err := caller.Err(); err != nil {
+		return err // its uploads may have been dropped already
+	}
 	if os.Chtimes(to, time.Time{}, time.Now()) == nil {
 		return nil // it is there, and may be open
 	}

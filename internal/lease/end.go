@@ -22,6 +22,7 @@ func (s *Service) end(l *lease, state api.LeaseState, code api.Code, reason stri
 	l.State, l.Code, l.Reason, l.Ended = state, code, reason, store.Now()
 	if l.dismiss != nil {
 		l.dismiss(l.over())
+		s.dropUploads(l.holder)
 	}
 	l.close(l.over())
 	for _, h := range s.held(l) {
@@ -33,6 +34,19 @@ func (s *Service) end(l *lease, state api.LeaseState, code api.Code, reason stri
 	s.keep(l)
 	s.opts.Log.Info("lease ended", "lease", l.ID, "state", state, "reason", reason)
 	s.announce(l)
+}
+
+// dropUploads frees the disk of what a holder sent for its runs. Each lease has an
+// allowance of its own, so those of a busy week would add up without limit. It needs s.mu.
+func (s *Service) dropUploads(holder *auth.Caller) {
+	if s.life.Err() != nil {
+		return // they go when they are old
+	}
+	s.work.Go(func() {
+		if err := s.runs.DropUploads(holder); err != nil {
+			s.opts.Log.Warn("cannot remove the uploads of a lease", "lease", holder.Lease(), "error", err)
+		}
+	})
 }
 
 // renewBy returns when a lease ends unless it is heard from.

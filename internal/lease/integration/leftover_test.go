@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,6 +63,21 @@ func TestAHolderGetsNothingThatTheFarmKeepsForOthers(t *testing.T) {
 	if f.Done(f.StartRun(ctx, request)); asked.Load() != 1 {
 		t.Error("the owner's request was not sent")
 	}
+}
+
+func TestALeasesUploadsEndWithIt(t *testing.T) {
+	f, ctx := booted(t, 1), t.Context()
+	setReset(t, f, "1", map[string]any{"policy": "none"})
+	copies := func() int { return len(dt.Must(filepath.Glob(f.Home.Path("automation", "uploads", "*", "*")))(t)) }
+	owners := dt.Must(f.UploadForRuns(ctx, dt.File("app.apk", "a build")))(t)
+	h := acquire(t, f.Client, api.LeaseTerms{})
+	dt.Must(h.UploadForRuns(ctx, dt.File("app.apk", "a build")))(t)
+	if f.Restarted(); copies() != 2 {
+		t.Fatalf("while it is held there are %d copies", copies())
+	}
+	dt.Must(f.ReleaseLease(ctx, h.l.ID))(t)
+	dt.Eventually(t, "its copy is gone", func() bool { return copies() == 1 })
+	dt.Must(f.Uploaded(ctx, owners.SHA256))(t)
 }
 
 func TestWhatAFullDiskAndACrashLeave(t *testing.T) {
