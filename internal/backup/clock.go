@@ -159,6 +159,9 @@ func (r *round) ready(chosen farm.Chosen) farm.Chosen {
 		switch in, err := r.opts.Farm.Get(r.caller, id); {
 		case err != nil || d.UID != chosen[id] || !d.HasData():
 			delete(chosen, id)
+		case schedule.AwaitsOwner(in): // a backup would stop it, keep its holder's data, and push a good one out
+			r.failf("Android %d: it is as a lease left it, and awaits the farm's owner; `sf ls` says why", id)
+			delete(chosen, id)
 		case in.Busy == "" && r.opts.Farm.Admit(r.caller, []int{id}) == nil && (in.State == api.StateBooted || !in.State.Up()):
 			if ready[id] = d.UID; len(ready) == batch {
 				return ready

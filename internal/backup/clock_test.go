@@ -1,6 +1,7 @@
 package backup_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -44,4 +45,33 @@ func TestAScheduleCatchesUpOnceAndShowsItsFailures(t *testing.T) {
 	if list := r.list(); len(list) != 2 || list[0].Reason != api.BackupScheduled || list[1].Kind != api.BackupOfFarm || !state().Last.Equal(sc.Last) {
 		t.Errorf("got %+v", list)
 	}
+}
+
+func TestAScheduleKeepsNothingOfALeasesHolder(t *testing.T) {
+	t.Parallel()
+	r, ctx := start(t, "backup.schedule=0 0 29 2 *"), t.Context()
+	r.Boot(3)
+	held := dt.Must(r.AcquireLease(ctx, api.LeaseTerms{Selector: "1"}, nil))(t)
+	dt.Must(r.WithToken(held.Token).CallOwner(ctx, held.ID, "help"))(t)
+	uid := r.Android(2).UID
+
+	// A round is due, and Android 2 was set aside.
+	r.Halt()
+	db := dt.Must(store.Open(ctx, r.Home.Database()))(t)
+	dt.Must(db.Exec(`UPDATE backup_state SET schedule = ?`, `{"cron": "0 0 29 2 *", "next": "2020-02-29T00:00:00Z"}`))(t)
+	dt.Must(db.Exec(`INSERT INTO holdings VALUES (?, ?)`, uid, fmt.Sprintf(`{"id":2,"uid":%q,"lease":"l99","aside":"its reset failed"}`, uid)))(t)
+	db.Close()
+	r.Serve()
+	var sc api.BackupSchedule
+	dt.Eventually(t, "the round has ended", func() bool {
+		sc = *dt.Must(r.Backups(ctx, ""))(t).Schedule
+		return !sc.Last.IsZero() && !sc.Running
+	})
+	holds(t, fmt.Sprint(sc.Failures), "Android 1: it is as a lease left it", "Android 2: it is as a lease left it")
+	for _, b := range r.list() {
+		if b.Android != nil && b.Android.ID != 3 {
+			t.Errorf("it made %s", b.Archive)
+		}
+	}
+	r.backUp(2) // by hand, an admin still can
 }

@@ -99,7 +99,7 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 	if err := s.save(ctx, sc); err != nil {
 		return err
 	}
-	switch t, err := s.opts.Runs.Run(ctx, maker, request(*sc)); {
+	switch t, err := s.run(ctx, maker, *sc); {
 	case err == nil:
 		sc.Last = api.ScheduledRun{Time: now, Task: t.ID, Outcome: api.ScheduleRunning}
 		sc.Runs++
@@ -114,6 +114,27 @@ func (s *Service) start(ctx context.Context, maker *auth.Caller, sc *api.Schedul
 		s.opts.Log.Warn("a schedule could not start its run", "schedule", sc.ID, "error", sc.Last.Detail)
 	}
 	return s.save(ctx, sc)
+}
+
+// AwaitsOwner reports whether an Android is as a lease's holder left it, until the farm's
+// owner has seen to it. Admins may use such a one, but nothing that runs unattended should.
+func AwaitsOwner(a api.Instance) bool {
+	return a.Lease != nil && (a.Lease.State == api.TenancySetAside || a.Lease.State == api.TenancyAttention)
+}
+
+// run starts a schedule's run, on those of its Androids that do not await the owner.
+func (s *Service) run(ctx context.Context, maker *auth.Caller, sc api.Schedule) (api.Task, error) {
+	req := request(sc)
+	androids, _ := s.opts.Farm.List(maker, sc.Selector) // starting the run reports the error
+	if len(androids) > 0 && !slices.ContainsFunc(androids, func(a api.Instance) bool { return !AwaitsOwner(a) }) {
+		return api.Task{}, api.Errorf(api.CodeBusy, "its Androids await the farm's owner")
+	}
+	for _, a := range androids {
+		if AwaitsOwner(a) {
+			req.Selector += fmt.Sprint(",!", a.ID)
+		}
+	}
+	return s.opts.Runs.Run(ctx, maker, req)
 }
 
 func skip(sc *api.Schedule, now time.Time, why string) {

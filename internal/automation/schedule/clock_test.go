@@ -37,6 +37,7 @@ type rig struct {
 	skew     time.Duration // how far the clock has been set
 	takes    time.Duration // each run
 	bootedAt time.Duration
+	androids []api.Instance // in place of two that nobody leases
 	onRun    func() error
 	runs     []started
 	audited  []string
@@ -162,6 +163,9 @@ func (f fakes) Record(by *auth.Caller, e api.AuditEntry) {
 func (f fakes) List(*auth.Caller, string) ([]api.Instance, error) {
 	f.r.mu.Lock()
 	defer f.r.mu.Unlock()
+	if f.r.androids != nil {
+		return f.r.androids, nil
+	}
 	if time.Since(f.r.began) < f.r.bootedAt {
 		return []api.Instance{{State: api.StateBooted}, {State: api.StateStarting}}, nil
 	}
@@ -420,6 +424,26 @@ func TestAScheduleEndsWithItsMakersGrant(t *testing.T) {
 		}
 		if _, err := r.Remove(t.Context(), namesake, "s2"); api.CodeOf(err) != api.CodeForbidden {
 			t.Errorf("a later token of the maker's name: %v", err)
+		}
+	})
+}
+
+func TestAScheduleSparesAndroidsThatAwaitTheOwner(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.set(func() {
+			for i, state := range []api.TenancyState{api.TenancySetAside, api.TenancyAttention, api.TenancyBrokered} {
+				r.androids = append(r.androids, api.Instance{ID: i + 1, State: api.StateBooted, Lease: &api.Tenancy{State: state}})
+			}
+		})
+		r.add(r.owner, 60, "")
+		r.until(time.Minute)
+		r.set(func() { r.androids = r.androids[:2] })
+		r.until(2 * time.Minute)
+		r.set(func() { r.androids = []api.Instance{{ID: 1, State: api.StateBooted}} })
+		r.until(3 * time.Minute)
+		r.ranAt("1m0s 3m0s")
+		if got := r.runs[0].request.Selector + " " + r.runs[1].request.Selector; got != "all,!1,!2 all" || r.get(0).Skipped != 1 {
+			t.Errorf("it ran on %s, and is %+v", got, r.get(0))
 		}
 	})
 }
