@@ -24,6 +24,9 @@ func bare() *Server { return New(Options{Metrics: NewMetrics()}) }
 // IsSocket reports whether a pattern is that of a WebSocket.
 func IsSocket(pattern string) bool { return mounted().routes[pattern].socket }
 
+// IsAudited reports whether a pattern is that of a reading which the audit log records.
+func IsAudited(pattern string) bool { return mounted().routes[pattern].audited }
+
 var mounted = sync.OnceValue(bare)
 
 // Hears reports whether a caller is told of a topic.

@@ -11,10 +11,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/client"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
+	"github.com/superfarm/superfarm/internal/server"
 )
 
 const createOne = `{"runtime":"sim"}`
@@ -35,6 +37,7 @@ func TestHeadersAreOnEveryAnswer(t *testing.T) {
 			"Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; " +
 				"form-action 'self'; object-src 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
 			"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY", "Cache-Control": "no-store", "Content-Type": "application/json",
+			"Cross-Origin-Resource-Policy": "same-origin",
 		} {
 			if !strings.HasPrefix(got.Header.Get(name), value) {
 				t.Errorf("%s: %s is %q", line, name, got.Header.Get(name))
@@ -106,6 +109,9 @@ func TestSessions(t *testing.T) {
 	if c, s := cookies[0], cookies[1]; c.Name != "sf_csrf" || c.HttpOnly || !s.HttpOnly || s.SameSite != http.SameSiteStrictMode || s.Secure || s.MaxAge != 12*3600 {
 		t.Errorf("cookies: %v", cookies)
 	}
+	if c, port := cookies[0], cookies[2]; c.SameSite != http.SameSiteStrictMode || port.SameSite != http.SameSiteStrictMode || !port.HttpOnly {
+		t.Errorf("cookies: %v", cookies)
+	}
 	want(t, f.Raw("GET /api/auth/me", "", cookie), 200, "owner")
 	want(t, f.Raw("POST /api/instances", createOne, cookie), 403, `"csrf"`)
 	want(t, f.Raw("POST /api/instances", createOne, cookie+"; sf_csrf=x", "X-SF-CSRF: x"), 403, `"csrf"`)
@@ -139,6 +145,10 @@ func TestWrongTokensAreCountedByAddress(t *testing.T) {
 	}
 	want(t, f.Raw("POST /api/auth/login", `{"token":"wrong"}`), 429, "rate_limited")
 	want(t, f.Raw("GET /api/system", "", dt.Bearer(f.Token)), 200, "")
+
+	if _, _, cookies := login(t, f, f.Token, "X-Forwarded-Proto: https"); cookies[1].Secure {
+		t.Error("a claim of TLS is believed from anyone")
+	}
 
 	f.Set("server.trusted_proxies=127.0.0.0/8")
 	if got := []int{guess("192.0.2.5, 192.0.2.1"), guess("192.0.2.6, 192.0.2.1"), guess("192.0.2.1, 127.0.0.9"), guess("192.0.2.1"), guess("192.0.2.2")}; !slices.Equal(got, []int{401, 401, 401, 429, 401}) {
@@ -177,6 +187,9 @@ func TestBodiesAreRefusedUnread(t *testing.T) {
 		{"POST /api/auth/login", 4097, 413, "X: no token"},
 		{"POST /api/instances", 10, 401, "X: no token"},
 		{"POST /api/instances", 4 * mib, 401, "X: no token"},
+		{"POST /api/ai/calls", 12*mib + 1, 413, "X: no token"},
+		{"POST /api/ai/calls", 12 * mib, 401, "X: no token"},
+		{"POST /api/channels/x/receive", 256<<10 + 1, 413, "X: no token"},
 		{push, 8*mib + 1, 413, "X: no token"},
 		{push, 8 * mib, 401, "X: no token"},
 		{push, 6*mib + 1, 413, dt.Bearer(f.Token)},
@@ -267,6 +280,42 @@ func TestAuditLog(t *testing.T) {
 				t.Errorf("%s holds %s", file.Name(), secret)
 			}
 		}
+	}
+}
+
+func TestWhatTakesDataAwayIsAudited(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{
+		"events", "frames", "backups/download", "camera/key", "workdirs/{name}/text", "workdirs/{name}/search", "workdirs/{name}/binary",
+		"instances/{id}/files/pull", "instances/{id}/terminal", "instances/{id}/h264", "instances/{id}/audio", "instances/{id}/stream.mjpg",
+	} {
+		if !server.IsAudited("GET /api/" + path) {
+			t.Errorf("%s leaves no line", path)
+		}
+	}
+
+	// What the mark does to a stream and to a socket, beside a reading without it.
+	f := dt.Start(t)
+	reader, _ := f.As(api.ScopeRead, "")
+	f.Raw("GET /api/instances", "", dt.Bearer(f.Token))
+	f.Raw("GET /api/instances/1/files/pull?path=/PLANTED", "", dt.Bearer(f.Token))
+	next(t, socket(t, f, bearing(reader.Token)))
+	var got []string
+	for _, e := range dt.Must(f.Audit(t.Context(), 3, false))(t).Entries {
+		got = append(got, e.Actor+" "+e.Path)
+	}
+	if wanted := []string{"owner /api/tokens", "owner /api/instances/1/files/pull", reader.Name + " /api/events"}; !slices.Equal(got, wanted) {
+		t.Errorf("got  %q\nwant %q", got, wanted)
+	}
+}
+
+func TestANamedTokenExpiresUnlessToldNever(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	usual := dt.Must(f.CreateToken(t.Context(), api.TokenRequest{Name: "usual", Scope: api.ScopeRead}))(t)
+	lasting := dt.Must(f.CreateToken(t.Context(), api.TokenRequest{Name: "lasting", Scope: api.ScopeRead, TTL: "never"}))(t)
+	if usual.Expires.Sub(usual.Created) != 90*24*time.Hour || !lasting.Expires.IsZero() {
+		t.Errorf("got %+v and %+v", usual.Grant, lasting.Grant)
 	}
 }
 

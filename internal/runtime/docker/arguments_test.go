@@ -1,0 +1,27 @@
+package docker
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/lab"
+)
+
+func TestASidecarHasFourCapabilitiesAndNoMore(t *testing.T) {
+	text, err := sidecar.NewAuthorityPEM()
+	lab.Check(t, err)
+	r := &Runtime{opts: Options{Authority: func() (*sidecar.Authority, error) { return sidecar.ParseAuthority(text) }}}
+	for ipv6, options := range map[bool]string{false: "[no-new-privileges]", true: "[no-new-privileges apparmor=unconfined]"} {
+		made, err := r.sidecarArguments(sidecarSpec{name: "sf-net-1", ipv6: ipv6})
+		lab.Check(t, err)
+		h := made.HostConfig
+		if got := fmt.Sprint(h.CapDrop, slices.Sorted(slices.Values(h.CapAdd)), h.SecurityOpt); got != "[ALL] [NET_ADMIN NET_BIND_SERVICE NET_RAW SYS_ADMIN] "+options {
+			t.Errorf("with IPv6 %v it has %s", ipv6, got)
+		}
+		if h.Privileged || !h.ReadonlyRootfs || len(h.Devices) != 1 || h.Devices[0].PathOnHost != "/dev/net/tun" || len(h.Mounts)+len(h.Binds)+len(h.PortBindings) > 0 {
+			t.Errorf("with IPv6 %v it is %+v", ipv6, h)
+		}
+	}
+}
