@@ -17,8 +17,8 @@ import (
 	"github.com/superfarm/superfarm/internal/channel/courier"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
 	"github.com/superfarm/superfarm/internal/platform/event"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/platform/vault"
 )
@@ -155,5 +155,5 @@ func (s *Service) Close() {
 
 // quote makes another's words fit to keep and to send.
 func (s *Service) quote(text string) string {
-	return ellipsis.Cut(auth.Redact(s.opts.Vault.Masker().Text(strings.ToValidUTF8(text, "\uFFFD"))), maxDetail)
+	return excerpt.Cut(auth.Redact(s.opts.Vault.Masker().Text(strings.ToValidUTF8(text, "\uFFFD"))), maxDetail)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/channel/courier"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // maxBody is how many characters a message quotes. Even if each takes two of Telegram's 4,096, the rest fits.
@@ -23,7 +23,7 @@ const (
 func (l *line) message(d *delivery) courier.Message {
 	data := d.notice.Data
 	body, whole := bodyOf(data)
-	m := courier.Message{ID: d.id, Notice: d.notice, Title: ellipsis.Cut(data.Farm, 60) + ": " + data.Summary, Body: body}
+	m := courier.Message{ID: d.id, Notice: d.notice, Title: excerpt.Cut(data.Farm, 60) + ": " + data.Summary, Body: body}
 	if d.notice.Type != api.NoticeApprovalRequested || len(l.Approvers) == 0 {
 		return m
 	}
@@ -70,7 +70,7 @@ func bodyOf(data api.NoticeData) (_ string, whole bool) {
 		lines = append(lines, "Androids: "+strings.Join(others, ", "))
 	}
 	body := strings.Join(lines, "\n")
-	return ellipsis.Cut(body, maxBody), utf8.RuneCountInString(body) <= maxBody
+	return excerpt.Cut(body, maxBody), utf8.RuneCountInString(body) <= maxBody
 }
 
 // unescape undoes what storing a card did to its arguments, so that a command reads as it would run.

@@ -9,6 +9,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -94,7 +95,7 @@ func (a *app) listAppProfiles(ctx context.Context, _ []string) error {
 			if !p.Valid {
 				return []any{p.Package, "-", "-", "-", a.Out.Paint(term.Red, "damaged: no run starts until it is mended")}
 			}
-			return []any{p.Package, len(p.Roles), len(p.Overlays), len(p.NeverTap), firstLineOf(p.Notes)}
+			return []any{p.Package, len(p.Roles), len(p.Overlays), len(p.NeverTap), excerpt.FirstLine(p.Notes)}
 		})
 		for _, p := range list.Profiles {
 			a.showProblems(p.Package, p.Problems)

@@ -15,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/flow"
 	"github.com/superfarm/superfarm/internal/automation/maestro"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -126,19 +127,14 @@ func (a *app) listFlows(ctx context.Context, _ []string) error {
 			case !f.Valid:
 				return []any{f.Name, "-", a.Out.Paint(term.Red, "has a mistake")}
 			case f.Maestro:
-				return []any{f.Name, f.Steps, cmp.Or(firstLineOf(f.Description), "(Maestro)")}
+				return []any{f.Name, f.Steps, cmp.Or(excerpt.FirstLine(f.Description), "(Maestro)")}
 			}
-			return []any{f.Name, f.Steps, firstLineOf(f.Description)}
+			return []any{f.Name, f.Steps, excerpt.FirstLine(f.Description)}
 		})
 		for _, f := range list.Flows {
 			a.showProblems(f.Name, f.Problems)
 		}
 	})
-}
-
-func firstLineOf(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
 }
 
 func (a *app) showFlow(ctx context.Context, args []string) error {
@@ -192,7 +188,7 @@ func (a *app) saveFlow(ctx context.Context, args []string) error {
 func (a *app) storedFlowWords(ctx context.Context) []string {
 	list, _ := a.farm.Flows(ctx)
 	return wordsOf(slices.DeleteFunc(list.Flows, func(f api.Flow) bool { return f.Builtin }), func(f api.Flow) string {
-		return described(f.Name, firstLineOf(f.Description))
+		return described(f.Name, excerpt.FirstLine(f.Description))
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -132,7 +133,7 @@ func inside(steps []api.StepReport) []api.StepReport {
 }
 
 // brief is the start of a step's note, such as what a script logged.
-func brief(note string) string { return fmt.Sprintf("%.200s", firstLineOf(note)) }
+func brief(note string) string { return fmt.Sprintf("%.200s", excerpt.FirstLine(note)) }
 
 func indented(step api.StepReport, text string) string {
 	return strings.Repeat("  ", min(max(step.Depth, 0), 16)) + text

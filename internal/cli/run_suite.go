@@ -10,6 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/cli/term"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -132,7 +133,7 @@ func suiteRows(out *term.Output, cases []*alike, dryRun bool) (lines []term.Styl
 		case api.CaseSkipped:
 			mark, style, outcome = "·", term.Dim, "skipped"
 		case api.CaseNotRun:
-			mark, style, outcome = "-", term.Red, "not run: "+firstLineOf(c.Message)
+			mark, style, outcome = "-", term.Red, "not run: "+excerpt.FirstLine(c.Message)
 		}
 		where, lasted := "", ""
 		if len(c.ids) > 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
@@ -131,19 +132,7 @@ func (a *android) announce() {
 
 // await returns once done, which is called under a.mu, is true.
 func (a *android) await(ctx context.Context, done func() bool) error {
-	for {
-		a.mu.Lock()
-		ok, changed := done(), a.changed
-		a.mu.Unlock()
-		if ok {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return pause.Until(ctx, &a.mu, &a.changed, done)
 }
 
 // rewrite stores a change to the record, and then applies it.

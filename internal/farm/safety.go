@@ -113,10 +113,7 @@ func (f *Farm) beforeVersionChange(ctx context.Context, caller *auth.Caller, cha
 		return "the new version applies at its next start" + note, err
 	})
 	if err == nil {
-		err = f.opts.Tasks.Wait(ctx, caller, t.ID, nil)
-	}
-	if err == nil {
-		t, err = f.opts.Tasks.Summary(ctx, caller, t.ID)
+		t, err = f.opts.Tasks.Await(ctx, caller, t.ID)
 	}
 	if err == nil && !t.OK() {
 		err = api.Errorf(api.CodeCancelled, "nothing was changed, since the backups of task %s did not run to their end", t.ID)

@@ -113,14 +113,28 @@ func (s *Service) Start(runs *automation.Service) {
 		defer changes.Close()
 		for s.life.Err() == nil {
 			changes.Take()
-			select {
-			case <-time.After(s.round()):
-			case <-s.wake:
-			case <-changes.Ready():
-			case <-s.life.Done():
-			}
+			nap, queued := s.round()
+			s.rest(nap, queued, changes)
 		}
 	})
+}
+
+// rest returns when another round is due. Tasks change all the time, and matter
+// only to a queued request, which waits for its Androids to be idle.
+func (s *Service) rest(nap time.Duration, queued bool, changes *event.Subscription) {
+	over := time.After(nap)
+	for {
+		select {
+		case <-changes.Ready():
+			if c := changes.Take(); !queued && !c.Overflow && len(c.Androids)+len(c.Topics) == 0 {
+				continue
+			}
+		case <-over:
+		case <-s.wake:
+		case <-s.life.Done():
+		}
+		return
+	}
 }
 
 // Close stops the work. Leases go on under the next daemon.
@@ -138,20 +152,20 @@ func (s *Service) nudge() {
 	}
 }
 
-// round does all that is due, and returns how long nothing more will be.
-func (s *Service) round() time.Duration {
+// round does all that is due, and returns how long nothing more will be, and whether a request is left in the queue.
+func (s *Service) round() (nap time.Duration, queued bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.life.Err() != nil {
-		return 0
+		return 0, false
 	}
 	for _, l := range s.where(func(l *lease) bool { return l.unsaved }) {
 		s.keep(l)
 	}
-	nap := s.expire()
+	nap = s.expire()
 	s.sweep()
 	s.dispatch()
-	return nap
+	return nap, len(s.queue()) > 0
 }
 
 // announce needs s.mu.

@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/tidy"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/store"
@@ -75,7 +75,7 @@ func (s *Service) reap(h *holding) <-chan error {
 
 // setAside needs s.mu.
 func (s *Service) setAside(h *holding, why error) {
-	h.Aside = ellipsis.Cut(s.opts.Masker().Text(failure.Describe(why).Message), maxReason)
+	h.Aside = excerpt.Cut(s.opts.Masker().Text(failure.Describe(why).Message), maxReason)
 	s.opts.Log.Warn("an Android is set aside, as its reset failed", "android", h.ID, "lease", h.Lease, "error", h.Aside)
 	if err := store.Exec(s.life, s.opts.DB, `UPDATE holdings SET record = ? WHERE uid = ?`, store.JSON{V: h}, h.UID); err != nil {
 		s.opts.Log.Error("cannot store that an Android is set aside, so the next daemon resets it again", "android", h.ID, "error", err)

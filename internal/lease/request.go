@@ -14,6 +14,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
@@ -188,17 +189,5 @@ func (s *Service) enqueue(ctx context.Context, caller *auth.Caller, r record) (*
 
 // await returns once done, which is called under s.mu, is true, or ctx ends.
 func (s *Service) await(ctx context.Context, l *lease, done func() bool) {
-	for {
-		s.mu.Lock()
-		ok, changed := done(), l.changed
-		s.mu.Unlock()
-		if ok {
-			return
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-	}
+	_ = pause.Until(ctx, &s.mu, &l.changed, done) // the lease is read as it then is
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
@@ -50,7 +50,7 @@ func (s *Service) Witness(caller *auth.Caller, entry api.AuditEntry, input any) 
 	if under == nil {
 		return ""
 	}
-	step := api.Step{Road: entry.Method, What: ellipsis.Cut(auth.Redact(entry.Path), 300), Androids: entry.Androids, Task: entry.Task, Input: input}
+	step := api.Step{Road: entry.Method, What: excerpt.Cut(auth.Redact(entry.Path), 300), Androids: entry.Androids, Task: entry.Task, Input: input}
 	if entry.Status >= http.StatusBadRequest {
 		step.Error = http.StatusText(entry.Status)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/control"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 )
@@ -25,7 +25,7 @@ const elementPatience = 3 * time.Second
 
 // quote makes another's words safe to put among ours.
 func (s *Service) quote(text string) string {
-	return strconv.Quote(ellipsis.Cut(auth.Redact(s.opts.Masker().Text(text)), 300))
+	return strconv.Quote(excerpt.Cut(auth.Redact(s.opts.Masker().Text(text)), 300))
 }
 
 // Observe reads a leased Android's screen: its elements and, if asked, its picture.

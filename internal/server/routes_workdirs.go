@@ -6,7 +6,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/workdir/tree"
 )
 
@@ -48,7 +48,7 @@ func (p WorkdirPaging) query(pattern string) api.WorkdirQuery {
 
 // notePath tells the audit log which file a request is about.
 func notePath(ctx context.Context, path string) {
-	exchangeOf(ctx).audit.Detail = ellipsis.Cut(path, 200)
+	exchangeOf(ctx).audit.Detail = excerpt.Cut(path, 200)
 }
 
 func (s *Server) addWorkdirRoutes() {

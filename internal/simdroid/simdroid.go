@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/simdroid/loopback"
 	"github.com/superfarm/superfarm/internal/simdroid/vfs"
 )
@@ -236,19 +237,7 @@ func (a *Android) Faults() Faults {
 
 // await waits until the faults satisfy ok, and reports whether ctx lasted.
 func (a *Android) await(ctx context.Context, ok func(Faults) bool) bool {
-	for {
-		a.mu.Lock()
-		faults, changed := a.faults, a.faultsChanged
-		a.mu.Unlock()
-		if ok(faults) {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
+	return pause.Until(ctx, &a.mu, &a.faultsChanged, func() bool { return ok(a.faults) }) == nil
 }
 
 // delay returns how late the next command starts.

@@ -3,7 +3,7 @@ package assistant
 import (
 	"slices"
 
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/fence"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 )
@@ -108,7 +108,7 @@ func alternate(chat []llm.Message) (joined []llm.Message) {
 func clip(result string, limit int) string {
 	own, device := fence.Split(result)
 	if device == "" {
-		return ellipsis.Cut(own, limit)
+		return excerpt.Cut(own, limit)
 	}
-	return ellipsis.Cut(own, limit) + "\n" + fence.Device(ellipsis.Cut(device, limit))
+	return excerpt.Cut(own, limit) + "\n" + fence.Device(excerpt.Cut(device, limit))
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/llm"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/store"
 )
 
@@ -83,18 +84,7 @@ func unsettled(state api.CallState) bool { return state == api.CallPending || st
 
 // await returns once done, which runs under the lock, is true, or ctx has ended.
 func (c *conversation) await(ctx context.Context, done func() bool) {
-	for ctx.Err() == nil {
-		c.mu.Lock()
-		over, changed := done(), c.changed
-		c.mu.Unlock()
-		if over {
-			return
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
+	_ = pause.Until(ctx, &c.mu, &c.changed, done) // the conversation is read as it then is
 }
 
 // wake needs the lock. Revisions go by the clock, so that none comes again after a restart.
@@ -178,7 +168,7 @@ func (c *conversation) begin(text string) error {
 		c.add(api.Entry{Kind: api.EntryUser, Text: text})
 		c.remember(llm.Message{Role: llm.User, Content: text})
 		if c.Title == "" {
-			c.Title = ellipsis.Cut(strings.Join(strings.Fields(c.Entries[0].Text), " "), titleLength)
+			c.Title = excerpt.Cut(strings.Join(strings.Fields(c.Entries[0].Text), " "), titleLength)
 		}
 	})
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/models"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/config"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/llm"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
@@ -94,7 +94,7 @@ func (t *turn) run(ctx context.Context) (answer string, err error) {
 		if len(reply.Calls) > 0 {
 			aside, err = nil, t.callAll(ctx, reply)
 		} else if fault, again := t.fault(reply.Content); fault != "" {
-			aside = []llm.Message{{Role: llm.Assistant, Content: cmp.Or(ellipsis.Cut(strings.TrimSpace(reply.Content), 400), "(nothing)")}, {Role: llm.User, Content: again}}
+			aside = []llm.Message{{Role: llm.Assistant, Content: cmp.Or(excerpt.Cut(strings.TrimSpace(reply.Content), 400), "(nothing)")}, {Role: llm.User, Content: again}}
 			err = t.reject(reply.Content, fault)
 		} else {
 			return strings.TrimSpace(reply.Content), nil

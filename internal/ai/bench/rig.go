@@ -2,7 +2,6 @@ package bench
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -52,11 +51,10 @@ func install(ctx context.Context, d *device.Device, g *goal) error {
 
 // await waits for a task, and says why it did not succeed.
 func (r *rig) await(ctx context.Context, t api.Task) error {
-	if err := cmp.Or(r.Tasks.Wait(ctx, auth.Daemon(), t.ID, nil), ctx.Err()); err != nil {
-		return err
-	}
-	t, err := r.Tasks.Summary(ctx, auth.Daemon(), t.ID)
+	t, err := r.Tasks.Await(ctx, auth.Daemon(), t.ID)
 	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case err != nil || t.OK():
 		return err
 	case len(t.Failed) > 0:

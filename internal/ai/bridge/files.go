@@ -8,7 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/workdir/tree"
 )
 
@@ -44,7 +44,7 @@ func (j *job) asChange(f wire.File) (api.AgentChange, tree.Change, error) {
 	was, lent := j.lent[name]
 	at := api.RevisionRequest{WorkdirPath: api.WorkdirPath{Path: path.Join(j.Folder, name)}, ExpectedRevision: was.Revision}
 	masked := func(text []byte) []byte { return j.s.Masker().Bytes(text) }
-	shown := api.AgentChange{Path: at.Path, Diff: ellipsis.Cut(tree.Diff(at.Path, was.Data, masked([]byte(f.Text))), maxDiff)}
+	shown := api.AgentChange{Path: at.Path, Diff: excerpt.Cut(tree.Diff(at.Path, was.Data, masked([]byte(f.Text))), maxDiff)}
 	var c tree.Change
 	switch old, fresh := tree.Plain(was.Data), tree.Plain([]byte(f.Text)); {
 	case f.Deleted:

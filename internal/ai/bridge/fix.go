@@ -191,14 +191,12 @@ func (j *job) rerun(ctx context.Context) error {
 	j.report.Rerun = started.ID
 	j.mu.Unlock()
 	j.progress.Say("running the flow again, as " + started.ID)
-	if err = j.s.Tasks.Wait(ctx, j.owner, started.ID, nil); ctx.Err() != nil {
+	ended, err := j.s.Tasks.Await(ctx, j.owner, started.ID)
+	if ctx.Err() != nil {
 		_, _ = j.s.Tasks.Cancel(context.WithoutCancel(ctx), auth.Daemon(), started.ID) // it may have ended
 		return context.Cause(ctx)
 	}
-	if err == nil {
-		started, err = j.s.Tasks.Summary(ctx, j.owner, started.ID)
-	}
-	if err == nil && !started.OK() {
+	if err == nil && !ended.OK() {
 		err = api.Errorf(api.CodeCommandFailed, "the flow still fails, in the run %s", started.ID)
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
 	"github.com/superfarm/superfarm/internal/ai/gate"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/workdir"
@@ -137,7 +137,7 @@ func (j *job) ask(ctx context.Context, q *wire.Ask) (allowed bool) {
 	permission := gate.Permission{Task: j.id, Agent: j.Agent, Workdir: j.Workdir, Kind: q.Kind, Title: q.Title, Detail: q.Detail}
 	err := j.s.Gate.Permit(ctx, j.owner, permission, func(approval string) {
 		id = approval
-		j.add(api.AgentEvent{Kind: api.AgentAsked, Text: ellipsis.Cut(j.s.Masker().Text(q.Title), maxTitle), Approval: id})
+		j.add(api.AgentEvent{Kind: api.AgentAsked, Text: excerpt.Cut(j.s.Masker().Text(q.Title), maxTitle), Approval: id})
 	})
 	j.mu.Lock()
 	j.waiting = slices.DeleteFunc(j.waiting, func(other string) bool { return other == id })

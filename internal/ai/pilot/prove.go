@@ -10,7 +10,6 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/pilot/atlas"
 	"github.com/superfarm/superfarm/internal/automation/teach"
-	"github.com/superfarm/superfarm/internal/farm"
 )
 
 var errHoldsAtReplay = errors.New("the check still holds when the app is opened again, so a replay proves nothing; use --clear-data if the run changes what the app keeps")
@@ -51,7 +50,7 @@ func (r *run) shorten(ctx context.Context) (kept []int, failure, err error) {
 		r.Replays++
 		r.enter(api.PilotReplaying, "")
 		began := time.Now()
-		if _, failure = r.replay(ctx, patience, r.cut(kept)); failure == nil {
+		if failure = r.replay(ctx, patience, r.cut(kept)); failure == nil {
 			// What follows only tries to do with less, and often fails. No step needs longer than all did.
 			patience = min(patience, time.Second+2*time.Since(began))
 		}
@@ -71,8 +70,8 @@ func (r *run) cut(kept []int) teach.Cut {
 	return r.take.Cut(kept)
 }
 
-// replay plays recordings as a program from a clean start, and fails unless that makes the check hold.
-func (r *run) replay(ctx context.Context, patience time.Duration, cuts ...teach.Cut) (p api.Program, err error) {
+// replay plays a cut as a program from a clean start, and fails unless that makes the check hold.
+func (r *run) replay(ctx context.Context, patience time.Duration, cut teach.Cut) error {
 	holds := func() (bool, error) {
 		s, err := r.read(ctx)
 		if err != nil || r.outside(s) != nil {
@@ -81,21 +80,21 @@ func (r *run) replay(ctx context.Context, patience time.Duration, cuts ...teach.
 		return r.goal.holds(ctx, r.handle, s)
 	}
 	if err := r.begin(ctx, true); err != nil {
-		return p, err
+		return err
 	}
 	// A first screen that cannot be read shows nothing, and a key or a position may lead on from it.
 	if already, err := holds(); already {
-		return p, errHoldsAtReplay
+		return errHoldsAtReplay
 	} else if _, unreadable := errors.AsType[stuck](err); err != nil && !unreadable {
-		return p, err
+		return err
 	}
-	if p, err = r.take.Replay(ctx, patience, cuts...); err != nil {
-		return p, err
+	if err := r.take.Replay(ctx, patience, cut); err != nil {
+		return err
 	}
 	if held, err := holds(); held || err != nil {
-		return p, err
+		return err
 	}
-	return p, errors.New("its steps were made, and the check did not hold")
+	return errors.New("its steps were made, and the check did not hold")
 }
 
 // reached tells the Steerer which steps were kept, if it knows them all.
@@ -113,21 +112,4 @@ func (r *run) reached(kept []int) {
 		}
 	}
 	r.steerer.Reached(calls)
-}
-
-// Replay trains a program from this flight's runs that are done, as
-// `sf ai pilot train` would, and replays it from a clean start. It stores
-// nothing. The error is nil only if the check then holds.
-func (f *Flight) Replay(ctx context.Context, h *farm.Handle, runs ...Outcome) (api.Program, error) {
-	var cuts []teach.Cut
-	for _, o := range runs {
-		if o.State == api.PilotDone {
-			cuts = append(cuts, o.cut)
-		}
-	}
-	r := f.newRun(h, 1, nil)
-	if r.goal = f.check.Load(); len(cuts) == 0 || r.goal == nil {
-		return api.Program{}, errNothingVerified
-	}
-	return r.replay(ctx, f.mission.ReplayTimeout, cuts...)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/ai/pilot/steer"
 	"github.com/superfarm/superfarm/internal/automation/teach"
 	"github.com/superfarm/superfarm/internal/farm"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 )
@@ -236,5 +236,5 @@ func (r *run) discreet(text string) string {
 // line cuts a text short, and takes out what a terminal would obey.
 func line(text string) string {
 	const limit = 600
-	return ellipsis.Cut(strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) }), " "), limit)
+	return excerpt.Cut(strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) }), " "), limit)
 }

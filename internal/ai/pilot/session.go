@@ -14,10 +14,9 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/train"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/platform/task"
 )
-
-var errNothingVerified = api.Errorf(api.CodeConflict, "no run was verified, so there is nothing to train")
 
 // session is the runs of one goal on some Androids.
 type session struct {
@@ -215,17 +214,5 @@ func (x *session) change(do func()) {
 
 // await returns once done, which is called under the lock, is true.
 func (x *session) await(ctx context.Context, done func() bool) error {
-	for {
-		x.mu.Lock()
-		over, changed := done(), x.changed
-		x.mu.Unlock()
-		if over {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return pause.Until(ctx, &x.mu, &x.changed, done)
 }

@@ -39,7 +39,7 @@ func (s *Service) explain(caller *auth.Caller, dataset string, err error) error 
 // train starts the training that the session's request asked for.
 func (x *session) train() (api.Training, error) {
 	if x.view(false).Verified == 0 {
-		return api.Training{}, errNothingVerified
+		return api.Training{}, api.Errorf(api.CodeConflict, "no run was verified, so there is nothing to train")
 	} else if x.caller == nil {
 		return api.Training{}, api.Errorf(api.CodeInterrupted, "the daemon restarted; run `sf ai pilot train %s`", x.Dataset)
 	}

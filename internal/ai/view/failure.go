@@ -9,7 +9,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // How much of a failure's evidence a model gets.
@@ -68,7 +68,7 @@ func (p Policy) Evidence(f *api.RunFailure) string {
 	list("The elements most like the one sought", f.Nearest)
 	list("On screen", elementsOf(f))
 	if f.Stack != "" {
-		fmt.Fprintf(&b, "\nThe app's %s:\n%s\n", f.Kind, ellipsis.Cut(f.Stack, evidenceStack))
+		fmt.Fprintf(&b, "\nThe app's %s:\n%s\n", f.Kind, excerpt.Cut(f.Stack, evidenceStack))
 	}
 	if len(f.Logcat) > 0 {
 		fmt.Fprintf(&b, "\nThe end of the log:\n%s\n", strings.Join(f.Logcat[max(0, len(f.Logcat)-evidenceLog):], "\n"))

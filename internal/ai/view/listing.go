@@ -10,7 +10,7 @@ import (
 
 	"github.com/superfarm/superfarm/internal/android/element"
 	"github.com/superfarm/superfarm/internal/android/uitree"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -191,7 +191,7 @@ func share(p, size image.Point) string {
 }
 
 func quote(text string, limit int) string {
-	return strconv.QuoteToGraphic(ellipsis.Cut(text, limit))
+	return strconv.QuoteToGraphic(excerpt.Cut(text, limit))
 }
 
 // word leaves a plain name bare, and quotes any other.

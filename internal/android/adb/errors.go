@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The ways that reaching a device can fail, for errors.Is.
@@ -54,10 +55,5 @@ func printable(text string) string {
 	if len(text) > limit {
 		text = text[:limit] + "…"
 	}
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text))
+	return strings.TrimSpace(excerpt.Printable(text))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -104,7 +105,7 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 		p      process
 		cause  *Fault
 		err    error
-		stderr complaint
+		stderr = excerpt.Head{Limit: maxNoise}
 		exited = make(chan struct{})
 	)
 	go func() {
@@ -150,7 +151,7 @@ func (r *Runner) exec(ctx context.Context, d *device.Device, args map[string]str
 		stop()
 		cause = &Fault{Kind: api.FailureDevice, Message: "the connection to the Android broke: " + err.Error()}
 	}
-	parser.noise = cmp.Or(string(stderr), parser.noise)
+	parser.noise = cmp.Or(stderr.String(), parser.noise)
 	if p.Transcript = parser.End(cause); p.Fault == nil || p.Fault.Kind != api.FailureDevice {
 		return p, nil
 	}
@@ -168,12 +169,4 @@ func advice(message string) string {
 		return "; the app is not installed, so give its APK too"
 	}
 	return ""
-}
-
-// complaint keeps the start of a command's standard error.
-type complaint []byte
-
-func (c *complaint) Write(p []byte) (int, error) {
-	*c = append(*c, p[:min(len(p), maxNoise-len(*c))]...)
-	return len(p), nil
 }

@@ -42,8 +42,6 @@ type Transcript struct {
 	// Fault is set unless the runner came to its end in good order. It is in the
 	// result of the test that was under way too, or else of the last one.
 	Fault *Fault
-	// Summary is what the runner printed at its end.
-	Summary string
 }
 
 // Fault is why a process ended early.
@@ -72,7 +70,6 @@ type Parser struct {
 	open     map[int]string // the results under way, and the runner's number for each
 	latest   int            // the result last heard of
 	finished bool
-	summary  string
 	fault    *Fault
 }
 
@@ -239,9 +236,10 @@ func headline(stack string) string {
 // finish reads the last bundle, which is Android's own if the process died.
 func (p *Parser) finish(code int, b map[string]string) {
 	const resultOK = -1
-	p.finished, p.summary = true, strings.TrimSpace(b["stream"])
+	p.finished = true
+	summary := strings.TrimSpace(b["stream"])
 	said := strings.TrimSpace(cmp.Or(b["longMsg"], b["shortMsg"]))
-	_, fatal, isFatal := strings.Cut(p.summary, "Fatal exception when running tests")
+	_, fatal, isFatal := strings.Cut(summary, "Fatal exception when running tests")
 	switch {
 	case b["shortMsg"] == "keyDispatchingTimedOut":
 		p.fail(Fault{Kind: api.FailureANR, Message: "the app stopped responding: " + headline(said)})
@@ -252,7 +250,7 @@ func (p *Parser) finish(code int, b map[string]string) {
 	case isFatal:
 		p.fail(Fault{api.FailureCrash, "the runner failed: " + headline(fatal), strings.TrimSpace(fatal)})
 	case code != resultOK:
-		p.fail(Fault{Kind: api.FailureCrash, Message: fmt.Sprintf("the runner gave up, with code %d", code), Stack: p.summary})
+		p.fail(Fault{Kind: api.FailureCrash, Message: fmt.Sprintf("the runner gave up, with code %d", code), Stack: summary})
 	}
 }
 
@@ -278,7 +276,7 @@ func (p *Parser) End(cause *Fault) Transcript {
 			r.settle(fault.attempt("after this test had ended, "))
 		}
 	}
-	return Transcript{p.results, fault, p.summary}
+	return Transcript{p.results, fault}
 }
 
 func (f *Fault) attempt(preface string) api.Attempt {

@@ -77,7 +77,7 @@ func scalar(s string) string {
 func Read(n *yamldoc.Node) (Signature, error) {
 	var s Signature
 	if n.Kind != yamldoc.Map {
-		return s, mistake(n, "a recorded element is a mapping with keys such as class and text, not %s", n.Kind)
+		return s, n.Errorf("a recorded element is a mapping with keys such as class and text, not %s", n.Kind)
 	}
 	entries := s.entries()
 	for _, f := range n.Fields {
@@ -87,7 +87,7 @@ func Read(n *yamldoc.Node) (Signature, error) {
 			for _, e := range entries {
 				keys = append(keys, e.key)
 			}
-			return Signature{}, mistake(f.Key, "a recorded element has no key %.40q%s", f.Key.Value, suggest.Hint(f.Key.Value, keys))
+			return Signature{}, f.Key.Errorf("a recorded element has no key %.40q%s", f.Key.Value, suggest.Hint(f.Key.Value, keys))
 		}
 		if err := entries[i].read(f.Value); err != nil {
 			return Signature{}, err
@@ -104,7 +104,7 @@ func (e entry) read(n *yamldoc.Node) (err error) {
 		*v, err = e.number(n)
 	case *[]string:
 		if n.Kind != yamldoc.List || len(n.Items) > maxItems {
-			return mistake(n, "%s must be a list of at most %d texts, in [brackets]", e.key, maxItems)
+			return n.Errorf("%s must be a list of at most %d texts, in [brackets]", e.key, maxItems)
 		}
 		for _, item := range n.Items {
 			text, err := e.text(item)
@@ -112,13 +112,13 @@ func (e entry) read(n *yamldoc.Node) (err error) {
 				return err
 			}
 			if e.key == "is" && !slices.Contains(traits, text) {
-				return mistake(item, "%.40q is not a trait%s", text, suggest.Hint(text, traits))
+				return item.Errorf("%.40q is not a trait%s", text, suggest.Hint(text, traits))
 			}
 			*v = append(*v, text)
 		}
 	case []int:
 		if n.Kind != yamldoc.List || len(n.Items) != len(v) {
-			return mistake(n, "%s must be a list of %d whole numbers, in [brackets]", e.key, len(v))
+			return n.Errorf("%s must be a list of %d whole numbers, in [brackets]", e.key, len(v))
 		}
 		for i, item := range n.Items {
 			if v[i], err = e.number(item); err != nil {
@@ -132,9 +132,9 @@ func (e entry) read(n *yamldoc.Node) (err error) {
 func (e entry) text(n *yamldoc.Node) (string, error) {
 	switch {
 	case n.Kind != yamldoc.Scalar:
-		return "", mistake(n, "%s must be text, not %s; put it in quotes", e.key, n.Kind)
+		return "", n.Errorf("%s must be text, not %s; put it in quotes", e.key, n.Kind)
 	case len(n.Value) > maxBytes:
-		return "", mistake(n, "%s is too long: the limit is %d bytes", e.key, maxBytes)
+		return "", n.Errorf("%s is too long: the limit is %d bytes", e.key, maxBytes)
 	}
 	return n.Value, nil
 }
@@ -142,11 +142,7 @@ func (e entry) text(n *yamldoc.Node) (string, error) {
 func (e entry) number(n *yamldoc.Node) (int, error) {
 	v, ok := n.Int()
 	if !ok || v < -1e6 || v > 1e6 {
-		return 0, mistake(n, "%s takes whole numbers of at most a million", e.key)
+		return 0, n.Errorf("%s takes whole numbers of at most a million", e.key)
 	}
 	return v, nil
-}
-
-func mistake(n *yamldoc.Node, format string, args ...any) error {
-	return &yamldoc.Error{Line: n.Line, Column: n.Column, Message: fmt.Sprintf(format, args...)}
 }

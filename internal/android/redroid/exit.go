@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The exit codes of a container whose Android asked to reboot or to power off.
@@ -123,8 +124,7 @@ func lastLine(log string) string {
 // gist makes a short, printable line of an Android's text.
 func gist(text string) string {
 	const most = 200
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	line := []rune(strings.Join(words, " "))
+	line := []rune(excerpt.OneLine(text))
 	if len(line) > most {
 		return string(line[:most]) + "…"
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -39,12 +40,7 @@ func (c *console) Write(p []byte) (int, error) {
 }
 
 func (c *console) endLine() {
-	line := strings.TrimSpace(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, string(c.partial)))
+	line := strings.TrimSpace(excerpt.Printable(string(c.partial)))
 	c.partial = c.partial[:0]
 	logged, isLog := strings.CutPrefix(line, "[server] ")
 	switch level, text, _ := strings.Cut(logged, ": "); {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/pause"
 )
 
@@ -54,20 +55,12 @@ func Launch(o adb.Opener) *Server {
 	go func() {
 		defer close(s.done)
 		defer input.Close()
-		var said firstWords
+		said := excerpt.Head{Limit: 300}
 		if _, s.why = adb.Shell(ctx, o, adb.Command{Line: runLine, Stdin: stdin, Stdout: &said}); s.why == nil {
-			s.why = fmt.Errorf("the server stopped: %q", strings.Join(strings.Fields(string(said)), " "))
+			s.why = fmt.Errorf("the server stopped: %q", strings.Join(strings.Fields(said.String()), " "))
 		}
 	}()
 	return s
-}
-
-// firstWords keeps the start of what is written to it.
-type firstWords []byte
-
-func (w *firstWords) Write(p []byte) (int, error) {
-	*w = append(*w, p[:min(len(p), 300-len(*w))]...)
-	return len(p), nil
 }
 
 // Err says why the server or its connection has ended, and is nil until then.

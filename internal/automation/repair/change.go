@@ -13,9 +13,9 @@ import (
 // change puts some actions in the place of some steps. Steps count from 0.
 type change struct {
 	actions []api.RecordedStep
-	// at is the step ahead of which they go, and resume the one that follows them.
-	at, resume int
-	removed    []int
+	// at is the step ahead of which they go.
+	at      int
+	removed []int
 	// heir is the removed step whose timeout and label the last action takes over, or -1.
 	heir int
 	// optional is set if the actions are for a screen that does not always come.
@@ -40,8 +40,9 @@ func isAssert(s flow.Step) bool {
 	return is
 }
 
+// newChange puts actions ahead of the step at, from where the flow goes on with the step resume.
 func newChange(steps []flow.Step, at, resume int, actions []api.RecordedStep) change {
-	c := change{actions: actions, at: at, resume: resume, heir: -1}
+	c := change{actions: actions, at: at, heir: -1}
 	for i := at; i < resume; i++ {
 		if drives(steps[i]) {
 			c.removed = append(c.removed, i)
@@ -111,7 +112,7 @@ func undone(steps []flow.Step, at int, a api.RecordedStep) int {
 // screen comes. A key or a position cannot be absent, so ok is false for those.
 func dismissal(at int, actions []api.RecordedStep) (c change, ok bool) {
 	blind := slices.ContainsFunc(actions, func(a api.RecordedStep) bool { return a.Kind != api.TaughtTap || a.Selector == "" })
-	return change{actions: actions, at: at, resume: at, heir: -1, optional: true}, len(actions) > 0 && !blind
+	return change{actions: actions, at: at, heir: -1, optional: true}, len(actions) > 0 && !blind
 }
 
 func isScroll(s flow.Step) bool {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The limits that keep a page quick to open, however large the run. Failures
@@ -180,7 +181,7 @@ func (p *page) section(t tally, cases []api.Case, anchors []string) section {
 			}
 			e = &entry{
 				Anchor: fmt.Sprintf("case-%d", i+1), Name: shorten(c.Name, maxLine), Class: shorten(c.Class, maxLine), Tags: c.Tags,
-				Kind: kind, Line: shorten(firstLine(line), maxLine), Millis: shown.Millis, Attempts: p.attempts(c),
+				Kind: kind, Line: shorten(excerpt.FirstLine(line), maxLine), Millis: shown.Millis, Attempts: p.attempts(c),
 				Open: t.State == api.CaseFailed && len(s.Entries) < maxOpen || len(cases) == 1,
 			}
 			alike[key], s.Entries = e, append(s.Entries, e)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The elements, and their order, are those of Maven Surefire's reports.
@@ -115,7 +116,7 @@ func JUnit(w io.Writer, r api.SuiteReport) error {
 	}
 	// CI servers read only cases, so a fault outside any needs one of its own.
 	for _, fault := range faults(r) {
-		add(testCase{Name: "run", Class: "superfarm", Error: &outcome{firstLine(fault), "run", fault}})
+		add(testCase{Name: "run", Class: "superfarm", Error: &outcome{excerpt.FirstLine(fault), "run", fault}})
 	}
 
 	if _, err := io.WriteString(w, xml.Header); err != nil {
@@ -162,7 +163,7 @@ func junitCase(c api.Case, r api.SuiteReport) testCase {
 	shown, failed := last(c), failures(c)
 	switch state := stateOf(c); {
 	case state == api.CaseNotRun:
-		t.Error = &outcome{"not run: " + firstLine(reason(c)), string(state), "not run: " + reason(c)}
+		t.Error = &outcome{"not run: " + excerpt.FirstLine(reason(c)), string(state), "not run: " + reason(c)}
 		if c.Android == nil {
 			t.Error.Text += setAside(r, maxLine)
 		}
@@ -177,7 +178,7 @@ func junitCase(c api.Case, r api.SuiteReport) testCase {
 		t.RerunFailures, t.RerunErrors = attempts(c, failed[1:])
 		t.Log = output(strings.Join(f.Logcat, "\n"))
 	case state == api.CaseSkipped:
-		t.Skipped = &outcome{Message: firstLine(reason(c)), Text: reason(c)}
+		t.Skipped = &outcome{Message: excerpt.FirstLine(reason(c)), Text: reason(c)}
 	case r.DryRun:
 		t.Skipped = &outcome{Message: "a dry run takes no step"}
 	default:
@@ -237,7 +238,7 @@ var kindNames = map[api.FailureKind]string{
 
 // headline is a failure in one line.
 func headline(f api.RunFailure) string {
-	line := firstLine(f.Message)
+	line := excerpt.FirstLine(f.Message)
 	if f.Step > 0 {
 		line = fmt.Sprintf("step %d, %s: %s", f.Step, shorten(f.Summary, maxLine), line)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The limits on what either report repeats of one attempt. The run's JSON has it all.
@@ -40,7 +41,7 @@ func evidence(a api.Attempt) api.RunFailure {
 		f.Kind, f.Message = stopped, a.Message
 	}
 	f.Stack = shorten(cmp.Or(a.Stack, f.Stack), maxText)
-	f.Message = shorten(cmp.Or(f.Message, a.Message, firstLine(f.Stack), "it failed, and gave no reason"), maxMessage)
+	f.Message = shorten(cmp.Or(f.Message, a.Message, excerpt.FirstLine(f.Stack), "it failed, and gave no reason"), maxMessage)
 	if len(a.Logcat) > 0 {
 		f.Logcat = a.Logcat
 	}
@@ -108,11 +109,6 @@ func describe(e api.Element) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
 }
 
 // legible replaces what XML forbids, and what would hide or reorder the text

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -109,31 +108,27 @@ func (t *Take) Cut(kept []int) Cut {
 	return c
 }
 
-// Replay trains cuts into a program, and plays all of it but its launch, with no
+// Replay trains a cut into a program, and plays all of it but its launch, with no
 // model or person to mend it. patience is each step's; zero leaves it to the settings.
-func (t *Take) Replay(ctx context.Context, patience time.Duration, cuts ...Cut) (api.Program, error) {
-	var recordings []api.Recording
+func (t *Take) Replay(ctx context.Context, patience time.Duration, c Cut) error {
 	typed := map[string]string{}
-	for i, c := range cuts {
-		for _, text := range t.service.memory.allTypedIn(c.RecordingInfo) {
-			typed[text.name] = text.value
-		}
-		c.ID = fmt.Sprint("r", i+1)
-		recordings = append(recordings, c.Recording)
+	for _, text := range t.service.memory.allTypedIn(c.RecordingInfo) {
+		typed[text.name] = text.value
 	}
+	c.ID = "r1"
 	slug := cmp.Or(t.recording.Dataset, "replay")
-	p, err := train.Train(api.Dataset{Slug: slug, Name: slug, Package: t.pkg}, recordings)
+	p, err := train.Train(api.Dataset{Slug: slug, Name: slug, Package: t.pkg}, []api.Recording{c.Recording})
 	if err != nil {
-		return p, err
+		return err
 	}
 	f, err := flow.Parse(slug, []byte(p.Flow))
 	if err != nil {
-		return p, api.Errorf(api.CodeConflict, "the steps make no valid flow: %w", err)
+		return api.Errorf(api.CodeConflict, "the steps make no valid flow: %w", err)
 	}
 	f.Steps = f.Steps[1:]
 	options, err := t.service.opts.Runs.EngineOptions(t.handle)
 	if err != nil {
-		return p, err
+		return err
 	}
 	maps.DeleteFunc(typed, func(name, _ string) bool { return !slices.Contains(p.Variables, name) })
 	options.Variables, options.Secrets = typed, slices.Sorted(maps.Keys(typed))
@@ -143,7 +138,7 @@ func (t *Take) Replay(ctx context.Context, patience time.Duration, cuts ...Cut) 
 	if v.evidence(&report); err != nil && ctx.Err() == nil && report.Failure != nil {
 		err = api.Errorf(cmp.Or(api.CodeOf(err), api.CodeCommandFailed), "%s: %s", report.Failure.Summary, report.Failure.Message)
 	}
-	return p, err
+	return err
 }
 
 // rehearsal is a script that waits for its last input to take effect.

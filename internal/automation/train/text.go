@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/element"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -79,12 +79,7 @@ func point(p, screen [2]int) string {
 
 // comment keeps s on its line, whatever a device put into it.
 func comment(s string) string {
-	return "# " + strings.Map(func(c rune) rune {
-		if !unicode.IsPrint(c) {
-			return ' '
-		}
-		return c
-	}, s)
+	return "# " + excerpt.Printable(s)
 }
 
 func parseSelector(selector string) *yamldoc.Node {

@@ -16,7 +16,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -136,7 +136,7 @@ func (t *telegram) press(q *models.CallbackQuery) *Press {
 		return nil
 	}
 	return &Press{ID: q.ID, Sender: strconv.FormatInt(q.From.ID, 10), Value: q.Data, Tell: func(ctx context.Context, text string) error {
-		_, err := t.api.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{CallbackQueryID: q.ID, Text: ellipsis.Cut(text, maxToast)})
+		_, err := t.api.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{CallbackQueryID: q.ID, Text: excerpt.Cut(text, maxToast)})
 		return telegramError(err)
 	}}
 }

@@ -137,9 +137,7 @@ func FuzzWhatFFmpegWrites(f *testing.F) {
 		if file := new(File); file.learn(data, func(int) bool { return false }) == nil && file.Kind == "" {
 			t.Error("a file of no kind")
 		}
-		var said tail
-		_, _ = said.Write(data)
-		if words := said.lastWords(); strings.ContainsAny(words, "\x1b\n") {
+		if words := lastWords(string(data)); strings.ContainsAny(words, "\x1b\n") {
 			t.Errorf("%q", words)
 		}
 	})

@@ -11,12 +11,11 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // Check says which program is missing, if one is.
@@ -32,11 +31,12 @@ func Check() error {
 // process is a run of ffmpeg or ffprobe.
 type process struct {
 	*exec.Cmd
-	said tail
+	said excerpt.Tail
 }
 
 func command(ctx context.Context, program string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(ctx, program, append([]string{"-hide_banner", "-v", "error"}, args...)...)}
+	p.said.Limit = tailBytes
 	p.Stderr, p.WaitDelay = &p.said, time.Second
 	tieToDaemon(p.Cmd)
 	return p
@@ -52,7 +52,7 @@ func (p *process) run(serve func()) error {
 	}
 	serve()
 	if err := p.Wait(); err != nil {
-		if words := p.said.lastWords(); words != "" {
+		if words := lastWords(p.said.String()); words != "" {
 			return fmt.Errorf("%s (%w)", words, err)
 		}
 		return err
@@ -60,31 +60,18 @@ func (p *process) run(serve func()) error {
 	return nil
 }
 
-// tail keeps the end of what is written to it.
-type tail []byte
-
+// tailBytes is how much is kept of what a process says.
 const tailBytes = 2 << 10
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = slices.Delete(*t, 0, max(0, len(*t)-tailBytes))
-	return len(p), nil
-}
 
 // private matches what ffmpeg puts before a message: an address in its memory, or a path of the host.
 var private = regexp.MustCompile(`^\[[^]]* @ [0-9a-fx]+\] |file:.*: `)
 
 // lastWords returns the last two lines, fit for a message.
-func (t *tail) lastWords() string {
-	lines := strings.FieldsFunc(string(*t), func(r rune) bool { return r == '\n' || r == '\r' })
+func lastWords(said string) string {
+	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = lines[max(0, len(lines)-2):]
 	for i, line := range lines {
 		lines[i] = fmt.Sprintf("%.200s", strings.TrimSpace(private.ReplaceAllString(line, "")))
 	}
-	return strings.Map(func(r rune) rune {
-		if strconv.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, strings.Join(lines, "; "))
+	return excerpt.Printable(strings.Join(lines, "; "))
 }

@@ -3,10 +3,9 @@ package tunnel
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // maxDetail bounds a fault's words, some of which a server may have chosen.
@@ -21,12 +20,7 @@ type FaultError struct {
 
 // Faultf returns a *FaultError.
 func Faultf(name api.TunnelFault, format string, args ...any) error {
-	detail := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf(format, args...)))
+	detail := []rune(excerpt.Printable(fmt.Sprintf(format, args...)))
 	return &FaultError{Name: name, Detail: string(detail[:min(len(detail), maxDetail)])}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/vpn"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -62,7 +63,7 @@ func (t *tunnel) connectOpenVPN(ctx context.Context, server Target) (_ *session,
 		}
 	}()
 
-	var output tail
+	output := excerpt.Tail{Limit: 4096}
 	cmd := exec.CommandContext(life, program, t.openVPNArgs(dir, socket)...)
 	cmd.Env = []string{}                  // this process's holds the sidecar's key
 	cmd.Stdin = strings.NewReader(config) // its secrets reach neither a file nor an argument
@@ -150,14 +151,3 @@ func findOpenVPN() (string, error) {
 	}
 	return "", Faultf(api.FaultConfig, "the sidecar's image has no OpenVPN; set docker.sidecar_base to an image that has it, or use a WireGuard profile")
 }
-
-// tail keeps the end of a program's output.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p...)
-	t.text = slices.Delete(t.text, 0, max(len(t.text)-4096, 0))
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.text) }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // A rule says which arguments an allowed option takes.
@@ -38,7 +38,7 @@ func (r rule) alsoPerServer() rule {
 func ruleFor(name string) (rule, bool) {
 	var (
 		number = value{"a number", func(s string) (string, bool) { return s, s != "" && len(s) <= 10 && only(s, digits) }}
-		text   = value{"text", func(s string) (string, bool) { return s, s != "" && printable(s) }}
+		text   = value{"text", func(s string) (string, bool) { return s, s != "" && excerpt.IsPlain(s) }}
 		tls    = oneOf("1.0", "1.1", "1.2", "1.3")
 	)
 	switch name {
@@ -171,8 +171,4 @@ func fingerprint(sizes ...int) func(string) (string, bool) {
 		return s, slices.Contains(sizes, len(bytes)) &&
 			!slices.ContainsFunc(bytes, func(b string) bool { return len(b) != 2 || !only(b, digits+"abcdefABCDEF") })
 	}
-}
-
-func printable(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
 }

@@ -190,12 +190,12 @@ func TestNamesInOtherScriptsStayApart(t *testing.T) {
 	keys := map[string]bool{}
 	for _, file := range []string{"東京.conf", "大阪.conf", "東京 1.conf", "大阪 1.conf", "Москва.ovpn", strings.Repeat("a", 80) + "東", strings.Repeat("a", 80) + "大"} {
 		name := nameOf(file)
-		if keys[NameKey(file)] || !Same(name, file) || !isLoginName(name) {
+		if keys[NameKey(file)] || NameKey(name) != NameKey(file) || !isLoginName(name) {
 			t.Errorf("%s is %q", file, name)
 		}
 		keys[NameKey(file)] = true
 	}
-	if !Same("Москва.ovpn", "москва") {
+	if NameKey("Москва.ovpn") != NameKey("москва") {
 		t.Error("letter case counts")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -104,7 +105,7 @@ func checkLogin(login sidecar.Login) error {
 			return fmt.Errorf("the %s is empty", what)
 		case len(text) > maxLogin:
 			return fmt.Errorf("the %s is longer than %d bytes", what, maxLogin)
-		case !printable(text):
+		case !excerpt.IsPlain(text):
 			return fmt.Errorf("the %s holds a line break or another control character", what)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // Attempt is one run of OpenVPN against one address.
@@ -129,7 +130,7 @@ func parseExtraArgs(args []string) (options, error) {
 	var lines [][]string
 	for _, arg := range args {
 		switch {
-		case !printable(arg):
+		case !excerpt.IsPlain(arg):
 			return nil, invalid("network.vpn.extra_args: an item holds a line break or another control character")
 		case strings.HasPrefix(arg, "--"):
 			words, err := split(arg)

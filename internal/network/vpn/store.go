@@ -78,11 +78,8 @@ func (s *Store) Remove(name string) error {
 	return os.Remove(s.home.Path("vpn", file))
 }
 
-// Same reports whether two names mean one profile. Letter case does not count,
-// and the name of the file that it came from will do.
-func Same(a, b string) bool { return NameKey(a) == NameKey(b) }
-
-// NameKey returns what all the names of one profile have in common.
+// NameKey returns what all the names of one profile have in common. Letter
+// case does not count, and the name of the file that it came from will do.
 func NameKey(name string) string { return strings.ToLower(nameOf(name)) }
 
 // nameOf turns the name of a file into one that is safe in a path, a shell and

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/selector"
 )
 
@@ -99,7 +100,7 @@ func checkText(check, v string) error {
 func matches(pattern, v string) bool { return regexp.MustCompile(pattern).MatchString(v) }
 
 func checkLabel(v string) error {
-	if v == "" || !printable(v) || utf8.RuneCountInString(v) > maxLabel {
+	if v == "" || !excerpt.IsPlain(v) || utf8.RuneCountInString(v) > maxLabel {
 		return fmt.Errorf("%.60q cannot be a name; give one line of 1 to %d characters", v, maxLabel)
 	}
 	return nil

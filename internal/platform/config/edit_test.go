@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -240,9 +241,9 @@ func TestAnyTextReadsBack(t *testing.T) {
 		v := rapid.OneOf(joined, rapid.StringN(1, 20, -1)).Draw(t, "text")
 		r := &reading{}
 		r.read(schema(), nil, nodeOf(map[string]any{"android": map[string]any{"extra_boot_args": []any{v}, "extra_props": map[string]any{v: v}}}))
-		if (len(r.problems) == 0) != printable(v) {
+		if (len(r.problems) == 0) != excerpt.IsPlain(v) {
 			t.Fatalf("problems: %v", r.problems)
-		} else if !printable(v) {
+		} else if !excerpt.IsPlain(v) {
 			return
 		}
 		old := []byte(rapid.SampledFrom([]string{"", "{}"}).Draw(t, "file"))

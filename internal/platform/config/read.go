@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
 
@@ -59,7 +60,7 @@ func invalid(file string, problems []problem) error {
 	var details []api.Problem
 	for _, p := range problems[:min(len(problems), maxShown)] {
 		message := p.cause
-		if key := p.at.String(); !printable(key) || len(key) > maxLabel || key == "" && len(p.at) > 0 {
+		if key := p.at.String(); !excerpt.IsPlain(key) || len(key) > maxLabel || key == "" && len(p.at) > 0 {
 			message = fmt.Sprintf("%.100q: %s", key, message)
 		} else if key != "" {
 			message = key + ": " + message

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/yamldoc"
 )
@@ -60,7 +59,7 @@ func (s *setting) text(v string) (string, error) {
 		v = strings.TrimSpace(v)
 	}
 	switch {
-	case !printable(v):
+	case !excerpt.IsPlain(v):
 		return "", fmt.Errorf("%.60q holds a line break, a control character or broken UTF-8; give one line of text", v)
 	case v == "" && s.kind == list && s.check != "":
 		return "", errors.New("an item is empty; remove it")
@@ -76,10 +75,6 @@ func (s *setting) text(v string) (string, error) {
 		v = originOf(v)
 	}
 	return v, nil
-}
-
-func printable(v string) bool {
-	return utf8.ValidString(v) && !strings.ContainsFunc(v, unicode.IsControl)
 }
 
 // choose returns the choice that v is, in any letter case.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 )
 
@@ -86,9 +85,6 @@ func (d Dir) Logs() string { return d.Path("logs") }
 
 // Secrets returns the folder of tokens and keys.
 func (d Dir) Secrets() string { return d.Path("secrets") }
-
-// Instance returns the folder of one Android's files.
-func (d Dir) Instance(id int) string { return d.Path("instances", strconv.Itoa(id)) }
 
 func (d Dir) run() string { return d.Path("run") }
 

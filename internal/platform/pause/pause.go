@@ -3,6 +3,7 @@ package pause
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -13,4 +14,22 @@ func For(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
+}
+
+// Until returns once done is true, or the cause if ctx ends first. It calls done
+// under mu, and again each time that *changed is closed and replaced under mu.
+func Until(ctx context.Context, mu sync.Locker, changed *chan struct{}, done func() bool) error {
+	for {
+		mu.Lock()
+		over, next := done(), *changed
+		mu.Unlock()
+		if over {
+			return nil
+		}
+		select {
+		case <-next:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }

@@ -111,6 +111,14 @@ func (m *Manager) Wait(ctx context.Context, caller *auth.Caller, id string, afte
 	return nil
 }
 
+// Await waits until a task has ended or ctx has, and returns its summary as it is then.
+func (m *Manager) Await(ctx context.Context, caller *auth.Caller, id string) (api.Task, error) {
+	if err := m.Wait(ctx, caller, id, nil); err != nil {
+		return api.Task{}, err
+	}
+	return m.Summary(ctx, caller, id)
+}
+
 func (m *Manager) read(ctx context.Context, caller *auth.Caller, text string, withOutput bool) (api.Task, error) {
 	if err := caller.Require(api.ScopeRead, "read tasks"); err != nil {
 		return api.Task{}, err

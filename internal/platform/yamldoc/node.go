@@ -86,6 +86,11 @@ func (n *Node) Float() (value float64, ok bool) {
 	return value, true
 }
 
+// Errorf returns an *Error at the node's place.
+func (n *Node) Errorf(format string, args ...any) error {
+	return &Error{Line: n.Line, Column: n.Column, Message: fmt.Sprintf(format, args...)}
+}
+
 // Error is a mistake in a document. Line is 0 if it has no place.
 type Error struct {
 	Line, Column int

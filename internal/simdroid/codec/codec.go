@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // MaxEncoders is how many encoders one device runs at once.
@@ -59,7 +61,7 @@ func (p *Pool) start(ctx context.Context, input, output string) (_ *Encoder, err
 	args := "-v error -nostdin -filter_threads 1 -probesize 32 -analyzeduration 0 -threads 1 " + input + " -i pipe:0 -threads 1 " + output +
 		" -flush_packets 1 -flvflags no_metadata+no_duration_filesize -f flv pipe:1"
 	cmd := exec.CommandContext(ctx, "ffmpeg", strings.Fields(args)...)
-	var complaint firstBytes
+	complaint := excerpt.Head{Limit: 1024}
 	cmd.Stderr = &complaint
 	in, err := cmd.StdinPipe()
 	if err != nil {
@@ -77,8 +79,7 @@ func (p *Pool) start(ctx context.Context, input, output string) (_ *Encoder, err
 		_ = cmd.Process.Kill() // it may have exited
 		_ = cmd.Wait()         // how it ended is in its complaint
 		p.running.Add(-1)
-		line, _, _ := strings.Cut(strings.TrimSpace(string(complaint)), "\n")
-		return line
+		return excerpt.FirstLine(complaint.String())
 	})}, nil
 }
 
@@ -106,15 +107,6 @@ func (e *Encoder) explain(err error) error {
 
 // Close ends the process, and waits for it.
 func (e *Encoder) Close() { e.stop() }
-
-// firstBytes keeps the beginning of what is written to it.
-type firstBytes []byte
-
-func (f *firstBytes) Write(b []byte) (int, error) {
-	const limit = 1024
-	*f = append(*f, b[:min(len(b), limit-len(*f))]...)
-	return len(b), nil
-}
 
 // The form of raw sound: each sample is 16 bits, little-endian, left and then right.
 const (

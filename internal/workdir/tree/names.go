@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -38,7 +39,7 @@ func split(typed string) ([]string, error) {
 	}
 	for _, name := range names {
 		switch {
-		case len(name) > maxName || !printable(name):
+		case len(name) > maxName || !excerpt.IsPlain(name):
 			return nil, api.Errorf(api.CodeValidation, "%.200q cannot be a path; a name in it has up to %d bytes of UTF-8, and no control characters", typed, maxName)
 		case denied(name):
 			return nil, errDenied(typed)
@@ -51,10 +52,6 @@ func join(names []string) string { return path.Join(append([]string{"."}, names.
 
 func errDenied(path string) error {
 	return api.Errorf(api.CodeForbidden, "%.200q is denied: a workdir serves no dotfile, key, keystore or credentials, and none of the farm's own files", path)
-}
-
-func printable(name string) bool {
-	return utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // The names that are denied, besides those that start with a dot.

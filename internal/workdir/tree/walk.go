@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // errPageEnd stops a walk whose page is complete.
@@ -121,7 +122,7 @@ func (w *walk) each(ctx context.Context, dir *os.File, visit visitor) error {
 // allowed lists a folder in order, without the names that are denied or that no caller could give.
 func allowed(dir *os.File) ([]fs.DirEntry, error) {
 	entries, err := dir.ReadDir(-1)
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !printable(e.Name()) || denied(e.Name()) })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !excerpt.IsPlain(e.Name()) || denied(e.Name()) })
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries, err
 }

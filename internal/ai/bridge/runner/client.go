@@ -11,7 +11,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/workdir/tree"
 )
 
@@ -38,13 +38,13 @@ func (t *turn) update(u acp.ToolCallUpdate) toolCall {
 		c.kind = kind
 	}
 	if title, ok := u.Title.Value(); ok {
-		c.title = ellipsis.Cut(t.keys.Text(t.relative(title)), maxDetail)
+		c.title = excerpt.Cut(t.keys.Text(t.relative(title)), maxDetail)
 	}
 	if input, ok := u.RawInput.Value(); ok {
-		c.input = ellipsis.Cut(t.keys.Text(t.relative(string(input))), maxDetail)
+		c.input = excerpt.Cut(t.keys.Text(t.relative(string(input))), maxDetail)
 	}
 	if contents, ok := u.Content.Value(); ok {
-		c.contents = ellipsis.Cut(t.describe(contents), maxDetail)
+		c.contents = excerpt.Cut(t.describe(contents), maxDetail)
 	}
 	if status, _ := u.Status.Value(); status == acp.ToolCallStatusCompleted || status == acp.ToolCallStatusFailed {
 		delete(t.calls, u.ToolCallId)

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,10 +59,6 @@ func ReadConfig(path string) (*Config, error) {
 	return c, nil
 }
 
-func mistake(n *yamldoc.Node, format string, args ...any) error {
-	return &yamldoc.Error{Line: n.Line, Column: n.Column, Message: fmt.Sprintf(format, args...)}
-}
-
 // fields hands each value of a mapping to the reader of its key, in any letter case.
 func fields(n *yamldoc.Node, readers map[string]func(*yamldoc.Node) error) error {
 	var names []string
@@ -74,7 +69,7 @@ func fields(n *yamldoc.Node, readers map[string]func(*yamldoc.Node) error) error
 	return entries(n, func(key, value *yamldoc.Node) error {
 		read := readers[strings.ToLower(key.Value)]
 		if read == nil {
-			return mistake(key, "there is no key %.40q here%s", key.Value, cmp.Or(suggest.Hint(key.Value, names), "; the keys are "+strings.Join(names, ", ")))
+			return key.Errorf("there is no key %.40q here%s", key.Value, cmp.Or(suggest.Hint(key.Value, names), "; the keys are "+strings.Join(names, ", ")))
 		}
 		return read(value)
 	})
@@ -82,7 +77,7 @@ func fields(n *yamldoc.Node, readers map[string]func(*yamldoc.Node) error) error
 
 func entries(n *yamldoc.Node, read func(key, value *yamldoc.Node) error) error {
 	if n.Kind != yamldoc.Map && n.Kind != yamldoc.Null {
-		return mistake(n, "this takes lines of `key: value`, not %s", n.Kind)
+		return n.Errorf("this takes lines of `key: value`, not %s", n.Kind)
 	}
 	for _, f := range n.Fields {
 		if err := read(f.Key, f.Value); err != nil {
@@ -100,7 +95,7 @@ func items(n *yamldoc.Node, read func(*yamldoc.Node) error) error {
 	}
 	for _, item := range all {
 		if item.Kind != yamldoc.Scalar || strings.ContainsRune(item.Value, 0) {
-			return mistake(item, "this takes a list of texts, as in [a, b]")
+			return item.Errorf("this takes a list of texts, as in [a, b]")
 		}
 		if err := read(item); err != nil {
 			return err
@@ -116,7 +111,7 @@ func wholePath(n *yamldoc.Node) (string, error) {
 		path = user + path[1:]
 	}
 	if !filepath.IsAbs(path) {
-		return "", mistake(n, "%.100q is not a whole path; start it with / or ~/", n.Value)
+		return "", n.Errorf("%.100q is not a whole path; start it with / or ~/", n.Value)
 	}
 	return filepath.Clean(path), nil
 }
@@ -141,7 +136,7 @@ func parseConfig(data []byte) (*Config, error) {
 			return items(n, func(item *yamldoc.Node) error {
 				uid, ok := item.Int()
 				if c.Peers = append(c.Peers, uid); !ok || uid < 0 {
-					return mistake(item, "%.40q is no user id; `id -u USER` prints one", item.Value)
+					return item.Errorf("%.40q is no user id; `id -u USER` prints one", item.Value)
 				}
 				return nil
 			})
@@ -149,7 +144,7 @@ func parseConfig(data []byte) (*Config, error) {
 		"agents": func(n *yamldoc.Node) error { return entries(n, c.addAgent) },
 	})
 	if err == nil && len(c.Agents) == 0 {
-		err = mistake(doc, "it lists no agent; give each under `agents:`, by a name, with its `command:`")
+		err = doc.Errorf("it lists no agent; give each under `agents:`, by a name, with its `command:`")
 	}
 	return c, err
 }
@@ -157,7 +152,7 @@ func parseConfig(data []byte) (*Config, error) {
 func (c *Config) addAgent(name, n *yamldoc.Node) error {
 	a := Agent{Name: strings.ToLower(name.Value), Env: map[string]string{}, Keys: map[string]string{}}
 	if !agentName.MatchString(a.Name) || c.agent(a.Name) != nil {
-		return mistake(name, "%.70q cannot name an agent; give each its own name, of up to 64 letters, digits, dashes or underscores", name.Value)
+		return name.Errorf("%.70q cannot name an agent; give each its own name, of up to 64 letters, digits, dashes or underscores", name.Value)
 	}
 	paths := func(into *[]string) func(*yamldoc.Node) error {
 		return func(n *yamldoc.Node) error {
@@ -183,13 +178,13 @@ func (c *Config) addAgent(name, n *yamldoc.Node) error {
 		"confine": func(n *yamldoc.Node) error {
 			confine, ok := n.Bool()
 			if a.Unconfined = !confine; !ok {
-				return mistake(n, "confine is true or false")
+				return n.Errorf("confine is true or false")
 			}
 			return nil
 		},
 	})
 	if err == nil && len(a.Command) == 0 {
-		err = mistake(name, "the agent %s has no command; give its program and arguments, as in `command: [gemini, --acp]`", a.Name)
+		err = name.Errorf("the agent %s has no command; give its program and arguments, as in `command: [gemini, --acp]`", a.Name)
 	}
 	c.Agents = append(c.Agents, a)
 	return err
@@ -200,9 +195,9 @@ func variables(into map[string]string) func(*yamldoc.Node) error {
 	inherit := func(name *yamldoc.Node) error {
 		value, set := os.LookupEnv(name.Value)
 		if !variableName.MatchString(name.Value) {
-			return mistake(name, "this is not a variable's name; write `NAME: value`, or only the name") // it may be the key itself
+			return name.Errorf("this is not a variable's name; write `NAME: value`, or only the name") // it may be the key itself
 		} else if !set {
-			return mistake(name, "this variable has no value here, and none in the bridge's environment; set it in either")
+			return name.Errorf("this variable has no value here, and none in the bridge's environment; set it in either")
 		}
 		into[name.Value] = value
 		return nil
@@ -216,7 +211,7 @@ func variables(into map[string]string) func(*yamldoc.Node) error {
 			case value.Kind == yamldoc.Null || !variableName.MatchString(name.Value):
 				return inherit(name)
 			case value.Kind != yamldoc.Scalar || strings.ContainsRune(value.Value, 0):
-				return mistake(value, "a variable's value is one text")
+				return value.Errorf("a variable's value is one text")
 			}
 			into[name.Value] = value.Value
 			return nil

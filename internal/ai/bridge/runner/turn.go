@@ -12,7 +12,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/ai/bridge/wire"
-	"github.com/superfarm/superfarm/internal/platform/ellipsis"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/version"
 )
@@ -151,7 +151,7 @@ func (t *turn) tell(e api.AgentEvent) {
 	if e.Kind == api.AgentSaid {
 		e.Text = t.speech.Add(e.Text)
 	} else {
-		said, e.Text = t.speech.Flush(), ellipsis.Cut(t.keys.Text(e.Text), maxTitle)
+		said, e.Text = t.speech.Flush(), excerpt.Cut(t.keys.Text(e.Text), maxTitle)
 	}
 	for _, e := range []api.AgentEvent{{Kind: api.AgentSaid, Text: said}, e} {
 		if e.Text != "" {

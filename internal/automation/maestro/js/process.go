@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 const (
@@ -45,7 +47,7 @@ type process struct {
 	cmd       *exec.Cmd
 	in        *json.Encoder
 	out       *json.Decoder
-	lastWords head
+	lastWords excerpt.Head
 }
 
 func start(ctx context.Context) (*process, error) {
@@ -56,7 +58,7 @@ func start(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{}
+	p := &process{lastWords: excerpt.Head{Limit: 1024}}
 	p.cmd = &exec.Cmd{Path: program, Args: []string{sandboxName}, Env: []string{"GOMAXPROCS=2", "GOTRACEBACK=none"}, Stderr: &p.lastWords}
 	in, inErr := p.cmd.StdinPipe()
 	out, outErr := p.cmd.StdoutPipe()
@@ -66,7 +68,7 @@ func start(ctx context.Context) (*process, error) {
 	p.in, p.out = json.NewEncoder(in), json.NewDecoder(out)
 	if _, err := p.exchange(ctx, nil, startLimit); err != nil {
 		p.stop()
-		return nil, fmt.Errorf("%w %s", err, p.lastWords)
+		return nil, fmt.Errorf("%w %s", err, p.lastWords.String())
 	}
 	return p, nil
 }
@@ -102,7 +104,7 @@ var noMemory = regexp.MustCompile(outOfMemory + `|(cannot|failed to) allocate|ad
 // epitaph says why a sandbox ended by itself.
 func (p *process) epitaph() error {
 	p.stop()
-	switch said := string(p.lastWords); {
+	switch said := p.lastWords.String(); {
 	case strings.Contains(said, "stack overflow"):
 		return &Error{Message: "the script was stopped, as its text or its data is nested too deeply"}
 	case noMemory.MatchString(said):
@@ -111,12 +113,4 @@ func (p *process) epitaph() error {
 		first, _, _ := strings.Cut(said, "\n")
 		return &Error{Message: strings.TrimSpace(fmt.Sprintf("the sandbox ended while the script ran (%s) %s", p.cmd.ProcessState, first))}
 	}
-}
-
-// head keeps the start of a stream.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 1024-len(*h))]...)
-	return len(p), nil
 }

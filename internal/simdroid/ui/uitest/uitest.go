@@ -22,7 +22,6 @@ const (
 	Power      = 26
 	A          = 29
 	Tab        = 61
-	Enter      = 66
 	Del        = 67
 	ForwardDel = 112
 	MoveHome   = 122
