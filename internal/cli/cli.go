@@ -82,6 +82,12 @@ func Main(ctx context.Context, args []string, streams IOStreams, serve ServeFunc
 	return a.fail(ctx, cmd, err)
 }
 
+// Commands returns the tree of commands, for its help and not to be run.
+func Commands() *cobra.Command {
+	discard := &term.Output{W: io.Discard}
+	return (&app{IOStreams: IOStreams{Out: discard, Err: discard}}).root()
+}
+
 // errReported ends a command that has already said what went wrong.
 var errReported = errors.New("failed")
 
@@ -185,3 +191,12 @@ func (a *app) warnf(format string, args ...any) {
 }
 
 func (a *app) home() (home.Dir, error) { return home.Resolve(a.homeFlag) }
+
+// homeFiles is home for a command that works on its files with no daemon.
+func (a *app) homeFiles() (home.Dir, error) {
+	dir, err := a.home()
+	if err != nil {
+		return "", err
+	}
+	return dir, dir.CheckVersion()
+}

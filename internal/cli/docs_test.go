@@ -3,7 +3,6 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -12,16 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/superfarm/superfarm/internal/cli/term"
 )
 
 var update = flag.Bool("update", false, "write docs/cli.md")
-
-func newRoot() *cobra.Command {
-	discard := &term.Output{W: io.Discard}
-	return (&app{IOStreams: IOStreams{Out: discard, Err: discard}}).root()
-}
 
 func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	visit(cmd)
@@ -46,7 +38,7 @@ func words(t *testing.T, example string) []string {
 
 // parse does all that Main does but run the command, whose path it returns.
 func parse(args []string) (string, error) {
-	root := newRoot()
+	root := Commands()
 	walk(root, func(cmd *cobra.Command) {
 		cmd.RunE = func(*cobra.Command, []string) error { return nil }
 		if cmd.Name() == "rm" || cmd.Name() == "credentials" {
@@ -62,7 +54,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	if _, err := parse([]string{"ls", "--no-such-flag"}); err == nil {
 		t.Fatal("anything parses")
 	}
-	walk(newRoot(), func(cmd *cobra.Command) {
+	walk(Commands(), func(cmd *cobra.Command) {
 		own := false
 		for example := range strings.Lines(strings.TrimSpace(cmd.Example)) {
 			path, err := parse(words(t, example))
@@ -79,7 +71,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 
 func TestReferencePageIsFresh(t *testing.T) {
 	const path = "../../docs/cli.md"
-	page := referencePage(newRoot())
+	page := referencePage(Commands())
 	if *update {
 		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
