@@ -58,6 +58,7 @@ var leftOut = map[string]string{
 	"automation/uploads":   "a cache",
 	"logs":                 "history",
 	"run":                  "this daemon's own",
+	"version":              "this home's own",
 }
 
 // accessSecrets are never restored: each opens the farm or its Androids, and

@@ -40,7 +40,7 @@ func (a *app) auditLog() (*audit.Log, error) {
 	if delegated() {
 		return nil, a.connect()
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return nil, err
 	}

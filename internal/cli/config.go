@@ -65,7 +65,7 @@ func (a *app) settings(ctx context.Context, changedOnly bool) (api.ConfigView, e
 		}
 		return a.farm.Config(ctx, changedOnly)
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return api.ConfigView{}, err
 	}
@@ -166,7 +166,7 @@ func (a *app) changeThroughAPI(ctx context.Context, key string, typed *string) (
 }
 
 func (a *app) changeFile(key string, typed *string) (map[string]any, error) {
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return nil, err
 	}

@@ -172,7 +172,7 @@ func (a *app) patchAI(ctx context.Context, command, profile string, ai map[strin
 		_, err := a.farm.PatchConfig(ctx, api.ConfigPatch{Patch: patch}) // a.settings has connected
 		return err
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err == nil {
 		err = dir.Create()
 	}
@@ -233,7 +233,7 @@ func (a *app) storeModelKey(ctx context.Context, name string, keep bool) error {
 	if delegated() {
 		return api.Errorf(api.CodeRefused, "a model's key never crosses the API; run this on the farm's own machine, as its owner, without $%s and $%s", envURL, envToken)
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return err
 	}

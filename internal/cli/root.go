@@ -261,11 +261,13 @@ func helpCommand() *cobra.Command {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version of sf",
-		Example: `sf version`,
+		Use:   "version",
+		Short: "Print the version of sf",
+		Long:  "With --json it also names the commit, the version of Go and the system.",
+		Example: `sf version
+sf version --json`,
 		RunE: func(*cobra.Command, []string) error {
-			answer := map[string]string{"version": version.Version, "go": runtime.Version(), "os": runtime.GOOS, "arch": runtime.GOARCH}
+			answer := map[string]string{"version": version.Version, "commit": version.Commit(), "go": runtime.Version(), "os": runtime.GOOS, "arch": runtime.GOARCH}
 			return a.answer(answer, func() { a.Out.Linef("sf %s", version.Version) })
 		},
 	}

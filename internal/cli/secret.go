@@ -65,7 +65,7 @@ func onVault[T any](a *app, command, name string, ask func() (T, error), local f
 	if delegated() {
 		err = a.connect()
 	} else if err = a.connectIfAny(); errors.Is(err, client.ErrNoDaemon) {
-		dir, err := a.home()
+		dir, err := a.homeFiles()
 		if err != nil {
 			return answer, err
 		}

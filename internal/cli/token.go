@@ -59,7 +59,7 @@ func (a *app) ownerToken(rotate bool) error {
 	if delegated() {
 		return api.Errorf(api.CodeForbidden, "the owner's token is out of reach while $%s or $%s is set; unset them to act as the owner of this home", envURL, envToken)
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (a *app) ownSettings() (home.Dir, *config.File, error) {
 	if delegated() {
 		return "", nil, api.Errorf(api.CodeForbidden, "only a shell on the farm's machine adds or removes a workdir; run this there as the farm's owner, without $%s and $%s", envURL, envToken)
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err == nil {
 		err = dir.Create()
 	}
@@ -201,7 +201,7 @@ func (a *app) workdirs(ctx context.Context) (list api.WorkdirList, err error) {
 	} else if delegated() || !errors.Is(err, client.ErrNoDaemon) {
 		return list, err
 	}
-	dir, err := a.home()
+	dir, err := a.homeFiles()
 	if err != nil {
 		return list, err
 	}

@@ -31,8 +31,12 @@ func (d Dir) lockFile() string { return d.Path("run", "daemon.lock") }
 func (d Dir) infoFile() string { return d.Path("run", "daemon.json") }
 
 // Lock makes the calling process the home's one daemon, until it calls release
-// or ends in any way. If there already is one, the error has the code conflict.
+// or ends in any way. If there already is one, or the home is a newer release's,
+// the error has the code conflict.
 func (d Dir) Lock() (release func(), err error) {
+	if err := d.CheckVersion(); err != nil {
+		return nil, err
+	}
 	if err := d.Create(); err != nil {
 		return nil, err
 	}
