@@ -35,7 +35,7 @@ var layers = []struct {
 	packages set
 	why      string
 }{
-	{"main", set{"cmd/..."}, "only the program joins the CLI to the daemon"},
+	{"main", set{"cmd/...", "release"}, "only the program joins the CLI to the daemon"},
 	{"wiring", set{"internal/daemon"}, "it alone knows every part, so that each can be built without the rest"},
 	{"doors", set{"internal/cli/...", "internal/server", "internal/panel", "internal/adbport", "internal/mcp/..."}, "a door only translates, so an action is the same through each"},
 	{"ai", set{"internal/ai/..."}, "an agent reaches the services only through the gate"},

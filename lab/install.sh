@@ -25,7 +25,7 @@ packages="$packages iptables nftables openvpn wireguard-go wireguard-tools tcpdu
 packages="$packages squid tinyproxy-bin microsocks openssl docker-registry"
 packages="$packages zstd xfsprogs acl attr containernetworking-plugins"
 packages="$packages age chromium ffmpeg fonts-dejavu-core"
-packages="$packages python3-venv curl"
+packages="$packages python3-venv curl git man-db bash-completion"
 # Docker's own packages conflict with Debian's.
 command -v dockerd >/dev/null || packages="$packages docker.io"
 command -v systemd-analyze >/dev/null || packages="$packages systemd"

@@ -18,13 +18,14 @@ trap 'exit 130' INT TERM
 
 # As sf is built. Only the race detector needs cgo.
 export CGO_ENABLED=0
-# Compiling is half of a first run. Nothing here needs a debugger's tables, and
-# memory is cheaper than the collector's time.
-export GOFLAGS="${GOFLAGS:-} -gcflags=all=-dwarf=false" GOGC=400
+# Compiling is half of a first run. These are a release's flags, so that its test
+# compiles little again, and memory is cheaper than the collector's time.
+export GOFLAGS="${GOFLAGS:-} -trimpath -gcflags=all=-dwarf=false" GOGC=400
 # The race detector slows these tenfold, and they only compute. None may use a
 # generic type of sync: the linker would give its unwatched copy to all the rest.
+export SF_RACE_FLAGS=
 for pattern in image/... compress/flate hash/adler32 golang.org/x/image/vector modernc.org/sqlite/lib; do
-	GOFLAGS="$GOFLAGS '-gcflags=$pattern=-race=false -d=checkptr=0 -dwarf=false'"
+	SF_RACE_FLAGS="$SF_RACE_FLAGS '-gcflags=$pattern=-race=false -d=checkptr=0 -dwarf=false'"
 done
 # It would also sleep for a second as each program ends.
 export GORACE=atexit_sleep_ms=0
@@ -47,7 +48,7 @@ step() {
 # go vet and the linter take it too, so that the tests are compiled once for all three.
 racing() {
 	if command -v cc >/dev/null; then
-		CGO_ENABLED=1 GOFLAGS="$GOFLAGS -race" "$@"
+		CGO_ENABLED=1 GOFLAGS="$GOFLAGS -race $SF_RACE_FLAGS" "$@"
 	else
 		"$@"
 	fi
@@ -77,17 +78,6 @@ lint() {
 	# shellcheck disable=SC2046 # a list of words
 	GOOS=windows GOARCH=amd64 GOFLAGS="$GOFLAGS '-gcflags=all=-N -l -dwarf=false'" nice -n 19 "$linter" run --allow-serial-runners \
 		$(racing go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./... | sed "s|^$(go list -m)|.|")
-}
-
-# demo runs the built program as a new user would, but off the ports of real tools.
-demo() {
-	mkdir "$work/farm" "$work/user"
-	cat >"$work/farm/config.yaml" <<-'YAML'
-		network: {adb_port_base: 0}
-		automation: {fetch_helpers: false}
-		adb: {server: "127.0.0.1:1", binary: /no/such/adb}
-	YAML
-	env -i HOME="$work/user" "$SF_BUILT/sf" demo --once --port 0 --home "$work/farm"
 }
 
 in_web() { (cd web && "$@"); }
@@ -149,7 +139,6 @@ fi
 step "the hostile attempts, without their guards" go run ./lab/unguard
 # The programs under test collect their garbage as a user's would.
 unset GOGC
-step "sf demo" demo
 if [ -n "${CI:-}" ] || { [ -d "$lab/linters" ] && [ -x "${SF_CHROMIUM:-/usr/bin/chromium}" ] && command -v ffmpeg >/dev/null && command -v adb >/dev/null; }; then
 	step "the panel in Chromium" in_web npm run --silent e2e
 else

@@ -51,10 +51,11 @@ func main() {
 	}
 }
 
+// hostCommand builds for the race detector with the further flags in $SF_RACE_FLAGS.
 func hostCommand(packages []string, race bool) *exec.Cmd {
 	args, env := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=15m"}, append(os.Environ(), lab.HandOverEnv+"=1")
 	if race {
-		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
+		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1", "GOFLAGS="+os.Getenv("GOFLAGS")+" "+os.Getenv("SF_RACE_FLAGS"))
 	}
 	cmd := exec.Command("go", append(args, packages...)...)
 	cmd.Env = env

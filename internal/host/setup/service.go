@@ -19,9 +19,6 @@ import (
 )
 
 const (
-	serviceName   = "superfarm.service"
-	serviceHeader = "# Written by `sf service install`, which replaces it. Add to it with `systemctl --user edit superfarm`.\n"
-	homeKey       = "X-FarmHome"
 	startPatience = 2 * time.Minute
 	startPoll     = 200 * time.Millisecond
 )
@@ -69,36 +66,19 @@ func UserService(user string) (Service, error) {
 	}, nil
 }
 
-// serviceUnit's KillMode leaves the NVIDIA relays running, as Docker does the
-// Androids. It has no sandbox, because the daemon reads and writes the user's files.
-func serviceUnit(program string, farm home.Dir, env []string) string {
-	var environment strings.Builder
-	for _, pair := range env {
-		environment.WriteString("Environment=" + unitWord(pair) + "\n")
+// farm returns the home that the unit in effect serves, and that unit's file: the
+// user's own, or else the package's.
+func (s Service) farm() (dir home.Dir, unit string, err error) {
+	dir, err = s.ownFarm()
+	if api.CodeOf(err) == api.CodeNotFound && s.Machine.Exists(packagedUnits+serviceName) {
+		dir, err = home.Resolve(home.Default)
+		return dir, packagedUnits + serviceName, err
 	}
-	return fmt.Sprintf(serviceHeader+`[Unit]
-Description=Super Farm
-StartLimitIntervalSec=0
-%s=%s
-
-[Service]
-Type=exec
-ExecStart=%s
-%sRestart=on-failure
-RestartSec=5
-KillMode=process
-SyslogIdentifier=sf
-
-[Install]
-WantedBy=default.target
-`, homeKey, hexWord(string(farm)), unitCommand(program, "serve", "--home", string(farm)), &environment)
+	return dir, s.Unit, err
 }
 
-// hexWord quotes text for strconv.Unquote, with nothing in it that systemd reads.
-func hexWord(text string) string { return strings.ReplaceAll(strconv.QuoteToASCII(text), "%", `\x25`) }
-
-// farm returns the home that the installed unit serves.
-func (s Service) farm() (home.Dir, error) {
+// ownFarm returns the home of the unit that Install wrote.
+func (s Service) ownFarm() (home.Dir, error) {
 	text, err := os.ReadFile(s.Unit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", api.Errorf(api.CodeNotFound, "the service is not installed; run `sf service install`")
@@ -136,7 +116,7 @@ func (s Service) Install(ctx context.Context, program string, farm home.Dir, env
 	if err := s.needSystemd(); err != nil {
 		return nil, err
 	}
-	switch before, err := s.farm(); {
+	switch before, err := s.ownFarm(); {
 	case err == nil && before != farm:
 		warnings = append(warnings, fmt.Sprintf("The service was that of %s. If it runs, it serves that farm until `sf service stop`.", before))
 	case err != nil && api.CodeOf(err) != api.CodeNotFound:
@@ -164,8 +144,8 @@ func (s Service) lingers() bool { return s.Machine.Exists("/var/lib/systemd/ling
 
 // Status is no error for a service that is not installed.
 func (s Service) Status(ctx context.Context) (ServiceStatus, error) {
-	status := ServiceStatus{Unit: s.Unit, Linger: s.lingers()}
-	farm, err := s.farm()
+	farm, unit, err := s.farm()
+	status := ServiceStatus{Unit: unit, Linger: s.lingers()}
 	if api.CodeOf(err) == api.CodeNotFound {
 		return status, nil
 	}
@@ -196,7 +176,7 @@ func (s Service) Status(ctx context.Context) (ServiceStatus, error) {
 
 // Start starts the daemon, and waits until it listens.
 func (s Service) Start(ctx context.Context) (ServiceStatus, error) {
-	farm, err := s.farm()
+	farm, _, err := s.farm()
 	if err != nil {
 		return ServiceStatus{}, err
 	}
@@ -223,7 +203,7 @@ func (s Service) Start(ctx context.Context) (ServiceStatus, error) {
 
 // Stop stops the daemon and nothing that it started.
 func (s Service) Stop(ctx context.Context) (ServiceStatus, error) {
-	if _, err := s.farm(); err != nil {
+	if _, _, err := s.farm(); err != nil {
 		return ServiceStatus{}, err
 	}
 	if err := s.needSystemd(); err != nil {

@@ -114,6 +114,20 @@ func TestInstall(t *testing.T) {
 	}
 }
 
+func TestThePackagesUnitServesUntilOneIsInstalled(t *testing.T) {
+	t.Setenv("HOME", "/home/ann")
+	t.Setenv(home.EnvVar, "/not/what/systemd/has")
+	s := debian(t, PackagedUnits()).service("active")
+	if status, err := s.Stop(t.Context()); !status.Installed || status.Home != "/home/ann/.local/share/superfarm" || status.Unit != "/usr/lib/systemd/user/superfarm.service" || err != nil {
+		t.Errorf("got %+v, %v", status, err)
+	}
+	_, err := s.Install(t.Context(), "/bin/sf", "/srv/sf", nil)
+	lab.Check(t, err)
+	if status, err := s.Status(t.Context()); status.Home != "/srv/sf" || status.Unit != s.Unit || err != nil {
+		t.Errorf("got %+v, %v", status, err)
+	}
+}
+
 func TestInstallSaysHowToLinger(t *testing.T) {
 	r := debian(t, nil)
 	r.failing = "loginctl"
