@@ -15,6 +15,9 @@ func TestHostAndOriginAreCheckedOnEveryPath(t *testing.T) {
 	f := dt.Start(t)
 	s := serveHTTP(t, f)
 	port := s.url[strings.LastIndex(s.url, ":"):]
+	if s.url != "http://127.0.0.1"+port {
+		t.Fatalf("it listens on %s", s.url)
+	}
 	for _, line := range []string{"POST /mcp", "GET /.well-known/oauth-authorization-server", "POST /register", "POST /authorize", "POST /token", "OPTIONS /mcp"} {
 		for header, allowed := range map[string]bool{
 			"Host: 127.0.0.1" + port: true, "Host: LocalHost" + port: true, "Origin: " + s.url: true,
