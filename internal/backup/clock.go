@@ -177,9 +177,7 @@ func (r *round) await(ctx context.Context, t api.Task, err error) {
 		if r.opts.Admin.Auditing() {
 			r.opts.Admin.Record(r.caller, api.AuditEntry{Method: "SCHEDULE", Path: "backup", Androids: t.Targets, Task: t.ID})
 		}
-		if err = r.opts.Tasks.Wait(ctx, r.caller, t.ID, nil); err == nil {
-			t, err = r.opts.Tasks.Summary(ctx, r.caller, t.ID)
-		}
+		t, err = r.opts.Tasks.Await(ctx, r.caller, t.ID)
 	}
 	switch {
 	case ctx.Err() != nil:

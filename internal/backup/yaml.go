@@ -74,16 +74,16 @@ func writeBlock(out *bytes.Buffer, fields map[string]json.RawMessage, indent str
 		}
 		var inner map[string]json.RawMessage
 		if json.Unmarshal(fields[name], &inner) == nil && len(inner) > 0 {
-			fmt.Fprintf(out, "%s%s:\n", indent, printable(key))
+			fmt.Fprintf(out, "%s%s:\n", indent, escaped(key))
 			writeBlock(out, inner, indent+"  ")
 		} else {
-			fmt.Fprintf(out, "%s%s: %s\n", indent, printable(key), printable(fields[name]))
+			fmt.Fprintf(out, "%s%s: %s\n", indent, escaped(key), escaped(fields[name]))
 		}
 	}
 }
 
-// printable escapes what JSON allows in a string and YAML does not.
-func printable(text []byte) string {
+// escaped escapes what JSON allows in a string and YAML does not.
+func escaped(text []byte) string {
 	var out strings.Builder
 	for _, r := range string(text) {
 		if r <= 0xffff && !unicode.IsPrint(r) {

@@ -39,13 +39,13 @@ func addUp(b *api.Bench, f api.BenchFigures) api.BenchFigures {
 			continue
 		}
 		f.Runs++
-		f.Verified += count(r.Verified)
-		f.Wrongly += count(r.Verified && !r.Reached)
-		f.Stalled += count(r.Verified && r.Stalled)
+		f.Verified += oneIf(r.Verified)
+		f.Wrongly += oneIf(r.Verified && !r.Reached)
+		f.Stalled += oneIf(r.Verified && r.Stalled)
 		f.Faced += r.Faced
 		f.FirstTry += r.FirstTry
 		for _, a := range r.Actions {
-			f.Actions += count(a.Made)
+			f.Actions += oneIf(a.Made)
 		}
 		f.Calls += r.Calls
 		f.InputTokens += r.InputTokens
@@ -58,15 +58,15 @@ func addUp(b *api.Bench, f api.BenchFigures) api.BenchFigures {
 	for _, p := range b.Programs {
 		if covers(p.BenchSession) && f.Of == api.BenchAllRuns {
 			f.Trained++
-			f.Stored += count(p.Stored)
-			f.Replayed += count(p.Replayed)
-			f.Shortest += count(p.Shortest)
+			f.Stored += oneIf(p.Stored)
+			f.Replayed += oneIf(p.Replayed)
+			f.Shortest += oneIf(p.Shortest)
 		}
 	}
 	return f
 }
 
-func count(when bool) int {
+func oneIf(when bool) int {
 	if when {
 		return 1
 	}

@@ -51,7 +51,7 @@ func (s *session) replay(ctx context.Context, r *rig, program string) error {
 func length(steps []api.ProgramStep) (n int) {
 	for i, step := range steps {
 		opens, ends := i == 0 && step.Kind == api.TaughtLaunch, i == len(steps)-1 && step.Kind == api.TaughtAssert
-		n += count(!opens && !ends && (step.Kind != api.TaughtSwipe || step.Scroll == ""))
+		n += oneIf(!opens && !ends && (step.Kind != api.TaughtSwipe || step.Scroll == ""))
 	}
 	return n
 }

@@ -102,7 +102,7 @@ func (w *watch) approaches(a steer.Action) bool {
 func (w *watch) judge(right bool) {
 	if w.facing >= 0 {
 		w.judged[w.facing] = true
-		w.run.FirstTry += count(right)
+		w.run.FirstTry += oneIf(right)
 	}
 	w.facing = -1
 }

@@ -110,7 +110,7 @@ func (d *Deps) runInput(ctx context.Context, env tool.Env, chosen farm.Chosen, w
 	var screen *uitree.Tree
 	results := task.Each(chosen.IDs(), func(id int) (detail string, err error) {
 		err = d.with(ctx, env, chosen, id, farm.Act, func(ctx context.Context, handle *farm.Handle) error {
-			h := &hand{input: in, device: &fenced{Device: handle.Device(), within: within}}
+			h := &hand{input: in, device: &confined{Device: handle.Device(), within: within}}
 			if env.Shown && aims[id] != nil {
 				h.make = d.aimedAt(*aims[id], in)
 			}
@@ -201,7 +201,7 @@ func codeOf(err error) api.Code {
 type hand struct {
 	input
 	*engine.Driver
-	device *fenced
+	device *confined
 
 	made    *step        // if it was
 	refused error        // if it was not

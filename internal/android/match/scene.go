@@ -33,7 +33,7 @@ func (sc *screen) compare(want *Signature) scene {
 func compareScreens(want *Signature, language, layout string, labels []string, hasID func(string) bool) scene {
 	oldLayout, _, _ := want.seen()
 	s := scene{kin: kin, language: language, sameLayout: layout != "" && layout == oldLayout}
-	s.ids = share(want.IDs, func(id string) float64 { return count(hasID(id)) })
+	s.ids = share(want.IDs, func(id string) float64 { return oneIf(hasID(id)) })
 	some := spread(labels, hugeScreen)
 	s.labels = share(want.Screen, func(landmark string) float64 {
 		if slices.Contains(labels, landmark) {
@@ -63,7 +63,7 @@ func share(items []string, found func(string) float64) float64 {
 	return sum / float64(len(items))
 }
 
-func count(b bool) float64 {
+func oneIf(b bool) float64 {
 	if b {
 		return 1
 	}

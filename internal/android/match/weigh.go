@@ -36,12 +36,12 @@ func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evi
 	e.ancestry, e.order = comparePaths(want.Path, got.Path)
 	e.place, e.size = compareBoxes(want.Box, got.Box, scene.mirrored)
 
-	e.firm = 4*e.name.worth() + 2*max(e.row, e.under).worth() + e.before.worth() + e.after.worth() + 2*count(e.captioned())
+	e.firm = 4*e.name.worth() + 2*max(e.row, e.under).worth() + e.before.worth() + e.after.worth() + 2*oneIf(e.captioned())
 	e.firm += 1.5*max(0, overlap(want.Inside, got.Inside)) + 0.5*max(0, overlap(want.Row, got.Row))
-	e.firm += 1.5*e.ancestry + count(want.Depth == got.Depth) + 1.5*count(want.Twin[1] > 1 && want.Twin == got.Twin)
-	e.firm += count(want.Class == got.Class) - 2*count(want.labelled() != got.labelled())
+	e.firm += 1.5*e.ancestry + oneIf(want.Depth == got.Depth) + 1.5*oneIf(want.Twin[1] > 1 && want.Twin == got.Twin)
+	e.firm += oneIf(want.Class == got.Class) - 2*oneIf(want.labelled() != got.labelled())
 	for _, trait := range [...]string{isClickable, isScrollable, isCheckable} {
-		e.firm -= count(want.is(trait) != got.is(trait))
+		e.firm -= oneIf(want.is(trait) != got.is(trait))
 	}
 	switch {
 	case e.ownID:
@@ -53,7 +53,7 @@ func weigh(want, got *Signature, mates []string, scene scene, sameNode bool) evi
 	case want.ID != got.ID:
 		e.firm -= 0.5
 	}
-	e.score = min(topScore-1, e.firm+e.order+1.5*e.place+0.5*e.size+1.5*count(sameNode))
+	e.score = min(topScore-1, e.firm+e.order+1.5*e.place+0.5*e.size+1.5*oneIf(sameNode))
 	return e
 }
 
@@ -123,7 +123,7 @@ func overlap(a, b []string) float64 {
 	if slices.Contains(a, withheld) {
 		a = slices.DeleteFunc(slices.Clone(a), func(s string) bool { return s == withheld })
 	}
-	return share(a, func(s string) float64 { return count(slices.Contains(b, s)) })
+	return share(a, func(s string) float64 { return oneIf(slices.Contains(b, s)) })
 }
 
 // comparePaths says how alike the ancestors are, and how alike each one's place among its siblings.
@@ -132,8 +132,8 @@ func comparePaths(a, b []string) (ancestry, order float64) {
 	for i := 1; i <= min(len(a), len(b)); i++ {
 		kindA, indexA, _ := strings.Cut(a[len(a)-i], "[")
 		kindB, indexB, _ := strings.Cut(b[len(b)-i], "[")
-		ancestry += count(kindA == kindB)
-		order += count(indexA == indexB)
+		ancestry += oneIf(kindA == kindB)
+		order += oneIf(indexA == indexB)
 	}
 	return ancestry / float64(max(steps, 1)), order / float64(max(steps, 1))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 )
 
 // The labels of all that the farm makes. Nothing without the first is ever touched.
@@ -195,12 +196,5 @@ func (r *Runtime) logOf(ctx context.Context, id string) string {
 func (r *Runtime) lastWords(ctx context.Context, id string) string {
 	log := strings.TrimSpace(r.logOf(ctx, id))
 	line := log[strings.LastIndexByte(log, '\n')+1:]
-	return strings.Map(printable, line[:min(len(line), 400)])
-}
-
-func printable(r rune) rune {
-	if strconv.IsPrint(r) {
-		return r
-	}
-	return ' '
+	return excerpt.Printable(line[:min(len(line), 400)])
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/datadir"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/runtime/docker/image"
 	"github.com/superfarm/superfarm/internal/runtime/tool"
 )
@@ -95,7 +96,7 @@ func (r *Runtime) callTool(ctx context.Context, id string, e errand, pipe *os.Fi
 	if err := r.start(ctx, id); err != nil {
 		return datadir.Stats{}, err
 	}
-	var complaint firstBytes
+	complaint := excerpt.Head{Limit: 400}
 	output, feed := io.Pipe()
 	split := make(chan struct{})
 	go func() {
@@ -111,18 +112,10 @@ func (r *Runtime) callTool(ctx context.Context, id string, e errand, pipe *os.Fi
 	stats, err := ends.Call(e.Job, e.in, cmp.Or(e.out, io.Discard))
 	<-split
 	if errors.Is(err, tool.ErrEnded) {
-		why := cmp.Or(strings.TrimSpace(strings.Map(printable, string(complaint))), "its container or Docker was stopped")
+		why := cmp.Or(strings.TrimSpace(excerpt.Printable(complaint.String())), "its container or Docker was stopped")
 		return stats, api.Errorf(api.CodeUnavailable, "the tool that copies volumes ended half-way (%s); try again", why)
 	}
 	return stats, err
-}
-
-// firstBytes keeps enough of what is written for a message.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), 400-len(*b))]...)
-	return len(p), nil
 }
 
 // sweepTools removes the tools that an earlier daemon of this home left.

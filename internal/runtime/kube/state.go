@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/superfarm/superfarm/internal/android/redroid"
+	"github.com/superfarm/superfarm/internal/platform/excerpt"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
@@ -114,5 +114,5 @@ func lastWords(end *corev1.ContainerStateTerminated) string {
 
 // plain makes one short line of the cluster's text.
 func plain(text string) string {
-	return fmt.Sprintf("%.500s", strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }), " "))
+	return fmt.Sprintf("%.500s", excerpt.OneLine(text))
 }

@@ -49,9 +49,9 @@ func appKeyed(tree *uitree.Tree, keys ...device.Keycode) string {
 	return tree.Package()
 }
 
-// fenced is a device whose every input passes confine: also the engine's own, as
+// confined is a device whose every input passes confine: also the engine's own, as
 // when it scrolls an element into view or closes a pop-up.
-type fenced struct {
+type confined struct {
 	*device.Device
 	within []string
 	screen *uitree.Tree // the last reading, if nothing has been sent since
@@ -61,14 +61,14 @@ type fenced struct {
 	sent  int
 }
 
-func (f *fenced) Read(ctx context.Context) (*uitree.Tree, error) {
+func (f *confined) Read(ctx context.Context) (*uitree.Tree, error) {
 	if !f.blind || f.unread == nil {
 		f.screen, f.unread = f.Device.Read(ctx)
 	}
 	return f.screen, f.unread
 }
 
-func (f *fenced) send(ctx context.Context, reaches func(*uitree.Tree) string, deliver func() error) error {
+func (f *confined) send(ctx context.Context, reaches func(*uitree.Tree) string, deliver func() error) error {
 	screen, app := f.screen, ""
 	if screen == nil && f.within != nil && f.unread == nil {
 		screen, _ = f.Read(ctx)
@@ -91,33 +91,33 @@ func touching(p image.Point) func(*uitree.Tree) string {
 	return func(tree *uitree.Tree) string { return element.AppAt(tree, p) }
 }
 
-func (f *fenced) Tap(ctx context.Context, p image.Point) error {
+func (f *confined) Tap(ctx context.Context, p image.Point) error {
 	return f.send(ctx, touching(p), func() error { return f.Device.Tap(ctx, p) })
 }
 
-func (f *fenced) DoubleTap(ctx context.Context, p image.Point, gap time.Duration) error {
+func (f *confined) DoubleTap(ctx context.Context, p image.Point, gap time.Duration) error {
 	return f.send(ctx, touching(p), func() error { return f.Device.DoubleTap(ctx, p, gap) })
 }
 
-func (f *fenced) LongPress(ctx context.Context, p image.Point, hold time.Duration) error {
+func (f *confined) LongPress(ctx context.Context, p image.Point, hold time.Duration) error {
 	return f.send(ctx, touching(p), func() error { return f.Device.LongPress(ctx, p, hold) })
 }
 
-func (f *fenced) Swipe(ctx context.Context, from, to image.Point, duration time.Duration) error {
+func (f *confined) Swipe(ctx context.Context, from, to image.Point, duration time.Duration) error {
 	reaches := func(tree *uitree.Tree) string { return element.AppSwiped(tree, from) }
 	return f.send(ctx, reaches, func() error { return f.Device.Swipe(ctx, from, to, duration) })
 }
 
-func (f *fenced) Key(ctx context.Context, keys ...device.Keycode) error {
+func (f *confined) Key(ctx context.Context, keys ...device.Keycode) error {
 	reaches := func(tree *uitree.Tree) string { return appKeyed(tree, keys...) }
 	return f.send(ctx, reaches, func() error { return f.Device.Key(ctx, keys...) })
 }
 
-func (f *fenced) Type(ctx context.Context, text string) error {
+func (f *confined) Type(ctx context.Context, text string) error {
 	return f.send(ctx, (*uitree.Tree).Package, func() error { return f.Device.Type(ctx, text) })
 }
 
-func (f *fenced) SetText(ctx context.Context, text string) (set bool, err error) {
+func (f *confined) SetText(ctx context.Context, text string) (set bool, err error) {
 	err = f.send(ctx, (*uitree.Tree).Package, func() (err error) {
 		set, err = f.Device.SetText(ctx, text)
 		return err
@@ -125,6 +125,6 @@ func (f *fenced) SetText(ctx context.Context, text string) (set bool, err error)
 	return set, err
 }
 
-func (f *fenced) ClearField(ctx context.Context, length int) error {
+func (f *confined) ClearField(ctx context.Context, length int) error {
 	return f.send(ctx, (*uitree.Tree).Package, func() error { return f.Device.ClearField(ctx, length) })
 }
