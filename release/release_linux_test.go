@@ -50,7 +50,7 @@ func has(t *testing.T, text string, words ...string) {
 
 // The demo runs with the default settings, which the enclosure's network makes harmless.
 func TestAStrangerInstallsAndRunsTheDemo(t *testing.T) {
-	lab.Enclosed(t, "git", "dpkg", "man", "systemd-analyze", "setpriv", "bash")
+	lab.Enclosed(t, "git", "dpkg", "man", "systemd-analyze", "setpriv", "bash", "curl")
 	dir := lab.OpenDir(t)
 	lab.Sh(t, dir, publish, lab.InModule(t, "."))
 	commit := strings.TrimSpace(lab.Sh(t, dir, "git -C one rev-parse HEAD"))
@@ -85,6 +85,8 @@ func TestAStrangerInstallsAndRunsTheDemo(t *testing.T) {
 		has(t, stranger(t, filepath.Join(dir, "local/bin"), "man sf"), "sf-auto(1)", "SUPERFARM_HOME")
 		has(t, lab.Sh(t, dir, "cat local/share/doc/superfarm/"+noticesFile), "\nmodernc.org/sqlite v", "preact", "SIL OPEN FONT LICENSE")
 	})
+
+	t.Run("in the example CI job", func(t *testing.T) { runExampleJob(t, filepath.Join(dir, "go/sf"), filepath.Join(dir, "one/dist")) })
 
 	t.Run("from the package", func(t *testing.T) {
 		// The enclosure keeps these mounts, and so the package, from the machine.
