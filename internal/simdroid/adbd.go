@@ -145,7 +145,7 @@ func (c *connection) handle(ctx context.Context, service string) (serveFunc, err
 		}
 	case "sync":
 		return c.faulty(func(ctx context.Context, s adb.Stream) {
-			_ = adb.ServeSync(ctx, s, syncFS{c.fs, c.daemon.uid}) // the client has been told
+			_ = adb.ServeSync(ctx, s, syncFS{c.fs, c.daemon.uid, c.features().Has("fixed_push_mkdir")}) // the client has been told
 		}), nil
 	case "reverse":
 		return c.reverser.Handle(ctx, service)

@@ -21,8 +21,8 @@ type Faults struct {
 
 	Offline, Unauthorized, NeverBoots, Hang, Garbage, BadProtocol bool
 	ScreencapWarning, EmojiCrash, NeverIdle                       bool
-	Asleep, Locked, SecureLock, Rotated                           bool
-	StorageFull, NoRoot, InputDenied                              bool
+	Asleep, Locked, SecureLock, Rotated, NoResize                 bool
+	StorageFull, NoRoot, InputDenied, WorkProfile                 bool
 	NoServer, BrokenServer, NoEncoder, Tone                       bool
 
 	// Unplugged puts the device on a battery that holds Battery percent.
@@ -66,10 +66,12 @@ func (f *Faults) kinds() []faultKind {
 		{"locked", "A lock screen appears that a swipe opens.", &f.Locked},
 		{"secure-lock", "A lock screen appears that needs a PIN.", &f.SecureLock},
 		{"rotated", "The device is turned on its side.", &f.Rotated},
+		{"no-resize", "The keyboard lies over the app, whose window keeps its size.", &f.NoResize},
 		{"battery=4", "The device is unplugged, with this percentage left.", &f.Battery},
 		{"storage-full", "No file can grow, and no app can be installed.", &f.StorageFull},
 		{"no-root", "There is no su and no adb root, as on a retail phone.", &f.NoRoot},
 		{"input-denied", "Taps and keys are refused for want of INJECT_EVENTS, as on some makers' phones.", &f.InputDenied},
+		{"work-profile", "There is a second user that the shell may not access, so from Android 13 on pm lists no apps unless it is told the user.", &f.WorkProfile},
 	}
 }
 
@@ -175,6 +177,9 @@ func (s *system) applyFaults(before, now Faults) {
 	}
 	if now.Rotated != before.Rotated {
 		s.resting.Store(nil)
+	}
+	if now.NoResize != before.NoResize {
+		s.ui.SetOverlaid(now.NoResize)
 	}
 	if now.NoServer != before.NoServer {
 		s.shipServer(uia2.ServerPackage)

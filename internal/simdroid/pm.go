@@ -84,6 +84,9 @@ func (s *system) list(r *request) error {
 		return s.listInstrumentation(r)
 	case "users":
 		r.Printf("Users:\n\tUserInfo{0:Owner:c13} running\n")
+		if s.Faults().WorkProfile {
+			r.Printf("\tUserInfo{10:Work profile:1030} running\n")
+		}
 	case "libraries":
 		r.Printf("library:%s\n", strings.Join(sharedLibraries, "\nlibrary:"))
 	case "permissions":
@@ -100,6 +103,10 @@ func (s *system) list(r *request) error {
 }
 
 func (s *system) listPackages(r *request) error {
+	// From Android 13 on it goes through all users, and prints only at the end.
+	if s.sdk >= 33 && s.Faults().WorkProfile && r.UID != vfs.Root && !slices.Contains(r.args, "--user") {
+		return exceptionError("java.lang.SecurityException: Shell does not have permission to access user 10")
+	}
 	options, filter := r.options(), r.optional()
 	for _, option := range options {
 		if !slices.Contains([]string{"-f", "-3", "-s", "-e", "-d", "-u", "-U", "-i", "-a", "--show-versioncode"}, option) {

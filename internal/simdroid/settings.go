@@ -89,6 +89,7 @@ func (s *system) putSettingsAs(writer string, pairs ...string) error {
 func orNull(text string) string { return cmp.Or(text, "null") }
 
 func (s *system) settingsService(_ context.Context, r *request) error {
+	forUser := r.verb == "--user" || slices.Contains(r.args, "--user")
 	if r.verb == "--user" {
 		r.optional()
 		r.verb = r.optional()
@@ -102,6 +103,8 @@ func (s *system) settingsService(_ context.Context, r *request) error {
 		return r.fail(255, "Bad arguments")
 	case len(r.args) > operands && r.verb != "put":
 		return r.fail(255, "Too many arguments")
+	case forUser && s.sdk < 29 && (r.verb == "list" || r.verb == "delete"):
+		return r.fail(255, "--user not supported for delete and list.")
 	}
 	namespace := strings.ToLower(r.optional())
 	if !slices.Contains([]string{"system", "secure", "global"}, namespace) {

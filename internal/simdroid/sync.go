@@ -1,9 +1,12 @@
 package simdroid
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/superfarm/superfarm/internal/android/adb"
@@ -14,6 +17,8 @@ import (
 type syncFS struct {
 	fs  *vfs.FS
 	uid int
+	// fixedMkdir is not set on Android 9, whose adbd tries to give each folder that it makes under /data to the system.
+	fixedMkdir bool
 }
 
 func fileInfo(info vfs.Info) adb.FileInfo {
@@ -46,7 +51,7 @@ func (s syncFS) Create(name string, mode fs.FileMode) (io.WriteCloser, error) {
 	if info, err := s.fs.Lstat(s.uid, name); err == nil && info.Mode.IsRegular() {
 		_ = s.fs.Remove(s.uid, name) // if that is not allowed, opening says so
 	}
-	if err := s.fs.MkdirAll(s.uid, path.Dir("/"+name)); err != nil {
+	if err := s.makeFolders(path.Dir(path.Clean("/" + name))); err != nil {
 		return nil, err
 	}
 	f, err := s.fs.Open(s.uid, name, vfs.Create)
@@ -54,6 +59,17 @@ func (s syncFS) Create(name string, mode fs.FileMode) (io.WriteCloser, error) {
 		_ = s.fs.Chmod(s.uid, name, mode|owner>>3|owner>>6) // adbd ignores this too
 	}
 	return f, err
+}
+
+func (s syncFS) makeFolders(dir string) error {
+	_, err := s.fs.Stat(s.uid, dir)
+	if !errors.Is(err, fs.ErrNotExist) || s.fixedMkdir || s.uid == vfs.Root || !strings.HasPrefix(dir, "/data/") {
+		return s.fs.MkdirAll(s.uid, dir)
+	}
+	if err := s.makeFolders(path.Dir(dir)); err != nil {
+		return err
+	}
+	return cmp.Or[error](s.fs.Mkdir(s.uid, dir), vfs.ErrNotOwner)
 }
 
 func (s syncFS) Chtimes(name string, mtime time.Time) error {

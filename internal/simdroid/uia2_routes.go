@@ -40,9 +40,10 @@ func invalidArgument(cause any) *appiumError {
 
 // appiumSettings are those of the server's settings that make a difference here.
 type appiumSettings struct {
-	WaitForIdleTimeout int  `json:"waitForIdleTimeout"`
-	EnableMultiWindows bool `json:"enableMultiWindows"`
-	SnapshotMaxDepth   int  `json:"snapshotMaxDepth"`
+	WaitForIdleTimeout     int  `json:"waitForIdleTimeout"`
+	EnableMultiWindows     bool `json:"enableMultiWindows"`
+	SnapshotMaxDepth       int  `json:"snapshotMaxDepth"`
+	AllowInvisibleElements bool `json:"allowInvisibleElements"`
 }
 
 // route returns the session's id and the value of an answer.
@@ -162,7 +163,7 @@ func (a *appium) source(ctx context.Context, settings appiumSettings) any {
 			}
 		}
 		if settings.EnableMultiWindows || len(layers) > 0 {
-			return string(view.Source(layers, a.ui.Display().Rotation, a.ui.Usable(), a.sdk, settings.SnapshotMaxDepth))
+			return string(view.Source(layers, a.ui.Display().Rotation, a.ui.Usable(), a.sdk, settings.SnapshotMaxDepth, settings.AllowInvisibleElements))
 		}
 		if time.Since(began) >= idleLimit || !shell.Sleep(ctx, 250*time.Millisecond) {
 			return unknownError("Timed out after 10000ms waiting for the root AccessibilityNodeInfo in the active window.")

@@ -30,6 +30,8 @@ func (d *Device) Push(ctx context.Context, r io.Reader, remote, baseName string,
 	written := target
 	if exists {
 		written = path.Join(path.Dir(target), ".sf-push-"+rand.Text())
+	} else if err := d.makeFolder(ctx, what, path.Dir(target)); err != nil {
+		return "", 0, err
 	}
 	src := &source{r: r}
 	n, err := adb.Push(ctx, d.opener, src, written, mode, time.Time{})
@@ -46,6 +48,17 @@ func (d *Device) Push(ctx context.Context, r io.Reader, remote, baseName string,
 		return "", 0, err
 	}
 	return target, n, nil
+}
+
+// makeFolder makes a folder that is missing. adbd would too, but it gives up when
+// it may not change the new folder's owner: in /data/local/tmp on Android 9, and
+// under /sdcard/Android from 11 on. If mkdir fails as well, the push says why.
+func (d *Device) makeFolder(ctx context.Context, what, dir string) error {
+	if _, err := adb.Stat(ctx, d.opener, dir); !errors.Is(err, fs.ErrNotExist) {
+		return fileError(ctx, what, err)
+	}
+	_, err := d.shell(ctx, command(what, "mkdir", "-p", dir))
+	return err
 }
 
 func (d *Device) pushTarget(ctx context.Context, remote, baseName string) (target string, exists bool, err error) {

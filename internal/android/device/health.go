@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -165,12 +166,18 @@ func (d *Device) prepare(ctx context.Context) (warnings []string, err error) {
 	return warnings, err
 }
 
-// parsePower goes by wakefulness, because an always-on display is on while the phone sleeps.
-func parsePower(power, policy string) (Power, bool) {
+// parseWakefulness returns Asleep, Awake, Dreaming or Dozing.
+func parseWakefulness(power string) (string, bool) {
 	wakefulness, ok := field(power, "mWakefulness=")
 	if !ok { // Samsung's Android 11
 		wakefulness, ok = field(power, "getWakefulnessLocked()=")
 	}
+	return cmp.Or(map[string]string{"0": "Asleep", "1": "Awake", "2": "Dreaming", "3": "Dozing"}[wakefulness], wakefulness), ok
+}
+
+// parsePower goes by wakefulness, because an always-on display is on while the phone sleeps.
+func parsePower(power, policy string) (Power, bool) {
+	wakefulness, ok := parseWakefulness(power)
 	_, keyguard, _ := strings.Cut(policy, "KeyguardServiceDelegate")
 	// The monitor's value is live; the delegate's is from when it was last asked.
 	showing, live := field(keyguard, "mIsShowing=")
@@ -178,7 +185,7 @@ func parsePower(power, policy string) (Power, bool) {
 		showing, _ = field(keyguard, "showing=")
 	}
 	secure, _ := field(keyguard, "secure=")
-	return Power{Awake: wakefulness == "Awake" || wakefulness == "1", Locked: showing == "true", Secure: secure == "true"}, ok
+	return Power{Awake: wakefulness == "Awake", Locked: showing == "true", Secure: secure == "true"}, ok
 }
 
 func parseBattery(s string) (Battery, bool) {

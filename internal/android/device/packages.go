@@ -15,6 +15,11 @@ import (
 // appTimeout is for starting or removing an app, which a slow device takes its time over.
 const appTimeout = time.Minute
 
+// ListPackages asks for the first user's apps, on which pm's other commands act.
+// From Android 13 on, pm would otherwise mix in those of other users, and lists
+// nothing at all if a work profile or Secure Folder is closed to the shell.
+const ListPackages = "pm list packages --user 0 "
+
 // Package is an installed app.
 type Package struct {
 	Name        string
@@ -26,7 +31,7 @@ type Package struct {
 // Packages lists the installed apps by name: all, or only those that did not come with the system.
 func (d *Device) Packages(ctx context.Context, thirdParty bool) ([]Package, error) {
 	const what = "list the apps"
-	c := command(what, "pm", "list", "packages", "--show-versioncode")
+	c := call{what: what, line: ListPackages + "--show-versioncode"}
 	if thirdParty {
 		c.line += " -3"
 	}
@@ -34,7 +39,6 @@ func (d *Device) Packages(ctx context.Context, thirdParty bool) ([]Package, erro
 	if err != nil {
 		return nil, err
 	}
-	// With a work profile or Secure Folder, pm complains of that user and lists ours all the same.
 	packages := parsePackages(string(out.Stdout))
 	if len(packages) == 0 && (!thirdParty || out.ExitCode != 0 || strings.TrimSpace(string(out.Stdout)) != "") {
 		return nil, unreadable(what, out)
@@ -45,7 +49,7 @@ func (d *Device) Packages(ctx context.Context, thirdParty bool) ([]Package, erro
 // Inventory lists all the installed apps by name, with their kind and state.
 func (d *Device) Inventory(ctx context.Context) ([]Package, error) {
 	const what = "list the apps"
-	lists, stderr, err := d.sections(ctx, what, "pm list packages --show-versioncode", "pm list packages -3", "pm list packages -d")
+	lists, stderr, err := d.sections(ctx, what, ListPackages+"--show-versioncode", ListPackages+"-3", ListPackages+"-d")
 	if err != nil {
 		return nil, err
 	}

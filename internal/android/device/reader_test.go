@@ -10,6 +10,7 @@ import (
 	"image"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -119,6 +120,12 @@ func TestAReadingIsOneRoundTrip(t *testing.T) {
 		tree := b.by(uitree.ReaderServer)
 		// Through a new activity, the keyboard's first showing, and a dialog.
 		for _, next := range []string{"New note", "title", "Navigate up", "More options", ""} {
+			switch next { // a setting changes as the keyboard comes, and after it has gone
+			case "Navigate up":
+				equal(t, "calls as the keyboard comes", b.calls(func() { b.by(uitree.ReaderServer) }), 3)
+			case "More options":
+				equal(t, "calls as it goes", b.calls(func() { b.by(uitree.ReaderServer); b.by(uitree.ReaderServer) }), 3)
+			}
 			equal(t, "calls before "+next, b.calls(func() { tree = b.by(uitree.ReaderServer) }), 1)
 			for _, n := range tree.Nodes {
 				if next != "" && (n.Desc == next || strings.HasSuffix(n.ID, "/"+next)) {
@@ -158,6 +165,26 @@ func TestReadersAgree(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A flow closes the keyboard to tap what lies under it, and so must be told of that.
+func TestBothReadersSeeUnderTheKeyboard(t *testing.T) {
+	onBench(t, "no-resize", func(t *testing.T, b *bench) {
+		installScreen(t, b.Device, `<node class="android.widget.FrameLayout" package="org.example.app" bounds="[0,0][720,1280]">
+			<node class="android.widget.EditText" resource-id="a:id/name" clickable="true" focusable="true" bounds="[0,100][720,200]"/>
+			<node class="android.widget.Button" text="Off the screen" clickable="true" bounds="[0,1400][720,1500]"/>
+			<node class="android.widget.Button" text="Save" clickable="true" bounds="[0,1100][720,1200]"/></node>`)
+		must(t, errOf(b.Launch(t.Context(), "org.example.app", "")))
+		b.tap("name")
+		served := b.by(uitree.ReaderServer)
+		dumped, err := b.WithReader(uitree.ReaderDump).Read(t.Context())
+		must(t, err)
+		for _, tree := range []*uitree.Tree{served, dumped} {
+			last := tree.Nodes[len(tree.Nodes)-1]
+			under := slices.ContainsFunc(tree.Covers, func(c uitree.Cover) bool { return c.Keyboard && last.Bounds.In(c.Bounds) })
+			equal(t, tree.Reader, []any{last.Text, last.N, last.Visible(), under}, []any{"Save", 2, true, true})
+		}
+	})
 }
 
 func TestSizeFollowsTheScreen(t *testing.T) {
@@ -255,6 +282,41 @@ func TestAHungServerLeavesTimeForTheDump(t *testing.T) {
 		b.by(uitree.ReaderDump)
 		equal(t, "why", b.told, []string{errServerHung.Error()})
 	})
+}
+
+func TestTheServerOutlastsAQuietMinute(t *testing.T) {
+	onBench(t, "", func(t *testing.T, b *bench) {
+		b.by(uitree.ReaderServer)
+		before := b.serverPID()
+		time.Sleep(90 * time.Second)
+		must(t, errOf(b.Dump(t.Context()))) // which begins with a change of a setting
+		time.Sleep(90 * time.Second)
+		must(t, errOf(b.ClearClipboard(t.Context())))
+		equal(t, "the server's process", b.serverPID(), before)
+	})
+}
+
+// reworded is a device on which one command stands for another.
+type reworded struct {
+	adb.Conn
+	from, to string
+}
+
+func (r reworded) Open(ctx context.Context, service string) (adb.Stream, error) {
+	return r.Conn.Open(ctx, strings.ReplaceAll(service, r.from, r.to))
+}
+
+func TestTheServerStartsByEachSpellingOfWakefulness(t *testing.T) {
+	for said, reader := range map[string]string{
+		"getWakefulnessLocked()=Awake": uitree.ReaderServer, "getWakefulnessLocked()=Dozing": uitree.ReaderDump,
+		"mWakefulness=1": uitree.ReaderServer, "mWakefulness=0": uitree.ReaderDump,
+	} {
+		onBench(t, "", func(_ *testing.T, b *bench) {
+			b.Device = New(reworded{b.conn, "dumpsys power", "echo '  " + said + "'"})
+			defer b.Close()
+			b.by(reader)
+		})
+	}
 }
 
 func TestReadingDoesNotWakeTheScreen(t *testing.T) {

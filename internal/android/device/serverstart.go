@@ -23,20 +23,21 @@ func (d *Device) startServer(ctx context.Context) error {
 		d.orphaned = true
 	}
 	parts, _, err := d.sections(ctx, "look for the server", append([]string{
-		"dumpsys power | grep mWakefulness=", "wm size", "settings get secure default_input_method", "pidof " + uia2.ServerPackage,
+		wakefulnessLine, "wm size", "settings get secure default_input_method", "pidof " + uia2.ServerPackage,
 	}, installedLines()...)...)
 	if err != nil {
 		return err
 	}
-	power, size, keyboard, pid, lacking := parts[0], parts[1], parts[2], parts[3], unpinned(parts[4:])
+	wakefulness, answered := parseWakefulness(parts[0])
+	size, keyboard, pid, lacking := parts[1], parts[2], parts[3], unpinned(parts[4:])
 	switch {
-	case !strings.Contains(power, "mWakefulness="):
+	case !answered:
 		return d.backOff(errors.New("Android's services do not answer"))
 	case number(strings.TrimSpace(pid)) > 0 && !d.orphaned: // it is starting, and does not listen yet
 		return d.backOff(errStranger)
 	case len(lacking) > 0:
 		return d.startSupply(lacking)
-	case strings.Contains(power, "=Asleep") || strings.Contains(power, "=Dozing"):
+	case wakefulness == "Asleep" || wakefulness == "Dozing":
 		// The server would turn it on, and a reading changes nothing.
 		return noServer("the screen is off; wake the Android")
 	}

@@ -2,15 +2,19 @@ package device
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/png"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
+	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/uitree"
 	"github.com/superfarm/superfarm/internal/simdroid"
 	"github.com/superfarm/superfarm/internal/simdroid/recorded"
@@ -41,6 +45,33 @@ func find(t *testing.T, d *Device, name string) *uitree.Node {
 		t.Fatalf("%s is not on screen", name)
 	}
 	return tree.Nodes[i]
+}
+
+func TestAppsAreListedBesideAClosedProfile(t *testing.T) {
+	simulated(t, "13", "work-profile", func(t *testing.T, d *Device) {
+		out, err := d.Run(t.Context(), Command{Argv: []string{"pm", "list", "packages"}})
+		if err != nil || len(out.Stdout) > 0 || out.ExitCode == 0 {
+			t.Fatalf("the profile is not in the way: %+v, %v", out, err)
+		}
+		some, err := d.Packages(t.Context(), false)
+		must(t, err)
+		all, err := d.Inventory(t.Context())
+		must(t, err)
+		for _, list := range [][]Package{some, all} {
+			equal(t, "Notes is listed", slices.ContainsFunc(list, func(p Package) bool { return p.Name == notes }), true)
+		}
+	})
+}
+
+func TestAPushMakesFoldersThatAdbdCannot(t *testing.T) {
+	simulated(t, "9", "", func(t *testing.T, d *Device) {
+		if _, err := adb.Push(t.Context(), d.Opener(), strings.NewReader("x"), TempDir+"/a/b/file", 0o644, time.Time{}); !errors.Is(err, fs.ErrPermission) {
+			t.Fatalf("adbd by itself: %v", err)
+		}
+		_, size, err := d.Push(t.Context(), strings.NewReader("x"), TempDir+"/c/d/", "file", 0o644)
+		must(t, err)
+		equal(t, "size", size, 1)
+	})
 }
 
 func TestWritingANote(t *testing.T) {
@@ -129,8 +160,12 @@ func TestSimulatedFaults(t *testing.T) {
 }
 
 func install(t *testing.T, d *Device, text string) {
-	model, err := recorded.Load(fstest.MapFS{"app.xml": {Data: []byte(`<hierarchy rotation="0">` +
-		`<node class="android.widget.TextView" package="org.example.app" text="` + text + `" bounds="[0,0][720,1280]"/></hierarchy>`)}}, "app.xml")
+	installScreen(t, d, `<node class="android.widget.TextView" package="org.example.app" text="`+text+`" bounds="[0,0][720,1280]"/>`)
+}
+
+// installScreen installs an app whose one screen is a dump's root node.
+func installScreen(t *testing.T, d *Device, root string) {
+	model, err := recorded.Load(fstest.MapFS{"app.xml": {Data: []byte(`<hierarchy rotation="0">` + root + `</hierarchy>`)}}, "app.xml")
 	must(t, err)
 	apk, err := model.Pack()
 	must(t, err)

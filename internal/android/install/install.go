@@ -150,12 +150,6 @@ func (j *job) send(ctx context.Context) error {
 			return whyNoDowngrade(err, j.app, j.site.App)
 		}
 	}
-	if len(j.obbs) > 0 {
-		// From Android 11 on, adbd itself may fail to make this folder. If mkdir fails too, the push says why.
-		if _, err := j.d.Run(ctx, device.Command{Argv: []string{"mkdir", "-p", j.obbFolder()}, Limit: 1024}); err != nil {
-			return err
-		}
-	}
 	for _, p := range j.obbs {
 		if _, _, err := j.d.Push(ctx, counted{p.Content(j.file), j}, j.obbFolder(), p.Name, 0o644); err != nil {
 			return api.Errorf(cmp.Or(api.CodeOf(err), api.CodeCancelled), "the app is installed, but not its data; `sf app ensure` sends what is missing: %w", err)

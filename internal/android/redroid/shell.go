@@ -42,7 +42,7 @@ func sh(ctx context.Context, d *device.Device, script string) (device.Output, er
 
 func look(ctx context.Context, d *device.Device) (state, error) {
 	const mark = "::sf::"
-	reads := []string{"settings list global", "settings get secure android_id", "pm list packages -e", "pm list packages -d", "getprop"}
+	reads := []string{"settings list global", "settings get secure android_id", device.ListPackages + "-e", device.ListPackages + "-d", "getprop"}
 	out, err := sh(ctx, d, strings.Join(reads, " && echo "+mark+" && "))
 	parts := strings.SplitN("\n"+string(out.Stdout), "\n"+mark, len(reads))
 	if err != nil || len(parts) != len(reads) {

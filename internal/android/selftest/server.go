@@ -3,6 +3,7 @@ package selftest
 import (
 	"context"
 	"errors"
+	"image"
 	"slices"
 
 	"github.com/superfarm/superfarm/api"
@@ -76,25 +77,41 @@ func compare(served, dumped *uitree.Tree) finding {
 	keyboard := func(t *uitree.Tree) bool {
 		return slices.ContainsFunc(t.Covers, func(c uitree.Cover) bool { return c.Keyboard })
 	}
-	a, b := served.Listing(served.Compact()), dumped.Listing(dumped.Compact())
+	area := dumped.Roots[0].Bounds
+	a, b := inSight(served, area, served.Covers), inSight(dumped, area, served.Covers)
 	switch {
 	case served.Reader != uitree.ReaderServer:
 		return fail("the server failed to read the screen")
-	case served.Size() != dumped.Size() || a.Package != b.Package:
+	case served.Size() != dumped.Size() || served.Package() != dumped.Package():
 		return fail("they differ on the screen's size or the app in front")
-	case len(a.Elements) != len(b.Elements):
-		return fail("the server sees %d elements and the dump %d", len(a.Elements), len(b.Elements))
+	case len(a) != len(b) || len(a) == 0:
+		return fail("the server sees %d elements and the dump %d", len(a), len(b))
 	}
-	for i, x := range a.Elements {
-		y := b.Elements[i]
-		if x.Hint, y.Hint = "", ""; x != y { // most Androids' dumps have no hints
-			return fail("they differ on element %d of %d", i+1, len(a.Elements))
+	for i := range a {
+		if a[i] != b[i] {
+			return fail("they differ on element %d of %d", i+1, len(a))
 		}
 	}
 	if keyboard(served) != keyboard(dumped) {
 		return warn("only one of them sees the keyboard")
 	}
-	return ok("%d elements", len(a.Elements))
+	return ok("%d elements", len(a))
+}
+
+// inSight lists a tree as far as both readers can see it. Up to Android 13 a dump
+// ends above the foot of the screen, and the server is not told of what lies under a bar.
+func inSight(t *uitree.Tree, area image.Rectangle, covers []uitree.Cover) []api.Element {
+	nodes := slices.DeleteFunc(t.Compact(), func(n *uitree.Node) bool {
+		seen := n.Bounds.Intersect(area)
+		return seen.Empty() || slices.ContainsFunc(covers, func(c uitree.Cover) bool { return !c.Keyboard && seen.In(c.Bounds) })
+	})
+	elements := t.Listing(nodes).Elements
+	for i, n := range nodes {
+		e, seen := &elements[i], n.Bounds.Intersect(area)
+		e.N, e.Hint = 0, "" // most Androids' dumps have no hints
+		e.Bounds = [4]int{seen.Min.X, seen.Min.Y, seen.Max.X, seen.Max.Y}
+	}
+	return elements
 }
 
 func (t *trial) unicode(ctx context.Context) (finding, error) {

@@ -23,7 +23,7 @@ const shellPackage = "com.android.shell"
 var (
 	namespaces   = []string{"system", "secure", "global"}
 	settingLines = []string{
-		"settings --user 0 list system", "settings --user 0 list secure", "settings --user 0 list global",
+		settings("list", "system"), settings("list", "secure"), settings("list", "global"),
 		`dumpsys settings | grep -E '^_id:|^[A-Z]+ SETTINGS '`,
 	}
 
@@ -55,9 +55,14 @@ var (
 // null is how Android prints a setting that has no value.
 const null = "null"
 
+// settings returns a command on a key of the first user's, or on a whole namespace.
 func settings(verb, key string, value ...string) string {
-	namespace, name, _ := strings.Cut(key, "/")
-	return adb.Quote(append([]string{"settings", "--user", "0", verb, namespace, name}, value...)...)
+	words := adb.Quote(slices.Concat([]string{verb}, strings.SplitN(key, "/", 2), value)...)
+	if verb == "list" || verb == "delete" {
+		// Android 9 refuses to be told the user for these, and takes the first by itself.
+		return "settings --user 0 " + words + " || settings " + words
+	}
+	return "settings --user 0 " + words
 }
 
 func parseWriters(dump string) map[string]string {

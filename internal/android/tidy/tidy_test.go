@@ -35,8 +35,10 @@ func on(t testing.TB, conn adb.Conn) *phone {
 	return p
 }
 
-func boot(t testing.TB) *phone {
-	_, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Width, c.Height, c.DPI = 270, 480, 120 })
+func boot(t testing.TB) *phone { return bootAndroid(t, simdroid.DefaultVersion) }
+
+func bootAndroid(t testing.TB, version string) *phone {
+	_, conn := simtest.Boot(t, func(c *simdroid.Config) { c.Version, c.Width, c.Height, c.DPI = version, 270, 480, 120 })
 	return on(t, conn)
 }
 
@@ -130,6 +132,17 @@ x=y'; settings put global added null; settings put global http_proxy 127.0.0.1:1
 	}
 	if again := p.restore(b); again != "nothing was undone" {
 		t.Errorf("a second restore: %s", again)
+	}
+}
+
+func TestSettingsArePutBackOnAndroid9(t *testing.T) {
+	p := bootAndroid(t, "9")
+	holds(t, p.sh("settings --user 0 list global || true"), "--user not supported")
+	before, b := p.sh("settings list global"), p.take()
+	p.sh("settings put global added 1; settings put global wifi_on 0")
+	holds(t, p.restore(b), "put back 2 settings")
+	if diff := cmp.Diff(before, p.sh("settings list global")); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -66,13 +66,17 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("the server answered %.40q: %.300q", e.Code, line)
 }
 
-// get is call for a request that changes nothing, and so can be repeated when
-// the server has closed a connection that was quiet for a minute.
 func (c *client) get(ctx context.Context, path string, value any) error {
+	return c.repeatable(ctx, http.MethodGet, path, nil, value)
+}
+
+// repeatable is call for a request that does no harm twice, and so can be sent
+// again when the server has closed a connection that was quiet for a minute.
+func (c *client) repeatable(ctx context.Context, method, path string, body, value any) error {
 	kept := c.stream != nil
-	err := c.call(ctx, http.MethodGet, path, nil, value)
+	err := c.call(ctx, method, path, body, value)
 	if err != nil && kept && c.stream == nil && ctx.Err() == nil {
-		return c.call(ctx, http.MethodGet, path, nil, value)
+		return c.call(ctx, method, path, body, value)
 	}
 	return err
 }

@@ -18,14 +18,43 @@ var ErrNoWindow = errors.New("no window is active")
 // Read returns the active window, with those above it as covers. First the
 // server waits, for as long as patience at most, until Android has reported no
 // change for half a second. The tree's Display leaves out the system's bars.
+//
+// Android tells the server, unlike a dump, that a view under the keyboard is
+// invisible. So while the keyboard is up the server lists invisible views too,
+// which at other times would only slow it down.
 func (s *Server) Read(ctx context.Context, patience time.Duration) (*uitree.Tree, error) {
-	if patience != s.idle {
-		s.idle = -1 // unknown, should the answer be lost
-		settings := map[string]any{"settings": map[string]any{"waitForIdleTimeout": patience.Milliseconds()}}
-		if err := s.call(ctx, http.MethodPost, s.session+"/appium/settings", settings, nil); err != nil {
+	for {
+		hidden := s.windows.keyboardUp
+		tree, err := s.read(ctx, patience, hidden)
+		if err != nil {
 			return nil, err
 		}
-		s.idle = patience
+		s.windows.keyboardUp = slices.ContainsFunc(tree.Covers, func(c uitree.Cover) bool { return c.Keyboard })
+		if hidden {
+			tree.Uncover()
+		}
+		if hidden || !s.windows.keyboardUp {
+			return tree, nil
+		}
+	}
+}
+
+func (s *Server) configure(ctx context.Context, patience time.Duration, hidden bool) error {
+	if patience == s.idle && hidden == s.windows.withHidden {
+		return nil
+	}
+	s.idle = -1 // unknown, should the answer be lost
+	settings := map[string]any{"waitForIdleTimeout": patience.Milliseconds(), "allowInvisibleElements": hidden}
+	if err := s.repeatable(ctx, http.MethodPost, s.session+"/appium/settings", map[string]any{"settings": settings}, nil); err != nil {
+		return err
+	}
+	s.idle, s.windows.withHidden = patience, hidden
+	return nil
+}
+
+func (s *Server) read(ctx context.Context, patience time.Duration, hidden bool) (*uitree.Tree, error) {
+	if err := s.configure(ctx, patience, hidden); err != nil {
+		return nil, err
 	}
 	began := time.Now()
 	var source longText
@@ -90,6 +119,8 @@ type window struct {
 type windows struct {
 	aside    []window // those of the last list that were no app's, and not active; nil before the first
 	keyboard string   // the package of the keyboard
+	// keyboardUp is by the last reading, and withHidden says that the server lists invisible views.
+	keyboardUp, withHidden bool
 }
 
 // ExpectKeyboard names the keyboard's package, which saves a request when it first shows.

@@ -36,7 +36,7 @@ func (s *Server) SetText(ctx context.Context, text string) (rest string, err err
 // SetClipboard puts text on the clipboard.
 func (s *Server) SetClipboard(ctx context.Context, text string) error {
 	body := map[string]any{"content": []byte(text), "contentType": "plaintext", "label": "sf"}
-	err := s.call(ctx, http.MethodPost, s.session+"/appium/device/set_clipboard", body, nil)
+	err := s.repeatable(ctx, http.MethodPost, s.session+"/appium/device/set_clipboard", body, nil)
 	if _, refused := errors.AsType[*Error](err); refused {
 		return ErrNotSet
 	}

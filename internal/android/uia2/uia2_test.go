@@ -74,6 +74,7 @@ func (c *canned) show(windows ...window) {
 	}
 	c.answers["source"] = answer(200, `<hierarchy>`+source.String()+`<android.widget.Toast package="com.android.settings" text="Saved"/></hierarchy>`)
 	c.answers["list_windows"], c.asked = answer(200, windows), nil
+	c.answers["settings"] = answer(200, nil)
 }
 
 func TestWhichWindowIsActive(t *testing.T) {
@@ -91,11 +92,11 @@ func TestWhichWindowIsActive(t *testing.T) {
 	}{
 		{"only a bar", []window{bar}, 0, 0, 2},
 		{"an app", []window{bar, app(10, true)}, 10, 1, 1},
-		{"a keyboard not seen before", []window{bar, keys, app(10, true)}, 10, 2, 2},
+		{"a keyboard not seen before", []window{bar, keys, app(10, true)}, 10, 2, 4},
 		{"the next activity", []window{bar, keys, app(11, true)}, 11, 2, 1},
 		{"between activities", []window{bar, keys}, 0, 0, 2},
 		{"suggestions under a field", []window{bar, app(12, false), app(11, true)}, 11, 2, 2},
-		{"the upper half of a split screen", []window{app(13, true), app(11, false)}, 13, 0, 2},
+		{"the upper half of a split screen", []window{app(13, true), app(11, false)}, 13, 0, 3},
 		{"a bar that has come back", []window{bar}, 0, 0, 2},
 		{"windows that float", []window{bar, bubble, video, app(11, true)}, 11, 3, 2},
 		{"the same again", []window{bar, bubble, video, app(14, true)}, 14, 3, 1},

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/superfarm/superfarm/api"
@@ -119,6 +120,29 @@ func everyKind(t *testing.T, test func(*testing.T, *simulated)) {
 	} {
 		bubble(t, name, func(t *testing.T) { test(t, simulate(t, config)) })
 	}
+}
+
+func TestATapClosesTheKeyboardThatLiesOverItsButton(t *testing.T) {
+	bubble(t, "no-resize", func(t *testing.T) {
+		s := simulate(t, simdroid.Config{Faults: simdroid.Faults{NoResize: true}})
+		app, err := recorded.Load(fstest.MapFS{"app.xml": {Data: []byte(`<hierarchy rotation="0">
+			<node class="android.widget.FrameLayout" package="org.example.app" bounds="[0,0][720,1280]">
+			<node class="android.widget.EditText" resource-id="a:id/name" clickable="true" focusable="true" bounds="[0,100][720,200]"/>
+			<node class="android.widget.Button" text="Send" clickable="true" bounds="[0,1100][720,1200]"/></node></hierarchy>`)}}, "app.xml")
+		lab.Check(t, err)
+		apk, err := app.Pack()
+		lab.Check(t, err)
+		lab.Check(t, s.Install(t.Context(), bytes.NewReader(apk), int64(len(apk)), device.InstallOptions{}))
+		for _, step := range []struct {
+			steps    string
+			keyboard bool
+		}{{`{launch: org.example.app}, {tap: "id:name"}`, true}, {"{tap: Send}", false}} {
+			s.steps(step.steps)
+			if shown, err := s.KeyboardShown(t.Context()); err != nil || shown != step.keyboard {
+				t.Errorf("after %s, the keyboard shows: %t, %v", step.steps, shown, err)
+			}
+		}
+	})
 }
 
 func TestBuiltinFlows(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 func (p *player) window(c *ui.Context) ui.Window {
 	views, floating := p.views(p.top()), p.screen().floating()
-	if keyboard := c.Keyboard(); !keyboard.Empty() {
+	if keyboard := c.Yielded(); !keyboard.Empty() {
 		makeRoom(views, keyboard.Min.Y, floating)
 	}
 	w := ui.Window{Root: views[0], Floating: floating, OnBack: p.back, OnGesture: func(g ui.Gesture) { p.gesture(views, g) }}

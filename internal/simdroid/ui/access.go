@@ -61,7 +61,7 @@ func (m *Manager) Windows() []Accessible {
 	if w.task == nil {
 		kind = TypeSystem
 	}
-	return append(list, Accessible{view.Layer{ID: w.windowID, Root: w.Root}, kind, w.component, true})
+	return append(list, Accessible{view.Layer{ID: w.windowID, Root: w.Root, Covered: w.Keyboard()}, kind, w.component, true})
 }
 
 // Usable returns the size of the screen less the bar at its foot, which is what
@@ -69,6 +69,10 @@ func (m *Manager) Windows() []Accessible {
 func (m *Manager) Usable() image.Point {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return m.usable()
+}
+
+func (m *Manager) usable() image.Point {
 	return m.display.Bounds().Size().Sub(image.Pt(0, m.metrics().Px(barHeight)))
 }
 

@@ -121,10 +121,25 @@ func (c *Context) Keyboard() image.Rectangle {
 	return r
 }
 
+// SetOverlaid says whether the keyboard lies over windows, as with adjustNothing, or makes them smaller.
+func (m *Manager) SetOverlaid(overlaid bool) {
+	m.mu.Lock()
+	defer m.changed()
+	m.overlaid = overlaid
+}
+
+// Yielded returns the part of the screen that a window gives up to the keyboard, if any.
+func (c *Context) Yielded() image.Rectangle {
+	if c.m.overlaid {
+		return image.Rectangle{}
+	}
+	return c.Keyboard()
+}
+
 // content returns the room between the system bars and the keyboard.
 func (c *Context) content() image.Rectangle {
 	r, bar := c.Screen(), c.Metrics().Px(barHeight)
-	return image.Rect(0, bar, r.Max.X, r.Max.Y-max(bar, c.Keyboard().Dy()))
+	return image.Rect(0, bar, r.Max.X, r.Max.Y-max(bar, c.Yielded().Dy()))
 }
 
 // Page returns a full-screen window, inside the frames that Android puts

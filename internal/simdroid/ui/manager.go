@@ -37,6 +37,7 @@ type Manager struct {
 	asleep, locked bool
 	keyguard       Keyguard
 	keyboard       bool // the user has not put it away
+	overlaid       bool // the keyboard makes no window smaller
 	shifted        bool // its shift key is on
 	clipboard      Clip
 	taps           int

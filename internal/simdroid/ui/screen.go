@@ -72,6 +72,9 @@ func (m *Manager) Dump(sdk int) []byte {
 	if w.Context == nil {
 		return nil
 	}
+	if sdk < 34 { // where DumpCommand asks for Display.getSize, and not yet getRealSize
+		return view.DumpWithin(w.Root, m.display.Rotation, sdk, image.Rectangle{Max: m.usable()})
+	}
 	return view.Dump(w.Root, m.display.Rotation, sdk)
 }
 

@@ -14,7 +14,13 @@ const hintSDK = 36
 // Dump returns a placed tree as `uiautomator dump` writes it on an API level.
 // It follows AccessibilityNodeInfoDumper, and KXmlSerializer for the syntax.
 func Dump(root *View, rotation, sdk int) []byte {
-	d := dumper{out: make([]byte, 0, 16<<10), hints: sdk >= hintSDK, illegal: "."}
+	return DumpWithin(root, rotation, sdk, image.Rectangle{})
+}
+
+// DumpWithin is Dump with all bounds cut to an area, unless that is empty. A view
+// outside it is still listed, with bounds of zero.
+func DumpWithin(root *View, rotation, sdk int, area image.Rectangle) []byte {
+	d := dumper{out: make([]byte, 0, 16<<10), area: area, hints: sdk >= hintSDK, illegal: "."}
 	d.raw("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy")
 	d.attr("rotation", strconv.Itoa(rotation))
 	d.raw(">")
@@ -25,6 +31,7 @@ func Dump(root *View, rotation, sdk int) []byte {
 
 type dumper struct {
 	out     []byte
+	area    image.Rectangle
 	hints   bool
 	illegal string // stands for a character that XML does not allow
 }
@@ -68,6 +75,9 @@ func (d *dumper) node(v *View, pkg string, index, order int) {
 }
 
 func (d *dumper) bounds(r image.Rectangle) {
+	if !d.area.Empty() {
+		r = r.Intersect(d.area)
+	}
 	d.raw(` bounds="[`, strconv.Itoa(r.Min.X), ",", strconv.Itoa(r.Min.Y), "][", strconv.Itoa(r.Max.X), ",", strconv.Itoa(r.Max.Y), `]"`)
 }
 

@@ -10,13 +10,17 @@ import (
 type Layer struct {
 	ID   int
 	Root *View
+	// Covered is the part under the keyboard. To a service that follows windows, as
+	// the server does and uiautomator does not, a view wholly in it is invisible.
+	Covered image.Rectangle
 }
 
 // Source returns placed windows as Appium's UiAutomator2 server writes them. It
 // follows the server's AccessibilityNodeInfoDumper and UiElementSnapshot: tags are
-// classes, what is null is left out, and nothing deeper than maxDepth is listed.
-func Source(windows []Layer, rotation int, size image.Point, sdk, maxDepth int) []byte {
-	s := sourcer{dumper: dumper{out: make([]byte, 0, 32<<10), illegal: "?"}, sdk: sdk, maxDepth: maxDepth}
+// classes, what is null is left out, and nothing deeper than maxDepth is listed,
+// nor a view that is invisible unless that is asked for.
+func Source(windows []Layer, rotation int, size image.Point, sdk, maxDepth int, invisible bool) []byte {
+	s := sourcer{dumper: dumper{out: make([]byte, 0, 32<<10), illegal: "?"}, sdk: sdk, maxDepth: maxDepth, invisible: invisible}
 	s.raw("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>\r\n", `<hierarchy index="0" class="hierarchy"`)
 	s.number("rotation", rotation)
 	s.number("width", size.X)
@@ -27,7 +31,7 @@ func Source(windows []Layer, rotation int, size image.Point, sdk, maxDepth int) 
 	}
 	s.raw(">")
 	for i, w := range windows {
-		s.window = w.ID
+		s.window = w
 		s.node(w.Root, "", i, 1)
 	}
 	s.raw("\r\n</hierarchy>")
@@ -36,8 +40,12 @@ func Source(windows []Layer, rotation int, size image.Point, sdk, maxDepth int) 
 
 type sourcer struct {
 	dumper
-	sdk, maxDepth, window int
+	sdk, maxDepth int
+	invisible     bool
+	window        Layer
 }
+
+func (s *sourcer) visible(v *View) bool { return !v.Shown.Empty() && !v.Shown.In(s.window.Covered) }
 
 func (s *sourcer) number(name string, n int) { s.raw(" ", name, `="`, strconv.Itoa(n), `"`) }
 
@@ -87,9 +95,9 @@ func (s *sourcer) node(v *View, pkg string, index, depth int) {
 	s.optional("content-desc", v.Desc)
 	s.optional("resource-id", v.ID)
 	s.state(v, index, depth)
-	written := false
+	written, recycles := false, v.Class == RecyclerView && v.Scroll != nil
 	for i, child := range v.Children {
-		if child.Shown.Empty() || depth > s.maxDepth {
+		if !s.invisible && !s.visible(child) || recycles && child.Shown.Empty() || depth > s.maxDepth {
 			continue
 		}
 		if !written {
@@ -112,7 +120,7 @@ func (s *sourcer) state(v *View, index, depth int) {
 		s.flag(a.name, v.Is(a.flag) != (a.flag == Disabled))
 	}
 	s.bounds(v.Shown)
-	s.raw(` displayed="true"`)
+	s.flag("displayed", depth == 1 || s.visible(v))
 	if v.Field != nil {
 		s.optional("hint", v.Field.Hint)
 	}
@@ -124,5 +132,5 @@ func (s *sourcer) state(v *View, index, depth int) {
 		s.raw(` text-entry-key="false"`)
 	}
 	s.raw(` dismissable="false" a11y-focused="false" heading="false" live-region="0" context-clickable="false" content-invalid="false"`)
-	s.number("window-id", s.window)
+	s.number("window-id", s.window.ID)
 }
