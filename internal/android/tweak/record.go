@@ -19,7 +19,9 @@ const (
 	maxVideo = 128 << 20
 	// unlimitedFrom is the first SDK whose screenrecord can go past 3 minutes.
 	unlimitedFrom = 34
-	recorderPoll  = 50 * time.Millisecond
+	// firstPicture is how long a start waits for one: a screen that is off may give none.
+	firstPicture = 10 * time.Second
+	recorderPoll = 50 * time.Millisecond
 )
 
 // Recording is a run of screenrecord. It must be closed.
@@ -68,12 +70,15 @@ func Record(ctx context.Context, d *device.Device) (*Recording, error) {
 	return r, nil
 }
 
-// awaitStart waits for the file, which screenrecord makes once it heeds signals.
+// awaitStart waits for the file's first bytes. screenrecord makes the file before
+// it sets up its encoder, which may fail, and writes to it once it has a picture.
 func (r *Recording) awaitStart(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, api.Errorf(api.CodeCommandFailed, "screenrecord did not begin within %s", callTimeout))
 	defer cancel()
-	for !r.Ended() {
-		if _, err := r.device.Stat(ctx, r.file); api.CodeOf(err) != api.CodeNotFound {
+	for began := time.Now(); !r.Ended(); {
+		switch info, err := r.device.Stat(ctx, r.file); {
+		case api.CodeOf(err) == api.CodeNotFound:
+		case err != nil, info.Size > 0, time.Since(began) > firstPicture:
 			return err
 		}
 		if err := pause.For(ctx, recorderPoll); err != nil {

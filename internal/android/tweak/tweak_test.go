@@ -86,7 +86,7 @@ func TestRecord(t *testing.T) {
 	if _, err := Record(t.Context(), d); api.CodeOf(err) != api.CodeRefused {
 		t.Errorf("without screenrecord: %v", err)
 	}
-	adbd.Stub("screenrecord", `echo "Unable to get output buffers" >&2; exit 1`)
+	adbd.Stub("screenrecord", `for file; do :; done; : >"$file"; sleep 0.2; echo "Unable to get output buffers" >&2; exit 1`)
 	if _, err := Record(t.Context(), d); err == nil || !strings.Contains(err.Error(), "output buffers") {
 		t.Errorf("with one that fails: %v", err)
 	}
