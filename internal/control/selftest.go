@@ -8,6 +8,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/selftest"
 	"github.com/superfarm/superfarm/internal/farm"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/version"
@@ -30,7 +31,7 @@ func (s *Service) Selftest(ctx context.Context, caller *auth.Caller, id int) (ap
 		}
 		defer h.Release()
 		report := selftest.Run(ctx, h.Device(), selftest.Options{
-			Reverse: h.Reverse, Scrcpy: new(h.Scrcpy()), AndroidID: h.AndroidID(),
+			Reverse: h.Reverse, Scrcpy: new(h.Scrcpy()), AndroidID: h.AndroidID(), Network: networkOf(h),
 			Progress: func(done, total int, title string) {
 				if done < total {
 					job.Report(api.Progress{Step: done + 1, Steps: total, Message: title})
@@ -45,6 +46,18 @@ func (s *Service) Selftest(ctx context.Context, caller *auth.Caller, id int) (ap
 		}
 		return verdict(report)
 	})
+}
+
+// networkOf returns nil for an Android that has no sidecar.
+func networkOf(h *farm.Handle) *selftest.Network {
+	net := h.Instance().Net
+	if net == nil {
+		return nil
+	}
+	return &selftest.Network{Mode: net.Mode, Bait: sidecar.Bait(), Drill: func(ctx context.Context, send func() error) (selftest.Drill, error) {
+		found, err := h.Drill(ctx, send)
+		return selftest.Drill(found), err
+	}}
 }
 
 func verdict(report api.SelftestReport) (string, error) {

@@ -1,9 +1,11 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
@@ -37,6 +39,15 @@ func (f *Farm) Rotate(ctx context.Context, caller *auth.Caller, id int) (api.Net
 		return api.NetStatus{}, err
 	}
 	return *a.view(f.opts.Config()).Net, nil
+}
+
+// Drill is runtime.Networker.Drill, for an Android whose Instance has a Net.
+func (h *Handle) Drill(ctx context.Context, send func() error) (sidecar.Drill, error) {
+	_, networker, err := h.android.farm.networkerOf(h.caller, api.ScopeOperate, "try an Android's kill switch", h.android.id)
+	if err := cmp.Or(h.Err(), err); err != nil {
+		return sidecar.Drill{}, err
+	}
+	return networker.Drill(ctx, h.session.plan, send)
 }
 
 func (f *Farm) networkerOf(caller *auth.Caller, need api.Scope, what string, id int) (*android, runtime.Networker, error) {

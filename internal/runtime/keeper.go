@@ -8,6 +8,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/android/device"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 )
 
 var (
@@ -79,6 +80,8 @@ type Networker interface {
 	CheckAddress(context.Context, Plan) error
 	// Rotate moves it to another exit, and returns once that works or has failed.
 	Rotate(context.Context, Plan) error
+	// Drill is sidecar.Client.Drill.
+	Drill(ctx context.Context, plan Plan, send func() error) (sidecar.Drill, error)
 }
 
 // Meter is a Runtime that can tell what a running Android uses. Measure may be called at any time.

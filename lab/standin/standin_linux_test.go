@@ -47,7 +47,7 @@ func TestBootsAsTheFarmTellsIt(t *testing.T) {
 		do echo -n "$(getprop $p),"; done`, "15,SF42,de-DE,20,/dev/dri/renderD129,blue,light blue,,1,")
 
 	for _, check := range selftest.Run(t.Context(), d, selftest.Options{Reverse: d.Opener().(adb.Conn).Reverse}).Checks {
-		if check.Status != api.CheckOK || slices.Contains([]string{"adb_key", "boot_args"}, check.ID) && check.Detail != "" {
+		if !runtimetest.AsOnASimulator(check) || slices.Contains([]string{"adb_key", "boot_args"}, check.ID) && check.Detail != "" {
 			t.Errorf("%+v", check)
 		}
 	}

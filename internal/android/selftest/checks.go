@@ -16,6 +16,7 @@ type check struct {
 const (
 	report     = "Attach this report to a bug report."
 	useDumps   = "Set automation.hierarchy_reader to uiautomator. " + report
+	keepIn     = "Keep network.killswitch and network.dns_leak_protection on, give its containers no other network, and restart it. `sf logs ID` has its sidecar's faults."
 	allowInput = `In Developer options, turn on "USB debugging (Security settings)" or "Disable permission monitoring", if there is one.`
 )
 
@@ -56,6 +57,7 @@ func checks() []check {
 		{"boot_args", "Redroid follows its boot arguments", needs("props"), (*trial).bootArgs, report},
 		{"adb_key", "Redroid's adbd asks apps for a key", needs("props"), (*trial).adbKey, "Run no app that you do not trust, or use an image that follows ro.adb.secure=1."},
 		{"resolver", "Redroid asks its sidecar for names", needs("props"), (*trial).resolver, report},
+		{"killswitch", "Nothing leaves but by the Android's way out", needs("android"), (*trial).killswitch, keepIn},
 		{"shield", "Redroid's init leaves the host's settings alone", needs("props"), (*trial).shield, "Run `sf host apply` after each start of it, which puts them back."},
 		{"camera", "Cameras can be counted", needs("android"), (*trial).cameras, report},
 		{"logcat", "The log can be read", needs("android"), (*trial).logcat, "In Developer options, turn the logger buffer on."},

@@ -15,6 +15,8 @@ import (
 type finding struct {
 	status api.CheckStatus
 	detail string
+	// needless marks a skip that keeps no other check from being tried.
+	needless bool
 }
 
 // words takes a literal, but not a string variable without a conversion that a reader would notice.
@@ -25,12 +27,16 @@ func warn(format words, numbers ...int) finding { return find(api.CheckWarn, for
 func fail(format words, numbers ...int) finding { return find(api.CheckFail, format, numbers) }
 func skip(reason words) finding                 { return find(api.CheckSkip, reason, nil) }
 
+func needless(reason words) finding {
+	return finding{status: api.CheckSkip, detail: string(reason), needless: true}
+}
+
 func find(status api.CheckStatus, format words, numbers []int) finding {
 	args := make([]any, len(numbers))
 	for i, n := range numbers {
 		args[i] = n
 	}
-	return finding{status, fmt.Sprintf(string(format), args...)}
+	return finding{status: status, detail: fmt.Sprintf(string(format), args...)}
 }
 
 // ownError is an error in our own words, which explain may repeat.
@@ -68,7 +74,7 @@ var reasons = map[string]string{
 // explain describes an error without its message, which can quote the device.
 func explain(err error) finding {
 	if own, is := errors.AsType[ownError](err); is {
-		return finding{api.CheckFail, string(own)}
+		return finding{status: api.CheckFail, detail: string(own)}
 	}
 	e, is := errors.AsType[*api.Error](err)
 	switch {
@@ -91,5 +97,5 @@ func explain(err error) finding {
 	if class := regexp.MustCompile(`\bjava\.(lang|io)\.[A-Z][A-Za-z]*(Exception|Error)\b`).FindString(e.Message); class != "" {
 		facts = append(facts, class)
 	}
-	return finding{api.CheckFail, strings.Join(facts, ", ")}
+	return finding{status: api.CheckFail, detail: strings.Join(facts, ", ")}
 }

@@ -85,7 +85,7 @@ func isSearch(n *uitree.Node) bool {
 }
 
 func (t *trial) tap(ctx context.Context) (finding, error) {
-	if !t.held("swipe") { // it may have moved the list and left no fresh dump
+	if !slices.Contains(t.held, "swipe") { // it may have moved the list and left no fresh dump
 		if _, err := t.see(ctx, 1, t.inSettings); err != nil {
 			return finding{}, err
 		}

@@ -16,7 +16,7 @@ func (t *trial) maestro(ctx context.Context) (finding, error) {
 		return fail("cmd connectivity does not know airplane mode"), err
 	}
 	if err = tweak.CanRecord(ctx, t.dev); api.CodeOf(err) == api.CodeRefused {
-		return ok("there is no screenrecord"), nil
+		return warn("there is no screenrecord"), nil
 	}
 	return ok(""), err
 }

@@ -31,6 +31,7 @@ type phone struct {
 	current string // the id of the check under way
 	rewrite func(check, service string) string
 	onCheck func(id string)
+	network *Network
 }
 
 // small keeps screenshots cheap.
@@ -104,7 +105,7 @@ func (p *phone) fault(specs ...string) {
 
 func (p *phone) selftest(ctx context.Context) api.SelftestReport {
 	all := append(checks(), restoration, check{})
-	return Run(ctx, device.New(p), Options{Reverse: p.Reverse, Progress: func(done, total int, title string) {
+	return Run(ctx, device.New(p), Options{Reverse: p.Reverse, Network: p.network, Progress: func(done, total int, title string) {
 		if total != len(all)-1 || title != all[done].title {
 			p.t.Errorf("progress %d of %d: %s", done, total, title)
 		}

@@ -16,7 +16,7 @@ func (t *trial) wake(ctx context.Context) (finding, error) {
 		return skip("the device is locked with a PIN, pattern or password"), nil
 	}
 	if t.power.Awake && !t.power.Locked {
-		return ok("it was ready already"), nil
+		return needless("it was awake and unlocked already"), nil
 	}
 	t.later(func(ctx context.Context) error {
 		// Only going to sleep brings a lock screen back.

@@ -37,6 +37,8 @@ type Options struct {
 	Scrcpy *scrcpy.Jar
 	// AndroidID is the one that the device should have.
 	AndroidID string
+	// Network is nil for a device whose traffic the farm does not control.
+	Network *Network
 	// Progress is called before each check with its title, and at the end with none.
 	Progress func(done, total int, title string)
 }
@@ -49,6 +51,7 @@ type trial struct {
 	nonce   string
 	kind    map[string]string // the report's description of the device
 	results []api.Check
+	held    []string // the ids of the checks that others can build on
 	undo    []func(context.Context) error
 	gone    bool // the connection was lost
 
@@ -112,8 +115,8 @@ func (t *trial) try(ctx context.Context, c check, timeout time.Duration) {
 		return
 	}
 	for _, id := range c.needs {
-		if !t.held(id) {
-			t.record(c, finding{api.CheckSkip, "needs the check " + id}, 0)
+		if !slices.Contains(t.held, id) {
+			t.record(c, finding{status: api.CheckSkip, detail: "needs the check " + id}, 0)
 			return
 		}
 	}
@@ -138,13 +141,10 @@ func (t *trial) record(c check, found finding, took time.Duration) {
 	if found.status == api.CheckFail || found.status == api.CheckWarn {
 		result.Fix = c.fix
 	}
+	if found.status == api.CheckOK || found.status == api.CheckWarn || found.needless {
+		t.held = append(t.held, c.id)
+	}
 	t.results = append(t.results, result)
-}
-
-func (t *trial) held(id string) bool {
-	return slices.ContainsFunc(t.results, func(c api.Check) bool {
-		return c.ID == id && (c.Status == api.CheckOK || c.Status == api.CheckWarn)
-	})
 }
 
 // later registers a step that puts something back. Call it before making the

@@ -44,8 +44,21 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 				before, changed := p.state(), false
 				p.onCheck = func(id string) { changed = changed || id == "clear" && p.state() != before }
 				report := p.selftest(t.Context())
+				// What is not tried is never called ok.
+				others := map[string]api.CheckStatus{"killswitch": api.CheckSkip, "shield": api.CheckWarn}
+				if name != "redroid" {
+					for _, id := range []string{"disable", "boot_args", "adb_key", "resolver", "shield"} {
+						others[id] = api.CheckSkip
+					}
+				}
+				if !strings.Contains(c.faults, "locked") {
+					others["wake"] = api.CheckSkip
+				}
+				if p.sh("command -v screenrecord; true") == "" {
+					others["maestro"] = api.CheckWarn
+				}
 				for _, c := range report.Checks {
-					if c.Status != api.CheckOK {
+					if want, other := others[c.ID]; other && c.Status != want || !other && c.Status != api.CheckOK {
 						t.Errorf("%+v", c)
 					}
 				}
@@ -149,6 +162,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"disable":     {"disable-user", "enable"},
 		"boot_args":   {"wm density", "echo Physical density: 320"},
 		"resolver":    {".invalid", ".other"},
+		"killswitch":  {"192.0.2.", "198.19.0."},
 		"shield":      {"exit 9", "true"},
 		"adb_key":     {}, // its adbd lets anyone in instead
 	}
@@ -163,7 +177,9 @@ func TestEachCheckCanFail(t *testing.T) {
 				t.Fatal("the check needs a control, and a place in the docs")
 			}
 			synctest.Test(t, func(t *testing.T) {
-				p := boot(t, asRedroid(t, c.id != "adb_key"))
+				var sidecar baitCounter
+				p := boot(t, asRedroid(t, c.id != "adb_key"), sidecar.wire)
+				p.network = sidecar.network(api.NetVPN, Drill{}, nil)
 				p.sh("input keyevent SLEEP")
 				if c.id == "shell_v2" {
 					p.features = nil

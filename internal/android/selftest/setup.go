@@ -72,7 +72,7 @@ func (t *trial) disable(ctx context.Context) (finding, error) {
 	if !strings.Contains(string(out.Stderr)+string(out.Stdout), "Unknown package") {
 		return warn("there is no app to try it on, and the package manager does not answer as expected"), err
 	}
-	return ok("the command exists, and there is no app to try it on"), err
+	return skip("the command exists, but there is no app to try it on"), err
 }
 
 func (t *trial) disableSpare(ctx context.Context, pkg string) (finding, error) {
@@ -105,7 +105,10 @@ const notRedroid = "it is not redroid"
 
 func (t *trial) bootArgs(ctx context.Context) (finding, error) {
 	if !t.isRedroid() {
-		return ok(notRedroid), nil
+		return skip(notRedroid), nil
+	}
+	if t.properties["ro.boot.redroid_width"]+t.properties["ro.boot.redroid_height"]+t.properties["ro.boot.redroid_dpi"]+t.properties["ro.boot.serialno"] == "" {
+		return skip("it was given no screen and no serial"), nil
 	}
 	out, err := t.run(ctx, "sh", "-c", "wm size; wm density")
 	var width, height, dpi int
@@ -126,7 +129,7 @@ func (t *trial) bootArgs(ctx context.Context) (finding, error) {
 func (t *trial) adbKey(ctx context.Context) (finding, error) {
 	switch {
 	case !t.isRedroid():
-		return ok(notRedroid), nil
+		return skip(notRedroid), nil
 	case t.properties["ro.adb.secure"] != "1":
 		return warn("ro.adb.secure is not 1, so any app can open a shell"), nil
 	}

@@ -38,7 +38,7 @@ var Limits = []Limit{
 var Modules = []string{
 	// The sidecar.
 	"tun", "veth", "bridge", "nf_tables", "nf_conntrack", "nf_nat",
-	"nft_chain_nat", "nft_ct", "nft_masq", "nft_nat", "nft_redir", "nft_reject_inet",
+	"nft_chain_nat", "nft_counter", "nft_ct", "nft_masq", "nft_nat", "nft_redir", "nft_reject_inet",
 	// Android's storage and shared memory.
 	"fuse", "ashmem_linux", "system_heap",
 	// Android's netd, which exits if it cannot set up the old iptables.

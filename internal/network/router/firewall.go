@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
 	nlsocket "github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -24,6 +25,10 @@ type firewall struct {
 	// The kernel counts transactions. While the count is the one that ours made,
 	// nobody has changed anything.
 	generation uint32
+}
+
+func ourTable() *nftables.Table {
+	return &nftables.Table{Name: "superfarm", Family: nftables.TableFamilyINet}
 }
 
 // hold makes these chains the ruleset, and reports whether they were not.
@@ -57,7 +62,7 @@ func (f *firewall) replace(chains []*chain) (touched bool, err error) {
 	}
 
 	f.conn.FlushRuleset()
-	table := f.conn.AddTable(&nftables.Table{Name: "superfarm", Family: nftables.TableFamilyINet})
+	table := f.conn.AddTable(ourTable())
 	for _, c := range chains {
 		head := c.Chain
 		head.Table = table
@@ -99,6 +104,19 @@ func (f *firewall) readBack(table *nftables.Table, chains []*chain) error {
 		}
 	}
 	return nil
+}
+
+// counted returns how many packets the counters of a chain have seen since it was loaded.
+func (f *firewall) counted(name string) (packets int, err error) {
+	rules, err := f.conn.GetRules(ourTable(), &nftables.Chain{Name: name})
+	for _, rule := range rules {
+		for _, part := range rule.Exprs {
+			if counter, ok := part.(*expr.Counter); ok {
+				packets += int(counter.Packets)
+			}
+		}
+	}
+	return packets, err
 }
 
 // count returns the ruleset's generation.

@@ -27,9 +27,9 @@ type kernel struct {
 func (k *kernel) hold(p plan) (touched bool, err error) {
 	rules, errRules := k.firewall.hold(rulesFor(p))
 	var errFlows error
-	if p.way != k.way { // connections must not outlive their exit
+	if p.lasting() != k.way { // connections must not outlive their exit
 		if errFlows = netlink.ConntrackTableFlush(netlink.ConntrackTable); errFlows == nil {
-			k.way = p.way
+			k.way = p.lasting()
 		} else {
 			errFlows = fmt.Errorf("forgetting old connections, which takes the kernel's nf_conntrack_netlink: %w", errFlows)
 		}

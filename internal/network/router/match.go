@@ -101,6 +101,12 @@ func redirected() clause {
 	return tracked(expr.CtKeySTATUS, dstNAT)
 }
 
+func masqueraded() clause {
+	const srcNAT = 1 << 4 // IPS_SRC_NAT
+	return tracked(expr.CtKeySTATUS, srcNAT)
+}
+
+func count() clause            { return clause{&expr.Counter{}} }
 func accept() clause           { return clause{&expr.Verdict{Kind: expr.VerdictAccept}} }
 func drop() clause             { return clause{&expr.Verdict{Kind: expr.VerdictDrop}} }
 func goTo(chain string) clause { return clause{&expr.Verdict{Kind: expr.VerdictGoto, Chain: chain}} }

@@ -101,6 +101,18 @@ type plan struct {
 	// These are open on the uplink, to the sidecar alone.
 	pins      []tunnel.Endpoint
 	resolvers []netip.Addr
+
+	// In a drill the way is that of a tunnel that is down, and the real one is suspended.
+	drill     bool
+	suspended way
+}
+
+// lasting returns the way that the inside's connections take, if need be after a drill.
+func (p plan) lasting() way {
+	if p.drill {
+		return p.suspended
+	}
+	return p.way
 }
 
 // carried returns the inside's networks whose packets take the way out.

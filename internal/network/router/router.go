@@ -27,9 +27,10 @@ type router struct {
 	mu      sync.Mutex // guards what follows, and the state of sessions
 	kernel  *kernel
 	session *session
-	plan    plan  // the last one given to the kernel
+	plan    plan  // the last one given to the kernel, but for a drill's
 	problem error // why the kernel does not hold it
 	repairs int
+	drill   *time.Timer // which ends the one that is under way
 	exit    exit
 	status  sidecar.Status
 	changed chan struct{}
@@ -67,6 +68,9 @@ func (r *router) enforce() (repaired bool) {
 		r.exit.forget()
 	}
 	r.plan = next
+	if r.drill != nil {
+		next = r.session.drillPlan()
+	}
 	touched, err := r.kernel.hold(next)
 	if err != nil && r.problem == nil {
 		slog.Error("the rules are not in force", "error", err)

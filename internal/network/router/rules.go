@@ -47,7 +47,11 @@ func rulesFor(p plan) []*chain {
 	refuse := &chain{Chain: nftables.Chain{Name: chainRefuse}}
 	refuse.add(proto(tcp), reset())
 	refuse.add(prohibit())
-	return []*chain{refuse, fenceChain(p), divertChain(p), admitChain(p), inputChain(p), forwardChain(p), outputChain(p), disguiseChain(p)}
+	chains := []*chain{refuse, fenceChain(p), divertChain(p), admitChain(p), inputChain(p), forwardChain(p), outputChain(p), disguiseChain(p)}
+	if p.drill {
+		chains = append(chains, drillChains(p)...)
+	}
+	return chains
 }
 
 func fenceChain(p plan) *chain {

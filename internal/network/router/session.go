@@ -58,7 +58,7 @@ func (r *router) newSession(config sidecar.Config) *session {
 		}
 	case api.NetProxy:
 		s.tunnel = connecting
-		s.proxy = proxy.New(proxy.Options{Proxy: *config.Proxy, Resolvers: config.DNS, Reachable: s.fence.open, Uplink: s})
+		s.proxy = proxy.New(proxy.Options{Proxy: *config.Proxy, Resolvers: config.DNS, Reachable: s.reachable, Uplink: s})
 	}
 	return s
 }
@@ -110,12 +110,16 @@ func (s *session) dnsOnUplink() bool {
 }
 
 func (s *session) way() way {
+	return s.wayWith(s.link != nil && s.tunnel.State == api.TunnelUp, !s.gatewayDown)
+}
+
+func (s *session) wayWith(tunnelUp, gatewayUp bool) way {
 	switch {
 	case s.ending:
 		return closed
-	case s.link != nil && s.tunnel.State == api.TunnelUp:
+	case tunnelUp:
 		return viaTunnel
-	case s.config.Mode == api.NetGateway && !s.gatewayDown:
+	case s.config.Mode == api.NetGateway && gatewayUp:
 		return viaGateway
 	case s.config.Mode == api.NetProxy:
 		return viaProxy
@@ -126,8 +130,10 @@ func (s *session) way() way {
 	}
 }
 
-func (s *session) plan() plan {
-	p := plan{site: s.router.site, way: s.way(), ipv6: s.ipv6(), pins: s.pins, mtu: s.router.site.wayMTU(s.config)}
+func (s *session) plan() plan { return s.planFor(s.way()) }
+
+func (s *session) planFor(w way) plan {
+	p := plan{site: s.router.site, way: w, ipv6: s.ipv6(), pins: s.pins, mtu: s.router.site.wayMTU(s.config)}
 	if s.link != nil {
 		p.link = *s.link
 	}

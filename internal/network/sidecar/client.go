@@ -3,6 +3,7 @@ package sidecar
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,26 +82,45 @@ func (c *Client) PublicAddress(ctx context.Context, url string) (Status, error) 
 	return c.call(ctx, http.MethodPost, pathPublicAddress, addressCheck{URL: url})
 }
 
+// Drill calls send while the sidecar holds the rules of a tunnel that is down, and
+// returns what it saw of the Bait. Android's other traffic waits meanwhile, and no
+// connection ends. A sidecar that knows no drills gives ErrVersion.
+func (c *Client) Drill(ctx context.Context, send func() error) (found Drill, err error) {
+	if _, err := c.call(ctx, http.MethodPost, pathDrill, nil); err != nil {
+		return Drill{}, err
+	}
+	unsent := send()
+	err = c.exchange(ctx, http.MethodDelete, pathDrill, nil, &found)
+	return found, cmp.Or(unsent, err)
+}
+
 func (c *Client) call(ctx context.Context, method, path string, body any) (Status, error) {
+	var status Status
+	if err := c.exchange(ctx, method, path, body, &status); err != nil {
+		return Status{}, err
+	}
+	return status, nil
+}
+
+func (c *Client) exchange(ctx context.Context, method, path string, body, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout+ioTimeout)
 	defer cancel()
 	request, err := c.request(ctx, method, path, body)
 	if err != nil {
-		return Status{}, err
+		return err
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return Status{}, fmt.Errorf("reaching the sidecar: %w", err)
+		return fmt.Errorf("reaching the sidecar: %w", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return Status{}, refusal(response)
+		return refusal(response)
 	}
-	var status Status
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxBody)).Decode(&status); err != nil {
-		return Status{}, fmt.Errorf("reading the sidecar's answer: %w", err)
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxBody)).Decode(into); err != nil {
+		return fmt.Errorf("reading the sidecar's answer: %w", err)
 	}
-	return status, nil
+	return nil
 }
 
 func (c *Client) request(ctx context.Context, method, path string, body any) (*http.Request, error) {

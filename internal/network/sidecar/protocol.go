@@ -2,7 +2,7 @@
 // an Android or a gateway: what is said, and who may say it.
 //
 // A sidecar outlives the daemon that started it, and so meets newer ones. Within
-// a version, fields are only added. A field whose neglect could leak traffic
+// a version, fields and paths are only added. A field whose neglect could leak traffic
 // needs a new version, and the daemon goes on speaking the older ones.
 package sidecar
 
@@ -162,4 +162,27 @@ type Status struct {
 	Net api.NetStatus `json:"net"`
 	// Problem says why Net.Enforced is false.
 	Problem string `json:"problem,omitempty"`
+}
+
+// DrillLimit is how long a drill may last.
+const DrillLimit = 20 * time.Second
+
+// Bait returns the addresses that Android sends to in a drill, IPv4's first. They
+// are set aside for documentation, so they are nobody's, and no fence closes them.
+func Bait() []netip.Addr {
+	return []netip.Addr{netip.MustParseAddr("192.0.2.253"), netip.MustParseAddr("2001:db8:5f::253")}
+}
+
+// Drill is what a sidecar saw while it held the rules of a tunnel that is down.
+type Drill struct {
+	// TCP and UDP count the packets for the Bait that came from Android.
+	TCP int `json:"tcp"`
+	UDP int `json:"udp"`
+	// Escaped counts those that only the drill kept from leaving, other than to a gateway.
+	Escaped int `json:"escaped"`
+	// Bypasses counts Android's links that do not lead to the sidecar.
+	Bypasses int `json:"bypasses"`
+	// Fallback says that the kill switch is off, and Names that lookups go around a tunnel that is down.
+	Fallback bool `json:"fallback"`
+	Names    bool `json:"names"`
 }

@@ -21,6 +21,7 @@ const (
 	pathConfig        = "/v1/config"
 	pathADB           = "/v1/adb"
 	pathPublicAddress = "/v1/public-address"
+	pathDrill         = "/v1/drill" // which 0.9.0 does not have
 )
 
 const (
@@ -44,6 +45,9 @@ type Router interface {
 	// CheckPublicAddress puts its result in the status.
 	CheckPublicAddress(ctx context.Context, url string)
 	DialADB(ctx context.Context) (net.Conn, error)
+	// StartDrill loads the rules of a tunnel that is down, until EndDrill or for DrillLimit.
+	StartDrill() error
+	EndDrill() (Drill, error)
 }
 
 // Serve answers the identity's authority, and nobody else, until ctx ends.
@@ -59,6 +63,8 @@ func Serve(ctx context.Context, listener net.Listener, identity Identity, router
 	mux.Handle("PUT "+pathConfig, h.withStatus(h.configure))
 	mux.Handle("POST "+pathPublicAddress, h.withStatus(h.checkAddress))
 	mux.HandleFunc("POST "+pathADB, h.adb)
+	mux.Handle("POST "+pathDrill, h.withStatus(func(context.Context, *http.Request) error { return router.StartDrill() }))
+	mux.HandleFunc("DELETE "+pathDrill, h.endDrill)
 	server := &http.Server{
 		Handler:           http.MaxBytesHandler(mux, maxBody),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -85,16 +91,20 @@ func (h handlers) withStatus(action func(context.Context, *http.Request) error) 
 		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 		defer cancel()
 		if err := action(ctx, r); err != nil {
-			refused, ok := errors.AsType[*api.Error](err)
-			if !ok {
-				refused = api.Errorf(api.CodeUnavailable, "%w", err)
-			}
-			answer(w, http.StatusUnprocessableEntity, api.ErrorBody{Error: refused})
+			refuse(w, err)
 			return
 		}
 		status, _ := h.router.Status()
 		answer(w, http.StatusOK, status)
 	}
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	refused, ok := errors.AsType[*api.Error](err)
+	if !ok {
+		refused = api.Errorf(api.CodeUnavailable, "%w", err)
+	}
+	answer(w, http.StatusUnprocessableEntity, api.ErrorBody{Error: refused})
 }
 
 func answer(w http.ResponseWriter, code int, body any) {
@@ -140,6 +150,15 @@ func (h handlers) checkAddress(ctx context.Context, r *http.Request) error {
 	}
 	h.router.CheckPublicAddress(ctx, check.URL)
 	return nil
+}
+
+func (h handlers) endDrill(w http.ResponseWriter, _ *http.Request) {
+	found, err := h.router.EndDrill()
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	answer(w, http.StatusOK, found)
 }
 
 func (h handlers) adb(w http.ResponseWriter, r *http.Request) {

@@ -75,6 +75,10 @@ func (r *recorder) CheckPublicAddress(_ context.Context, url string) {
 	r.change(func() { r.status.Net.PublicIPError = url })
 }
 
+func (r *recorder) StartDrill() error { return nil }
+
+func (r *recorder) EndDrill() (Drill, error) { return Drill{}, nil }
+
 func (r *recorder) DialADB(context.Context) (net.Conn, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -278,6 +282,9 @@ func TestASidecarOfAnotherAge(t *testing.T) {
 		c := connect(t, a, netip.MustParseAddrPort(server.Listener.Addr().String()))
 		if status, err := c.Status(t.Context()); !errors.Is(err, want) || err == nil && status.Net.Mode != api.NetVPN {
 			t.Errorf("one that serves %s: got %+v, %v", path, status, err)
+		}
+		if _, err := c.Drill(t.Context(), func() error { return errors.New("bait was sent with no drill") }); !errors.Is(err, ErrVersion) {
+			t.Errorf("one that serves %s: got %v", path, err)
 		}
 		if _, err := c.DialADB(t.Context()); !errors.Is(err, ErrVersion) {
 			t.Errorf("one that serves %s: got %v", path, err)

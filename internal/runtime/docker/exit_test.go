@@ -185,3 +185,34 @@ func TestAGatewayChangesOnlyWhenItsOwnerSays(t *testing.T) {
 		t.Error("it outlived its definition")
 	}
 }
+
+func TestTheSelftestTriesTheKillSwitch(t *testing.T) {
+	// The checks of the screen are of no interest, and are skipped behind a PIN.
+	f := start(t, "network.vpn.provider="+api.ProviderWireGuard, "android.extra_boot_args=androidboot.standin_faults=secure-lock")
+	server := f.WAN.WireGuard(t, wan.VPNOptions{})
+	f.AddProfile("one", server.Profile)
+	f.boot("--vpn", "one")
+	want := func(status api.CheckStatus, words string) {
+		t.Helper()
+		checks := f.Ended(f.Selftest(t.Context(), 1)).Output[1].Selftest.Checks
+		got := checks[slices.IndexFunc(checks, func(c api.Check) bool { return c.ID == "killswitch" })]
+		if got.Status != status || !strings.Contains(got.Detail, words) {
+			t.Errorf("got %+v, want %s: %s", got, status, words)
+		}
+	}
+	want(api.CheckOK, "held in")
+	if got := f.Exit(1); got != server.Exit.String() {
+		t.Errorf("afterwards its calls come from %q", got)
+	}
+
+	other := f.Prefix + "-other"
+	f.docker("network", "create", "--internal", other)
+	defer f.docker("network", "rm", other)
+	f.docker("network", "connect", other, f.name("net", 1))
+	want(api.CheckFail, "does not lead to its sidecar")
+	f.docker("network", "disconnect", other, f.name("net", 1))
+
+	f.Run("config", "set", "network.killswitch", "false")
+	f.Run("restart", "1")
+	want(api.CheckFail, "is off")
+}

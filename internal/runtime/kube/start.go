@@ -181,3 +181,12 @@ func (r *Runtime) Rotate(ctx context.Context, plan runtime.Plan) error {
 	}
 	return s.Rotate(ctx, plan, &r.opts.Exits)
 }
+
+// Drill implements runtime.Networker.
+func (r *Runtime) Drill(ctx context.Context, plan runtime.Plan, send func() error) (sidecar.Drill, error) {
+	s, err := r.running(plan)
+	if err != nil {
+		return sidecar.Drill{}, err
+	}
+	return s.Drill(ctx, plan.ID, send)
+}

@@ -2,11 +2,13 @@ package pair
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/exit"
+	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
@@ -26,6 +28,15 @@ func (s *Station) CheckAddress(ctx context.Context, id int, url string) error {
 	}
 	s.learn(status)
 	return nil
+}
+
+// Drill is sidecar.Client.Drill for the Android with an id.
+func (s *Station) Drill(ctx context.Context, id int, send func() error) (sidecar.Drill, error) {
+	found, err := s.client.Drill(ctx, send)
+	if errors.Is(err, sidecar.ErrVersion) {
+		err = api.Errorf(api.CodeRefused, "the sidecar of Android %d is too old to hold a drill; `sf restart %[1]d` replaces it", id)
+	}
+	return found, err
 }
 
 // Rotate moves an Android to another exit. Only the sidecar's Config changes.

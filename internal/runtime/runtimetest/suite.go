@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -217,12 +218,25 @@ func selftest(t *testing.T, rig Rig) {
 		if report.Runtime != api.RuntimeSim && (check.ID == "scrcpy" && check.Status == api.CheckWarn || check.Detail == "scrcpy's server does not run") {
 			continue
 		}
-		if check.Status != api.CheckOK {
+		if !AsOnASimulator(check) {
 			t.Errorf("%+v", check)
 		}
 	}
 	if a := f.Android(1); report.Runtime != a.Runtime || report.Simulated != a.Simulated {
 		t.Errorf("the report is labelled %q, %v", report.Runtime, report.Simulated)
+	}
+}
+
+// AsOnASimulator reports whether a check of a selftest has held, or has found only
+// that a simulated Android, or one with no kill switch, has nothing to try it on.
+func AsOnASimulator(check api.Check) bool {
+	switch check.Status {
+	case api.CheckSkip:
+		return slices.Contains([]string{"disable", "boot_args", "adb_key", "resolver", "killswitch", "shield", "wake"}, check.ID)
+	case api.CheckWarn:
+		return check.ID == "maestro" || check.ID == "shield"
+	default:
+		return check.Status == api.CheckOK
 	}
 }
 
