@@ -78,6 +78,7 @@ func faults() []fault {
 		f("forwarding fail", "=> sudo systemctl restart docker", files(sysctl("net.ipv4.ip_forward", "0"))),
 		f("forwarding skip", "until Docker starts", files(sysctl("net.ipv4.ip_forward", "0")), noSocket),
 		f("cgroup warn", "cgroup_enable=memory", file("/sys/fs/cgroup/cgroup.controllers", "cpuset cpu io pids\n")),
+		f("cgroup warn", "psi=1", gone("/proc/pressure")),
 		f("cgroup fail", "none are mounted", gone("/sys/fs/cgroup")),
 
 		f("docker_installed fail", "=> sudo apt-get install docker.io &&", noSocket, gone("/usr/bin/dockerd")),

@@ -211,6 +211,10 @@ func (e *exam) cgroups() verdict {
 		return fail("sudo mount -t cgroup2 none /sys/fs/cgroup", "none are mounted, and Docker needs them")
 	case len(lacks) > 0:
 		return warn(e.KernelArgument("cgroup_enable="+strings.Join(lacks, " cgroup_enable=")), "version %d without %s, so those limits do not hold until the fix and a reboot", version, list(lacks))
+	case version == 2 && !e.Exists("/proc/pressure/memory"):
+		// Version 1 has pressure events of its own, which lmkd falls back to.
+		return warn(e.KernelArgument("psi=1"), "version 2 without pressure stall information, so Android's lmkd exits and booting may stall; "+
+			"the fix needs a reboot, and a kernel built with CONFIG_PSI")
 	}
 	return ok("version %d", version)
 }

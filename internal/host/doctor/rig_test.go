@@ -61,6 +61,7 @@ func fit() []ht.Files {
 		"/proc/cpuinfo":                     "processor\t: 0\nflags\t\t: fpu sse2 ssse3 sse4_1 sse4_2 popcnt avx2\nvmx flags\t: vnmi\n",
 		"/proc/filesystems":                 "nodev\tproc\n\text4\nnodev\tbinder\n",
 		"/proc/modules":                     "binder_linux 217088 0 - Live 0x0\nv4l2loopback 49152 0 - Live 0x0 (OE)\n",
+		"/proc/pressure/memory":             "some avg10=0.00 avg60=0.00 avg300=0.00 total=0\n",
 		"/proc/net/route":                   routes,
 		"/proc/self/mountinfo":              rootMount,
 		"/sys/fs/cgroup/cgroup.controllers": "cpuset cpu io memory hugetlb pids rdma misc\n",

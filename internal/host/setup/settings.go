@@ -41,7 +41,9 @@ var Modules = []string{
 	"nft_chain_nat", "nft_counter", "nft_ct", "nft_masq", "nft_nat", "nft_redir", "nft_reject_inet",
 	// Android's storage and shared memory.
 	"fuse", "ashmem_linux", "system_heap",
-	// Android's netd, which exits if it cannot set up the old iptables.
+	// From Android 15, apexd mounts the system's modules from files.
+	"loop",
+	// Android's netd, which uses the old iptables.
 	"iptable_filter", "iptable_mangle", "iptable_nat", "iptable_raw", "ipt_REJECT",
 	"ip6table_filter", "ip6table_mangle", "ip6table_raw", "ip6t_REJECT", "ip6t_rpfilter",
 	"xt_CT", "xt_IDLETIMER", "xt_MASQUERADE", "xt_NFLOG", "xt_TCPMSS", "xt_bpf", "xt_connmark", "xt_limit",
