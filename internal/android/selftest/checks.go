@@ -1,6 +1,9 @@
 package selftest
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // check is one assumption about a device.
 type check struct {
@@ -11,6 +14,13 @@ type check struct {
 	run func(*trial, context.Context) (finding, error)
 	// fix is shown with a failure or a warning.
 	fix string
+}
+
+func (c check) timeout() time.Duration {
+	if c.id == "server" || c.id == "scrcpy" {
+		return supplyTimeout
+	}
+	return checkTimeout
 }
 
 const (
@@ -45,6 +55,7 @@ func checks() []check {
 		{"battery", "The battery can be read", needs("android"), (*trial).battery, report},
 		{"storage", "Free storage can be read", needs("android"), (*trial).storage, report},
 		{"sdcard", "A file in /sdcard can be replaced", needs("android", "files"), (*trial).sdcard, "Unlock the device once after it has started."},
+		{"folders", "A push makes missing folders", needs("sdcard"), (*trial).folders, report},
 		{"packages", "Apps can be listed", needs("android"), (*trial).packages, report},
 		{"build", "An installed build can be told from another", needs("packages"), (*trial).build, "Without this, `sf app ensure`, `--app` and `sf test` install every time."},
 		{"fit", "What an install depends on can be read", needs("packages"), (*trial).fit, report},

@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"context"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -32,6 +33,7 @@ type phone struct {
 	rewrite func(check, service string) string
 	onCheck func(id string)
 	network *Network
+	helper  func(ctx context.Context, file string) (io.ReadCloser, error)
 }
 
 // small keeps screenshots cheap.
@@ -105,7 +107,7 @@ func (p *phone) fault(specs ...string) {
 
 func (p *phone) selftest(ctx context.Context) api.SelftestReport {
 	all := append(checks(), restoration, check{})
-	return Run(ctx, device.New(p), Options{Reverse: p.Reverse, Network: p.network, Progress: func(done, total int, title string) {
+	return Run(ctx, device.NewWith(p, device.Options{Helper: p.helper}), Options{Reverse: p.Reverse, Network: p.network, Progress: func(done, total int, title string) {
 		if total != len(all)-1 || title != all[done].title {
 			p.t.Errorf("progress %d of %d: %s", done, total, title)
 		}
@@ -125,7 +127,7 @@ func (p *phone) state() string {
 
 // timelessState is state without the screen's picture, whose clock moves on in a test that runs in real time.
 func (p *phone) timelessState() string {
-	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop | grep -vF "[]"; pm list packages -e; for n in global system secure; do settings list $n; done
+	return p.sh(`ls -aR /data/local/tmp /sdcard/; getprop | grep -vF "[]"; pm list packages --user 0 -e; for n in global system secure; do settings list $n; done
 		dumpsys power | grep mWakefulness=; dumpsys window policy | grep -i showing=; dumpsys input_method | grep mInputShown=
 		dumpsys activity activities | grep 'Hist '; dumpsys window | grep mFocusedApp=`)
 }

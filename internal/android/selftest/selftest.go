@@ -17,13 +17,16 @@ import (
 	"github.com/superfarm/superfarm/internal/android/uitree"
 )
 
-// A run takes at most checksTimeout + restoreTimeout, which is under two minutes.
+// A run takes at most checksTimeout + restoreTimeout, which is under five minutes.
+// A phone needs much of that: each of some 15 dumps starts Java and waits for a second of quiet.
 const (
-	checksTimeout  = 100 * time.Second
-	restoreTimeout = 15 * time.Second
+	checksTimeout  = 270 * time.Second
+	restoreTimeout = 25 * time.Second
 	// checkTimeout is longer than two of uiautomator's waits for a still screen,
 	// so that its own complaint is the one reported.
 	checkTimeout = 28 * time.Second
+	// supplyTimeout takes its place where a helper may first be fetched and installed.
+	supplyTimeout = 2 * time.Minute
 	// grace lets a cancelled check finish what it has sent. An act that landed
 	// after the device was put back would stay.
 	grace = 3 * time.Second
@@ -69,7 +72,7 @@ type trial struct {
 	hasServer, hasScrcpy bool
 }
 
-// Run tests dev. It returns within two minutes whatever the device does. When
+// Run tests dev. It returns within five minutes whatever the device does. When
 // ctx ends, it skips the remaining checks and still puts the device back. The
 // caller fills in the report's Version, Runtime and Simulated.
 func Run(ctx context.Context, dev *device.Device, opts Options) api.SelftestReport {
@@ -96,7 +99,7 @@ func Run(ctx context.Context, dev *device.Device, opts Options) api.SelftestRepo
 			complete = false
 			t.record(c, skip("the selftest ran out of time"), 0)
 		default:
-			t.try(ctx, c, min(left, checkTimeout))
+			t.try(ctx, c, min(left, c.timeout()))
 		}
 	}
 	progress(restoration.title)

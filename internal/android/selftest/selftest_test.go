@@ -3,6 +3,7 @@ package selftest
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/adb"
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/android/uitree"
+	"github.com/superfarm/superfarm/internal/platform/pause"
 	"github.com/superfarm/superfarm/internal/simdroid"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -25,7 +27,7 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 	for name, c := range map[string]struct{ version, setup, faults string }{
 		"at home":      {"9", "true", ""},
 		"in an app":    {"12", openNotes, "no-root"},
-		"in Settings":  {"13", "am start -W -a android.settings.DATE_SETTINGS", ""},
+		"in Settings":  {"13", "am start -W -a android.settings.DATE_SETTINGS", "work-profile,no-resize"},
 		"asleep":       {"14", "true", "asleep,locked"},
 		"locked":       {"10", "true", "locked"},
 		"redroid":      {"15", "true", ""},
@@ -74,7 +76,7 @@ func TestPassesAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestCancellingLeavesNoTrace(t *testing.T) {
-	for _, id := range []string{"files", "sockets", "sdcard", "new_setting", "disable", "wake", "launch", "dump", "swipe", "tap", "type", "clear", "server", "unicode"} {
+	for _, id := range []string{"files", "sockets", "sdcard", "folders", "new_setting", "disable", "wake", "launch", "dump", "swipe", "tap", "type", "clear", "server", "unicode"} {
 		t.Run(id, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := boot(t, asRedroid(t, true))
@@ -121,6 +123,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"camera":     {"dumpsys media.camera", "true"},
 		"storage":    {"df -k", "true"},
 		"sdcard":     {"mv -f", "rm -f"},
+		"folders":    {"mkdir -p", "f() { touch ${1%/inner}; }; f"},
 		"packages":   {"--show-versioncode", ""},
 		"settings":   {"settings get", "settings fetch"},
 		"logcat":     {"log -t", "true"},
@@ -138,7 +141,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"keyboard":   {"input_method", "nothing"},
 		"type":       {"#", ""},
 		"clear":      {" 67", ""},
-		"server":     {}, // it hangs instead
+		"server":     {}, // its download never ends instead
 		"readers":    {"wm size; uiautomator", "echo Physical size: 9x9; uiautomator"},
 		"unicode":    {"tcp:6790", "tcp:9"},
 		"key":        {"input keyevent", "true"},
@@ -186,14 +189,14 @@ func TestEachCheckCanFail(t *testing.T) {
 				}
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
+				p.helper = slowHelper(time.Hour)
 				reached := false
 				p.onCheck = func(id string) { // the checks after it are of no interest
 					if reached {
 						cancel()
 					}
 					if reached = id == c.id; reached && id == "server" {
-						p.fault("hang")
-						time.AfterFunc(checkTimeout, func() { p.fault() })
+						p.fault("no-server")
 					}
 				}
 				p.rewrite = func(check, service string) string {
@@ -216,7 +219,7 @@ func TestEachCheckCanFail(t *testing.T) {
 	}
 }
 
-func TestEndsInTwoMinutesWhateverHangs(t *testing.T) {
+func TestEndsInFiveMinutesWhateverHangs(t *testing.T) {
 	for _, from := range []string{"shell", "files", "battery", "dump", "type"} {
 		t.Run(from, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -228,8 +231,59 @@ func TestEndsInTwoMinutesWhateverHangs(t *testing.T) {
 				}
 				start := time.Now()
 				report := p.selftest(t.Context())
-				if took := time.Since(start); took > 2*time.Minute || report.Passed || result(report, from).Detail != "no answer in time" {
+				if took := time.Since(start); took > 5*time.Minute || report.Passed || result(report, from).Detail != "no answer in time" {
 					t.Errorf("after %s: %+v", took, report)
+				}
+			})
+		})
+	}
+}
+
+// slowHelper is a download that takes a while, and then fails.
+func slowHelper(takes time.Duration) func(context.Context, string) (io.ReadCloser, error) {
+	return func(ctx context.Context, _ string) (io.ReadCloser, error) {
+		if err := pause.For(ctx, takes); err != nil {
+			return nil, err
+		}
+		return nil, io.ErrUnexpectedEOF
+	}
+}
+
+func TestASlowDeviceAndASlowDownloadGetTheirTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := boot(t)
+		p.helper = slowHelper(time.Minute)
+		p.fault("slow=500ms,no-server")
+		if report := p.selftest(t.Context()); !report.Passed || result(report, "server").Status != api.CheckWarn || report.Millis < 100_000 {
+			t.Errorf("%+v", report)
+		}
+	})
+}
+
+// Each fault lasts for one check, on a device that is otherwise well.
+func TestAFaultOfTheDeviceFailsItsCheck(t *testing.T) {
+	for id, fault := range map[string]string{
+		"shell": "garbage", "files": "storage-full", "folders": "storage-full", "install": "garbage", "foreground": "garbage",
+		"screenshot": "garbage", "dump": "null-root=1", "type": "input-denied", "readers": "broken-server", "unicode": "broken-server",
+	} {
+		t.Run(id, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := boot(t)
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				reached := false
+				p.onCheck = func(now string) {
+					if p.fault(); reached {
+						cancel()
+					}
+					if reached = now == id; reached {
+						p.fault(fault)
+					}
+				}
+				for _, got := range p.selftest(ctx).Checks {
+					if (got.Status == api.CheckFail) != (got.ID == id) {
+						t.Errorf("%+v", got)
+					}
 				}
 			})
 		})

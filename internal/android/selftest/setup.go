@@ -56,7 +56,7 @@ func (t *trial) newSetting(ctx context.Context) (finding, error) {
 var spareApps = []string{"com.android.bookmarkprovider", "com.android.printservice.recommendation"}
 
 func (t *trial) listed(ctx context.Context, option, pkg string) (bool, error) {
-	out, err := t.run(ctx, "pm", "list", "packages", option, pkg)
+	out, err := t.run(ctx, "pm", "list", "packages", "--user", "0", option, pkg)
 	return slices.Contains(strings.Fields(string(out.Stdout)), "package:"+pkg), err
 }
 

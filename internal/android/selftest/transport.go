@@ -108,6 +108,24 @@ func (t *trial) sdcard(ctx context.Context) (finding, error) {
 	return t.roundTrip(ctx, "/sdcard/sf-selftest-"+t.nonce)
 }
 
+// folders tries both places, since adbd itself fails in one or the other, by version.
+func (t *trial) folders(ctx context.Context) (finding, error) {
+	for _, parent := range []string{device.TempDir, "/sdcard"} {
+		dir := parent + "/sf-folder-" + t.nonce
+		t.later(func(ctx context.Context) error {
+			out, err := t.run(ctx, "rm", "-rf", dir)
+			if err == nil && out.ExitCode != 0 {
+				return ownError("a temporary folder could not be removed")
+			}
+			return err
+		})
+		if _, _, err := t.dev.Push(ctx, strings.NewReader(t.nonce), dir+"/inner/file", "", 0o600); err != nil {
+			return finding{}, err
+		}
+	}
+	return ok(""), nil
+}
+
 func (t *trial) roundTrip(ctx context.Context, path string) (finding, error) {
 	t.later(func(ctx context.Context) error { return t.remove(ctx, path) })
 	data := sample()

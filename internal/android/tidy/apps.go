@@ -25,9 +25,7 @@ type App struct {
 	Running  bool   `json:"r,omitempty"`
 }
 
-const listApps = "pm list packages --user 0 "
-
-var appLines = []string{listApps + "-f -i -U --show-versioncode", listApps + "-3", listApps + "-d", "ps -A -o NAME"}
+var appLines = []string{device.ListPackages + "-f -i -U --show-versioncode", device.ListPackages + "-3", device.ListPackages + "-d", "ps -A -o NAME"}
 
 // sideloaders are the installers of an app that came from no store.
 var sideloaders = []string{"", "null", shellPackage, "com.android.packageinstaller", "com.google.android.packageinstaller"}
