@@ -23,6 +23,9 @@ type draft struct {
 	size    int
 	reason  string
 	input   int // tokens
+	// reasoned says that the model has thought, be it unseen.
+	reasoned bool
+	declined strings.Builder
 	// indexed has the place in calls of the latest call with each index.
 	indexed map[int]int
 }
@@ -32,6 +35,10 @@ type piece struct {
 	Role    string
 	Content content
 	Thought string `json:"reasoning_content"`
+	// Thinking is Ollama's name for that.
+	Thinking string
+	// Refusal is what OpenAI's models give in place of content that they will not write.
+	Refusal string
 	Calls   []struct {
 		Index    *int
 		ID       string
@@ -63,7 +70,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 }
 
 func (d *draft) add(p piece) error {
-	d.size += len(p.Content) + len(p.Thought)
+	d.size += len(p.Content) + len(p.Thought) + len(p.Thinking) + len(p.Refusal)
 	for _, part := range p.Calls {
 		// The arguments are an object, or a string that holds a part of one.
 		arguments := string(part.Function.Arguments)
@@ -82,7 +89,9 @@ func (d *draft) add(p piece) error {
 	if d.size > maxText || len(d.calls) > maxCalls {
 		return fmt.Errorf("the model's answer is too long: the limit is %d MiB and %d tool calls; lower max_tokens", maxText>>20, maxCalls)
 	}
-	d.thought.WriteString(p.Thought)
+	d.thought.WriteString(p.Thought + p.Thinking)
+	d.declined.WriteString(p.Refusal)
+	d.reasoned = d.reasoned || d.thought.Len() > 0
 	d.text.add(string(p.Content))
 	return nil
 }

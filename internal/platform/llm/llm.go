@@ -10,7 +10,9 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -42,6 +44,8 @@ type Client struct {
 
 	// refused has the names of the optional fields that the server has turned down.
 	refused sync.Map
+	// reasons is set once the model's reasoning has used up an answer's limit.
+	reasons atomic.Bool
 }
 
 // dialect is what differs between the kinds of server.
@@ -71,9 +75,11 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	}
 	r = r.Masked(c.mask) // the last that happens to it, whoever sends it
 	r.MaxTokens = cmp.Or(r.MaxTokens, c.MaxTokens)
-	answer, err := c.complete(ctx, d, r)
-	for c.relents(err) {
-		answer, err = c.complete(ctx, d, r)
+	roomy := c.reasons.Load()
+	answer, err := c.negotiate(ctx, d, r, roomy)
+	if errors.Is(err, ErrCutOff) && answer.reasoned && !roomy && r.MaxTokens > 0 && c.Context > 0 {
+		c.reasons.Store(true)
+		answer, err = c.negotiate(ctx, d, r, true)
 	}
 	if errors.Is(err, ErrCutOff) {
 		return Message{Role: Assistant, Content: answer.text.end(), InputTokens: answer.input}, err
@@ -92,12 +98,36 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	return message, nil
 }
 
-func (c *Client) complete(ctx context.Context, d dialect, r Request) (answer *draft, err error) {
-	path, body := d.chat(r)
-	err = c.call(ctx, path, withExtra(body, c.Extra), func(body io.Reader, streamed bool) error {
+// maxReasoning is the most tokens that are added to a limit for a model's reasoning, which servers count against it.
+const maxReasoning = 8192
+
+// negotiate asks until the server has nothing against the form of the request.
+// If roomy, the limit leaves room for reasoning.
+func (c *Client) negotiate(ctx context.Context, d dialect, r Request, roomy bool) (*draft, error) {
+	if roomy && r.MaxTokens > 0 {
+		r.MaxTokens += min(maxReasoning, c.Context/2)
+	}
+	for {
+		path, body := d.chat(r)
+		body = withExtra(body, c.Extra)
+		answer, err := c.complete(ctx, d, r, path, body)
+		if refusal, ok := errors.AsType[invalid](err); ok && saysNoRoom.Match(refusal.body) {
+			return &draft{reasoned: true}, ErrCutOff
+		}
+		if !c.relents(err, body) {
+			return answer, err
+		}
+	}
+}
+
+func (c *Client) complete(ctx context.Context, d dialect, r Request, path string, body map[string]any) (answer *draft, err error) {
+	err = c.call(ctx, path, body, func(body io.Reader, streamed bool) error {
 		answer = &draft{text: speech{stream: r.Stream}, indexed: map[int]int{}}
 		if err := d.read(body, streamed, answer); err != nil {
 			return err
+		}
+		if answer.declined.Len() > 0 {
+			return fmt.Errorf("the model declined: %.300s; word the request differently", c.printable(answer.declined.String()))
 		}
 		return answer.failure()
 	})
@@ -141,7 +171,10 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 // Among fails unless the model is one of those that Models returned.
 func (c *Client) Among(names []string) error {
 	// llama.cpp serves its one model under any name, Ollama adds a tag, and Gemini a folder.
-	if c.Provider == OpenAI && len(names) == 1 || slices.ContainsFunc(names, func(name string) bool {
+	if c.Provider == OpenAI && len(names) == 1 || c.Provider == Ollama && inOllamasCloud.MatchString(c.Model) || slices.ContainsFunc(names, func(name string) bool {
+		if c.Provider == Ollama { // which ignores case
+			return strings.EqualFold(name, c.Model) || strings.EqualFold(name, c.Model+":latest")
+		}
 		return name == c.Model || name == c.Model+":latest" || name == "models/"+c.Model
 	}) {
 		return nil

@@ -25,7 +25,7 @@ type Message struct {
 	Images  []Image `json:"-"`
 	// Calls are those that an Assistant message makes.
 	Calls []Call `json:"calls,omitempty"`
-	// Thought is the reasoning that came with them, which DeepSeek and Kimi insist on getting back.
+	// Thought is the reasoning that came with them, which Ollama, DeepSeek and Kimi want back.
 	Thought string `json:"thought,omitempty"`
 	// CallID and Tool say which call a Result answers.
 	CallID string `json:"call_id,omitempty"`

@@ -4,10 +4,24 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 type ollama struct{ *Client }
+
+// inOllamasCloud matches the names that Ollama passes on to its cloud, pulled or not.
+var inOllamasCloud = regexp.MustCompile(`(?i):([^:/]*-)?cloud$`)
+
+// think returns the least thinking that the model can do. GPT-OSS cannot do without,
+// and if it is told to, gives an empty answer to a schema.
+func (o ollama) think() any {
+	if strings.Contains(strings.ToLower(o.Model), "gpt-oss") {
+		return "low"
+	}
+	return false
+}
 
 func (o ollama) chat(r Request) (string, map[string]any) {
 	options := map[string]any{"temperature": o.Temperature, "num_ctx": o.Context}
@@ -17,7 +31,7 @@ func (o ollama) chat(r Request) (string, map[string]any) {
 	// Unless told not to, Ollama drops the oldest messages of a long chat in silence.
 	body := map[string]any{
 		"model": o.Model, "messages": o.messages(r.Messages), "options": options,
-		"stream": r.Stream != nil, "think": false, "truncate": false, "shift": false,
+		"stream": r.Stream != nil, "think": o.think(), "truncate": false, "shift": false,
 	}
 	if r.Schema != nil {
 		body["format"] = r.Schema
@@ -33,11 +47,12 @@ func (ollama) messages(messages []Message) (wire []any) {
 		w := struct {
 			Role    Role     `json:"role"`
 			Content string   `json:"content"`
+			Thought string   `json:"thinking,omitempty"`
 			Images  [][]byte `json:"images,omitempty"`
 			Calls   []any    `json:"tool_calls,omitempty"`
 			CallID  string   `json:"tool_call_id,omitempty"`
 			Tool    string   `json:"tool_name,omitempty"`
-		}{Role: m.Role, Content: m.Content, CallID: m.CallID, Tool: m.Tool}
+		}{Role: m.Role, Content: m.Content, Thought: m.Thought, CallID: m.CallID, Tool: m.Tool}
 		for _, image := range m.Images {
 			w.Images = append(w.Images, image.Data)
 		}
@@ -55,7 +70,7 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 	for values := json.NewDecoder(body); ; {
 		var chunk struct {
 			Message piece
-			Done    bool
+			Done    *bool
 			Reason  string `json:"done_reason"`
 			Input   int    `json:"prompt_eval_count"`
 			Error   json.RawMessage
@@ -66,11 +81,15 @@ func (o ollama) read(body io.Reader, _ bool, into *draft) error {
 		if said := complaint(chunk.Error); said != "" {
 			return o.explain("failed", said)
 		}
-		if chunk.Message.Role == "" && chunk.Reason == "" && !chunk.Done {
+		done := chunk.Done != nil && *chunk.Done
+		if chunk.Message.Role == "" && chunk.Reason == "" && !done {
 			return o.foreign()
 		}
 		into.reason, into.input = chunk.Reason, max(into.input, chunk.Input)
-		if err := into.add(chunk.Message); err != nil || chunk.Done || into.text.stream == nil {
+		if chunk.Done != nil && !done && into.text.stream == nil { // it has stopped a model that repeats itself
+			into.reason = "length"
+		}
+		if err := into.add(chunk.Message); err != nil || done || into.text.stream == nil {
 			return err
 		}
 	}

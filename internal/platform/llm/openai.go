@@ -23,6 +23,12 @@ const (
 	temperature         = "temperature"
 	maxCompletionTokens = "max_completion_tokens"
 	streamOptions       = "stream_options"
+	// OpenAI streams some models only to an organisation that it has verified.
+	stream = "stream"
+	// Its strict schemas cannot have a quotation mark or a line break in an enum.
+	responseFormat = "response_format"
+	// Its newer models call tools on this route only if they are told not to reason.
+	reasoningEffort = "reasoning_effort"
 )
 
 func (c *Client) takes(field string) bool {
@@ -30,21 +36,31 @@ func (c *Client) takes(field string) bool {
 	return !refused
 }
 
-// relents reports whether err names such a field, which this client then no longer sends.
-func (c *Client) relents(err error) bool {
+// relents reports whether err is a refusal of such a field as it was sent, which
+// this client then no longer does. Another call may have learnt the same meanwhile.
+func (c *Client) relents(err error, sent map[string]any) bool {
 	refusal, ok := errors.AsType[invalid](err)
 	if !ok || c.Provider != OpenAI || !saysUnknownField.Match(refusal.body) {
 		return false
 	}
-	for _, field := range []string{temperature, maxCompletionTokens, streamOptions} {
-		// "Use max_completion_tokens instead" is no refusal of it.
-		_, own := c.Extra[field]
-		if !own && c.takes(field) && bytes.Contains(refusal.body, []byte(field)) && !bytes.Contains(refusal.body, []byte(field+"' instead")) {
+	says := func(words string) bool { return bytes.Contains(refusal.body, []byte(words)) }
+	// "Use max_completion_tokens instead" is no refusal of it.
+	names := func(field string) bool { return sent[field] != nil && says(field) && !says(field+"' instead") }
+	format, _ := sent[responseFormat].(map[string]any)
+	schema, _ := format["json_schema"].(map[string]any)
+	relented := false
+	for field, refused := range map[string]bool{
+		temperature: names(temperature), maxCompletionTokens: names(maxCompletionTokens), streamOptions: names(streamOptions),
+		stream:          sent[stream] == true && says("to stream this model"),
+		responseFormat:  schema["strict"] == true && says("in string literals"),
+		reasoningEffort: sent["tools"] != nil && sent[reasoningEffort] == nil && saysNoReasoning.Match(refusal.body),
+	} {
+		if _, own := c.Extra[field]; refused && !own {
 			c.refused.Store(field, true)
-			return true
+			relented = true
 		}
 	}
-	return false
+	return relented
 }
 
 // path adds the usual /v1 to an address that has no path of its own.
@@ -66,18 +82,21 @@ func (o openAI) chat(r Request) (string, map[string]any) {
 		body["max_tokens"] = r.MaxTokens
 	}
 	if r.Schema != nil {
-		body["response_format"] = map[string]any{
-			"type": "json_schema", "json_schema": map[string]any{"name": "answer", "strict": true, "schema": r.Schema},
+		body[responseFormat] = map[string]any{
+			"type": "json_schema", "json_schema": map[string]any{"name": "answer", "strict": o.takes(responseFormat), "schema": r.Schema},
 		}
 	}
 	if len(r.Tools) > 0 {
 		body["tools"] = functions(r.Tools)
 	}
-	if r.Stream != nil {
-		body["stream"] = true
+	if len(r.Tools) > 0 && !o.takes(reasoningEffort) {
+		body[reasoningEffort] = "none"
 	}
-	if r.Stream != nil && o.takes(streamOptions) {
-		body[streamOptions] = map[string]any{"include_usage": true}
+	if r.Stream != nil && o.takes(stream) {
+		body[stream] = true
+		if o.takes(streamOptions) {
+			body[streamOptions] = map[string]any{"include_usage": true}
+		}
 	}
 	return o.path("chat/completions"), body
 }
@@ -160,13 +179,16 @@ type completion struct {
 	Error json.RawMessage
 }
 
-// input returns the count of input tokens, or 0. No answer is lost over a count that cannot be read.
-func (c completion) input() int {
+// count notes the usage, if there is one. No answer is lost over a count that cannot be read.
+func (c completion) count(into *draft) {
 	var usage struct {
-		Input int `json:"prompt_tokens"`
+		Input  int `json:"prompt_tokens"`
+		Output struct {
+			Reasoning int `json:"reasoning_tokens"`
+		} `json:"completion_tokens_details"`
 	}
 	_ = json.Unmarshal(c.Usage, &usage)
-	return max(usage.Input, 0)
+	into.input, into.reasoned = max(into.input, usage.Input), into.reasoned || usage.Output.Reasoning > 0
 }
 
 func (o openAI) read(body io.Reader, streamed bool, into *draft) error {
@@ -183,7 +205,8 @@ func (o openAI) read(body io.Reader, streamed bool, into *draft) error {
 	if len(answer.Choices) == 0 {
 		return o.foreign()
 	}
-	into.reason, into.input = answer.Choices[0].Reason, answer.input()
+	into.reason = answer.Choices[0].Reason
+	answer.count(into)
 	return into.add(answer.Choices[0].Message)
 }
 
@@ -203,7 +226,7 @@ func (o openAI) readEvents(body io.Reader, into *draft) error {
 		var chunk completion
 		if into.reason != "" { // only the count can follow
 			_ = json.Unmarshal(data, &chunk)
-			if into.input = chunk.input(); into.input > 0 {
+			if chunk.count(into); into.input > 0 {
 				break
 			}
 			continue
@@ -214,7 +237,7 @@ func (o openAI) readEvents(body io.Reader, into *draft) error {
 		if said := complaint(chunk.Error); said != "" {
 			return o.explain("failed", said)
 		}
-		if into.input = max(into.input, chunk.input()); len(chunk.Choices) == 0 {
+		if chunk.count(into); len(chunk.Choices) == 0 {
 			continue
 		}
 		into.reason = chunk.Choices[0].Reason

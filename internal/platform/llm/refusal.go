@@ -14,10 +14,12 @@ import (
 
 // What servers say, each in its own words.
 var (
-	saysTooLong  = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
-	saysNoTools  = regexp.MustCompile(`(?i)not support tools|tools.* not supported|requires --jinja|enable-auto-tool-choice`)
-	saysNoImages = regexp.MustCompile(`(?i)image input|not support (vision|image)|multimodal|image_url is only`)
-	saysNoSchema = regexp.MustCompile(`(?i)response_format|schema|structured output|grammar|invalid format|ChatRequest\.format`)
+	saysTooLong     = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
+	saysNoTools     = regexp.MustCompile(`(?i)not support tools|tools.* not supported|requires --jinja|enable-auto-tool-choice`)
+	saysNoImages    = regexp.MustCompile(`(?i)image input|not support (vision|image)|multimodal|image_url is only`)
+	saysNoSchema    = regexp.MustCompile(`(?i)response_format|schema|structured output|grammar|invalid format|ChatRequest\.format`)
+	saysNoRoom      = regexp.MustCompile(`(?i)max_tokens or model output limit was reached`)
+	saysNoReasoning = regexp.MustCompile(`(?i)tools with reasoning_effort`)
 
 	saysUnknownField = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|invalid temperature`)
 )
@@ -48,6 +50,10 @@ func (c *Client) refusal(resp *http.Response, body []byte) error {
 	switch {
 	case status/100 == 3:
 		return errors.New("the model's server answered with a redirect, which is never followed; put the final address in base_url")
+	case status == http.StatusForbidden && bytes.Contains(body, []byte(`"model_not_found"`)):
+		return errors.New("the model's server answered 403: the key's project may not use this model; allow it there, or choose another")
+	case status == http.StatusUnauthorized && bytes.Contains(body, []byte(`"signin_url"`)):
+		return errors.New("the model's server answered 401: the model is in Ollama's cloud; run `ollama signin` on the server's machine")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// What it says then tends to quote a part of the key.
 		return fmt.Errorf("the model's server answered %d; check the secret that api_key_secret names, which sf ai models key stores", status)
@@ -57,12 +63,24 @@ func (c *Client) refusal(resp *http.Response, body []byte) error {
 		return fmt.Errorf("%w; check provider and base_url", err)
 	case bytes.Contains(body, []byte("insufficient_quota")):
 		return fmt.Errorf("%w; the account has no credit left, so waiting will not help", err)
-	case status == http.StatusTooManyRequests || status == overloaded || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
+	case mayPass(resp, body):
 		return busy{fmt.Errorf("%w; try again later", err), resp.Header.Get("Retry-After")}
 	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
 		return invalid{err, body}
 	}
 	return err
+}
+
+// mayPass reports whether the same request is worth sending again.
+func mayPass(resp *http.Response, body []byte) bool {
+	switch resp.StatusCode {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout, overloaded:
+		return true
+	case http.StatusInternalServerError:
+		// On OpenAI that is a passing fault. Local servers, which give requests no id, answer so to what they can never do.
+		return resp.Header.Get("X-Request-Id") != "" && bytes.Contains(body, []byte(`"server_error"`))
+	}
+	return false
 }
 
 func complaint(value json.RawMessage) string {
@@ -90,13 +108,20 @@ func wordsOf(value any) string {
 	return ""
 }
 
+// printable makes a server's words fit for an error.
+func (c *Client) printable(said string) string {
+	return strings.Join(strings.FieldsFunc(c.mask(said), func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+}
+
 // explain quotes the server, and adds the fix if its words show one.
 func (c *Client) explain(did, said string) error {
-	said = strings.Join(strings.FieldsFunc(c.mask(said), func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+	said = c.printable(said)
 	quote := fmt.Sprintf("the model's server %s: %.300s", did, said)
 	switch {
 	case saysTooLong.MatchString(said):
 		return fmt.Errorf("%w (%s); num_ctx is %d, and should be what the model and its server take", ErrTooLong, quote, c.Context)
+	case saysNoReasoning.MatchString(said):
+		return fmt.Errorf("%s; take reasoning_effort out of the profile's extra, or choose another model", quote)
 	case saysNoTools.MatchString(said):
 		return fmt.Errorf("%s; choose a model that can call tools, or set the profile's tools to false", quote)
 	case saysNoImages.MatchString(said):
