@@ -46,6 +46,7 @@ func testLeaks(t *testing.T, node int, provider string) {
 	w.capture = wan.Watch(t, w.Nodes[node].Net, fmt.Sprintf("not (tcp and (port %d or port 6443 or port 5000 or port 10250 or port 7700 or host 127.0.0.1))", sidecar.Port))
 	spec := w.on(node)
 	spec.Network.VPNProfile = "one"
+	spec.ExtraBootArgs = []string{"androidboot.standin_faults=secure-lock"} // which spares the selftest its checks of the screen
 	w.Do(api.ActionStart, w.create(spec))
 	w.follow()
 	w.checkSecret()
@@ -67,6 +68,12 @@ func testLeaks(t *testing.T, node int, provider string) {
 		do   func()
 	}{
 		{"boot", func() {}},
+		{"the selftest's drill", func() {
+			checks := w.Ended(w.Selftest(t.Context(), 1)).Output[1].Selftest.Checks
+			if got := checks[slices.IndexFunc(checks, func(c api.Check) bool { return c.ID == "killswitch" })]; got.Status != api.CheckOK {
+				t.Errorf("%+v", got)
+			}
+		}},
 		{"server killed", func() {
 			w.server.Kill()
 			dt.Eventually(t, "the tunnel is down", func() bool { w.Burst(); return w.Android(1).Net.Tunnel.State == api.TunnelDown })
