@@ -134,6 +134,7 @@ type RestoreRequest struct {
 	RestoreConfig  bool   `json:"restore_config,omitempty" doc:"Take the settings of a farm backup that is not sealed: without trust, only those that choose no code, traffic or retention."`
 	RestoreSecrets bool   `json:"restore_secrets,omitempty" doc:"Take the secrets and VPN profiles of a farm backup that is not sealed."`
 	RestorePools   bool   `json:"restore_pools,omitempty" doc:"Take the lines that were left in pools, although this farm cannot tell which have been issued since."`
+	WithData       bool   `json:"with_data,omitempty" doc:"Give each Android of a farm backup that has no data here that of its newest backup."`
 	Passphrase     string `json:"passphrase,omitempty" doc:"For one that is encrypted."`
 }
 

@@ -61,8 +61,18 @@ func (s *Service) startFarm(ctx context.Context, caller *auth.Caller, reason api
 		s.added(st)
 		s.pruneAfter(ctx, st, a)
 		job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name}}
-		return madeDetail(a), nil
+		return madeDetail(a) + s.leftOut(a), nil
 	})
+}
+
+// leftOut tells of the secrets that the farm has and a backup of it lacks.
+func (s *Service) leftOut(a *archive.Archive) string {
+	profiles, _ := s.opts.Profiles.List() // what cannot be read is no reason to fail a backup that is made
+	secrets, _ := s.opts.Vault.List()
+	if a.Encrypted() || len(profiles)+len(secrets) == 0 {
+		return ""
+	}
+	return ", without the farm's VPN profiles and secrets, which --include-secrets adds"
 }
 
 func madeDetail(a *archive.Archive) string {

@@ -18,6 +18,7 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/auth"
 	"github.com/superfarm/superfarm/internal/platform/failure"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/task"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 	"github.com/superfarm/superfarm/internal/platform/vault"
@@ -46,6 +47,8 @@ type merge struct {
 	farmNetwork, farmPrefix string
 	// ids is the ids that its Androids have here.
 	ids map[int]int
+	// Of those, added are the ones that this merge took, and blank the ones that are left without their data.
+	added, blank []int
 
 	things []api.RestoredItem
 	counts map[api.Fate]int
@@ -69,19 +72,40 @@ func (s *Service) restoreFarm(ctx context.Context, caller *auth.Caller, a *archi
 		err := s.unpackFarm(ctx, a, req.Passphrase, func(u *unpacked) error {
 			job.Say("merging")
 			m.unpacked = u
-			err := m.run(ctx)
-			job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name, SafeMode: !m.trusted, Things: m.things}}
-			return err
+			return m.run(ctx)
 		})
+		if err = s.noteDamage(a, true, err); err == nil {
+			err = m.data(ctx, job.Say)
+		}
+		if m.unpacked != nil {
+			job.Output = &api.Output{Backup: &api.BackupOutput{Archive: a.Name, SafeMode: !m.trusted, Things: m.things}}
+		}
 		if err != nil {
-			return "", s.noteDamage(a, true, err)
+			return "", err
 		}
-		mode := ""
-		if !m.trusted {
-			mode = " in safe mode, as this farm did not make it"
-		}
-		return fmt.Sprintf("restored %s%s: %d taken, %d skipped, %d dropped", a.Name, mode, m.counts[api.FateTaken], m.counts[api.FateSkipped], m.counts[api.FateDropped]), nil
+		return m.summary(a.Name), nil
 	})
+}
+
+// summary says how the merge went, and what is still to do.
+func (m *merge) summary(name string) string {
+	mode, next := "", ""
+	if !m.trusted {
+		mode = " in safe mode, as this farm did not make it"
+	}
+	switch {
+	case len(m.blank) > 0 && m.req.WithData:
+		next = "; no backup here has the data of " + androids(m.blank)
+	case len(m.blank) > 0:
+		next = "; the data of " + androids(m.blank) + " is not here"
+	}
+	switch {
+	case !m.trusted && len(m.added) > 0:
+		next += fmt.Sprintf("; to have a farm of your own back as it was, run `sf rm %s`, and restore it with --trust --restore-config --restore-secrets --with-data", selector.Of(slices.Sorted(slices.Values(m.added))))
+	case len(m.blank) > 0 && !m.req.WithData:
+		next += ", so restore again with --with-data before you start any"
+	}
+	return fmt.Sprintf("restored %s%s: %d taken, %d skipped, %d dropped%s", name, mode, m.counts[api.FateTaken], m.counts[api.FateSkipped], m.counts[api.FateDropped], next)
 }
 
 // run takes each kind of thing after those that it may refer to.

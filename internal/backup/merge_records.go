@@ -80,7 +80,11 @@ func (m *merge) definitions(ctx context.Context) error {
 			serial, androidID := d.Identity()
 			if twin, exists := m.twinOf(ours, d.UID, serial, androidID); exists {
 				m.ids[d.ID] = twin.ID
-				m.skip("Android", name, fmt.Sprintf("the farm has it, as Android %d", twin.ID))
+				why := fmt.Sprintf("the farm has it, as Android %d", twin.ID)
+				if m.trusted && twin.UID == m.foreignUID(d.UID) {
+					why += fmt.Sprintf(", which was taken in safe mode; to have it as it was defined, `sf rm %d` and restore again", twin.ID)
+				}
+				m.skip("Android", name, why)
 			} else if err := m.definition(ctx, name, d); err != nil {
 				m.note("Android", name, err)
 			}
@@ -117,7 +121,7 @@ func (m *merge) definition(ctx context.Context, name string, theirs farm.Definit
 	if err != nil {
 		return err
 	}
-	m.ids[theirs.ID] = id
+	m.ids[theirs.ID], m.added = id, append(m.added, id)
 	m.report("Android", name, api.FateTaken, strings.TrimSuffix(fmt.Sprintf("as Android %d, stopped; %s", id, offline), "; "))
 	for _, field := range dropped {
 		m.drop("field", fmt.Sprintf("%s of Android %d", field, id), "safe mode")

@@ -97,6 +97,8 @@ func checkRequest(a *archive.Archive, req api.RestoreRequest) error {
 		return checkFarm(a, req.Passphrase)
 	case req.RestoreConfig || req.RestoreSecrets || req.RestorePools:
 		return api.Errorf(api.CodeValidation, "%s is a backup of an Android; settings, secrets and pools are in those of the farm", a.Name)
+	case req.WithData:
+		return api.Errorf(api.CodeValidation, "%s is a backup of an Android, which always brings its data; --with-data is for one of the farm", a.Name)
 	case req.Trust:
 		return nil
 	}

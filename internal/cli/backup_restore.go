@@ -87,11 +87,12 @@ func (a *app) backupRestoreCommand() *cobra.Command {
 		Short: "Restore a backup: as a new Android, over an old one, or into the farm",
 		Long: `An Android's backup makes a new Android, which has no network if the original
 exists. With --over it replaces the data of a stopped one, after a safety backup.
-A farm's backup is merged in, and overwrites nothing. A backup that this farm did
-not make is restored in safe mode.`,
+A farm's backup is merged in, and overwrites nothing; --with-data also gives its
+Androids their newest backups. A backup that this farm did not make is restored
+in safe mode, so to move your own farm give all the flags of the last example.`,
 		Example: `sf backup restore android-3/20270101-033000
 sf backup restore android-3/20270101-033000 --over 3 --yes
-sf backup restore farm/20270101-033000 --trust --restore-config`,
+sf backup restore farm/20270101-033000 --trust --restore-config --restore-secrets --with-data`,
 		ValidArgsFunction: a.archiveWords(),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			request.Archive, request.ID = args[0], given(cmd.Flags(), "over", cmd.Flags().GetInt)
@@ -122,6 +123,7 @@ sf backup restore farm/20270101-033000 --trust --restore-config`,
 	flags.BoolVar(&request.RestoreConfig, "restore-config", false, "from elsewhere, take plain settings, and with --trust the others")
 	flags.BoolVar(&request.RestoreSecrets, "restore-secrets", false, "from elsewhere, take secrets and VPN profiles")
 	flags.BoolVar(&request.RestorePools, "restore-pools", false, "take pools' lines, although some may have been issued since")
+	flags.BoolVar(&request.WithData, "with-data", false, "with a farm's backup, give each Android that has no data that of its newest backup")
 	completeFlag(cmd, "over", a.liveWords(func(ctx context.Context) []string { return idWords(a.allInstances(ctx)) }))
 	return cmd
 }

@@ -135,6 +135,16 @@ func (d *Data) Info() DataInfo {
 	}
 }
 
+// Lacking reports whether the Android has no data: it has never run, or its own volume is not here.
+func (d *Data) Lacking(ctx context.Context) (bool, error) {
+	info := d.Info()
+	if info.Adopted || !info.Exists {
+		return !info.Exists, nil
+	}
+	holds, err := d.store.Holds(ctx, info.source().Volume)
+	return err == nil && !holds, err
+}
+
 // WhileStopped stops the Android for as long as do takes, and then brings it back
 // as it was, even if do fails, ctx ends or the daemon is killed. It waits for the
 // boot, whose failure the Android shows itself. Pack and Replace do all that

@@ -17,6 +17,8 @@ var ErrNoData = errors.New("has no data")
 type Storer interface {
 	// NameVolume returns the name for a volume, given what tells it from others.
 	NameVolume(stem string) string
+	// Holds reports whether there is a volume for Pack to read.
+	Holds(context.Context, Volume) (bool, error)
 	// Pack writes a volume to w as a compressed tar archive.
 	Pack(ctx context.Context, volume Volume, w io.Writer, c datadir.Compression, report func(step string)) (datadir.Stats, error)
 	// Fill makes a volume, and returns once its data is on the disk. After a

@@ -18,6 +18,12 @@ import (
 // NameVolume implements runtime.Storer.
 func (r *Runtime) NameVolume(stem string) string { return r.opts.Prefix + "-" + stem }
 
+// Holds implements runtime.Storer.
+func (r *Runtime) Holds(ctx context.Context, want runtime.Volume) (bool, error) {
+	v, err := r.volume(ctx, want.Name)
+	return v != nil && (want.Owner == "" || v.Labels[labelUID] == want.Owner), err
+}
+
 // Pack implements runtime.Storer. The tool compresses, so that less passes through Docker.
 func (r *Runtime) Pack(ctx context.Context, volume runtime.Volume, w io.Writer, c datadir.Compression, report func(string)) (stats datadir.Stats, err error) {
 	source, err := r.readable(ctx, volume)

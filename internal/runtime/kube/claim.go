@@ -62,7 +62,7 @@ func (r *Runtime) claimFor(ctx context.Context, l *link, plan runtime.Plan) (*co
 		return nil, api.Errorf(api.CodeValidation, "data_volume: there is no claim %q to adopt; `%s` lists them", plan.Volume, l.Kubectl("get pvc"))
 	case claim == nil && made != "":
 		return nil, api.Errorf(api.CodeNotFound, "%s has no claim %s, which held Android %d's data; check kubernetes.context and "+
-			"kubernetes.namespace, or if it was deleted, `sf recreate %[3]d` boots it with none", placeOf(l.Client), plan.Volume, plan.ID)
+			"kubernetes.namespace, or if it was deleted, `sf backup restore ARCHIVE --over %[3]d` gives it a backup's, and `sf recreate %[3]d` boots it with none", placeOf(l.Client), plan.Volume, plan.ID)
 	case claim == nil:
 		if claim, err = r.makeClaim(ctx, l, runtime.Volume{Name: plan.Volume, Owner: plan.UID, Android: plan.ID}); err != nil {
 			return nil, err

@@ -34,6 +34,16 @@ func (r *Runtime) Assign(ctx context.Context, plan runtime.Plan, borrowed bool) 
 	return cmp.Or(r.known.Set(ctx, plan.ID, "true"), r.volumes.Set(ctx, plan.ID, plan.OwnVolume))
 }
 
+// Holds implements runtime.Storer.
+func (r *Runtime) Holds(ctx context.Context, want runtime.Volume) (bool, error) {
+	l, err := r.open(ctx)
+	if err != nil {
+		return false, err
+	}
+	claim, err := l.Claims.Get(ctx, want.Name)
+	return err == nil && claim != nil && claim.Spec.VolumeName != "" && (want.Owner == "" || claim.Labels[labelUID] == want.Owner), err
+}
+
 // Pack implements runtime.Storer.
 func (r *Runtime) Pack(ctx context.Context, volume runtime.Volume, w io.Writer, c datadir.Compression, report func(string)) (stats datadir.Stats, err error) {
 	l, err := r.open(ctx)

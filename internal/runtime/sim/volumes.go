@@ -28,6 +28,15 @@ func (r *Runtime) folder(volume string) (string, error) {
 	return dir, err
 }
 
+// Holds implements runtime.Storer.
+func (r *Runtime) Holds(_ context.Context, volume runtime.Volume) (bool, error) {
+	_, err := r.folder(volume.Name)
+	if errors.Is(err, runtime.ErrNoData) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Pack implements runtime.Storer.
 func (r *Runtime) Pack(ctx context.Context, volume runtime.Volume, w io.Writer, c datadir.Compression, _ func(string)) (datadir.Stats, error) {
 	dir, err := r.folder(volume.Name)

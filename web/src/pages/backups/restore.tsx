@@ -80,11 +80,13 @@ function RestoreFarm({ backup: { archive, encrypted, sealed } }: { backup: Backu
       trust: entries.has("trust"),
       restore_config: entries.has("config"),
       restore_secrets: entries.has("secrets"),
+      with_data: entries.has("data"),
     });
   return (
     <FormDialog title={`Restore ${archive}`} submit="Restore" onSubmit={submit}>
       <p>What the farm lacks is added. Nothing that it has is overwritten.</p>
       {encrypted && <Field name="passphrase" label="Passphrase" type="password" required />}
+      <Check name="data" label="Bring the Androids' data" hint="Each that has none here gets that of its newest backup." />
       {!sealed && (
         <>
           <SafeMode drops="images that are not here, adopted volumes, boot arguments, properties, autostart and schedules" />
