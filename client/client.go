@@ -34,6 +34,7 @@ type Client struct {
 	key      string
 	http     http.Client
 	patience time.Duration
+	passed   func(selector string)
 }
 
 // Option adjusts a Client.
@@ -104,4 +105,12 @@ func (c *Client) Idempotent(key string) *Client {
 	keyed := *c
 	keyed.key = key
 	return &keyed
+}
+
+// OnPassedOver returns a Client that calls tell when an action has passed over
+// Androids that others hold, as by a lease. Tell gets them as a selector, such as 1-3,7.
+func (c *Client) OnPassedOver(tell func(selector string)) *Client {
+	telling := *c
+	telling.passed = tell
+	return &telling
 }

@@ -126,6 +126,9 @@ func (c *Client) download(ctx context.Context, r request, w io.Writer, limit int
 	if resp.StatusCode/100 != 2 {
 		return 0, c.refusal(resp)
 	}
+	if passed := resp.Header.Get(api.PassedOverHeader); passed != "" && c.passed != nil {
+		c.passed(passed)
+	}
 	body := &errReader{r: io.LimitReader(resp.Body, limit)}
 	var n int64
 	if _, inMemory := w.(*bytes.Buffer); inMemory {

@@ -50,7 +50,18 @@ func (a *app) connect() (err error) {
 	case err == nil:
 		a.farm, err = homeClient(dir, token)
 	}
+	if err == nil {
+		a.farm = a.farm.OnPassedOver(a.passedOver)
+	}
 	return err
+}
+
+func (a *app) passedOver(ids string) {
+	which := "Android " + ids + ", which is"
+	if strings.ContainsAny(ids, ",-") {
+		which = "Androids " + ids + ", which are"
+	}
+	a.warnf("Passed over %s leased, lent or set aside; `sf ls` says more.", which)
 }
 
 // isOwnDaemon reports whether address is where the daemon of dir listens now.
@@ -182,6 +193,10 @@ func connectionHint(err error) string {
 	switch {
 	case errors.Is(err, client.ErrNoDaemon) && remote:
 		return "; start it with `sf serve`, or correct $" + envURL
+	case errors.Is(err, client.ErrNoDaemon) && env(envToken) != "":
+		return "; $" + envToken + " is set, so for a farm elsewhere set $" + envURL + " too, or start one here with `sf serve`"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "; give the daemon a certificate with server.tls_cert, or begin $" + envURL + " with http://"
 	case errors.Is(err, client.ErrNoDaemon):
 		return "; start one with `sf serve`, or try `sf demo`"
 	case errors.As(err, new(x509.UnknownAuthorityError)):

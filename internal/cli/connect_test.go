@@ -110,7 +110,11 @@ func TestTLS(t *testing.T) {
 func TestNoDaemon(t *testing.T) {
 	dir := isolate(t)
 	sf(t, exitFailed, "ls --json", "no daemon is running for "+string(dir), "sf serve", `"code": "unavailable"`)
+	t.Setenv(envToken, "a-jobs")
+	sf(t, exitFailed, "ls", "set $SUPERFARM_URL too")
 	closed := httptest.NewServer(nil)
+	t.Setenv(envURL, strings.Replace(closed.URL, "http", "https", 1))
+	sf(t, exitFailed, "ls", "begin $SUPERFARM_URL with http://")
 	closed.Close()
 	t.Setenv(envURL, closed.URL)
 	sf(t, exitFailed, "ls", "no daemon at "+closed.URL, "correct $SUPERFARM_URL")

@@ -2,6 +2,7 @@ package farm
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -39,7 +40,8 @@ func (f *Farm) Select(caller *auth.Caller, sel string) (Chosen, error) {
 	}
 	parsed, _ := selector.Parse(sel) // Pick has
 	var refusal error
-	for _, id := range chosen.IDs() {
+	picked := chosen.IDs()
+	for _, id := range picked {
 		a := f.byID(id)
 		if a == nil {
 			continue
@@ -51,10 +53,19 @@ func (f *Farm) Select(caller *auth.Caller, sel string) (Chosen, error) {
 			delete(chosen, id)
 		}
 	}
-	if len(chosen) == 0 {
-		return nil, refusal
+	switch {
+	case len(chosen) > 0:
+		return chosen, nil
+	case len(picked) > 1:
+		return nil, fmt.Errorf("none of Androids %s is free: %w", selector.Of(picked), refusal)
 	}
-	return chosen, nil
+	return nil, refusal
+}
+
+// PassedOver returns the Androids that Select leaves out of what a selector picks.
+func (f *Farm) PassedOver(caller *auth.Caller, sel string) []int {
+	chosen, _ := f.match(caller, sel) // one that is wrong picks nothing
+	return slices.DeleteFunc(chosen.IDs(), func(id int) bool { return f.Admit(caller, []int{id}) == nil })
 }
 
 // Pick is Select whoever has the Androids now, for what is to happen later. Picking none is an error.

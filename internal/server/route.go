@@ -93,6 +93,7 @@ func handle[I, O any](s *Server, r route, do func(context.Context, *auth.Caller,
 			return nil, x.humaError(err)
 		}
 		x.noteAnswer(answer)
+		s.tellPassedOver(x, in, answer)
 		return &body[O]{answer}, nil
 	})
 	if r.upload {
