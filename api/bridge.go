@@ -79,8 +79,15 @@ type FlowPlace struct {
 	Flow    string `json:"flow" doc:"Its path there."`
 }
 
-// FlowPlaceList is where a failed run's flow may be, among the workdirs that the caller may change.
-type FlowPlaceList struct {
+// FailedFlow is where one flow that failed may be.
+type FailedFlow struct {
 	Failed string      `json:"failed" doc:"The flow's file, as the run names it."`
 	Places []FlowPlace `json:"places"`
+}
+
+// FlowPlaceList is where a failed run's flows may be, among the workdirs that the caller may change.
+type FlowPlaceList struct {
+	Failed string       `json:"failed" doc:"That of the first of flows."`
+	Places []FlowPlace  `json:"places" doc:"Those of the first of flows."`
+	Flows  []FailedFlow `json:"flows" doc:"Each flow that failed, in the order of the report: 100 at most."`
 }

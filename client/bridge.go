@@ -26,7 +26,7 @@ func (c *Client) AgentTask(ctx context.Context, id string) (api.AgentTask, error
 	return get[api.AgentTask](ctx, c, "/api/bridge/tasks/"+segment(id), nil)
 }
 
-// FlowPlaces says which workdirs have the flow that failed in a run.
+// FlowPlaces says which workdirs have each flow that failed in a run.
 func (c *Client) FlowPlaces(ctx context.Context, run string) (api.FlowPlaceList, error) {
 	return get[api.FlowPlaceList](ctx, c, "/api/bridge/runs/"+segment(run), nil)
 }

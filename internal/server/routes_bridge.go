@@ -25,7 +25,7 @@ func (s *Server) addBridgeRoutes() {
 		func(ctx context.Context, caller *auth.Caller, in *byTask) (api.AgentTask, error) {
 			return s.Bridge.Get(ctx, caller, in.Task)
 		})
-	handle(s, reading("find-failed-flow", "/runs/{task}", "Say which workdirs have the flow that failed in a run"),
+	handle(s, reading("find-failed-flow", "/runs/{task}", "Say which workdirs have each flow that failed in a run"),
 		func(ctx context.Context, caller *auth.Caller, in *byTask) (api.FlowPlaceList, error) {
 			return s.Bridge.Places(ctx, caller, in.Task)
 		})

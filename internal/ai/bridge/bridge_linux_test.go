@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"archive/zip"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -62,6 +63,24 @@ func TestAnAgentMendsAFlowThroughAPermission(t *testing.T) {
 	dt.Refused(r.SubmitAgentTask(ctx, api.AgentRequest{Run: rerun.ID}))(t, api.CodeValidation, "nothing to mend")
 	r.Restarted()
 	r.ended(task, "now passes", "+  - tap: \"desc:New note\"")
+}
+
+func TestEachFlowThatFailedIsFound(t *testing.T) {
+	r, ctx := start(t, lab.BridgeList(t)), t.Context()
+	r.Boot(2)
+	const fails = "steps: [fail]"
+	r.put("qa/a.yaml", fails, "qa/c.yaml", fails)
+	upload := dt.Must(r.UploadForRuns(ctx, dt.File("flows.zip", lab.Zip(t, zip.Store, "a.yaml", fails, "b.yaml", "steps: [key: HOME]", "c.yaml", fails))))(t)
+	run := r.Ended(r.StartRun(ctx, api.RunRequest{Selector: "all", Bundle: upload.SHA256, Path: ".", SuiteOptions: api.SuiteOptions{Shard: new(false)}}))
+	const want = "{a.yaml [qa/a.yaml] [a.yaml qa/a.yaml c.yaml qa/c.yaml]}"
+	found := dt.Must(r.FlowPlaces(ctx, run.ID))(t)
+	var each []string
+	for _, f := range found.Flows {
+		each = append(each, f.Failed, f.Places[0].Flow)
+	}
+	if got := fmt.Sprintf("{%s [%s] %v}", found.Failed, found.Places[0].Flow, each); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestTheEvidenceIsFencedAndWithholdsFields(t *testing.T) {

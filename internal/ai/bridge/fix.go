@@ -16,7 +16,10 @@ import (
 	"github.com/superfarm/superfarm/internal/workdir/tree"
 )
 
-const maxPlaces = 10 // in one workdir
+const (
+	maxPlaces = 10  // in one workdir
+	maxFailed = 100 // flows that are sought for one answer
+)
 
 const fixBrief = `Your working directory holds a copy of a project's text files. The UI flow %s, a YAML script that Super Farm plays on an Android, has failed.
 Mend it with the smallest change that keeps what it is meant to check, in the style of its other steps.
@@ -47,14 +50,25 @@ func (s *Service) failures(ctx context.Context, caller *auth.Caller, run string)
 	return all, nil
 }
 
-// Places says where the first flow that failed in a run may be.
-func (s *Service) Places(ctx context.Context, caller *auth.Caller, run string) (api.FlowPlaceList, error) {
+// Places says where each flow that failed in a run may be.
+func (s *Service) Places(ctx context.Context, caller *auth.Caller, run string) (list api.FlowPlaceList, _ error) {
 	all, err := s.failures(ctx, caller, run)
 	if err != nil {
-		return api.FlowPlaceList{}, err
+		return list, err
 	}
-	places, err := s.placesOf(ctx, caller, all[0].file)
-	return api.FlowPlaceList{Failed: all[0].file, Places: places}, err
+	for _, f := range all {
+		// Without sharding, a flow has a case for each Android.
+		if len(list.Flows) == maxFailed || slices.ContainsFunc(list.Flows, func(had api.FailedFlow) bool { return had.Failed == f.file }) {
+			continue
+		}
+		places, err := s.placesOf(ctx, caller, f.file)
+		if err != nil {
+			return list, err
+		}
+		list.Flows = append(list.Flows, api.FailedFlow{Failed: f.file, Places: places})
+	}
+	list.Failed, list.Places = list.Flows[0].Failed, list.Flows[0].Places
+	return list, nil
 }
 
 func (s *Service) placesOf(ctx context.Context, caller *auth.Caller, file string) ([]api.FlowPlace, error) {

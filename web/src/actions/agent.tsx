@@ -92,9 +92,17 @@ async function openFix(run: string): Promise<void> {
 
 const typed = "typed";
 
-function Fix({ run, found: { failed, places }, means }: { run: string; found: FlowPlaceList; means: Means }): JSX.Element {
-  // Of several files none is chosen at first, since the wrong one would be changed.
-  const [chosen, setChosen] = useState(places.length > 1 ? "" : places.length === 1 ? "0" : typed);
+// Of several files none is chosen at first, since the wrong one would be changed.
+const firstChoice = (places: readonly unknown[]): string => (places.length > 1 ? "" : places.length === 1 ? "0" : typed);
+
+function Fix({ run, found, means }: { run: string; found: FlowPlaceList; means: Means }): JSX.Element {
+  const [{ failed, places }, setMeant] = useState(found.flows[0] ?? found);
+  const [chosen, setChosen] = useState(firstChoice(places));
+  function mean(index: string): void {
+    const flow = found.flows[Number(index)] ?? found;
+    setMeant(flow);
+    setChosen(firstChoice(flow.places));
+  }
   const choices: (readonly [string, string])[] = [
     ...(places.length > 1 ? [["", `Choose one of ${places.length}`] as const] : []),
     ...places.map(({ workdir, flow }, i) => [String(i), `${workdir}: ${inOrder(flow)}`] as const),
@@ -106,12 +114,20 @@ function Fix({ run, found: { failed, places }, means }: { run: string; found: Fl
   }
   return (
     <FormDialog title={fixTitle} submit="Ask the agent" onSubmit={fix}>
+      {found.flows.length > 1 && (
+        <Field
+          name="failure"
+          label="Failure"
+          choices={found.flows.map((flow, i) => [String(i), inOrder(flow.failed)] as const)}
+          onChange={mean}
+        />
+      )}
       <p>
         The agent gets the evidence of how <code>{inOrder(failed)}</code> failed in {run}, and a copy of its files. Once it has changed
         them, the flow is run again on the same Android.
       </p>
       {places.length > 0 ? (
-        <Field name="place" label="Flow" required choices={choices} value={chosen} onChange={setChosen} />
+        <Field key={failed} name="place" label="Flow" required choices={choices} value={chosen} onChange={setChosen} />
       ) : (
         <Notice
           tone="info"
