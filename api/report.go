@@ -55,6 +55,7 @@ type RunFailure struct {
 	Nearest    []Element   `json:"nearest,omitempty" doc:"The elements most like the one sought, best first."`
 	Screen     *Screen     `json:"screen,omitempty" doc:"What was on screen."`
 	Screenshot *Artifact   `json:"screenshot,omitempty"`
+	Painted    bool        `json:"painted,omitempty" doc:"The run has a secret, so the screenshot's fields and keyboard are painted over."`
 	Video      *Artifact   `json:"video,omitempty" doc:"An MP4 of the screen, if the run asked for video. Otherwise a warning says why there is none."`
 	Stack      string      `json:"stack,omitempty" doc:"What Android logged of a crash or an ANR."`
 	Logcat     []string    `json:"logcat,omitempty" doc:"The end of the device's log."`

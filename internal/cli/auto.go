@@ -81,6 +81,7 @@ sf auto run flow examples/open-app 1 --var package=com.android.settings`,
 		},
 		RunE: offline(func(ctx context.Context, args []string) error { return a.run(ctx, &f, args) }),
 	}
+	cmd.SetFlagErrorFunc(runFlagError)
 	f.add(cmd, "flow")
 	flags := cmd.Flags()
 	flags.StringVar(&f.app, "app", "", "first install this `APP`, a file or an id of the library, where the Android has another build")
@@ -195,7 +196,7 @@ func (a *app) findFlows(ctx context.Context, request *api.RunRequest) (*bundle.B
 	case errors.Is(err, fs.ErrPermission):
 		return nil, unreadable(source, err)
 	case err != nil, info.IsDir() && request.Kind == api.RunFlow && isPlainName(source):
-		return nil, a.checkStored(request, opts)
+		return nil, a.checkStored(ctx, request, opts)
 	}
 	flows, err := bundle.Read(text, opts)
 	if err == nil {
@@ -217,7 +218,7 @@ func (a *app) findFlows(ctx context.Context, request *api.RunRequest) (*bundle.B
 func isPlainName(name string) bool { return !strings.ContainsAny(name, `./\`) }
 
 // checkStored checks the stored or built-in flow that a request names.
-func (a *app) checkStored(request *api.RunRequest, opts bundle.Options) error {
+func (a *app) checkStored(ctx context.Context, request *api.RunRequest, opts bundle.Options) error {
 	text, builtin := flow.Builtin(request.Name)
 	if !builtin {
 		err := client.ErrNoDaemon
@@ -227,6 +228,8 @@ func (a *app) checkStored(request *api.RunRequest, opts bundle.Options) error {
 		switch {
 		case errors.Is(err, client.ErrNoDaemon) && (!isPlainName(request.Name) || request.Kind == "" && !delegated()):
 			return api.Errorf(api.CodeNotFound, "there is no file or built-in flow %q%s", request.Name, builtinHint(request.Name))
+		case api.CodeOf(err) == api.CodeNotFound && a.isProgram(ctx, request.Name):
+			return api.Errorf(api.CodeNotFound, "%s is a program, and no flow; run it with `sf auto run program %[1]s SELECTOR`", request.Name)
 		case api.CodeOf(err) == api.CodeNotFound && request.Kind == "":
 			return fmt.Errorf("there is no file of that name, and %w", err)
 		case err != nil:

@@ -31,8 +31,8 @@ Each filter can be repeated, or take a list with commas. A test must pass them a
 sf test app.apk tests.apk tag:ci --retries 1 --junit junit.xml --report report
 sf test app.apk tests.apk 1 --class com.example.LoginTest#signsIn -e server=staging`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if withoutApp(args) {
-				return nil
+			if err := notFlows(args); err != nil || withoutApp(args) {
+				return err
 			}
 			return checkArgs(cmd, args)
 		},

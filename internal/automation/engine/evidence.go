@@ -75,7 +75,7 @@ func (d *Driver) inspect(f *failure, e *api.RunFailure) (findings []string, fron
 	}
 	if d.opts.Keep != nil {
 		if shot, err := d.picture(ctx, "failure", tree); err == nil {
-			e.Screenshot = &shot
+			e.Screenshot, e.Painted = &shot, d.veil.active()
 		}
 	}
 	trouble = cmp.Or(trouble, d.inspectLog(ctx, e))

@@ -30,6 +30,7 @@ func TestScreenshots(t *testing.T) {
 	wantEqual(t, "files", strings.Join(slices.Sorted(maps.Keys(files)), " "), "01-screenshot.png 02-The-End.png 03-failure.png")
 	wantEqual(t, "the step's", report.Steps[1].Artifacts[0].Path, "02-The-End.png")
 	wantEqual(t, "the failure's", report.Failure.Screenshot.Path, "03-failure.png")
+	wantEqual(t, "painted with no secret", report.Failure.Painted, false)
 }
 
 func TestASecretIsInNoEvidence(t *testing.T) {

@@ -105,7 +105,7 @@ func (p *player) require(ctx context.Context, c condition, timeout time.Duration
 	e := p.evaluator(ctx)
 	visible, notVisible, value := e.selector(c.visible), e.selector(c.notVisible), "true"
 	if c.script != nil {
-		value = e.text(*c.script)
+		value = e.asked(*c.script)
 	}
 	switch {
 	case e.err != nil:

@@ -21,7 +21,19 @@ type evaluator struct {
 
 func (p *player) evaluator(ctx context.Context) *evaluator { return &evaluator{player: p, ctx: ctx} }
 
-func (e *evaluator) text(written string) (text string) {
+// text warns of a variable that was never given: the step that then fails is often a later one.
+func (e *evaluator) text(written string) string {
+	text := e.asked(written)
+	if strings.Contains(text, "undefined") {
+		for _, name := range e.scripts.Unset(written) {
+			e.Warn(`${%s} has no value, so it stands for the word "undefined"; give it one with --var or --secret`, name)
+		}
+	}
+	return text
+}
+
+// asked is text for a condition, which may well ask whether a variable was given.
+func (e *evaluator) asked(written string) (text string) {
 	if e.err != nil {
 		return ""
 	}

@@ -371,6 +371,19 @@ onFlowStart:
 	}
 }
 
+func TestAVariableThatWasNeverGivenIsNamed(t *testing.T) {
+	r := boot(t)
+	r.options.Env = map[string]string{"GIVEN": "undefined"}
+	report := r.pass(`
+- setClipboard: ${GIVEN} ${OPTIONAL || 'x'}
+- runFlow: {when: {true: "${FLAG}"}, commands: [back]}
+- setClipboard: ${PASSWORD}
+- runFlow: {env: {A: "to ${ NAME }"}, commands: [setClipboard: "${PASSWORD}"]}`)
+	if w := report.Warnings; len(w) != 2 || !strings.HasPrefix(w[0], "${PASSWORD} has no value") || !strings.HasPrefix(w[1], "${NAME} has no value") {
+		t.Errorf("the warnings are %q", w)
+	}
+}
+
 func TestAFaultyScriptIsNotForgiven(t *testing.T) {
 	r := boot(t)
 	r.fail("a.js:2:7: Error: no", "- retry: {optional: true, commands: [runScript: a.js]}", "a.js", "\nthrow new Error('no')")

@@ -49,6 +49,7 @@ type failureView struct {
 	Stack, Log                                 []line
 	// OpenLog is set where the log is the likeliest to hold the cause.
 	OpenLog bool
+	Painted bool
 }
 
 type stepView struct {
@@ -154,7 +155,7 @@ func (p *page) failure(c api.Case, f api.RunFailure) *failureView {
 		v.Step, v.Place = fmt.Sprintf("Step %d: %s", f.Step, shorten(f.Summary, maxLine)), place(c, f.File, f.Line)
 	}
 	if f.Screenshot != nil {
-		v.Picture = p.album.add(*f.Screenshot)
+		v.Picture, v.Painted = p.album.add(*f.Screenshot), f.Painted
 	}
 	screen := *cmp.Or(f.Screen, &api.Screen{})
 	v.Screen = shorten(strings.Trim(screen.Package+"/"+strings.TrimPrefix(screen.Activity, screen.Package), "/"), maxLine)

@@ -149,6 +149,17 @@ func variable(script string, env map[string]string) (string, bool) {
 	return value, script == "" || ok && identifier.MatchString(script) && !slices.Contains(builtIn, script)
 }
 
+// Unset returns the names that a text's ${…} hold alone, and that no variable has.
+func (e *Engine) Unset(text string) (names []string) {
+	for _, part := range Split(text) {
+		name := strings.TrimSpace(part.Text)
+		if _, set := e.env[name]; part.Script && !set && identifier.MatchString(name) && !slices.Contains(builtIn, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Plain fills in a short text whose ${…} hold nothing but the names of variables.
 func Plain(text string, env map[string]string) (filled string, ok bool) {
 	for _, part := range Split(text) {
