@@ -165,5 +165,5 @@ func (f *firstDevice) attach(ctx context.Context) (note string) {
 	case code == api.CodeRefused:
 		return "Before this call the farm had no Androids, and adb lists several devices. The user can choose with `sf attach SERIAL`."
 	}
-	return "Before this call the farm had no Androids. It takes an emulator or a phone by itself once adb can use it; `sf attach --all` tells the user what is missing."
+	return "Before this call the farm had no Androids. It takes an emulator or a phone by itself once adb can use it; `sf attach --all` tells the user what is missing, and `sf create --runtime sim` makes a simulated one."
 }

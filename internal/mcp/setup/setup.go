@@ -84,6 +84,10 @@ func (l Launch) Info(settings config.MCP, httpFlags ...string) api.MCPInfo {
 			ID: "gemini", Name: "Gemini CLI", Stdio: inJSON(gemini, "mcpServers", stdio),
 			HTTP: new(inJSON(gemini+" Then sign in with /mcp auth "+Name+".", "mcpServers", entry{HTTPURL: url})),
 		},
+		{
+			ID: "other", Name: "Any other client", Stdio: api.MCPSnippet{Where: "Give this to its stdio transport, or to your SDK's.", Format: "json", Text: encode(stdio, "  ")},
+			HTTP: &api.MCPSnippet{Where: "Give this to its Streamable HTTP transport, or to your SDK's.", Format: "json", Text: encode(entry{URL: url}, "  ")},
+		},
 	}
 	if settings.HTTPPort == 0 {
 		url = ""

@@ -39,6 +39,7 @@ func TestEachClientsFormat(t *testing.T) {
 		"cursor":         {`{"mcpServers":{"superfarm":{"type":"stdio",` + stdio + `}}}`, `{"mcpServers":{"superfarm":{"url":` + url + `}}}`},
 		"vscode":         {`{"servers":{"superfarm":{"type":"stdio",` + stdio + `}}}`, `{"servers":{"superfarm":{"type":"http","url":` + url + `}}}`},
 		"codex":          {"[mcp_servers.superfarm]\ncommand = \"/sf\"\nargs = [\"mcp\"]", "[mcp_servers.superfarm]\nurl = " + url},
+		"other":          {`{` + stdio + `}`, `{"url":` + url + `}`},
 		"gemini":         {`{"mcpServers":{"superfarm":{` + stdio + `}}}`, `{"mcpServers":{"superfarm":{"httpUrl":` + url + `}}}`},
 	}
 	for _, c := range (Launch{"/sf", []string{"mcp"}}).Info(config.MCP{HTTPPort: 7711}).Clients {

@@ -1,0 +1,7 @@
+appId: dev.superfarm.notes
+---
+- tapOn: New note
+- tapOn:
+    id: title
+- inputText: ${TITLE}
+- tapOn: Save
