@@ -46,6 +46,9 @@ func explain(what string, err error) (own, problem string) {
 	if own, ok := errors.AsType[tool.OwnWordsError](err); ok {
 		return what + ": " + described.Message, own.Device
 	}
+	if described.Code == api.CodeBusy && described.Detail["lease"] != nil {
+		return what + ". A lease is in the way, and no task: use another Android, or tell the user.", described.Message
+	}
 	return what + "." + nextStep(described.Code), described.Message
 }
 

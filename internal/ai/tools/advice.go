@@ -33,7 +33,7 @@ func forAgents(message string) string {
 
 var advice = map[api.Code]string{
 	api.CodeDeviceUnavailable: "get_android says how an Android stands; if it is stopped, start_androids starts it.",
-	api.CodeBusy:              "wait_for_task waits for the task that holds the Android; then call again.",
+	api.CodeBusy:              "If a task holds the Android, wait_for_task waits for it; then call again.",
 	api.CodeOverCapacity:      "stop_androids makes room.",
 	api.CodeNeedsForce:        "An agent cannot force this; only the owner can.",
 	api.CodeForbidden:         "Another try will not help; tell the user.",

@@ -65,7 +65,7 @@ type matrixArgs struct {
 
 func (d *Deps) appMatrix(_ context.Context, env tool.Env, a *matrixArgs) (*tool.Action, error) {
 	a.Selector = cmp.Or(a.Selector, "all")
-	chosen, err := d.choose(env, &a.Selector)
+	chosen, err := d.match(env, &a.Selector)
 	if err != nil {
 		return nil, err
 	}

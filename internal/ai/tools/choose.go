@@ -1,7 +1,11 @@
 package tools
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
@@ -23,8 +27,56 @@ type one struct {
 	ID int `json:"id" also:"selector"`
 }
 
-// choose settles which Androids a selector means, and leaves it in one spelling. Picking none is an error.
+// choose is match for an action, which passes over the Androids that others hold.
+// Where the farm would refuse it instead, it does so when the call runs.
 func (d *Deps) choose(env tool.Env, selector *string) (farm.Chosen, error) {
+	chosen, err := d.match(env, selector)
+	if err != nil {
+		return nil, err
+	}
+	free, _ := d.Farm.Select(env.Caller, *selector)
+	maps.DeleteFunc(free, func(id int, uid string) bool { return chosen[id] != uid })
+	if len(free) > 0 {
+		return free, nil
+	}
+	return chosen, nil
+}
+
+// tellingPassedOver has a tool's result name the Androids that choose left out.
+func (d *Deps) tellingPassedOver(t tool.Tool) tool.Tool {
+	prepare := t.Prepare
+	t.Prepare = func(ctx context.Context, env tool.Env, arguments json.RawMessage) (*tool.Action, error) {
+		action, err := prepare(ctx, env, arguments)
+		var given some
+		if err != nil || len(action.Androids) == 0 || json.Unmarshal(action.Arguments, &given) != nil || given.Selector == "" {
+			return action, err
+		}
+		passed := slices.DeleteFunc(d.Farm.PassedOver(env.Caller, given.Selector), func(id int) bool { return action.Androids[id] != "" })
+		if run := action.Run; len(passed) > 0 {
+			action.Run = func(ctx context.Context, env tool.Env, within []string) (tool.Result, error) {
+				result, err := run(ctx, env, within)
+				return prefaced(fmt.Sprintf("Passed over, as leased, lent or set aside: %s. ", ranges(passed)), result), err
+			}
+		}
+		return action, nil
+	}
+	return t
+}
+
+// prefaced puts some words before a result, and before the one that its task ends with.
+func prefaced(words string, result tool.Result) tool.Result {
+	result.Text = words + result.Text
+	if finish := result.Finish; finish != nil {
+		result.Finish = func(ctx context.Context) (tool.Result, error) {
+			ended, err := finish(ctx)
+			return prefaced(words, ended), err
+		}
+	}
+	return result
+}
+
+// match settles which Androids a selector means, and leaves it in one spelling. Picking none is an error.
+func (d *Deps) match(env tool.Env, selector *string) (farm.Chosen, error) {
 	listed, err := d.Farm.List(env.Caller, *selector)
 	if err != nil {
 		return nil, err

@@ -123,7 +123,7 @@ func (d *Deps) acquireLease(_ context.Context, env tool.Env, a *acquireArgs) (*t
 		what = fmt.Sprintf("%d new Androids from the snapshot %q", a.Count, terms.From)
 	default:
 		a.Selector = cmp.Or(a.Selector, "all")
-		if chosen, err = d.choose(env, &a.Selector); err != nil {
+		if chosen, err = d.match(env, &a.Selector); err != nil {
 			return nil, err
 		}
 		terms.Selector, what = frozen(chosen), fmt.Sprintf("%d of %s", a.Count, whom(a.Selector, chosen))

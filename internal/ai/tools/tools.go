@@ -54,7 +54,7 @@ func All(deps Deps) []tool.Tool {
 	d.turns = new(turns)
 	all := slices.Concat(d.statusTools(), d.androidTools(), d.appTools(), d.screenTools(), d.inputTools(), d.flowTools(), d.taskTools(), d.backupTools(), d.shellTools(), d.debugTools(), d.leaseTools(), d.readingTools(), d.writingTools(), d.usingTools())
 	for i := range all {
-		all[i] = advising(all[i])
+		all[i] = advising(d.tellingPassedOver(all[i]))
 	}
 	classes := []api.ToolClass{api.ToolRead, api.ToolChange, api.ToolDestructive}
 	slices.SortStableFunc(all, func(a, b tool.Tool) int {

@@ -26,7 +26,7 @@ func (e *evaluator) text(written string) string {
 	text := e.asked(written)
 	if strings.Contains(text, "undefined") {
 		for _, name := range e.scripts.Unset(written) {
-			e.Warn(`${%s} has no value, so it stands for the word "undefined"; give it one with --var or --secret`, name)
+			e.Warn("${%s} has no value; give it one with --var or --secret", name)
 		}
 	}
 	return text

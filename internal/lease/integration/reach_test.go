@@ -259,6 +259,24 @@ func (s *scene) tryTools(t *testing.T) {
 	}
 }
 
+func TestAnAgentIsToldWhatItsSelectorPassesOver(t *testing.T) {
+	f := booted(t, 2, "ai.policy=allow")
+	_, agent := f.As(api.ScopeAssistant, "")
+	acquire(t, f.Client, api.LeaseTerms{Selector: "2"})
+	const passed = "Passed over, as leased, lent or set aside: 2. "
+	for tool, arguments := range map[string]map[string]any{"stop_app": {"package": "dev.superfarm.notes"}, "press_key": {"key": "HOME"}} {
+		for selector, want := range map[string]bool{"all": true, "1": false} {
+			arguments["selector"] = selector
+			if got := call(t, agent, tool, arguments).Text; strings.HasPrefix(got, passed) != want || strings.Contains(got, "failed") {
+				t.Errorf("%s on %s: %s", tool, selector, got)
+			}
+		}
+	}
+	if got := call(t, agent, "stop_app", map[string]any{"selector": "1-2", "package": "dev.superfarm.notes"}).Text; !strings.Contains(got, "A lease is in the way") {
+		t.Errorf("named by its id: %s", got)
+	}
+}
+
 func TestAnAgentLeasesThroughTheGate(t *testing.T) {
 	f, ctx := booted(t, 2), t.Context()
 	token, agent := f.As(api.ScopeAssistant, "")
