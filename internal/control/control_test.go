@@ -96,16 +96,28 @@ func TestPushAsAForm(t *testing.T) {
 	t.Parallel()
 	f := dt.Start(t)
 	f.Boot(1)
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	err := errors.Join(form.WriteField("selector", "1"), form.WriteField("remote", "/sdcard/in/"))
-	fmt.Fprint(dt.Must(form.CreateFormFile("file", "../a b.txt"))(t), "content")
-	if err := errors.Join(err, form.Close()); err != nil {
-		t.Fatal(err)
-	}
-	answer := f.Raw("POST /api/files/push", body.String(), dt.Bearer(f.Token), "Content-Type: "+form.FormDataContentType())
-	if got := f.Sh(1, "cat '/sdcard/in/a b.txt'"); got != "content" {
-		t.Errorf("got %q after %+v", got, answer)
+	for i, c := range []struct {
+		order   string
+		arrives bool
+	}{{"selector remote file", true}, {"file selector remote", true}, {"remote file selector", true}, {"selector file remote", false}} {
+		var body bytes.Buffer
+		form, folder := multipart.NewWriter(&body), fmt.Sprintf("/sdcard/in%d/", i)
+		var err error
+		for part := range strings.FieldsSeq(c.order) {
+			if part == "file" {
+				fmt.Fprint(dt.Must(form.CreateFormFile("file", "../a b.txt"))(t), "content")
+			} else {
+				err = errors.Join(err, form.WriteField(part, map[string]string{"selector": "1", "remote": folder}[part]))
+			}
+		}
+		if err := errors.Join(err, form.Close()); err != nil {
+			t.Fatal(err)
+		}
+		answer := f.Raw("POST /api/files/push", body.String(), dt.Bearer(f.Token), "Content-Type: "+form.FormDataContentType())
+		got := f.Sh(1, "cat '"+folder+"a b.txt' '/sdcard/Download/a b.txt' 2>/dev/null; true")
+		if c.arrives && got != "content" || !c.arrives && (got != "" || !strings.Contains(answer.Body, "comes too late")) {
+			t.Errorf("%s: got %q after %+v", c.order, got, answer)
+		}
 	}
 }
 

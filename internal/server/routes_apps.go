@@ -42,7 +42,7 @@ func (s *Server) addAppRoutes() {
 	postTask(s, operate("ensure-app", "apps/ensure", "Install an app of the library where it is missing, older or another build"), s.Apps.Ensure)
 	handle(s, uploading("sideload", "apps/sideload", "Install an APK or a bundle without keeping it"),
 		func(ctx context.Context, caller *auth.Caller, in *sideloadQuery) (api.Installation, error) {
-			upload, err := exchangeOf(ctx).upload(&in.UploadQuery, nil)
+			upload, err := s.uploadFor(ctx, &in.UploadQuery, nil)
 			if err != nil {
 				return api.Installation{}, err
 			}

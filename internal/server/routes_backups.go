@@ -25,7 +25,17 @@ func (s *Server) addBackupRoutes() {
 		})
 	postTask(s, route{id: "back-up", pattern: "POST /api/backups", scope: api.ScopeOperate, summary: "Back up the data of Androids"}, s.Backups.BackUp)
 	// These three are never replayed: that would store a quick digest of the passphrase.
-	postTask(s, route{id: "back-up-farm", pattern: "POST /api/backups/farm", scope: api.ScopeAdmin, secret: true, summary: "Back up the farm"}, s.Backups.BackUpFarm)
+	handle(s, route{id: "back-up-farm", pattern: "POST /api/backups/farm", scope: api.ScopeAdmin, secret: true, status: http.StatusAccepted, summary: "Back up the farm"},
+		func(ctx context.Context, caller *auth.Caller, in *struct{ Body *api.FarmBackupRequest }) (api.TaskAnswer, error) {
+			if in.Body == nil {
+				in.Body = &api.FarmBackupRequest{}
+			}
+			started, err := s.Backups.BackUpFarm(ctx, caller, *in.Body)
+			if err == nil {
+				exchangeOf(ctx).noteRequest(*in.Body)
+			}
+			return taskAnswer(started, err)
+		})
 	post(s, route{id: "verify-backup", pattern: "POST /api/backups/verify", scope: api.ScopeOperate, secret: true, summary: "Check a backup"}, s.Backups.Verify)
 	postTask(s, route{id: "restore-backup", pattern: "POST /api/backups/restore", scope: api.ScopeOperate, secret: true, summary: "Restore a backup"}, s.Backups.Restore)
 

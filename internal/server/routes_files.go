@@ -34,7 +34,7 @@ func uploading(id, path, summary string) route {
 func (s *Server) addFileRoutes() {
 	handle(s, uploading("push", "files/push", "Copy a file to Androids"),
 		func(ctx context.Context, caller *auth.Caller, in *pushQuery) (api.TaskAnswer, error) {
-			upload, err := exchangeOf(ctx).upload(&in.UploadQuery, map[string]*string{"remote": &in.Remote})
+			upload, err := s.uploadFor(ctx, &in.UploadQuery, map[string]*string{"remote": &in.Remote})
 			if err != nil {
 				return api.TaskAnswer{}, err
 			}
@@ -43,7 +43,7 @@ func (s *Server) addFileRoutes() {
 		})
 	handle(s, uploading("gallery", "files/gallery", "Add a picture, video or sound to Androids' galleries"),
 		func(ctx context.Context, caller *auth.Caller, in *UploadQuery) (api.TaskAnswer, error) {
-			upload, err := exchangeOf(ctx).upload(in, nil)
+			upload, err := s.uploadFor(ctx, in, nil)
 			if err != nil {
 				return api.TaskAnswer{}, err
 			}
@@ -51,7 +51,7 @@ func (s *Server) addFileRoutes() {
 		})
 	handle(s, uploading("sim-add", "sim/apps", "Install a recorded app on simulated Androids"),
 		func(ctx context.Context, caller *auth.Caller, in *UploadQuery) (api.Installation, error) {
-			upload, err := exchangeOf(ctx).upload(in, nil)
+			upload, err := s.uploadFor(ctx, in, nil)
 			if err != nil {
 				return api.Installation{}, err
 			}
