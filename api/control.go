@@ -150,6 +150,12 @@ type FontScaleRequest struct {
 	Scale float64 `json:"scale"`
 }
 
+// ClipboardRequest puts a text on the clipboard.
+type ClipboardRequest struct {
+	Selection
+	Text string `json:"text" doc:"Up to 32,000 bytes. An empty one clears the clipboard."`
+}
+
 // OpenURLRequest opens a link.
 type OpenURLRequest struct {
 	Selection

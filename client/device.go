@@ -119,6 +119,11 @@ func (c *Client) SetFontScale(ctx context.Context, r api.FontScaleRequest) (api.
 	return task(post[api.TaskAnswer](ctx, c, "/api/device/font-scale", r))
 }
 
+// SetClipboard puts a text on the clipboard.
+func (c *Client) SetClipboard(ctx context.Context, r api.ClipboardRequest) (api.Task, error) {
+	return task(post[api.TaskAnswer](ctx, c, "/api/device/clipboard", r))
+}
+
 // OpenURL opens a link.
 func (c *Client) OpenURL(ctx context.Context, r api.OpenURLRequest) (api.Task, error) {
 	return task(post[api.TaskAnswer](ctx, c, "/api/device/open-url", r))

@@ -46,6 +46,15 @@ sf device proxy 1 none`,
 			RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
 				return a.farm.SetFontScale(ctx, api.FontScaleRequest{Selection: selection(args), Scale: atof(args[1])})
 			}),
+		}, &cobra.Command{
+			Use:   "clipboard SELECTOR TEXT",
+			Short: "Put a text on the clipboard",
+			Long:  "An empty TEXT clears it. It takes the UiAutomator2 server, which the farm installs.",
+			Example: `sf device clipboard all 'https://example.com/invite?code=7'
+sf device clipboard 1 ''`,
+			RunE: a.task(func(ctx context.Context, args []string) (api.Task, error) {
+				return a.farm.SetClipboard(ctx, api.ClipboardRequest{Selection: selection(args), Text: args[1]})
+			}),
 		}, a.openURLCommand("sf device"), &cobra.Command{
 			Use:     "wake SELECTOR",
 			Short:   "Turn the screen on",

@@ -78,6 +78,17 @@ func (s *Service) SetFontScale(ctx context.Context, caller *auth.Caller, req api
 	})
 }
 
+// SetClipboard puts a text on the clipboard of the selected Androids. It may be
+// a password, so the task holds none of it.
+func (s *Service) SetClipboard(ctx context.Context, caller *auth.Caller, req api.ClipboardRequest) (api.Task, error) {
+	if err := device.CheckClipboard(req.Text); err != nil {
+		return api.Task{}, err
+	}
+	return s.simple(ctx, caller, req.Selector, kindSetting, "set clipboard", "set the clipboard", func(ctx context.Context, d *device.Device) error {
+		return d.SetClipboard(ctx, req.Text)
+	})
+}
+
 func (s *Service) set(ctx context.Context, caller *auth.Caller, selector, name, value string, do func(context.Context, *device.Device) error) (api.Task, error) {
 	return s.simple(ctx, caller, selector, kindSetting, "set "+name, fmt.Sprintf("set %s to %.60s", name, value), do)
 }

@@ -43,6 +43,9 @@ func (s *Server) addControlRoutes() {
 	postTask(s, operate("set-animations", "device/animations", "Turn animations on or off"), c.SetAnimations)
 	postTask(s, operate("set-dark-mode", "device/dark-mode", "Turn the dark theme on or off"), c.SetDarkMode)
 	postTask(s, operate("set-font-scale", "device/font-scale", "Set the size of text"), c.SetFontScale)
+	clipboard := operate("set-clipboard", "device/clipboard", "Put a text on the clipboard")
+	clipboard.secret = true // a replay would store a quick digest of the text
+	postTask(s, clipboard, c.SetClipboard)
 	postTask(s, operate("open-url", "device/open-url", "Open a link"), c.OpenURL)
 	postTask(s, operate("wake", "device/wake", "Turn the screen on"), c.Wake)
 	postTask(s, operate("reboot", "device/reboot", "Reboot Android"), c.Reboot)
