@@ -70,9 +70,18 @@ type InstanceList struct {
 	Instances []Instance `json:"instances"`
 }
 
+// The limits of a farm.
+const (
+	// MaxID is the highest id of an Android. The lowest is 1.
+	MaxID = 9999
+	// MaxCreate is how many Androids one request can make.
+	MaxCreate = 1000
+)
+
 // CreateRequest makes Androids. They are made stopped.
 type CreateRequest struct {
 	Count    int    `json:"count,omitempty" doc:"1 if left out."`
+	ID       int    `json:"id,omitempty" doc:"The id for one Android, if it is not to have the lowest that is free."`
 	Name     string `json:"name,omitempty" doc:"With a count above 1, each name ends in its Android's id."`
 	Runtime  string `json:"runtime,omitempty" doc:"The setting android.runtime if left out."`
 	Template Spec   `json:"template,omitzero"`

@@ -1,16 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
+	"github.com/superfarm/superfarm/internal/platform/suggest"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
 
@@ -140,7 +144,7 @@ func (a *app) changeSetting(ctx context.Context, key string, typed *string) erro
 	}
 	// An entry of a map, or a key that the file should not have had, has no value once unset.
 	value, _ := config.Lookup(values, key)
-	answer := setting{Key: key, Value: value, Note: config.Remark(key)}
+	answer := setting{Key: key, Value: value, Note: cmp.Or(config.Remarks(key, typed), a.unknownTools(ctx, key, value))}
 	return a.answer(answer, func() {
 		if _, isGroup := value.(map[string]any); typed == nil && (isGroup || value == nil) {
 			a.donef("%s is unset", key)
@@ -151,6 +155,24 @@ func (a *app) changeSetting(ctx context.Context, key string, typed *string) erro
 			a.notef("%s", answer.Note)
 		}
 	})
+}
+
+// unknownTools tells of a name in a list of tools that is none of the farm's, and
+// so denies or allows nothing. Only a daemon knows them.
+func (a *app) unknownTools(ctx context.Context, key string, value any) string {
+	if s, err := config.Describe(key); err != nil || s.Key != "ai.deny" && s.Key != "ai.auto_approve" || a.connect() != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	list, err := a.farm.Tools(ctx, api.ToolQuery{All: true, Plan: true, Toolsets: []string{api.ToolsetFarm, api.ToolsetDebug, api.ToolsetFiles, api.ToolsetLeases}})
+	names := append(wordsOf(list.Tools, func(t api.Tool) string { return t.Name }), api.PermissionTool)
+	for name := range strings.SplitSeq(valueText(value), ",") {
+		if err == nil && name != "" && !slices.Contains(names, name) {
+			return fmt.Sprintf("the farm lists no tool %q, so that name has no effect%s", name, suggest.Hint(name, names))
+		}
+	}
+	return ""
 }
 
 func (a *app) changeThroughAPI(ctx context.Context, key string, typed *string) (map[string]any, error) {

@@ -12,9 +12,6 @@ import (
 	"github.com/superfarm/superfarm/api"
 )
 
-// maxAndroids is how many ids a farm has.
-const maxAndroids = 10000
-
 func (a *app) createCommand() *cobra.Command {
 	request := api.CreateRequest{Count: 1}
 	spec := &request.Template
@@ -35,6 +32,9 @@ sf create --runtime sim`,
 			spec.Resources.MemoryMB, spec.Resources.CPUs = given(flags, "memory", flags.GetInt), given(flags, "cpus", flags.GetFloat64)
 			if dataFrom != "" && request.Count > 1 {
 				return usagef("--data-from makes one Android; `sf clone --with-data` makes more of it")
+			}
+			if dataFrom != "" && request.ID != 0 {
+				return usagef("--data-from takes the lowest id that is free; leave --id out")
 			}
 			if dataFrom != "" && snapshot != "" {
 				return usagef("--from and --data-from each give the data; give one")
@@ -59,7 +59,8 @@ sf create --runtime sim`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.VarP(upTo(&request.Count, maxAndroids), "count", "n", "how many")
+	flags.VarP(upTo(&request.Count, api.MaxCreate), "count", "n", "how many")
+	flags.Var(upTo(&request.ID, api.MaxID), "id", "the id for one Android, in place of the lowest that is free")
 	flags.StringVar(&snapshot, "from", "", "a `SNAPSHOT` whose apps, data and logins each of them gets")
 	flags.StringVar(&request.Runtime, "runtime", "", "the `RUNTIME` that runs them, in place of the setting android.runtime; sim is the simulator")
 	flags.StringVar(&request.Name, "name", "", "a `NAME`; with several, each ends in its id")
@@ -143,7 +144,7 @@ sf clone 1 -n 10 --with-data --name signed-in`,
 			return a.farm.Clone(ctx, atoi(args[0]), request)
 		}),
 	}
-	cmd.Flags().VarP(upTo(&request.Count, maxAndroids), "count", "n", "how many")
+	cmd.Flags().VarP(upTo(&request.Count, api.MaxCreate), "count", "n", "how many")
 	cmd.Flags().StringVar(&request.Name, "name", "", "the new one's `NAME`; with several, each ends in its id")
 	cmd.Flags().BoolVar(&request.WithData, "with-data", false, "copy its apps and their data too; it must be stopped")
 	return cmd

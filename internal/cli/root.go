@@ -73,7 +73,7 @@ sf auto run examples/add-note tag:qa`,
 	section("Getting started", a.demoCommand(), a.serveCommand(), a.openCommand())
 	section("Androids", a.lsCommand(), a.createCommand(), a.cloneCommand(), a.snapshotCommand(), a.attachCommand(), a.startCommand(), a.stopCommand(),
 		a.restartCommand(), a.recreateCommand(), a.rmCommand(), a.setCommand(), a.infoCommand(), a.logsCommand(), a.topCommand(),
-		a.selftestCommand(), a.simCommand())
+		a.selftestCommand(), a.simCommand(), a.migrateCommand())
 	section("Control", a.shellCommand(), a.screenCommand(), a.screenshotCommand(), a.inputCommand(), a.appCommand(), a.libraryCommand(),
 		a.openURLCommand("sf"), a.deviceCommand(), a.pushCommand(), a.pullCommand(), a.galleryCommand(), a.filesCommand(), a.reverseCommand(), a.windowCommand(), a.listenCommand(), a.cameraCommand())
 	section("Sharing", a.leaseCommand(), a.brokerCommand())

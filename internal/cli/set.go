@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
 
@@ -42,6 +43,9 @@ sf set 1 width=default`,
 			return a.answer(list, func() {
 				a.donef("%s: changed", androids(idsOf(list.Instances)))
 				a.noteWarnings(list.Instances)
+				if device, _ := request.Patch["device"].(map[string]any); device["profile"] != nil {
+					a.notef("%s", config.Remark("device.profile"))
+				}
 			})
 		}),
 	}

@@ -32,7 +32,11 @@ func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.H
 	if err != nil {
 		return nil, err
 	}
-	client, err := engine.Open(d.started.Docker.Host)
+	socket, err := engine.Locate(ctx, d.started.Docker)
+	if err != nil {
+		d.log.Warn(err.Error())
+	}
+	client, err := engine.Open(socket)
 	if err != nil {
 		return nil, err
 	}

@@ -71,8 +71,10 @@ type session struct {
 	address      string // of its ADB port
 	portWarning  string
 
-	step        string // of its start
-	occupies    bool   // a Keeper runs it
+	occasion    occasion
+	leftDown    *api.Error // why it has given up
+	step        string     // of its start
+	occupies    bool       // a Keeper runs it
 	roomWarning string
 }
 

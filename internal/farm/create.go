@@ -12,10 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-const (
-	maxID     = 9999
-	maxCreate = 1000
-)
+const maxID = api.MaxID
 
 // Create makes Androids, stopped: all that were asked for, or none.
 func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRequest) ([]api.Instance, error) {
@@ -45,8 +42,8 @@ func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 		return nil, err
 	}
 	cfg, count, spec := f.opts.Config(), cmp.Or(req.Count, 1), req.Template
-	if count < 1 || count > maxCreate {
-		return nil, api.Errorf(api.CodeValidation, "count: %d is not from 1 to %d", count, maxCreate)
+	if err := checkCount(count, req.ID, spec); err != nil {
+		return nil, err
 	}
 	spec.Name = cmp.Or(req.Name, spec.Name)
 	// Its data belongs to one version, so that does not follow later changes of the default.
@@ -58,15 +55,18 @@ func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 	if err != nil {
 		return nil, err
 	}
-	if count > 1 && (spec.DataVolume != "" || spec.Device.Serial != "" || spec.Device.AndroidID != "") {
-		return nil, api.Errorf(api.CodeValidation, "count: a data volume, serial or Android id belongs to one Android; create them one at a time")
-	}
 
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	records, err := f.newRecords(count, rt.Info().Name)
 	if err != nil {
 		return nil, err
+	}
+	if req.ID != 0 {
+		if !f.isFree(req.ID) {
+			return nil, api.Errorf(api.CodeConflict, "id: there is an Android %d already; give another id, or leave it out for the lowest that is free", req.ID)
+		}
+		records[0].id = req.ID
 	}
 	ids := make([]int, count)
 	for i, rec := range records {
@@ -96,6 +96,22 @@ func (f *Farm) create(ctx context.Context, caller *auth.Caller, req api.CreateRe
 	return made, nil
 }
 
+func checkCount(count, id int, spec api.Spec) error {
+	switch {
+	case count < 1 || count > api.MaxCreate:
+		return api.Errorf(api.CodeValidation, "count: %d is not from 1 to %d", count, api.MaxCreate)
+	case id < 0 || id > maxID:
+		return api.Errorf(api.CodeValidation, "id: %d is not from 1 to %d", id, maxID)
+	case count > 1 && (id != 0 || spec.DataVolume != "" || spec.Device.Serial != "" || spec.Device.AndroidID != ""):
+		return api.Errorf(api.CodeValidation, "count: an id, data volume, serial or Android id belongs to one Android; create them one at a time")
+	}
+	return nil
+}
+
+// isFree reports whether a new Android can have an id. One that a task still
+// holds is not free: the newcomer would be busy.
+func (f *Farm) isFree(id int) bool { return f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" }
+
 func (f *Farm) runtimeToCreate(name string) (runtime.Runtime, error) {
 	const instead = "use --runtime docker or kubernetes, attach a phone or an emulator with `sf attach`, or make simulated Androids with --runtime sim"
 	switch rt := f.runtimes[name]; {
@@ -115,8 +131,7 @@ func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
 	}
 	var records []record
 	for id := 1; id <= maxID && len(records) < count; id++ {
-		// An id that a task still holds is not free: the newcomer would be busy.
-		if f.byID(id) == nil && f.opts.Tasks.Holder(id) == "" {
+		if f.isFree(id) {
 			records = append(records, record{id: id, runtime: runtime, uid: newUID(), created: store.Now()})
 		}
 	}
@@ -133,7 +148,7 @@ func (f *Farm) add(rec record, first *link) *android {
 		a.probe = first.probe // from now on, not only once booted, it is not attached again
 	}
 	f.put(a.id, a)
-	a.launch(first)
+	a.launch(first, asked)
 	a.announce()
 	return a
 }

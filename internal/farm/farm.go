@@ -110,12 +110,14 @@ func (f *Farm) Start(ports Ports) {
 	autostart, _ := f.match(auth.Daemon(), cfg.Performance.Autostart) // unset, it is no selector
 	for _, a := range f.all() {
 		unfinished := a.record().filling // the daemon was killed during its copy
+		why := resumed
 		if !unfinished && (a.record().spec.Autostart || autostart.has(a)) {
+			why = asked
 			if err := a.rewrite(f.life, wantRunning); err != nil {
 				a.note(slog.LevelError, "cannot start it with the daemon: %v", failure.Describe(err))
 			}
 		}
-		if a.launch(nil); unfinished {
+		if a.launch(nil, why); unfinished {
 			f.wg.Go(func() { _ = a.order(f.life, change{Action: api.ActionDelete}) }) // if it stays, it shows why
 		}
 	}

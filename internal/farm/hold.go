@@ -75,6 +75,6 @@ func (a *android) endHold() {
 	resume, forced := a.holds == 0 && a.rec.running, a.hadRoom
 	a.mu.Unlock()
 	if resume {
-		a.beginSession(nil, forced)
+		a.beginSession(nil, forced, asked)
 	}
 }

@@ -104,13 +104,14 @@ func (a *android) awaitVerdict(ctx context.Context, report func(step string)) er
 	var verdict error
 	for step, shown := "", ""; ; shown = step {
 		err := a.await(ctx, func() bool {
-			if state = a.state; state == api.StateError {
+			// One that the restart policy has left down is stopped, and still has its error.
+			if state = a.state; state == api.StateError || state == api.StateStopped && a.lastErr != nil {
 				verdict = a.lastErr
 			}
 			if a.session != nil {
 				step = a.session.step
 			}
-			return state == api.StateBooted || state == api.StateError || step != shown
+			return state == api.StateBooted || verdict != nil || step != shown
 		})
 		if err != nil || verdict != nil || state == api.StateBooted {
 			return cmp.Or(err, verdict)

@@ -28,14 +28,14 @@ type change struct {
 
 // launch starts the reconciler: the only code that starts or stops this Android.
 // A link, if given, is the first connection to use.
-func (a *android) launch(first *link) {
+func (a *android) launch(first *link, why occasion) {
 	ctx := a.farm.life
 	rec := a.record()
 	if a.keeper != nil {
 		a.keeper.Watch(rec.plan(a.farm.opts.Config()), a.heard)
 	}
 	if rec.running {
-		a.beginSession(first, false)
+		a.beginSession(first, false, why)
 	}
 	if a.farm.plugsIn(rec) {
 		a.farm.watchDevices()
@@ -48,6 +48,7 @@ func (a *android) launch(first *link) {
 			}
 			select {
 			case <-a.news:
+				a.layToRest(ctx)
 			case <-again:
 				if again = nil; a.strays() {
 					_ = a.takeDown(ctx, "stopped", false, true) // its state shows a failure
@@ -150,13 +151,16 @@ func (a *android) start(ctx context.Context, force bool) error {
 	}
 	a.mu.Lock()
 	up, failing := a.state.Up(), a.state == api.StateError
+	if a.session != nil && a.session.occasion == resumed {
+		a.session.occasion = asked
+	}
 	a.mu.Unlock()
 	if failing { // it gets a fresh attempt, with its present settings
 		// What keeps it from stopping is met again by the session, which goes on trying.
 		_ = a.takeDown(ctx, "restarted", false, true)
 	}
 	if !up {
-		a.beginSession(nil, force)
+		a.beginSession(nil, force, asked)
 	}
 	return nil
 }
@@ -212,8 +216,8 @@ func (a *android) remove(ctx context.Context, c change) error {
 	return nil
 }
 
-func (a *android) beginSession(first *link, forced bool) {
-	s := &session{forced: forced, done: make(chan struct{}), plan: a.record().plan(a.farm.opts.Config())}
+func (a *android) beginSession(first *link, forced bool, why occasion) {
+	s := &session{forced: forced, occasion: why, done: make(chan struct{}), plan: a.record().plan(a.farm.opts.Config())}
 	s.life, s.end = context.WithCancelCause(a.farm.life)
 	s.device = a.newDevice(s)
 	a.update(func() { a.session, a.state, a.lastErr = s, api.StateStarting, nil })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/store"
 	"github.com/superfarm/superfarm/internal/runtime"
@@ -35,6 +36,10 @@ func (r record) name() string { return cmp.Or(r.spec.Name, "android-"+strconv.It
 // plan fills in what the spec leaves to the farm.
 func (r record) plan(cfg *config.Config) runtime.Plan {
 	serial, androidID := r.identity()
+	screen, isPreset := redroid.ScreenOf(cmp.Or(r.spec.Device.Profile, cfg.Device.Profile))
+	if !isPreset {
+		screen = api.ScreenSize{Width: cfg.Android.Width, Height: cfg.Android.Height, DPI: cfg.Android.DPI}
+	}
 	return runtime.Plan{
 		ID:        r.id,
 		UID:       r.uid,
@@ -43,9 +48,9 @@ func (r record) plan(cfg *config.Config) runtime.Plan {
 		OwnVolume: r.volume,
 		Version:   cmp.Or(r.spec.AndroidVersion, cfg.Android.DefaultVersion),
 		Screen: api.ScreenSize{
-			Width:  valueOr(r.spec.Width, cfg.Android.Width),
-			Height: valueOr(r.spec.Height, cfg.Android.Height),
-			DPI:    valueOr(r.spec.DPI, cfg.Android.DPI),
+			Width:  valueOr(r.spec.Width, screen.Width),
+			Height: valueOr(r.spec.Height, screen.Height),
+			DPI:    valueOr(r.spec.DPI, screen.DPI),
 			FPS:    valueOr(r.spec.FPS, cfg.Android.FPS),
 		},
 		Serial:    serial,

@@ -59,10 +59,16 @@ func ignoredFields(spec api.Spec, info runtime.Info) []string {
 
 // tidySpec makes ordinary variants of a value the same.
 func tidySpec(spec *api.Spec) {
-	spec.Name = strings.TrimSpace(spec.Name)
-	spec.Reset.Policy = strings.ToLower(spec.Reset.Policy)
-	spec.GPUMode, spec.Network.Mode = strings.ToLower(spec.GPUMode), strings.ToLower(spec.Network.Mode)
-	spec.Device.AndroidID = strings.ToLower(spec.Device.AndroidID)
+	// The checks of settings pass any letter case and spaces around a value, and those who use it do not.
+	network, device := &spec.Network, &spec.Device
+	for _, text := range []*string{
+		&spec.Name, &spec.AndroidVersion, &network.Gateway, &network.Proxy, &network.ProxyCredentials, &device.Locale, &device.Timezone, &device.Geo,
+	} {
+		*text = strings.TrimSpace(*text)
+	}
+	for _, word := range []*string{&spec.Reset.Policy, &spec.GPUMode, &network.Mode, &device.Profile, &device.AndroidID} {
+		*word = strings.ToLower(strings.TrimSpace(*word))
+	}
 	var tags []string
 	for _, tag := range spec.Tags {
 		tags = append(tags, strings.ToLower(strings.TrimSpace(tag)))

@@ -48,6 +48,12 @@ func (a *android) supervise(s *session, l *link) {
 			next.held(time.Since(since))
 			continue
 		}
+		if a.staysDown(s, err) {
+			return
+		}
+		if errors.Is(err, runtime.ErrDown) { // it was asked for meanwhile
+			continue
+		}
 		shown, passing := next.failed(err)
 		a.note(slog.LevelWarn, "%s", shown.Message)
 		a.update(func() {
@@ -133,7 +139,8 @@ func (a *android) ensure(s *session) (booted func(), err error) {
 		defer a.farm.starts.Release(1)
 	}
 	err = a.runtime.Ensure(s.life, s.plan, runtime.Start{
-		Report: func(step string) { a.report(s, step) },
+		AdoptOnly: !a.mayStart(s),
+		Report:    func(step string) { a.report(s, step) },
 		Admit: func(ctx context.Context) error {
 			done, err := a.admit(ctx, s)
 			if err == nil {
@@ -146,6 +153,9 @@ func (a *android) ensure(s *session) (booted func(), err error) {
 		a.update(func() {
 			if s.occupies, s.step = err == nil && !a.info.Elsewhere, "booting"; err == nil && a.state == api.StateStarting {
 				a.state = api.StateRunning
+			}
+			if err == nil {
+				s.occasion = fell
 			}
 		})
 	}

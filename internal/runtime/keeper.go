@@ -19,10 +19,19 @@ var (
 	ErrDied = errors.New("went down")
 	// ErrRebooted is ErrDied for an Android that meant to.
 	ErrRebooted = fmt.Errorf("%w", ErrDied)
+	// ErrDown from Ensure means that it may only adopt, and found nothing that runs.
+	ErrDown = errors.New("no longer runs")
 )
+
+// Down returns ErrDown for an Android.
+func Down(plan Plan) error {
+	return api.Errorf(api.CodeDeviceUnavailable, "Android %d %w", plan.ID, ErrDown)
+}
 
 // Start is the farm's part in one call of Ensure.
 type Start struct {
+	// AdoptOnly has a Keeper return ErrDown where it would start the Android.
+	AdoptOnly bool
 	// Report tells whoever waits what is being done.
 	Report func(step string)
 	// Admit waits for the Android's turn to boot, and refuses one that the host

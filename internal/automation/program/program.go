@@ -43,6 +43,9 @@ func (s *Store) FlowText(slug string) ([]byte, error) {
 	text, err := textfile.ReadFile(filepath.Join(s.dir, slug, flowFile), flow.MaxBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		if _, err := os.Stat(filepath.Join(s.dir, slug, recordFile)); err == nil {
+			return nil, api.Errorf(api.CodeNotFound, "the program %s has no %s, which is what runs; if the original Super Farm trained it, record and train it again", slug, flowFile)
+		}
 		return nil, s.notFound(slug)
 	case errors.Is(err, textfile.ErrTooLarge):
 		return nil, api.Errorf(api.CodeTooLarge, "%w", err)

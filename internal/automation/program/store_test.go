@@ -92,3 +92,14 @@ func TestNoNameLeavesTheFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramWithoutAFlowSaysWhatItLacks(t *testing.T) {
+	s := NewStore(t.TempDir())
+	if err := os.Mkdir(filepath.Join(s.dir, "old"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(s.dir, "old", recordFile), `{"slug":"old","steps":[]}`)
+	if _, err := s.Get("old"); api.CodeOf(err) != api.CodeNotFound || !strings.Contains(err.Error(), "has no flow.yaml") {
+		t.Errorf("got %v", err)
+	}
+}

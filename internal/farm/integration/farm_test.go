@@ -36,6 +36,9 @@ func TestCreate(t *testing.T) {
 	if a := made[2]; a.ID != 3 || a.Name != "qa-3" || a.State != api.StateMissing || !a.Simulated || !slices.Equal(a.Tags, []string{"a", "b"}) || a.Screen.Width != 720 || a.Screen.Height != 854 {
 		t.Errorf("got %+v", a)
 	}
+	dt.Refused(f.Create(t.Context(), api.CreateRequest{ID: 3}))(t, api.CodeConflict, "an Android 3 already")
+	dt.Refused(f.Create(t.Context(), api.CreateRequest{ID: 8, Count: 2}))(t, api.CodeValidation, "one at a time")
+	dt.Refused(f.Create(t.Context(), api.CreateRequest{ID: api.MaxID + 1}))(t, api.CodeValidation, "9999")
 	f.Do(api.ActionStart, "tag:a,!2")
 	const identity = "getprop ro.serialno; settings get secure android_id"
 	if one, three := strings.Fields(f.Sh(1, identity)), strings.Fields(f.Sh(3, identity)); one[0] == three[0] || one[1] == three[1] {
@@ -241,5 +244,22 @@ func TestItReconnects(t *testing.T) {
 	f.AwaitState(1, api.StateBooted)
 	if ran := len(f.Sh(1, "cat /sdcard/count")); failed == 0 || ran < 30-failed || ran > 30 || f.Android(1).ADBPort != port {
 		t.Errorf("%d of 30 failed and %d ran; the port was %d and is %d", failed, ran, port, f.Android(1).ADBPort)
+	}
+}
+
+func TestAPresetGivesItsScreenHoweverItIsWritten(t *testing.T) {
+	t.Parallel()
+	f := dt.Start(t)
+	f.Sims(2)
+	f.Set("device.profile=fairphone-4")
+	a := dt.Must(f.Patch(t.Context(), 2, patch(t, `{"width":720,"android_version":" 14","device":{"profile":" Honor-90"}}`)))(t)
+	if a.AndroidVersion != "14" || len(a.Warnings) > 0 {
+		t.Errorf("got %+v", a)
+	}
+	f.Do(api.ActionStart, "all")
+	for id, size := range map[int]string{1: "1080x2340", 2: "720x2664"} {
+		if got := f.Sh(id, "wm size"); !strings.Contains(got, size) {
+			t.Errorf("Android %d: got %q, want %s", id, got, size)
+		}
 	}
 }

@@ -47,7 +47,8 @@ type docker struct {
 func (e *exam) askDocker(ctx context.Context) (d docker) {
 	ctx, cancel := context.WithTimeout(ctx, dockerPatience)
 	defer cancel()
-	c, err := engine.Open(e.cfg.Docker.Host)
+	socket, _ := engine.Locate(ctx, e.cfg.Docker) // the daemon logs why not, and uses the same
+	c, err := engine.Open(socket)
 	if err != nil {
 		return d
 	}

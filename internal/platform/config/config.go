@@ -122,7 +122,7 @@ type Performance struct {
 	ReserveHostMB       int      `json:"reserve_host_mb" default:"3072" range:"0..16777216" doc:"MiB of memory that the capacity estimate leaves to the host."`
 	KSM                 bool     `json:"ksm" default:"false" doc:"Have the kernel merge identical pages of memory."`
 	Swappiness          int      `json:"swappiness" default:"-1" range:"-1..200" doc:"The host's vm.swappiness; -1 leaves it alone."`
-	RestartPolicy       string   `json:"restart_policy" default:"no" choices:"no|on-failure|unless-stopped" note:"is unused: the farm restarts Androids itself, because Docker would start one before its firewall" doc:"Unused: the farm restarts Androids itself, because Docker would start one before its firewall."`
+	RestartPolicy       string   `json:"restart_policy" default:"unless-stopped" choices:"no|on-failure|unless-stopped" doc:"When the farm starts a container or a pod again that went down by itself: never; while the daemon runs; or also when the daemon starts, as after the host's reboot."`
 	ZRAM                ZRAM     `json:"zram" doc:"Compressed swap in memory."`
 }
 

@@ -2,8 +2,8 @@ package config
 
 // Docker is the group "docker".
 type Docker struct {
-	Binary      string  `json:"binary" default:"docker" is:"immutable" note:"is unused: the farm speaks to Docker's socket, which docker.host names" doc:"The Docker program that the Python program ran."`
-	Host        string  `json:"host" check:"word" is:"active,restart,immutable" doc:"The socket of the Docker Engine on this machine, as unix:///PATH. Empty follows $DOCKER_HOST, then /var/run/docker.sock."`
+	Binary      string  `json:"binary" default:"docker" is:"active,restart,immutable" doc:"Another docker program, such as a wrapper, whose current context then names the engine's socket. It is not asked while docker.host or $DOCKER_HOST is set."`
+	Host        string  `json:"host" check:"word" is:"active,restart,immutable" doc:"The socket of the Docker Engine on this machine, as unix:///PATH. Empty follows $DOCKER_HOST, then a changed docker.binary, then /var/run/docker.sock."`
 	Privileged  bool    `json:"privileged" default:"true" is:"active" doc:"Run Androids privileged, as redroid needs. Off, they get the capabilities but no device: that is for testing a farm on an engine that cannot run privileged containers."`
 	SidecarBase string  `json:"sidecar_base" default:"alpine:3.22.1@sha256:4bcff63911fcb4448bd4fdacec207030997caf25e9bea4045fa6c8c44de311d1" check:"word" is:"active" doc:"The image that the network sidecar is built on. It must have OpenVPN, or Alpine's apk to add it."`
 	NamePrefix  string  `json:"name_prefix" default:"sf" check:"name" is:"active,restart" doc:"What the names of the farm's containers, volumes and networks start with."`
@@ -57,12 +57,12 @@ type NVIDIA struct {
 
 // Device is the group "device".
 type Device struct {
-	Profile            string            `json:"profile" default:"random" choices:"random|none|samsung-s23-ultra|samsung-s23|samsung-s22|samsung-s21-fe|samsung-a54|samsung-a53|samsung-a34|samsung-a14|samsung-m33|xiaomi-13|xiaomi-12|redmi-note-12|redmi-note-11|poco-x5-pro|poco-f5|oneplus-11|oneplus-10-pro|oneplus-9|oppo-find-x5-pro|realme-gt|vivo-v27|vivo-y36|sony-xperia-1-iv|sony-xperia-5-iv|asus-zenfone-9|nothing-phone-1|honor-90|nubia-redmagic-8-pro|fairphone-4" note:"sets only the screen, and disguises nothing: an Android never claims to be another maker's phone" doc:"A preset, which gives containers the screen of that phone; random and none leave the screen to android.width and its like. It disguises nothing: an Android never claims to be another maker's phone."`
+	Profile            string            `json:"profile" default:"random" choices:"random|none|samsung-s23-ultra|samsung-s23|samsung-s22|samsung-s21-fe|samsung-a54|samsung-a53|samsung-a34|samsung-a14|samsung-m33|xiaomi-13|xiaomi-12|redmi-note-12|redmi-note-11|poco-x5-pro|poco-f5|oneplus-11|oneplus-10-pro|oneplus-9|oppo-find-x5-pro|realme-gt|vivo-v27|vivo-y36|sony-xperia-1-iv|sony-xperia-5-iv|asus-zenfone-9|nothing-phone-1|honor-90|nubia-redmagic-8-pro|fairphone-4" note:"sets only the screen, and disguises nothing: an Android never claims to be another maker's phone" doc:"A preset, which gives an Android the screen of that phone; random and none leave the screen to android.width and its like. It disguises nothing: an Android never claims to be another maker's phone."`
 	RandomizeAndroidID bool              `json:"randomize_android_id" default:"true" doc:"Give each Android its own Android id."`
-	Locale             string            `json:"locale" default:"en-US" check:"locale" doc:"The language and region."`
-	Timezone           string            `json:"timezone" check:"timezone" doc:"The time zone, such as Europe/Berlin. Empty is the host's."`
-	Geo                string            `json:"geo" check:"geo" doc:"The location, as latitude,longitude."`
-	ExtraProps         map[string]string `json:"extra_props" doc:"More system properties."`
+	Locale             string            `json:"locale" default:"en-US" check:"locale" doc:"The language and region of containers and pods."`
+	Timezone           string            `json:"timezone" check:"timezone" doc:"The time zone of containers and pods, such as Europe/Berlin. Empty is the host's."`
+	Geo                string            `json:"geo" check:"geo" doc:"The location of containers and pods, as latitude,longitude."`
+	ExtraProps         map[string]string `json:"extra_props" doc:"More system properties for containers and pods. Those that would name another maker's phone are refused."`
 }
 
 // Stream is the group "stream".

@@ -58,6 +58,27 @@ func Remark(key string) string {
 	return s.remark(at)
 }
 
+// Remarks is Remark for all that Set changes with a typed value, which may be a
+// whole group, or for what Unset does if typed is nil.
+func Remarks(key string, typed *string) string {
+	if typed == nil {
+		if s, err := Describe(key); err == nil && s.Restart {
+			return s.Key + atRestart
+		}
+		return ""
+	}
+	changes, _ := planSet(key, *typed) // what Set refuses has changed nothing
+	var remarks []string
+	for _, c := range changes {
+		if c.value != nil {
+			remarks = append(remarks, c.setting.remark(c.at))
+		}
+	}
+	return strings.Join(slices.DeleteFunc(remarks, func(r string) bool { return r == "" }), "; ")
+}
+
+const atRestart = " takes effect when the daemon next starts"
+
 func (s *setting) remark(at path) string {
 	switch {
 	case s.note != "":
@@ -65,7 +86,7 @@ func (s *setting) remark(at path) string {
 	case !s.public(at).Active:
 		return fmt.Sprintf("%s has no effect in this version", at)
 	case s.restart:
-		return fmt.Sprintf("%s takes effect when the daemon next starts", at)
+		return at.String() + atRestart
 	}
 	return ""
 }
@@ -94,7 +115,7 @@ func Markdown() string {
 	page.WriteString(introduction)
 	page.WriteString("\n## Settings that this version reads\n")
 	writeTables(&page, true)
-	page.WriteString("\n## Settings without effect\n\nThese are checked and stored, so that a `config.yaml` of the Python Super Farm loads. This version reads none of them.\n")
+	page.WriteString("\n## Settings without effect\n\nWhat is here is checked and stored, so that a `config.yaml` of [the original Super Farm](differences.md) loads, and is never read.\n")
 	writeTables(&page, false)
 	return page.String()
 }

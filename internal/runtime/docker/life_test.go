@@ -190,6 +190,37 @@ func TestAPairThatBrokeWithNoDaemonIsRepaired(t *testing.T) {
 	}
 }
 
+func TestTheRestartPolicyLeavesAnAndroidDown(t *testing.T) {
+	f := start(t, "performance.restart_policy=no")
+	f.boot()
+	staysDown := func(words ...string) {
+		t.Helper()
+		dt.Eventually(t, "it is left down", func() bool { a := f.Android(1); return a.State == api.StateStopped && a.LastError != "" })
+		f.holds("its error", f.Android(1).LastError, words...)
+		if f.is(f.name("android", 1), "running") || f.is(f.name("net", 1), "running") {
+			t.Error("one of its containers runs")
+		}
+	}
+	// What still runs is adopted under any policy.
+	life := f.life()
+	f.Halt()
+	f.Serve()
+	f.AwaitState(1, api.StateBooted)
+	if f.life() != life {
+		t.Error("the new daemon restarted it")
+	}
+	f.docker("kill", f.name("net", 1))
+	staysDown("its network sidecar ended", "restart_policy is no", "sf start 1")
+
+	f.Set("performance.restart_policy=on-failure")
+	f.Run("start", "1")
+	f.Recovers(1, func() { f.docker("kill", f.name("net", 1)) })
+	f.Halt()
+	f.docker("kill", f.name("net", 1))
+	f.Serve()
+	staysDown("no longer runs", "restart_policy is on-failure")
+}
+
 func TestAFailedBootSaysWhy(t *testing.T) {
 	f := start(t)
 	f.Run("create", "-n", "3")

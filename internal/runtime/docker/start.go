@@ -65,6 +65,9 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 	if err := r.Stop(ctx, plan); err != nil { // half a pair
 		return err
 	}
+	if start.AdoptOnly {
+		return runtime.Down(plan)
+	}
 	cfg := gpu.InHome(r.opts.Config(), r.opts.Home)
 	b := &build{Start: start, plan: plan, unit: u, cfg: cfg, wish: wishFor(plan, cfg)}
 	if err := r.gather(ctx, b); err != nil {

@@ -104,7 +104,7 @@ func (r *Runtime) removeVolume(ctx context.Context, name string) error {
 }
 
 func noVolume(name string) error {
-	return api.Errorf(api.CodeValidation, "data_volume: there is no volume %q to adopt; `docker volume ls` lists them, and `sf create --data-from` copies a folder in", name)
+	return api.Errorf(api.CodeValidation, "data_volume: there is no volume %q to adopt; `docker volume ls` lists them, and `sf create --data-from` copies a folder in", name).With("reason", "no_volume")
 }
 
 // checkAdopted refuses to adopt a volume that Docker says it does not have.

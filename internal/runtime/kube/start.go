@@ -27,6 +27,9 @@ func (r *Runtime) Ensure(ctx context.Context, plan runtime.Plan, start runtime.S
 		return err
 	}
 	u, pod := r.unit(name), l.pods.Get(name)
+	if start.AdoptOnly && death(pod, false) != nil {
+		return runtime.Down(plan)
+	}
 	// A pod whose sidecar has not started may lack its Secret, unless this daemon saw that made.
 	if death(pod, false) != nil || !u.fresh && container(pod, roleNet).State.Running == nil {
 		err = r.launch(ctx, l, plan, start.Report)

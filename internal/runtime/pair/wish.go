@@ -49,7 +49,7 @@ func WishFor(plan runtime.Plan, cfg *config.Config) Wish {
 	spec := plan.Spec
 	w := Wish{
 		Version: plan.Version, Image: spec.Image, Source: cfg.Android.Images[plan.Version], Volume: plan.Volume,
-		Screen: screenFor(plan, cfg), Serial: plan.Serial, AndroidID: spec.Device.AndroidID,
+		Screen: plan.Screen, Serial: plan.Serial, AndroidID: spec.Device.AndroidID,
 		Locale:   cmp.Or(spec.Device.Locale, cfg.Device.Locale),
 		Timezone: cmp.Or(spec.Device.Timezone, cfg.Device.Timezone),
 		Geo:      cmp.Or(spec.Device.Geo, cfg.Device.Geo),
@@ -62,15 +62,6 @@ func WishFor(plan runtime.Plan, cfg *config.Config) Wish {
 		w.AndroidID = plan.AndroidID
 	}
 	return w
-}
-
-// screenFor lets a preset decide what the spec leaves open.
-func screenFor(plan runtime.Plan, cfg *config.Config) api.ScreenSize {
-	spec, screen := plan.Spec, plan.Screen
-	if preset, ok := redroid.ScreenOf(cmp.Or(spec.Device.Profile, cfg.Device.Profile)); ok {
-		screen.Width, screen.Height, screen.DPI = *cmp.Or(spec.Width, &preset.Width), *cmp.Or(spec.Height, &preset.Height), *cmp.Or(spec.DPI, &preset.DPI)
-	}
-	return screen
 }
 
 func resourcesFor(own api.ResourceSpec, farm config.Resources) config.Resources {

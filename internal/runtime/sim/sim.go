@@ -46,7 +46,7 @@ func (*Runtime) Info() runtime.Info {
 		Noun:      "a simulated Android",
 		Simulated: true,
 		Honours: []string{
-			"android_version", "width", "height", "dpi", "data_volume", "device.serial", "device.android_id", "sim.faults",
+			"android_version", "width", "height", "dpi", "data_volume", "device.profile", "device.serial", "device.android_id", "sim.faults",
 		},
 		NetworkModes: []string{"none"},
 		ScrcpyServer: simdroid.ScrcpyServer(),
@@ -60,7 +60,7 @@ func (r *Runtime) Check(plan runtime.Plan) error {
 	}
 	if plan.Volume != plan.OwnVolume {
 		if _, err := os.Stat(filepath.Join(r.volumes, plan.Volume)); errors.Is(err, fs.ErrNotExist) {
-			return api.Errorf(api.CodeValidation, "data_volume: there is no volume %q to adopt; the volumes are the folders of %s", plan.Volume, r.volumes)
+			return api.Errorf(api.CodeValidation, "data_volume: there is no volume %q to adopt; the volumes are the folders of %s", plan.Volume, r.volumes).With("reason", "no_volume")
 		}
 	}
 	return nil

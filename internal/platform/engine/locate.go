@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/internal/platform/config"
+)
+
+const askTimeout = 10 * time.Second
+
+// Locate returns the host for Open. With no other word on it, a docker.binary
+// that is not the default is asked where its current context leads. If that
+// fails, the host is that of a farm without the setting, and the error says so.
+func Locate(ctx context.Context, settings config.Docker) (host string, err error) {
+	if settings.Host != "" || os.Getenv(client.EnvOverrideHost) != "" || settings.Binary == "" || settings.Binary == "docker" {
+		return settings.Host, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, settings.Binary, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
+	answer, err := cmd.Output()
+	if host = strings.TrimSpace(string(answer)); err == nil && (!strings.Contains(host, "://") || strings.Contains(host, "\n")) {
+		err = errors.New("its answer is no address")
+	}
+	if err != nil {
+		return "", fmt.Errorf("docker.binary, %.100q, does not say where its engine is (%.200s), so the farm uses %s; set docker.host instead",
+			settings.Binary, strings.TrimSpace(err.Error()+" "+complaint.String()), client.DefaultDockerHost)
+	}
+	return host, nil
+}
