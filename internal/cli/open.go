@@ -30,6 +30,9 @@ func panelPage(text string) (string, error) {
 	if androidPage.MatchString(page) {
 		page = "android/" + page
 	}
+	if page == "super" { // the original Super Farm's, whose content is there
+		page = "dashboard"
+	}
 	first, rest, _ := strings.Cut(page, "/")
 	switch {
 	case !pagePath.MatchString(page):

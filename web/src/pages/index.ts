@@ -47,6 +47,8 @@ export interface PageEntry {
   view: (props: { parts: string[] }) => JSX.Element;
   /** The letter that follows g. A page without one is not in the sidebar. */
   key?: string;
+  /** The original Super Farm's name and letter for a page whose content is now here. They lead here too. */
+  formerly?: { id: string; key: string };
   /** For such a page, the one that the sidebar marks. */
   under?: string;
   /** How many parts of the address say what it shows. When one of those changes it begins afresh. */
@@ -62,7 +64,7 @@ export interface PageEntry {
 
 /** A new page takes a line here, which puts it in the sidebar, the palette and the shortcuts. */
 const pages: PageEntry[] = [
-  { id: "dashboard", label: "Dashboard", icon: LayoutDashboard, key: "d", view: DashboardPage },
+  { id: "dashboard", label: "Dashboard", icon: LayoutDashboard, key: "d", formerly: { id: "super", key: "o" }, view: DashboardPage },
   { id: "androids", label: "Androids", icon: Smartphone, key: "a", holders: true, view: AndroidsPage },
   { id: "android", label: "Android", icon: Smartphone, under: "androids", depth: 1, holders: true, view: AndroidPage },
   { id: "control", label: "Control wall", icon: LayoutGrid, key: "c", holders: true, view: WallPage },
@@ -84,8 +86,9 @@ const pages: PageEntry[] = [
 const open = (page: PageEntry): boolean => can(page.needs) && (page.holders || can("member"));
 
 export function pageOf(id = "dashboard"): PageEntry | undefined {
+  const name = pages.find((page) => page.formerly?.id === id)?.id ?? id;
   // A lease's token begins at its lease.
-  const sought = id === "dashboard" && !can("member") ? "leases" : id;
+  const sought = name === "dashboard" && !can("member") ? "leases" : name;
   return pages.find((page) => page.id === sought && open(page));
 }
 

@@ -44,7 +44,7 @@ export function useShortcuts(): void {
       if (typing || singleKeys.value === "off" || document.querySelector("dialog, :popover-open")) return;
       const chord = Date.now() < chordUntil;
       chordUntil = key === "g" ? Date.now() + chordMs : 0;
-      const page = chord && listedPages().find((one) => one.key === key);
+      const page = chord && listedPages().find((one) => one.key === key || one.formerly?.key === key);
       const single = !chord && singles().find((one) => one.key === key);
       if (page) {
         go(href(page.id));
