@@ -280,6 +280,7 @@ func (d *daemon) run(ctx context.Context) error {
 		Hosting:  hosting.New(hosting.Options{Machine: host.This(), Home: d.Home, Config: d.settings.Current, Farm: androids}),
 		Host:     door.host, Bound: door.bound,
 	}
+	d.sweepDrafts(ctx, services.Workdirs, &background)
 	if err := d.openBench(&services); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package simdroid
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,6 +71,7 @@ type store struct {
 
 func openStore(dataDir string) (*store, error) {
 	s := &store{path: filepath.Join(dataDir, vfs.Private, "state.json")}
+	_ = atomicfile.Sweep(context.Background(), filepath.Dir(s.path)) // the next boot tries again
 	st := &state{Version: stateVersion}
 	data, err := os.ReadFile(s.path)
 	if err == nil {

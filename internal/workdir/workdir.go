@@ -119,7 +119,7 @@ func (s *Service) open(f folder) (*tree.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	guard := tree.Guard{Barred: s.barred(), Secrets: s.Masker()}
+	guard := tree.Guard{Barred: s.barred(), Secrets: s.Masker(), Drafting: s.noteDraft}
 	if guard.Key, err = hkdf.Key(sha256.New, farmKey, nil, "workdir revisions", sha256.Size); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
@@ -67,7 +68,7 @@ func (s *Service) drop(x *session) {
 	defer s.mu.Unlock()
 	if s.sessions[x.ID] == x {
 		delete(s.sessions, x.ID)
-		x.warn(os.RemoveAll(s.path(x.ID)))
+		x.warn(atomicfile.RemoveFolder(s.path(x.ID)))
 		s.opts.Events.Changed(api.TopicPilot)
 	}
 }
@@ -93,6 +94,9 @@ func (s *Service) prune() {
 func (s *Service) load() {
 	folders, _ := os.ReadDir(s.path()) // the first session makes the folder
 	for _, folder := range folders {
+		if strings.HasPrefix(folder.Name(), atomicfile.DraftPrefix) {
+			continue
+		}
 		if x, err := s.read(folder.Name()); err != nil {
 			s.opts.Log.Warn("passing over a folder that is no session of the Pilot", "folder", s.path(folder.Name()), "error", err)
 		} else {

@@ -176,5 +176,5 @@ func (s *Store) Remove(slug string) (api.Program, error) {
 	}
 	p.Slug = slug
 	s.typed.Delete(slug)
-	return p, os.RemoveAll(filepath.Join(s.dir, slug))
+	return p, atomicfile.RemoveFolder(filepath.Join(s.dir, slug))
 }

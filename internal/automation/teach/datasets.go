@@ -12,6 +12,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/device"
 	"github.com/superfarm/superfarm/internal/automation/program"
 	"github.com/superfarm/superfarm/internal/automation/train"
+	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/auth"
 )
 
@@ -112,11 +113,7 @@ func (s *Service) create(d datasetFile) error {
 		return api.Errorf(api.CodeConflict, "the farm has %d datasets, which is the limit; remove some", maxDatasets)
 	}
 	defer s.opts.Events.Changed(api.TopicDatasets)
-	err := s.files.saveDataset(d)
-	if err != nil {
-		_ = os.Remove(s.files.path(d.Slug)) // or the empty folder would keep the name
-	}
-	return err
+	return s.files.saveDataset(d)
 }
 
 func checkDataset(d api.Dataset) error {
@@ -181,7 +178,7 @@ func (s *Service) RemoveDataset(caller *auth.Caller, slug string) (api.Dataset, 
 	}
 	s.memory.detach(func(t typing) bool { return t.dataset == slug })
 	defer s.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
-	return d, os.RemoveAll(s.files.path(slug))
+	return d, atomicfile.RemoveFolder(s.files.path(slug))
 }
 
 // checkRemovable needs s.mu.
@@ -232,7 +229,7 @@ func (s *Service) RemoveRecording(caller *auth.Caller, slug, id string) (api.Rec
 func (s *Service) discard(r api.RecordingInfo) error {
 	s.memory.detach(func(t typing) bool { return t.of(r) })
 	defer s.opts.Events.Changed(api.TopicDatasets, api.TopicRecordings)
-	return os.RemoveAll(s.files.recordingDir(r.Dataset, r.ID))
+	return atomicfile.RemoveFolder(s.files.recordingDir(r.Dataset, r.ID))
 }
 
 // RecordingShot returns the PNG that one of a recording's steps names.

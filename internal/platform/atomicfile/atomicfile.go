@@ -24,7 +24,7 @@ func WriteFunc(path string, perm fs.FileMode, fill func(io.Writer) error) error 
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	tmp, err := os.CreateTemp(filepath.Dir(path), ".sf-tmp-*")
+	tmp, err := os.CreateTemp(filepath.Dir(path), ownPrefix)
 	if err != nil {
 		return named(path, err)
 	}
@@ -51,41 +51,4 @@ func named(path string, err error) error {
 		err = pe.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
-}
-
-// CopyFolder makes to, which must not exist, a private copy of the plain files in from.
-func CopyFolder(to, from string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	tmp, err := os.MkdirTemp(filepath.Dir(to), ".sf-tmp-*")
-	if err != nil {
-		return named(to, err)
-	}
-	defer os.RemoveAll(tmp)
-	source := os.DirFS(from)
-	err = fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch path := filepath.Join(tmp, filepath.FromSlash(name)); {
-		case err != nil:
-			return err
-		case entry.IsDir():
-			return os.MkdirAll(path, 0o700)
-		case !entry.Type().IsRegular():
-			return nil
-		default:
-			f, err := source.Open(name)
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			return WriteFunc(path, 0o600, func(w io.Writer) error {
-				_, err := io.Copy(w, f)
-				return err
-			})
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return os.Rename(tmp, to)
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -16,6 +18,9 @@ import (
 
 // maxCount is the most occurrences that one edit replaces.
 const maxCount = 1000
+
+// draftPrefix begins the name of a file that is being written.
+const draftPrefix = ".sf-"
 
 // Change is one change to one file or folder. The functions that return one are all that a tree can do.
 type Change struct {
@@ -237,9 +242,12 @@ func (p place) still(was status) error {
 
 // write fills a file under a name that is denied, and then gives it the place: in place of was, unless that is nil.
 func (p place) write(content []byte, was *status) (e api.WorkdirEntry, err error) {
-	draft, perm := ".sf-"+rand.Text(), fs.FileMode(0o666)
+	draft, perm := draftPrefix+rand.Text(), fs.FileMode(0o666)
 	if was != nil {
 		perm = 0o600
+	}
+	if note := p.t.guard.Drafting; note != nil {
+		defer note(filepath.Join(p.t.folder, filepath.Dir(p.path), draft))()
 	}
 	f, err := openAt(p.dir, draft, asNew, perm)
 	if err != nil {
@@ -273,4 +281,21 @@ func (p place) write(content []byte, was *status) (e api.WorkdirEntry, err error
 		err = cmp.Or(p.vacant(), errSwapped(p.path))
 	}
 	return p.t.entryOf(s, p.path, content), err
+}
+
+// RemoveDraft removes what a write that never ended left at a path that Guard.Drafting was told, if anything.
+func RemoveDraft(path string) error {
+	folder, name := filepath.Split(path)
+	if !strings.HasPrefix(name, draftPrefix) {
+		return fmt.Errorf("%s is no draft", path)
+	}
+	t, err := Open(folder, Guard{})
+	if err == nil {
+		defer t.Close()
+		err = explain("it", removeAt(t.top, name, api.PathFile))
+	}
+	if err != nil && api.CodeOf(err) != api.CodeNotFound {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }

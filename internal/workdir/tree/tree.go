@@ -37,10 +37,13 @@ type Guard struct {
 	Key []byte
 	// Patience is how long one page of results may take. Zero is api.MaxSearchTime.
 	Patience time.Duration
+	// Drafting, if not nil, is told the whole path of a draft before it is made, and its result is called once that is gone.
+	Drafting func(path string) (gone func())
 }
 
 // Tree is an open folder. It is safe for concurrent reads; changes must take turns.
 type Tree struct {
+	folder string
 	top    *os.File
 	guard  Guard
 	barred []identity
@@ -69,7 +72,7 @@ func (s status) entry(path string) api.WorkdirEntry {
 
 // Open opens the folder at a whole path, in which no name may be a link.
 func Open(folder string, guard Guard) (*Tree, error) {
-	t := &Tree{guard: guard}
+	t := &Tree{folder: folder, guard: guard}
 	for _, path := range guard.Barred {
 		if s, err := lookAt(nil, path); err == nil {
 			t.barred = append(t.barred, s.id)
