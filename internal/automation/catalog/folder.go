@@ -72,6 +72,12 @@ func (f *folder) read(x index, name string) ([]byte, error) {
 		return nil, api.Errorf(api.CodeConflict, "%s is not a plain file; remove it", paths[0])
 	}
 	text, err := textfile.ReadFile(paths[0], f.maxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		// It has been removed since the scan, unless it is a link to nothing.
+		if _, notLink := os.Readlink(paths[0]); notLink != nil {
+			return nil, f.missing(name, nil)
+		}
+	}
 	if err != nil {
 		return nil, api.Errorf(api.CodeConflict, "cannot read the %s %s: %v", f.noun, name, err)
 	}

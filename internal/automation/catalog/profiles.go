@@ -39,6 +39,9 @@ func (s *Service) Profiles() (flow.Profiles, error) {
 	profiles, known, parsed := flow.Profiles{}, *s.parsed.Load(), map[string]*flow.Profile{}
 	for _, pkg := range x.names() {
 		text, err := s.profiles.read(x, pkg)
+		if api.CodeOf(err) == api.CodeNotFound {
+			continue
+		}
 		profile := known[string(text)]
 		if err == nil && (profile == nil || profile.Package != pkg) {
 			profile, err = parseProfile(x[pkg][0], pkg, text)
