@@ -46,6 +46,13 @@ func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	x := &exchange{w: &recorder{ResponseWriter: w}, cfg: &s.Config().Server, log: s.Log, began: time.Now()}
 	x.r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	x.body = newRequestBody(w, r)
+	// A long answer leaves before its handler returns, and a crash must not find it sent and unrecorded.
+	// The line of a download waits, to say whether it was cut off, and a socket's to say who it was.
+	x.w.beginning = func(status int) {
+		if x.changes() || x.route.audited && x.route.produces == "" && !x.route.socket {
+			s.record(x, status)
+		}
+	}
 	x.auditing = x.cfg.AuditLog
 	x.address, x.secure = clientOf(r, x.cfg.Proxies())
 	return x
@@ -178,17 +185,24 @@ type recorder struct {
 	status int
 	keep   bool
 	kept   []byte
+	// beginning is called before the first byte of the answer.
+	beginning func(status int)
+}
+
+func (r *recorder) begin(status int) {
+	if r.status == 0 {
+		r.status = status
+		r.beginning(status)
+	}
 }
 
 func (r *recorder) WriteHeader(status int) {
-	if r.status == 0 {
-		r.status = status
-	}
+	r.begin(status)
 	r.ResponseWriter.WriteHeader(status)
 }
 
 func (r *recorder) Write(p []byte) (int, error) {
-	r.status = cmp.Or(r.status, http.StatusOK)
+	r.begin(http.StatusOK)
 	if r.keep {
 		r.kept = append(r.kept, p...)
 	}
