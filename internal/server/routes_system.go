@@ -72,5 +72,11 @@ func (s *Server) Document() ([]byte, error) {
 			delete(schema.(map[string]any), "additionalProperties")
 		}
 	}
+	// OpenAPI has no word for a parameter that takes the rest of a path, and would read the dots as part of its name.
+	paths := map[string]any{}
+	for path, item := range doc["paths"].(map[string]any) {
+		paths[strings.ReplaceAll(path, "...}", "}")] = item
+	}
+	doc["paths"] = paths
 	return json.MarshalIndent(doc, "", "  ")
 }

@@ -139,7 +139,12 @@ func TestOpenAPIHasEveryRouteWithItsScope(t *testing.T) {
 			got[strings.ToUpper(method)+" "+path] = operation.Scope
 		}
 	}
-	if want := server.MountedRoutes(); !maps.Equal(got, want) {
+	want := map[string]api.Scope{}
+	for pattern, scope := range server.MountedRoutes() {
+		// A generated client would look for a parameter whose name has the dots.
+		want[strings.ReplaceAll(pattern, "...", "")] = scope
+	}
+	if !maps.Equal(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
 }
