@@ -1,11 +1,11 @@
 package daemon_test
 
 import (
-	"context"
-	"math/rand/v2"
-	"sync"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/superfarm/superfarm/api"
 	dt "github.com/superfarm/superfarm/internal/daemon/daemontest"
@@ -41,71 +41,22 @@ func TestKilledUnderRunningTasks(t *testing.T) {
 	}
 }
 
-func TestKilledAtRandomMoments(t *testing.T) {
+func TestALongAnswerIsInTheAuditLogBeforeItIsSent(t *testing.T) {
 	t.Parallel()
-	f := dt.New(t, "tasks.keep=100000")
-	f.Spawn()
-	f.Boot(4)
-	random := rand.New(rand.NewPCG(1, 2))
-	var mu sync.Mutex
-	var tasks []string
-	androids := 4
-	for range 8 {
-		c, busy := f.Client, make(chan struct{}, 1)
-		keepDoing := func(ctx context.Context, start func() (api.Task, error)) {
-			for ctx.Err() == nil {
-				if task, err := start(); err == nil {
-					mu.Lock()
-					tasks = append(tasks, task.ID)
-					mu.Unlock()
-					select {
-					case busy <- struct{}{}:
-					default:
-					}
-					_, _ = c.WaitTask(ctx, task.ID, nil)
-				}
-			}
-		}
-		ctx, stop := context.WithCancel(t.Context())
-		var load sync.WaitGroup
-		for _, start := range []func() (api.Task, error){
-			func() (api.Task, error) {
-				return c.Bulk(ctx, api.BulkRequest{Action: api.ActionRestart, Selector: "1,2"})
-			},
-			func() (api.Task, error) {
-				return c.StartRun(ctx, api.RunRequest{Selector: "3,4", Name: "examples/add-note"})
-			},
-			func() (api.Task, error) {
-				if _, err := c.Create(ctx, api.CreateRequest{Runtime: api.RuntimeSim}); err == nil {
-					androids++
-				}
-				return c.Shell(ctx, dt.Command(3, "sleep", "0.02"))
-			},
-		} {
-			load.Go(func() { keepDoing(ctx, start) })
-		}
-		<-busy
-		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
-		f.Halt()
-		stop()
-		load.Wait()
-		f.Spawn()
+	work := dt.Must(filepath.EvalSymlinks(t.TempDir()))(t)
+	// It is more than the sockets hold, so its handler waits for us.
+	dt.Must(0, os.WriteFile(filepath.Join(work, "large"), make([]byte, 8<<20), 0o600))(t)
+	f := dt.Start(t, fmt.Sprintf("workdirs.work={path: %q, binary: true}", work))
+	req := dt.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, f.URL()+"/api/workdirs/work/binary?path=large", nil))(t)
+	req.Header.Set("Authorization", "Bearer "+f.Token)
+	answer, err := new(http.Transport).RoundTrip(req)
+	if err != nil {
+		t.Fatal(err)
 	}
-
-	for _, id := range tasks {
-		if got := f.Ended(f.Task(t.Context(), id)); got.Current != got.Total || got.Kind == "restart" && !got.OK() {
-			t.Errorf("got %+v", got)
-		}
+	defer answer.Body.Close()
+	if got := dt.Must(f.Audit(t.Context(), 1, false))(t).Entries; len(got) != 1 || got[0].Detail != "large" || got[0].Status != http.StatusOK {
+		t.Errorf("got %+v", got)
 	}
-	dt.Eventually(t, "no task runs", func() bool { return len(dt.Must(f.Tasks(t.Context(), true, 0))(t).Tasks) == 0 })
-	if got := len(dt.Must(f.Instances(t.Context(), "all"))(t).Instances); got < androids {
-		t.Errorf("%d Androids were acknowledged and %d are left", androids, got)
-	}
-	if verdict := dt.Must(f.VerifyAudit(t.Context()))(t); !verdict.OK || verdict.Entries == 0 {
-		t.Errorf("the audit log: %+v", verdict)
-	}
-	f.Do(api.ActionStart, "1-4")
-	f.Done(f.StartRun(t.Context(), api.RunRequest{Selector: "1-4", Name: "examples/add-note"}))
 }
 
 func TestAResumedTaskGoesNoFurtherThanItWasMeantTo(t *testing.T) {

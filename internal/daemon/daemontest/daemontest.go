@@ -154,23 +154,47 @@ func (f *Farm) TryServe() error {
 // Spawn runs the daemon as a process of its own, so that Halt can kill it.
 func (f *Farm) Spawn() {
 	f.t.Helper()
-	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), childEnv+"="+string(f.Home)), os.Stderr
-	Must(cmd.StdinPipe())(f.t)
+	cmd := f.child()
 	out := Must(cmd.StdoutPipe())(f.t)
-	if err := cmd.Start(); err != nil {
-		f.t.Fatal(err)
-	}
-	kill := func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
+	kill := f.launch(cmd)
 	var url string
 	if _, err := fmt.Fscanln(out, &url); err != nil {
 		kill()
 		f.t.Fatalf("the daemon did not start: %v", err)
 	}
 	f.connect(url, kill)
+}
+
+// KillAfter starts a daemon only to kill it so soon. It reports whether the API was answering by then.
+func (f *Farm) KillAfter(delay time.Duration) (ready bool) {
+	f.t.Helper()
+	var out strings.Builder
+	cmd := f.child()
+	cmd.Stdout = &out
+	kill := f.launch(cmd)
+	time.Sleep(delay)
+	if kill(); cmd.ProcessState.Exited() {
+		f.t.Fatal("the daemon did not start")
+	}
+	return out.Len() > 0
+}
+
+func (f *Farm) child() *exec.Cmd {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), childEnv+"="+string(f.Home)), os.Stderr
+	Must(cmd.StdinPipe())(f.t)
+	return cmd
+}
+
+func (f *Farm) launch(cmd *exec.Cmd) (kill func()) {
+	f.t.Helper()
+	if err := cmd.Start(); err != nil {
+		f.t.Fatal(err)
+	}
+	return func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
 }
 
 func (f *Farm) connect(url string, stop func()) {
