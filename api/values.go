@@ -57,15 +57,17 @@ type PoolRequest struct {
 }
 
 // PoolLines returns lines as a pool keeps them, or says which of them it would
-// refuse. A line that begins with a byte order mark, as in files that were
-// joined, is the same line without.
+// refuse. A line with a byte order mark or a space of no width at either end,
+// as in files that were joined or copied from a page, is the same line without.
 func PoolLines(lines []string) ([]string, error) {
 	var kept []string
 	for i, line := range lines {
-		line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+		line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200b' })
 		switch {
 		case len(line) > MaxValueBytes:
 			return nil, Errorf(CodeTooLarge, "line %d is too long: the limit is %d bytes", i+1, MaxValueBytes)
+		case strings.Count(line, "\x00") > 1:
+			return nil, Errorf(CodeValidation, "line %d holds a control character, as UTF-16 does that PowerShell's >> has added to another encoding; put those lines in a file of their own", i+1)
 		case strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
 			return nil, Errorf(CodeValidation, "line %d holds a control character; a pool takes plain text, one value on each line", i+1)
 		case line != "":

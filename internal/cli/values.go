@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,6 +183,9 @@ func (a *app) addToPool(ctx context.Context, args []string) error {
 	lines, err := api.PoolLines(strings.Split(string(textfile.Decode(text)), "\n"))
 	if err != nil {
 		return prefixed(inputName(args[1]), err)
+	}
+	if ext := strings.ToLower(filepath.Ext(args[1])); ext == ".csv" || ext == ".tsv" {
+		a.warnf("A pool has no columns: each whole line of %s is one value, with its quotes, and so is a header.", args[1])
 	}
 	sum, err := a.farm.AddToPool(ctx, args[0], lines)
 	if err != nil {

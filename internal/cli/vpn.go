@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -190,7 +192,8 @@ func (a *app) storeCredentials(ctx context.Context, name string, request api.Cre
 	if fromStdin {
 		var data []byte
 		data, err = a.readInput(ctx, stdio, maxPasswordBytes)
-		request.Password = strings.Trim(string(textfile.Decode(data)), "\n")
+		lines := slices.DeleteFunc(strings.Split(string(textfile.Decode(data)), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+		request.Password = strings.Join(lines, "\n")
 	} else {
 		request.Password, err = a.Secret("Password")
 	}
@@ -203,6 +206,9 @@ func (a *app) storeCredentials(ctx context.Context, name string, request api.Cre
 	}
 	return a.answer(stored, func() {
 		a.donef("Stored the credentials %s", stored.Name)
+		if strings.TrimFunc(request.Password, func(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' }) != request.Password {
+			a.warnf("The password starts or ends with a space, which was kept. If that is no part of it, store it again.")
+		}
 		if len(stored.UsedBy.Androids)+len(stored.UsedBy.Gateways) > 0 {
 			a.notef("They apply at the next start of: %s", usersLabel(stored.UsedBy))
 		}

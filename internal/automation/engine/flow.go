@@ -57,6 +57,9 @@ func (p player) enter(f *flow.Flow, do func(*player) error) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range f.Warnings {
+		p.Warn("%s", warning)
+	}
 	set.app, set.source = p.pkg, "the flow "+f.Name
 	p.own = append(p.own, set)
 	defer func(outer Outline) { p.own, p.outline = p.own[:len(p.own)-1], outer }(p.outline)

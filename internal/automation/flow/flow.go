@@ -55,6 +55,8 @@ type Flow struct {
 	// StepTimeout and RunTimeout are zero where the flow leaves them to the farm.
 	StepTimeout, RunTimeout time.Duration
 	Steps                   []Step
+	// Warnings are for each run's report.
+	Warnings []string
 
 	// pending holds the checks that have to wait for the variables' values.
 	pending []check
@@ -197,6 +199,11 @@ func (p *parser) document(root *yamldoc.Node) {
 	f.Rules = p.rules(m)
 	if n := m.required("steps", `"steps:" and, below that, lines such as "- tap: Save"`); n != nil {
 		f.Steps = p.steps(n, "steps")
+	}
+	// A screen may well show curly quotes, so outside the rules they are no mistake.
+	doubts := append(yamldoc.Doubts(m.get("variables")), yamldoc.Doubts(m.get("steps"))...)
+	for _, d := range doubts[:min(len(doubts), maxProblems)] {
+		f.Warnings = append(f.Warnings, Placed(api.Problem{File: f.File, Line: d.Line, Column: d.Column, Message: d.Message}))
 	}
 	p.resolveVariables(root)
 	p.checkFixed()

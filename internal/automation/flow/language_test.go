@@ -291,3 +291,23 @@ func TestWideCallsCostNoMoreThanOne(t *testing.T) {
 		t.Errorf("read %d times, with %d roles and %d pools", src.asked, len(f.roles), len(f.pools))
 	}
 }
+
+func TestPastedTextCannotDisarmARule(t *testing.T) {
+	for rule, want := range map[string]string{
+		"never_tap: [“Delete”]":                         "2:13: the curly quote",
+		"never_tap:\n- Delete\u00a0":                    "3:3: this text starts or ends with a special space",
+		"roles: {pay: ‘id:pay’}":                        "2:14: the curly quote",
+		"overlays: [{name: a, guard: „b“, dismiss: c}]": "2:29: the curly quote",
+		`never_tap: ["“Delete”"]`:                       "",
+	} {
+		text := "package: a.b\n" + rule
+		_, err := ParseProfile("p.yaml", []byte(text))
+		wantProblem(t, rule, err, want)
+		_, err = Parse("f.yaml", []byte(text+"\nsteps: [home]"))
+		wantProblem(t, rule, err, want)
+	}
+	f := mustParse(t, "steps:\n- wait_gone: “Error”\n- tap: '“Quote”'")
+	if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "2:14: the curly quote") {
+		t.Errorf("a step's warnings are %q", f.Warnings)
+	}
+}

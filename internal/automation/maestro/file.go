@@ -31,6 +31,9 @@ func (l *loader) parse(r reading, data []byte) *file {
 	defer func() { l.open, l.parsed[r] = l.open[:len(l.open)-1], f }()
 	p := &parser{loader: l, file: f, foreign: r.foreign}
 	documents, ok := p.documents(data)
+	for _, d := range yamldoc.Doubts(&yamldoc.Node{Kind: yamldoc.List, Items: documents}) {
+		p.warn(&yamldoc.Node{Line: d.Line, Column: d.Column}, "%s", d.Message) // Maestro takes it as it is
+	}
 	switch {
 	case !ok:
 	case len(documents) == 0:

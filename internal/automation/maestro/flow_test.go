@@ -299,3 +299,10 @@ func FuzzLoad(f *testing.F) {
 	f.Add("env: {A: b}\n" + head + "- &a {tapOn: {id: x, below: y, point: '1,2'}}\n- retry: {commands: [*a, runFlow: sub.yaml]}\n- swipe: {from: x, direction: UP}\n- assertScreenshot: ${A}/b\n- scrollUntilVisible: {element: x}\n- extendedWaitUntil: {visible: x}")
 	f.Fuzz(func(t *testing.T, text string) { sound(t, text) })
 }
+
+func TestCurlyQuotesAreTextWithAWarning(t *testing.T) {
+	f := load(t, "appId: a.b\n---\n- assertNotVisible: “Error”\n- tapOn: '“Quote”'")
+	if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "3:21: the curly quote") {
+		t.Errorf("got %q", f.warnings)
+	}
+}

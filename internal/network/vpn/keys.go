@@ -35,7 +35,7 @@ func recode(name string, data []byte) (string, error) {
 	}
 	var text strings.Builder
 	for line := range strings.Lines(string(textfile.Decode(data))) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimSpace(plainBlanks(line)); line != "" {
 			text.WriteString(line + "\n")
 		}
 	}

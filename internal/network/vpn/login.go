@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/superfarm/superfarm/api"
@@ -16,6 +17,9 @@ import (
 
 // maxLogin is the most bytes in a user name or a password: what SOCKS5 carries.
 const maxLogin = 255
+
+// maxLogins is how many credentials the farm keeps: one for each Android that it can have.
+const maxLogins = 10_000
 
 // Login returns stored credentials. Its error has the code not_found if there are none.
 func (s *Store) Login(name string) (sidecar.Login, error) {
@@ -29,11 +33,7 @@ func (s *Store) Login(name string) (sidecar.Login, error) {
 	} else if err != nil {
 		return sidecar.Login{}, fmt.Errorf("cannot read the credentials %s: %w", name, err)
 	}
-	var login sidecar.Login
-	lines := strings.FieldsFunc(string(textfile.Decode(data)), func(r rune) bool { return r == '\n' })
-	if len(lines) >= 2 {
-		login = sidecar.Login{Username: lines[0], Password: lines[1]}
-	}
+	login, _ := loginIn(strings.Split(string(textfile.Decode(data)), "\n"))
 	if checkLogin(login) != nil {
 		return sidecar.Login{}, invalid("%s must hold a user name and a password, one on each line; store them again with `sf vpn credentials %s --username USER`", path, name)
 	}
@@ -67,6 +67,11 @@ func (s *Store) SetLogin(name string, login sidecar.Login) error {
 	}
 	if err := s.home.Create(); err != nil {
 		return err
+	}
+	if names, err := s.Logins(); err != nil {
+		return err
+	} else if len(names) >= maxLogins && !slices.Contains(names, name) {
+		return api.Errorf(api.CodeTooLarge, "the farm has %d credentials, which is the limit; remove some with `sf vpn credentials NAME --delete`", maxLogins)
 	}
 	return atomicfile.Write(path, []byte(login.Username+"\n"+login.Password+"\n"), 0o600)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
@@ -101,7 +102,7 @@ func (r *reader) take(in *scope, s statement) error {
 	switch {
 	case isFarms(s):
 		r.pulls = r.pulls || s.name == "client" || s.name == "pull"
-	case slices.Contains([]string{"remote", "port", "rport", "proto"}, s.name):
+	case isServer(s.name):
 		return r.takeServer(in, s)
 	case in.nested && !rule.perServer && !isWrap(s.name):
 		r.drop(s.name)
@@ -120,10 +121,27 @@ func (r *reader) take(in *scope, s statement) error {
 		default:
 			return err
 		}
+	case meant(s.name) != "":
+		return fmt.Errorf("%s is written with only a space after it, and no dash before it", meant(s.name))
 	default:
 		return r.takeOther(s)
 	}
 	return nil
+}
+
+// meant returns the option that a name such as "proto=tcp" or "–proto" stands for,
+// if that is one to keep. Dropping it could drop a check of the server.
+func meant(name string) string {
+	bare := strings.TrimLeft(name, "-–—")
+	bare = bare[:strings.IndexAny(bare+"=", "=:")]
+	if _, plain := ruleFor(bare); bare != name && (plain || isFile(bare) || isServer(bare)) {
+		return bare
+	}
+	return ""
+}
+
+func isServer(name string) bool {
+	return slices.Contains([]string{"remote", "port", "rport", "proto"}, name)
 }
 
 func currentName(name string) string {
@@ -208,16 +226,32 @@ func (r *reader) takeServer(in *scope, s statement) error {
 // lines would do as a login, and be sent to the server.
 func (r *reader) takeLogin(in *scope, s statement) error {
 	in.options.set(option{name: s.name})
-	lines := slices.DeleteFunc(slices.Clone(s.body), func(line string) bool { return strings.TrimSpace(line) == "" })
-	if len(lines) < 2 {
+	login, whole := loginIn(s.body)
+	if !whole {
 		return nil
 	}
-	login := sidecar.Login{Username: lines[0], Password: lines[1]}
 	if err := checkOpenVPNLogin(login); err != nil {
 		return err
 	}
 	r.login = login
 	return nil
+}
+
+// loginIn reads a user name and a password, each on its line, past blank lines and a
+// heading. A password may have spaces around it, but those that the user name has
+// too are an editor's.
+func loginIn(lines []string) (login sidecar.Login, whole bool) {
+	blank := func(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' }
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.TrimFunc(line, blank) == "" })
+	for len(lines) > 2 && (strings.HasPrefix(lines[0], "#") || strings.HasPrefix(lines[0], "```")) {
+		lines = lines[1:]
+	}
+	if len(lines) < 2 {
+		return login, false
+	}
+	user := strings.TrimFunc(lines[0], blank)
+	before, after, _ := strings.Cut(lines[0], user)
+	return sidecar.Login{Username: user, Password: strings.TrimSuffix(strings.TrimPrefix(lines[1], before), after)}, true
 }
 
 func (in *scope) takeFingerprints(rule rule, s statement) error {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
@@ -164,6 +165,19 @@ const (
 
 // only reports whether s is made of the given characters.
 func only(s, chars string) bool { return strings.Trim(s, chars) == "" }
+
+// plainBlanks undoes the special spaces that text copied from a web page can have.
+func plainBlanks(line string) string {
+	return strings.Map(func(c rune) rune {
+		switch {
+		case c == '\u200b':
+			return -1
+		case unicode.Is(unicode.Zs, c):
+			return ' '
+		}
+		return c
+	}, line)
+}
 
 func isIPv6(host string) bool {
 	addr, err := netip.ParseAddr(strings.Trim(host, "[]"))

@@ -89,6 +89,10 @@ func TestEditorsVariantsReadLikeTheCleanFile(t *testing.T) {
 			"CR":           strings.ReplaceAll(clean, "\n", "\r"),
 			"UTF-16":       must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 			"blanks":       "\n" + strings.ReplaceAll(clean, "\n", " \n\n\t"),
+			"web page":     strings.NewReplacer(" ", "\u00a0", "\n", "\u200b\n\u00a0").Replace(clean),
+			"joined":       strings.ReplaceAll(clean, "\n", "\n\uFEFF") + "\x1a",
+			"quoted":       strings.NewReplacer(wgKey, `"`+wgKey+`"`, "wg.test:51820", "“wg.test:51820”").Replace(clean),
+			"spaced names": strings.NewReplacer("[Peer]", "[ Peer ]", "AllowedIPs", "Allowed IPs", "[Interface]", "```ini\n[Interface]").Replace(clean),
 			"no last end":  strings.TrimSpace(clean),
 			"long comment": "# " + strings.Repeat("\xe4", 1000) + "\n" + clean,
 			"case":         strings.NewReplacer("remote ", "Remote ", "<ca>", "<CA>", "AES-256-CBC", "aes-256-cbc", "[Peer]", "[PEER]", "Address", "address").Replace(clean),
@@ -96,6 +100,37 @@ func TestEditorsVariantsReadLikeTheCleanFile(t *testing.T) {
 			if got := parsed(t, variant).Text(); got != parsed(t, clean).Text() {
 				t.Errorf("%s:\n%s", name, got)
 			}
+		}
+	}
+}
+
+func TestAMistypedSettingIsNotDroppedInSilence(t *testing.T) {
+	for text, want := range map[string]string{
+		client("proto=tcp"):                 "proto is written with only a space after it",
+		client("remote-cert-tls: server"):   "remote-cert-tls is written with only",
+		client("–remote-cert-tls server"):   "no dash before it",
+		client("verify-x509-name “a” name"): "a curly quote is no quote",
+	} {
+		_, err := Parse([]byte(text))
+		wantError(t, text[len(text)-30:], err, want)
+	}
+	if text := parsed(t, client("verify-x509-name \"“a\u00a0b”\" name")).Text(); !strings.Contains(text, "“a\u00a0b”") {
+		t.Errorf("what is in quotes was changed:\n%s", text)
+	}
+}
+
+func TestAnEditorsSpacesAreNoPartOfALogin(t *testing.T) {
+	for text, password := range map[string]string{
+		"ada\nx y\n":             "x y",
+		"  ada\n  x y\n":         "x y",
+		"ada\t\n \nx y\t\n":      "x y",
+		"# work\nada\nx y\n":     "x y",
+		"ada\n x y \nthe rest\n": " x y ",
+	} {
+		inline := parsed(t, client(block("auth-user-pass", text))).login
+		stored, err := newStore(t, "secrets/vpn-a.auth", text).Login("a")
+		if inline.Username != "ada" || inline.Password != password || stored != inline {
+			t.Errorf("%q: inline %q, stored %q, %v", text, inline, stored, err)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package vpn
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxLine is the longest line that OpenVPN reads, without its line end.
@@ -25,12 +26,12 @@ type statement struct {
 }
 
 // scan reads statements as read_config_file does in OpenVPN's options.c, except
-// that names may have any case and lines any length. The first line has the
-// number first.
+// that names may have any case, lines any length, and spaces any width. The first
+// line has the number first.
 func scan(lines []string, first int) ([]statement, error) {
 	var all []statement
 	for i := 0; i < len(lines); i++ {
-		words, err := split(lines[i])
+		words, err := split(plainStart(lines[i]))
 		if len(words) == 0 && err == nil {
 			continue
 		}
@@ -55,6 +56,12 @@ func scan(lines []string, first int) ([]statement, error) {
 	return all, nil
 }
 
+// plainStart is plainBlanks up to the first quote.
+func plainStart(line string) string {
+	quote := strings.IndexAny(line+`"`, `"'`)
+	return plainBlanks(line[:quote]) + line[quote:]
+}
+
 func statementOf(words []string) statement {
 	if len(words) == 0 {
 		return statement{}
@@ -71,7 +78,7 @@ func statementOf(words []string) statement {
 
 // closes reports whether line ends the block. OpenVPN ignores what follows the tag.
 func closes(line, name string) bool {
-	line, tag := strings.TrimLeft(line, spaces), "</"+name+">"
+	line, tag := strings.TrimLeft(plainBlanks(line), spaces), "</"+name+">"
 	return len(line) >= len(tag) && strings.EqualFold(line[:len(tag)], tag)
 }
 
@@ -85,7 +92,7 @@ func split(line string) (words []string, err error) {
 		escaped bool
 	)
 	// The line end counts: a backslash before it makes it part of the word.
-	for _, c := range []byte(line + "\n") {
+	for i, c := range []byte(line + "\n") {
 		if c == '\\' && !escaped && state != '\'' {
 			escaped = true
 			continue
@@ -95,6 +102,8 @@ func split(line string) (words []string, err error) {
 		case state == between && space:
 		case state == between && (c == '#' || c == ';'):
 			return words, nil
+		case state == between && startsCurly(line[i:]):
+			return words, errors.New(`a curly quote is no quote to OpenVPN; write " in its place`)
 		case state == between && !escaped && (c == '"' || c == '\''):
 			state = c
 		case !escaped && (state == bare && space || state > bare && c == state):
@@ -113,6 +122,11 @@ func split(line string) (words []string, err error) {
 		return words, errors.New("the line ends in a backslash")
 	}
 	return words, errors.New("a quotation mark is not closed")
+}
+
+func startsCurly(text string) bool {
+	c, _ := utf8.DecodeRuneInString(text)
+	return strings.ContainsRune("“‘„", c)
 }
 
 // join is the reverse of split, for words without control characters.

@@ -73,8 +73,8 @@ func isWireGuard(lines []string) bool {
 }
 
 func uncomment(line string) string {
-	line, _, _ = strings.Cut(line, "#")
-	if line = strings.TrimSpace(line); strings.HasPrefix(line, ";") {
+	line, _, _ = strings.Cut(plainBlanks(line), "#")
+	if line = strings.TrimSpace(line); strings.HasPrefix(line, ";") || strings.HasPrefix(line, "```") {
 		return ""
 	}
 	return line
@@ -116,7 +116,7 @@ func (p *Profile) readSections(lines []string) (own section, peers []section, er
 	for i, line := range lines {
 		line = uncomment(line)
 		name, value, assigns := strings.Cut(line, "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		name, value = strings.Join(strings.Fields(name), ""), strings.TrimSpace(value) // wg ignores spaces in a name
 		switch lower := strings.ToLower(name); {
 		case line == "":
 		case lower == "[interface]":
@@ -129,7 +129,7 @@ func (p *Profile) readSections(lines []string) (own section, peers []section, er
 		case !assigns:
 			return nil, nil, invalid("line %d is not of the form Name = value", i+1)
 		case slices.Contains(allowed, lower):
-			current[lower] = append(current[lower], value)
+			current[lower] = append(current[lower], strings.Trim(value, `"'“”‘’„`)) // no value has a quote of its own
 		case (lower == "s1" || lower == "s2") && value != "0", lower == "h1" && value != "1":
 			return nil, nil, invalid("line %d: %s belongs to AmneziaWG, whose packets WireGuard cannot read; ask for a plain WireGuard profile", i+1, name)
 		default:

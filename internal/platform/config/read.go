@@ -158,6 +158,10 @@ func (r *reading) readKeys(s *setting, at path, n *yamldoc.Node) {
 			continue
 		}
 		seen[name] = f
+		if doubts := child.doubts(f); len(doubts) > 0 {
+			r.problems = append(r.problems, problem{at.with(name), doubts[0].Line, doubts[0].Column, doubts[0].Message})
+			continue
+		}
 		r.read(child, at.with(name), f.Value)
 	}
 	for _, f := range s.fields {
@@ -165,6 +169,19 @@ func (r *reading) readKeys(s *setting, at path, n *yamldoc.Node) {
 			r.fail(at.with(f.name), n, fmt.Errorf("this is required; set it first, or unset all of %s", at))
 		}
 	}
+}
+
+// doubts finds what pasting has done to a text or a list, where any word would pass.
+// The farm's name is only shown, and may be anything.
+func (s *setting) doubts(f yamldoc.Field) []*yamldoc.Error {
+	if s.kind != text && s.kind != list || s.key == "farm_name" {
+		return nil
+	}
+	value := *f.Value
+	if s.check != "" || s.choices != nil {
+		value.Value = strings.TrimSpace(value.Value) // as it will be
+	}
+	return yamldoc.Doubts(&yamldoc.Node{Kind: yamldoc.Map, Fields: []yamldoc.Field{{Key: f.Key, Value: &value}}})
 }
 
 func (r *reading) readList(s *setting, at path, n *yamldoc.Node) (items []string, ok bool) {

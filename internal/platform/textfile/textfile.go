@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -54,8 +55,14 @@ func Decode(data []byte) []byte {
 			data = bytes.ReplaceAll(data, end, []byte("\n"))
 		}
 	}
-	return data
+	// Files that were joined keep each one's mark, and Windows's copy ends them with Ctrl-Z.
+	if bytes.Contains(data, []byte("\n\uFEFF")) {
+		data = joint.ReplaceAllLiteral(data, []byte("\n"))
+	}
+	return bytes.TrimRight(data, "\x1a")
 }
+
+var joint = regexp.MustCompile("\n\uFEFF+")
 
 func toUTF8(data []byte) []byte {
 	if order, ok := utf16Order(data); ok {

@@ -13,6 +13,7 @@ func TestDecode(t *testing.T) {
 	for name, in := range map[string]string{
 		"clean":             want,
 		"BOM":               "\uFEFF" + want,
+		"joined by copy":    "\uFEFFa: Zoë\r\n\uFEFFb\r\n\x1a",
 		"CRLF":              "a: Zoë\r\nb\r\n",
 		"doubled CR":        "a: Zoë\r\r\nb\r\r\n",
 		"CR":                "a: Zoë\rb\r",

@@ -44,7 +44,11 @@ func (s *source) outline() (string, error) {
 	for i := range s.lines() {
 		line := s.line(i)
 		if col := slices.IndexFunc(line, isControl); col >= 0 {
-			return "", &Error{i + 1, col + 1, fmt.Sprintf("there is a control character here (%U); remove it, or check that this is a text file", line[col])}
+			fix := "remove it, or check that this is a text file"
+			if line[col] == 0 {
+				fix = "if PowerShell's >> added to this file, it did so in UTF-16: write these lines again in an editor"
+			}
+			return "", &Error{i + 1, col + 1, fmt.Sprintf("there is a control character here (%U); %s", line[col], fix)}
 		}
 		for len(line) > 0 && isBlank(line[len(line)-1]) {
 			line = line[:len(line)-1]
@@ -80,7 +84,7 @@ func insideWord(line []rune, i int) bool {
 }
 
 // checkLine refuses, on a line that starts a key or an item, the marks that an
-// editor or a web page leaves: tabs and special spaces, and Markdown's fence.
+// editor or a web page leaves: tabs, special spaces, bullets and Markdown's fence.
 func (s *source) checkLine(number int) error {
 	const specialSpace = "this is a special space (%U), as text copied from a web page can have; use a plain one"
 	line := s.line(number - 1)
@@ -90,6 +94,9 @@ func (s *source) checkLine(number int) error {
 	}
 	if strings.HasPrefix(string(line[start:]), "```") {
 		return &Error{number, start + 1, "``` is Markdown, not YAML; remove the lines that start with it"}
+	}
+	if rest := string(line[start:]); bullet(rest) != "" && (strings.Contains(rest, ": ") || strings.HasSuffix(rest, ":\n")) {
+		return &Error{number, start + 1, fmt.Sprintf(notADash, bullet(rest))}
 	}
 	colon := slices.IndexFunc(line, func(c rune) bool { return strings.ContainsRune(`:"'#`, c) })
 	isSpecial := func(i int) bool { return i < len(line) && line[i] != ' ' && unicode.Is(unicode.Zs, line[i]) }

@@ -126,6 +126,9 @@ func parseConfig(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if doubts := yamldoc.Doubts(doc); len(doubts) > 0 {
+		return nil, doubts[0]
+	}
 	c := new(Config)
 	err = fields(doc, map[string]func(*yamldoc.Node) error{
 		"socket": func(n *yamldoc.Node) (err error) {
