@@ -111,6 +111,7 @@ func TestErrors(t *testing.T) {
 	}{
 		"the daemon's": {409, `{"error":{"code":"busy","message":"Android 1 is busy"}}`, api.CodeBusy, "Android 1 is busy"},
 		"a proxy's":    {502, "<html>", api.CodeUnavailable, "502 Bad Gateway"},
+		"a long URL's": {431, "431 Request Header Fields Too Large", api.CodeTooLarge, "limit is 64 KiB"},
 		"a stranger's": {404, `{"error":"nope"}`, api.CodeBadRequest, "not like a Super Farm daemon"},
 		"a web page":   {200, "<html>", "", "does not answer like a Super Farm daemon"},
 	} {

@@ -276,6 +276,9 @@ func (c *Client) refusal(resp *http.Response) *api.Error {
 	if json.NewDecoder(io.LimitReader(resp.Body, maxErrorBytes)).Decode(&body) == nil && body.Error != nil && body.Error.Code != "" {
 		return body.Error
 	}
+	if resp.StatusCode == http.StatusRequestHeaderFieldsTooLarge { // net/http says it, before the daemon sees the request
+		return api.Errorf(api.CodeTooLarge, "the request's URL and headers are too large: the daemon's limit is 64 KiB, and a proxy's may be lower; shorten a selector with ranges or tags")
+	}
 	code, advice := api.CodeInternal, "check the address, and whether it needs https"
 	switch status := resp.StatusCode; {
 	case status/100 == 3:

@@ -107,15 +107,23 @@ func (l *loader) text(name string) ([]byte, error) {
 		return nil, err
 	}
 	if l.total > maxTotal {
-		return nil, fmt.Errorf("the flow's sub-flows and scripts are too large together: the limit is %s", humanize.IBytes(maxTotal))
+		return nil, errTooMuchText
 	}
 	data, err := readFile(l.files, name, MaxBytes)
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	l.texts[name], l.total = data, l.total+len(data)
+	if len(l.texts) > 0 { // the first is the flow itself
+		l.total += len(data)
+	}
+	if l.total > maxTotal {
+		return nil, errTooMuchText
+	}
+	l.texts[name] = data
 	return data, nil
 }
+
+var errTooMuchText = fmt.Errorf("the flow's sub-flows and scripts are too large together: the limit is %s", humanize.IBytes(maxTotal))
 
 func readFile(files fs.FS, name string, limit int64) ([]byte, error) {
 	f, err := files.Open(name)

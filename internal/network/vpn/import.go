@@ -12,6 +12,9 @@ import (
 	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 )
 
+// maxProfiles is how many the farm keeps: as many as one zip can hold.
+const maxProfiles = 30_000
+
 // Imported is what became of a file. It was stored unless Err is set.
 type Imported struct {
 	Found
@@ -79,6 +82,9 @@ func (b *batch) store(wanted string, p *Profile) (string, api.ImportOutcome, err
 				continue
 			}
 			name, outcome = entry.Name, api.ImportReplaced
+		}
+		if !taken && len(b.files) >= maxProfiles {
+			return "", "", api.Errorf(api.CodeTooLarge, "the farm has %d VPN profiles, which is the limit; remove some with `sf vpn rm`", maxProfiles)
 		}
 		file := name + p.ext()
 		if err := atomicfile.Write(b.home.Path("vpn", file), []byte(text), 0o600); err != nil {

@@ -87,7 +87,7 @@ func checkText(check, v string) error {
 		return must(err == nil, "a language tag; give one such as en-US")
 	case "timezone":
 		// Android has its own list of zones, so the host's cannot judge the name.
-		return must(matches(`^[A-Za-z][\w+-]*(/[\w+-]+)*$`, v), "the name of a time zone; give one such as Europe/Berlin")
+		return must(len(v) <= 64 && matches(`^[A-Za-z][\w+-]*(/[\w+-]+)*$`, v), "the name of a time zone; give one such as Europe/Berlin, of up to 64 characters")
 	case "geo":
 		lat, lon, _ := strings.Cut(v, ",")
 		return must(isWithin(lat, 90) && isWithin(lon, 180), "a location; give latitude,longitude in degrees, as in 52.52,13.405")
