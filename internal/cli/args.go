@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/selector"
 	"github.com/superfarm/superfarm/internal/platform/suggest"
 )
@@ -80,11 +81,11 @@ func (p param) check(arg string) error {
 		_, err := selector.Parse(arg)
 		return err
 	case "ID":
-		if n, err := strconv.Atoi(arg); err != nil || n < 0 {
+		if !isID(arg) {
 			return usagef("ID is the number of one Android, as `sf ls` shows it, not %q", arg)
 		}
 	case "ID|off":
-		if n, err := strconv.Atoi(arg); arg != "off" && (err != nil || n < 0) {
+		if arg != "off" && !isID(arg) {
 			return usagef("give the number of one Android, as `sf ls` shows it, or off, not %q", arg)
 		}
 	case "PORT":
@@ -108,6 +109,11 @@ func (p param) check(arg string) error {
 		}
 	}
 	return nil
+}
+
+func isID(arg string) bool {
+	n, err := strconv.Atoi(arg)
+	return err == nil && n >= 0 && n <= api.MaxID
 }
 
 // choices returns the words of a parameter such as on|off.

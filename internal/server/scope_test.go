@@ -178,6 +178,7 @@ var bodies = map[string]string{
 	"POST /api/device/animations":        `"enabled":true`,
 	"POST /api/device/dark-mode":         `"enabled":true`,
 	"POST /api/device/font-scale":        `"scale":1`,
+	"POST /api/device/clipboard":         `"text":"a"`,
 	"POST /api/device/open-url":          `"url":"notes://new"`,
 	"POST /api/device/reboot":            `"mode":"soft"`,
 	"POST /api/automation/tests":         `"test_apk":"` + strings.Repeat("0", 64) + `"`,
