@@ -64,7 +64,7 @@ func TestDefault(t *testing.T) {
 	c := Default()
 	got := []any{c.Server.Port, c.Server.AuthRequired, c.Android.DefaultVersion, c.Android.Images["16"].Base, c.Network.DNS,
 		c.Automation.StepTimeout.Duration(), c.Automation.SettleSeconds, c.Performance.RestartPolicy, c.AI.Assistant.MaxSteps, len(c.AI.Models)}
-	want := []any{7700, true, "13", "redroid/redroid:16.0.0-latest", []string{"1.1.1.1", "8.8.8.8"}, 20 * time.Second, Seconds(0), "no", 12, 0}
+	want := []any{7700, true, "13", "redroid/redroid:16.0.0-latest", []string{"1.1.1.1", "8.8.8.8"}, 20 * time.Second, Seconds(0), "unless-stopped", 12, 0}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -107,9 +107,9 @@ func TestSettingsSayWhatIsReadAndWhen(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff([]any{
-		strings.Fields("server.host server.port server.socket server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep docker.host docker.name_prefix kubernetes.kubeconfig kubernetes.context kubernetes.namespace"),
+		strings.Fields("server.host server.port server.socket server.tls_cert server.tls_key adb.server adb.binary adb.auto_attach network.adb_bind network.adb_port_base performance.start_concurrency logging.max_mb logging.keep docker.binary docker.host docker.name_prefix kubernetes.kubeconfig kubernetes.context kubernetes.namespace"),
 		strings.Fields("server.socket adb.binary docker.binary docker.host kubernetes.kubeconfig kubernetes.context kubernetes.namespace gpu.nvidia.relay_dir gpu.nvidia.icd ai.bridge.socket ai.bridge.uid workdirs.<name>.path workdirs.<name>.write workdirs.<name>.binary workdirs.<name>.tokens"),
-		map[string]int{"version": 1, "farm_name": 1, "server": 12, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 16, "device": 6, "docker": 8, "kubernetes": 14, "gpu": 15, "resources": 9, "automation": 22, "control": 7, "logging": 3, "backup": 9, "stream": 10, "media": 14, "leases": 11, "ai": 47, "workdirs": 4, "ingress": 5},
+		map[string]int{"version": 1, "farm_name": 1, "server": 12, "android": 12, "adb": 3, "tasks": 1, "network": 25, "performance": 17, "device": 6, "docker": 9, "kubernetes": 14, "gpu": 15, "resources": 9, "automation": 22, "control": 7, "logging": 3, "backup": 9, "stream": 10, "media": 14, "leases": 11, "ai": 47, "workdirs": 4, "ingress": 5},
 	}, []any{restart, immutable, active}); diff != "" {
 		t.Error(diff)
 	}
@@ -131,7 +131,7 @@ func TestReferencePageIsFresh(t *testing.T) {
 }
 
 func TestVariantsReadAlike(t *testing.T) {
-	const clean = "server:\n  port: 8800\n  audit_log: false\nandroid:\n  default_version: \"14\"\n  runtime: sim\nnetwork:\n  dns: [9.9.9.9, 1.0.0.1]\n"
+	const clean = "server:\n  port: 8800\n  audit_log: false\nandroid:\n  default_version: \"14\"\n  runtime: sim\nnetwork:\n  dns: [9.9.9.9, 1.0.0.1]\nstream:\n  h264: off\n"
 	wide := []byte{0xFF, 0xFE}
 	for _, u := range utf16.Encode([]rune(clean)) {
 		wide = append(wide, byte(u), byte(u>>8))
@@ -144,8 +144,8 @@ func TestVariantsReadAlike(t *testing.T) {
 		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":       string(wide),
 		"upper case":   strings.ToUpper(clean),
-		"JSON":         `{"server":{"port":8800.0,"audit_log":false},"android":{"default_version":14,"runtime":"sim"},"network":{"dns":["9.9.9.9","1.0.0.1"]}}`,
-		"loose":        "---\nserver: {port: ' 8800', audit_log: Off, host: }\nandroid:\n      default_version: 14\n\n      runtime: Sim\nnetwork:\n dns: 9.9.9.9, 1.0.0.1\nai:\nperformance: {restart_policy: false}",
+		"JSON":         `{"server":{"port":8800.0,"audit_log":false},"android":{"default_version":14,"runtime":"sim"},"network":{"dns":["9.9.9.9","1.0.0.1"]},"stream":{"h264":"off"}}`,
+		"loose":        "---\nserver: {port: ' 8800', audit_log: Off, host: }\nandroid:\n      default_version: 14\n\n      runtime: Sim\nnetwork:\n dns: 9.9.9.9, 1.0.0.1\nai:\nstream: {h264: false}",
 	} {
 		if f := fileWith(t, content); f.Problem() != nil || !reflect.DeepEqual(f.Current(), want) {
 			t.Errorf("%s: %v\n%s", name, f.Problem(), cmp.Diff(want, f.Current()))
@@ -290,13 +290,13 @@ func TestValuesAndGet(t *testing.T) {
 func TestNotesAndRemarks(t *testing.T) {
 	f := fileWith(t, "server: {port: 1}\nautomation: {human_jitter: true}\ndevice: {profile: Samsung-S23}\ndocker: {binary: podman}")
 	notes := f.Notes()
-	if len(notes) != 3 || !strings.Contains(notes[0], "disguises nothing") || !strings.Contains(notes[1], "disguises nothing") || !strings.HasPrefix(notes[2], "docker.binary is unused") {
+	if len(notes) != 2 || !strings.Contains(notes[0], "disguises nothing") || !strings.Contains(notes[1], "disguises nothing") {
 		t.Errorf("notes = %q", notes)
 	}
 	if Remark("tasks.keep") != "" || !strings.Contains(Remark("server.port"), "next starts") {
 		t.Errorf("remarks: %q, %q", Remark("tasks.keep"), Remark("server.port"))
 	}
-	if got := RestartRequired(Default(), f.Current()); !slices.Equal(got, []string{"server.port"}) {
+	if got := RestartRequired(Default(), f.Current()); !slices.Equal(got, []string{"server.port", "docker.binary"}) {
 		t.Errorf("RestartRequired = %q", got)
 	}
 }
