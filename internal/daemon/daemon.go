@@ -206,7 +206,7 @@ func (d *daemon) run(ctx context.Context) error {
 	views := live.New(live.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
 	defer views.Close()
 
-	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current, Log: d.log})
+	frames := stills.New(stills.Options{Farm: androids, Config: d.settings.Current})
 	defer frames.Close()
 
 	desk := desktop.New(desktop.Options{
@@ -231,7 +231,7 @@ func (d *daemon) run(ctx context.Context) error {
 	})
 	teaching := teach.New(teach.Options{
 		Events: events,
-		Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Config: d.settings.Current, Log: d.log,
+		Home:   d.Home, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Log: d.log,
 	})
 	backups, err := backup.New(backup.Options{
 		Home: d.Home, DB: db, Farm: androids, Tasks: tasks, Events: events, Config: d.settings.Current, Log: d.log,

@@ -6,7 +6,6 @@ package stills
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"runtime"
 	"sync"
 	"time"
@@ -31,7 +30,6 @@ const (
 type Options struct {
 	Farm   *farm.Farm
 	Config func() *config.Config
-	Log    *slog.Logger
 }
 
 // Service is the frames.

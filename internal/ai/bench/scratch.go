@@ -93,7 +93,7 @@ func (b *bench) openScratch(ctx context.Context) (_ *scratch, err error) {
 		Mend:     mend.New(mend.Options{Home: dir, Model: noModel, Events: events, Config: current, Log: log}),
 	}
 	teaching := teach.New(teach.Options{
-		Home: dir, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Events: events, Config: current, Log: log,
+		Home: dir, Runs: runs, Catalog: runs.Catalog, Programs: runs.Programs, Farm: androids, Tasks: tasks, Events: events, Log: log,
 	})
 	return &scratch{Farm: androids, Tasks: tasks, Runs: runs, Teach: teaching, Close: closeAll, Pilot: pilot.Open(pilot.Options{
 		Dir: dir.Path("automation", "pilot"), Teach: teaching, Models: b.Models, Vault: safe, Farm: androids, Tasks: tasks, Events: events, Config: current, Log: log,

@@ -144,17 +144,17 @@ func (c *client) exchange(ctx context.Context, method, path string, body any, an
 	c.limit.N = maxAnswer
 	response, err := http.ReadResponse(c.answers, nil)
 	if err != nil {
-		return 0, plain(err)
+		return 0, withoutText(err)
 	}
 	defer response.Body.Close()
 	if _, err := answer.ReadFrom(response.Body); err != nil {
-		return 0, plain(err)
+		return 0, withoutText(err)
 	}
 	return response.StatusCode, nil
 }
 
-// plain drops the text of an error of net/http, which quotes what it could not read.
-func plain(err error) error {
+// withoutText drops the text of an error of net/http, which quotes what it could not read.
+func withoutText(err error) error {
 	if errors.Is(err, adb.ErrClosed) {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/superfarm/superfarm/internal/automation/program"
 	"github.com/superfarm/superfarm/internal/farm"
 	"github.com/superfarm/superfarm/internal/platform/auth"
-	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/platform/task"
@@ -29,7 +28,6 @@ type Options struct {
 	Programs *program.Store
 	Farm     *farm.Farm
 	Tasks    *task.Manager
-	Config   func() *config.Config
 	Log      *slog.Logger
 	Events   *event.Hub
 }

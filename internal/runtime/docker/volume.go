@@ -17,6 +17,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/home"
 	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 const (
@@ -63,11 +64,9 @@ func (r *Runtime) FindVolume(ctx context.Context, uid, last string) (string, err
 			return "", inOtherHome(v.Name, other)
 		}
 	}
-	if len(list.Items) == 0 || slices.ContainsFunc(list.Items, func(v volume.Volume) bool { return v.Name == last }) {
-		return last, nil
-	}
-	// A later one was still being filled.
-	return slices.MinFunc(list.Items, func(a, b volume.Volume) int { return strings.Compare(a.CreatedAt, b.CreatedAt) }).Name, nil
+	name := func(v volume.Volume) string { return v.Name }
+	byAge := func(a, b volume.Volume) int { return strings.Compare(a.CreatedAt, b.CreatedAt) }
+	return pair.ChooseVolume(list.Items, last, name, byAge), nil
 }
 
 // otherHome returns the farm home that made a volume, if that is not this one and

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/host/cluster"
 	"github.com/superfarm/superfarm/internal/runtime"
+	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
 
 // glanceTimeout bounds a question that restoring a farm can do without.
@@ -38,13 +38,11 @@ func (r *Runtime) FindVolume(ctx context.Context, uid, last string) (string, err
 			}
 		}
 	}
-	if len(claims) == 0 || slices.ContainsFunc(claims, func(c corev1.PersistentVolumeClaim) bool { return c.Name == last }) {
-		return last, nil
-	}
-	// A later one was still being filled.
-	return slices.MinFunc(claims, func(a, b corev1.PersistentVolumeClaim) int {
+	name := func(c corev1.PersistentVolumeClaim) string { return c.Name }
+	byAge := func(a, b corev1.PersistentVolumeClaim) int {
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
-	}).Name, nil
+	}
+	return pair.ChooseVolume(claims, last, name, byAge), nil
 }
 
 // claimFor returns the claim that an Android may start on, which it makes at the first start.

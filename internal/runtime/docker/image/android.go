@@ -12,7 +12,6 @@ import (
 
 // choice is where an Android's image comes from.
 type choice struct {
-	version string
 	// source is the image that is pulled.
 	source string
 	// built is the name of the image that this farm has built on source, or "".
@@ -45,7 +44,7 @@ func (s *Store) choose(ctx context.Context, version, override string) (c choice,
 		}
 	}
 	set := s.Config().Android.Images[version]
-	c = choice{version: version, ready: override != "" || set.Tag != ""}
+	c = choice{ready: override != "" || set.Tag != ""}
 	if c.source, err = canonical(cmp.Or(override, set.Tag, set.Base)); err != nil || c.ready {
 		return c, err
 	}
