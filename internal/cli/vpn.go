@@ -61,7 +61,7 @@ sf vpn status tag:qa --refresh`,
 
 func (a *app) showNets(nets []api.InstanceNet) {
 	headings := []string{"ID", "NAME", "MODE", "VIA", "TUNNEL", "SERVER", "PUBLIC ADDRESS", "SHARED WITH"}
-	listing(a, nets, "No such Android runs. `sf vpn status all` shows the stopped ones too.", headings, func(in api.InstanceNet) []any {
+	listing(a, nets, "No Android matches. With no selector this shows those that run, and `sf vpn status all` the stopped ones too.", headings, func(in api.InstanceNet) []any {
 		net := cmp.Or(in.Net, &api.NetStatus{Mode: "not the farm's"})
 		tunnel, shared := a.tunnelLabel(net.Tunnel), a.Out.Paint(term.Plain, "-")
 		if !in.State.Up() {

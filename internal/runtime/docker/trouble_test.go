@@ -162,7 +162,7 @@ func TestAVolumeThatWasPrunedIsMissed(t *testing.T) {
 	f.Run("stop", "1")
 	f.docker("rm", f.name("android", 1))
 	f.docker("volume", "rm", f.name("data", 1))
-	f.refuses("start 1", "removed from outside", "sf recreate 1")
+	f.refuses("start 1", "removed from outside", "--over 1", "sf recreate 1")
 	f.has("volume")
 	f.Run("recreate", "1")
 	f.has("volume", "data-1")

@@ -133,8 +133,8 @@ func (r *Runtime) checkVolume(ctx context.Context, plan runtime.Plan) error {
 		if made, err := r.volumes.Get(ctx, plan.ID); made == "" {
 			return err
 		}
-		return api.Errorf(api.CodeNotFound, "the volume %s was removed from outside the farm, as by `docker volume prune`, and Android %d's data with it; "+
-			"`sf recreate %[2]d` boots it with none", plan.Volume, plan.ID)
+		return api.Errorf(api.CodeNotFound, "the volume %s, with Android %d's data, is on another machine or was removed from outside the farm, as by `docker volume prune`; "+
+			"`sf backup restore ARCHIVE --over %[2]d` gives it a backup's, and `sf recreate %[2]d` boots it with none", plan.Volume, plan.ID)
 	case plan.Volume == plan.OwnVolume && v.Labels[labelUID] != plan.UID:
 		return api.Errorf(api.CodeConflict, "a volume called %s exists that was not made for Android %d, so it is left alone; "+
 			"remove this Android and create another, with `--data-volume %[1]s` if it is to have that data", v.Name, plan.ID)
