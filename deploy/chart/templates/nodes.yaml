@@ -92,7 +92,8 @@ spec:
             limits: {cpu: "1", memory: 256Mi}
           securityContext: {privileged: true, readOnlyRootFilesystem: true}
           volumeMounts:
-            - {name: host, mountPath: /host}
+            # Or it would keep each volume mounted that the node had as it started, which then cannot be detached.
+            - {name: host, mountPath: /host, mountPropagation: HostToContainer}
             - {name: run, mountPath: /run}
       volumes:
         - {name: host, hostPath: {path: {{ quote .Values.nodes.hostPath }}, type: Directory}}

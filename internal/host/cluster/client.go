@@ -20,8 +20,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
@@ -30,6 +33,8 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
+	// changeTimeout outlasts the 34 seconds that the API server gives a change, and its webhooks.
+	changeTimeout = 40 * time.Second
 	// maxCalls is how many are under way at once, however many Androids start.
 	maxCalls = 32
 	// maxKubeconfig is a hundred times one with a dozen clusters.
@@ -55,6 +60,8 @@ type Client struct {
 	calls *semaphore.Weighted
 	// upgrader speaks only HTTP/1.1.
 	upgrader http.RoundTripper
+	// plugin is the program that the kubeconfig runs for credentials, or "".
+	plugin string
 }
 
 // Open reads the kubeconfig, and asks the cluster nothing.
@@ -97,29 +104,38 @@ func (c *Client) connect(given *rest.Config) (err error) {
 	given.APIPath, given.GroupVersion, given.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
 	// Waiting for client-go's own limit would run down each call's time.
 	given.QPS, given.UserAgent, given.WarningHandler = -1, "superfarm/"+version.Version, rest.NoWarnings{}
-	if c.core, err = rest.RESTClientFor(given); err != nil {
+	if given.ExecProvider != nil {
+		c.plugin, given.ExecProvider.StdinUnavailable = given.ExecProvider.Command, true // nobody watches a daemon's terminal
+	}
+	transport, err := transportFor(given)
+	if err != nil {
+		return err
+	}
+	if c.core, err = rest.RESTClientForConfigAndClient(given, &http.Client{Transport: transport}); err != nil {
 		return err
 	}
 	plain := rest.CopyConfig(given)
 	plain.NextProtos = []string{"http/1.1"}
-	c.upgrader, err = rest.TransportFor(plain)
+	c.upgrader, err = transportFor(plain)
 	return err
 }
 
 // call makes a request with a body, unless that is nil, and reads the answer into into, unless that is.
 func (c *Client) call(ctx context.Context, request *rest.Request, body, into any) error {
+	patience := callTimeout
 	if body != nil {
 		text, err := json.Marshal(body)
 		if err != nil {
 			return err
 		}
 		request.Body(text)
+		patience = changeTimeout
 	}
 	if c.calls.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
 	defer c.calls.Release(1)
-	bounded, cancel := context.WithTimeout(ctx, callTimeout)
+	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	result := request.Do(bounded)
 	err := result.Error()
@@ -161,12 +177,10 @@ func (k Kind[T]) List(ctx context.Context, labels, fields string) ([]T, error) {
 // Create returns the object as the cluster has stored it.
 func (k Kind[T]) Create(ctx context.Context, object *T) (*T, error) {
 	made := new(T)
-	return made, k.client.call(ctx, k.client.request(http.MethodPost, k.path), object, made)
-}
-
-// Try is Create, but stores nothing.
-func (k Kind[T]) Try(ctx context.Context, object *T) error {
-	return k.client.call(ctx, k.client.request(http.MethodPost, k.path).Param("dryRun", metav1.DryRunAll), object, nil)
+	// Of many at once, some lose the race to count themselves in the namespace's quota, and are not stored.
+	return made, retry.RetryOnConflict(wait.Backoff{Steps: 7, Duration: 20 * time.Millisecond, Factor: 2, Jitter: 1}, func() error {
+		return k.client.call(ctx, k.client.request(http.MethodPost, k.path), object, made)
+	})
 }
 
 // Merge applies a JSON merge patch.

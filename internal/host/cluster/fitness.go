@@ -55,6 +55,10 @@ func (c *Client) Relays(setting string) bool {
 	return setting == "api" || setting == "auto" && !c.Inside
 }
 
+func isDefault(class metav1.PartialObjectMetadata) bool {
+	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" || class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+}
+
 // StorageClass returns the class that a new claim gets under the setting
 // kubernetes.storage_class. Its error is one that apierrors.IsForbidden knows if
 // the farm may not look.
@@ -66,9 +70,13 @@ func (c *Client) StorageClass(ctx context.Context, setting string) (string, erro
 	if err != nil {
 		return "", err
 	}
+	// Of several defaults, Kubernetes takes the newest.
+	slices.SortStableFunc(classes, func(a, b metav1.PartialObjectMetadata) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	var names []string
 	for _, class := range classes {
-		if class.Name == setting || setting == "" && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+		if class.Name == setting || setting == "" && isDefault(class) {
 			return class.Name, nil
 		}
 		names = append(names, class.Name)

@@ -93,10 +93,15 @@ func (c *clusterExam) rights() verdict {
 // admission has the cluster judge a pod as large and as privileged as an Android's.
 func (c *clusterExam) admission() verdict {
 	settings := c.cfg.Kubernetes
-	err := c.Pods.Try(c.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "sf-doctor-"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{
-		Name: "android", Image: settings.SidecarImage, SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
-		Resources: cluster.AndroidNeeds(c.cfg.Resources, settings.CPURequestPercent, cluster.GPUFor(c.cfg.GPU.Mode, settings)),
-	}}}})
+	err := c.Admit(c.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "sf-doctor-"}, Spec: corev1.PodSpec{
+		InitContainers: []corev1.Container{{
+			Name: "net", Image: settings.SidecarImage, RestartPolicy: new(corev1.ContainerRestartPolicyAlways), Resources: cluster.HelperNeeds(),
+		}},
+		Containers: []corev1.Container{{
+			Name: "android", Image: settings.SidecarImage, SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
+			Resources: cluster.AndroidNeeds(c.cfg.Resources, settings.CPURequestPercent, cluster.GPUFor(c.cfg.GPU.Mode, settings)),
+		}},
+	}})
 	if err == nil {
 		return ok("the namespace admits one more")
 	}

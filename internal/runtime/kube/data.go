@@ -126,7 +126,24 @@ func (e errand) pod(settings config.Kubernetes) *corev1.Pod {
 	c.VolumeMounts = []corev1.VolumeMount{mount}
 	c.SecurityContext.Capabilities = &corev1.Capabilities{Add: []corev1.Capability{"SYS_ADMIN"}} // to read and write every kind of extended attribute
 	pod.Spec.Containers, pod.Spec.NodeSelector = []corev1.Container{c}, e.nodes
+	pod.Spec.Affinity = preferring(config.Labels(settings.NodeSelector))
 	return pod
+}
+
+// preferring draws a pod to the nodes with some labels. A volume that any node can attach
+// would otherwise be read on one that cannot run the tool's image, as for another processor.
+// It is no demand: a local volume must be read where it is, even if that node is no longer fit.
+func preferring(labels map[string]string) *corev1.Affinity {
+	if len(labels) == 0 {
+		return nil
+	}
+	var nodes corev1.NodeSelectorTerm
+	for key, value := range labels {
+		nodes.MatchExpressions = append(nodes.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
+	}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: nodes}},
+	}}
 }
 
 // runTool returns once the tool has ended.

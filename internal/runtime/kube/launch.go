@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"net"
 	"net/netip"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/superfarm/superfarm/api"
-	"github.com/superfarm/superfarm/internal/host/cluster"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 )
 
@@ -59,6 +57,9 @@ func (r *Runtime) create(ctx context.Context, l *link, pod *corev1.Pod, config *
 		return err
 	}
 	if err := cmp.Or(r.checkImage(), context.Cause(ctx)); err != nil {
+		return err
+	}
+	if err := l.Admit(ctx, pod); err != nil {
 		return err
 	}
 	// Never cancelled: the API server might make the pod later, after the farm had looked.
@@ -174,27 +175,6 @@ func join(a, b string) string {
 		return a + b
 	}
 	return a + "; " + b
-}
-
-// warnings returns what only events tell: why a pod's claim has no volume, or else why its node cannot set it up.
-func (l *link) warnings(ctx context.Context, pod *corev1.Pod, since time.Time) string {
-	about := "involvedObject.uid=" + string(pod.UID)
-	if claims := cluster.ClaimsOf(pod); pod.Spec.NodeName == "" && len(claims) > 0 {
-		about = "involvedObject.name=" + claims[0]
-	}
-	events, _ := l.Events.List(ctx, "", about) // the wait goes on without them
-	var last corev1.Event
-	for _, event := range events {
-		// The kubelet repeats a complaint every two minutes or so, and any later event means progress.
-		// After the reason why an image was not pulled, it sends the bare name of the error.
-		if !strings.HasPrefix(event.Message, "Error: ") && event.LastTimestamp.After(since.Add(-3*time.Minute)) && !event.LastTimestamp.Before(&last.LastTimestamp) {
-			last = event
-		}
-	}
-	if last.Type != corev1.EventTypeWarning && last.Reason != "FailedBinding" {
-		return ""
-	}
-	return reason(last.Reason, last.Message)
 }
 
 // addressOf returns a pod's IPv4 address, which is the only kind that a sidecar's uplink has.

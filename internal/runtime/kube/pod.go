@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -90,8 +91,10 @@ func labelsFor(role, uid string, android int) map[string]string {
 func basePod(name string, labels map[string]string, claim string, settings config.Kubernetes) *corev1.Pod {
 	labels[labelSecret] = strings.ToLower(rand.Text()[:8])
 	// A mesh's proxy would have its network taken from under it.
-	labels["sidecar.istio.io/inject"] = "false"
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{"linkerd.io/inject": "disabled"}}, Spec: corev1.PodSpec{
+	labels["sidecar.istio.io/inject"], labels["istio.io/dataplane-mode"] = "false", "none"
+	// Karpenter, unlike the cluster autoscaler, would evict a pod that has no controller to save a node.
+	annotations := map[string]string{"linkerd.io/inject": "disabled", "karpenter.sh/do-not-disrupt": "true"}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}, Spec: corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 		// Android's init ignores SIGTERM. 0 would be a forced deletion, which does not wait for the node.
 		TerminationGracePeriodSeconds: new(int64(1)),
@@ -161,7 +164,7 @@ func androidPod(plan runtime.Plan, w wish, claim *corev1.PersistentVolumeClaim, 
 	}
 
 	// Kubernetes cannot copy a file into a container, so the lent sf writes those that are then mounted over the image's.
-	image := cmp.Or(w.Image, w.Source.Tag, w.Source.Base)
+	image := qualified(cmp.Or(w.Image, w.Source.Tag, w.Source.Base))
 	prepare := corev1.Container{
 		Name: rolePrepare, Image: image, Command: []string{inpod.Lent + inpod.Program, inpod.Command, inpod.Prepare},
 		Env: []corev1.EnvVar{{Name: inpod.KeyEnv, Value: literal(key.String())}}, VolumeMounts: []corev1.VolumeMount{lentMount},
@@ -181,6 +184,14 @@ func androidPod(plan runtime.Plan, w wish, claim *corev1.PersistentVolumeClaim, 
 	}
 	spec.InitContainers, spec.Containers = []corev1.Container{net, prepare}, []corev1.Container{android}
 	return pod
+}
+
+// qualified gives an image's name the registry that Docker would. CRI-O refuses to guess it.
+func qualified(image string) string {
+	if named, err := reference.ParseNormalizedNamed(image); err == nil {
+		return named.String()
+	}
+	return image // the kubelet says what is wrong with it
 }
 
 // literal keeps the kubelet from reading $(NAME) in a text as a variable.

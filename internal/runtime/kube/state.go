@@ -35,9 +35,14 @@ func container(pod *corev1.Pod, name string) corev1.ContainerStatus {
 
 // lost reports whether Kubernetes no longer hears from the node of a pod, which may
 // be nil. A kubelet sets these two conditions together, and the controller of nodes
-// only the first. So it takes no right to read nodes.
+// only the first. So it takes no right to read nodes. A kubelet parts them only for
+// a readiness gate, which a webhook may have added, and then says so.
 func lost(pod *corev1.Pod) bool {
-	return pod != nil && condition(pod, corev1.PodReady).Status == corev1.ConditionFalse && condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
+	if pod == nil {
+		return false
+	}
+	ready := condition(pod, corev1.PodReady)
+	return ready.Status == corev1.ConditionFalse && ready.Reason != "ReadinessGatesNotReady" && condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
 }
 
 func lostNode(pod *corev1.Pod) string {
@@ -60,7 +65,7 @@ func death(pod *corev1.Pod, booted bool) error {
 		return died("its pod was deleted from outside the farm")
 	}
 	android, net, prepare := container(pod, roleAndroid).State.Terminated, container(pod, roleNet), container(pod, rolePrepare).State.Terminated
-	switch disruption := condition(pod, corev1.DisruptionTarget); {
+	switch disruption, added := condition(pod, corev1.DisruptionTarget), failedAddition(pod); {
 	case pod.Status.Reason != "" && ended(pod):
 		return died("Kubernetes ended its pod: %s", reason(pod.Status.Reason, pod.Status.Message))
 	case disruption.Status == corev1.ConditionTrue && (ended(pod) || pod.DeletionTimestamp != nil):
@@ -75,10 +80,25 @@ func death(pod *corev1.Pod, booted bool) error {
 		return died("%s", redroid.ExplainExit(int(android.ExitCode), android.Reason == "OOMKilled", android.Message))
 	case prepare != nil && prepare.ExitCode != 0:
 		return died("its image could not be prepared: %s", lastWords(prepare))
+	case added != nil:
+		return died("the container %s, which the cluster added to its pod, failed: %s", added.Name, lastWords(added.State.Terminated))
 	case net.RestartCount > 0 || net.State.Terminated != nil:
 		return died("its network sidecar ended, which cut it off: %s", lastWords(cmp.Or(net.LastTerminationState.Terminated, net.State.Terminated)))
 	case ended(pod):
 		return died("its pod has ended: %s", lastWords(container(pod, roleTool).State.Terminated))
+	}
+	return nil
+}
+
+// failedAddition returns the init container of a webhook's that has kept a pod from starting, or nil.
+func failedAddition(pod *corev1.Pod) *corev1.ContainerStatus {
+	if container(pod, roleTool).State.Terminated != nil || container(pod, roleNet).RestartCount > 0 { // the others were only stopped after that
+		return nil
+	}
+	for _, c := range pod.Status.InitContainerStatuses {
+		if end := c.State.Terminated; ended(pod) && c.Name != roleNet && c.Name != rolePrepare && end != nil && end.ExitCode != 0 {
+			return &c
+		}
 	}
 	return nil
 }

@@ -44,6 +44,7 @@ func TestANodeIsFitOnlyWithBinderfs(t *testing.T) {
 	for want, files := range map[string]hosttest.Files{
 		"":                module,
 		"has no binder,":  {},
+		"is enforcing":    {"/proc/filesystems": "nodev\tbinder\n", "/sys/fs/selinux/enforce": "1"},
 		"has no binderfs": {"/dev/binder1": "", "/dev/binder2": "", "/dev/binder3": ""},
 	} {
 		m := hosttest.New(t, hosttest.Files{"/proc/sys/kernel/osrelease": release}, files)

@@ -74,6 +74,8 @@ func prepareNode(ctx context.Context, m host.Machine, run setup.Runner) (unfit s
 		return cause + ". Fix: " + fix
 	case !binder.FS:
 		return "its kernel has no binderfs, and pods cannot be given binder nodes of their own; boot one built with CONFIG_ANDROID_BINDERFS"
+	case m.Text("/sys/fs/selinux/enforce") == "1":
+		return "SELinux is enforcing, under which redroid does not boot; give the farm nodes where it is permissive"
 	}
 	return ""
 }
