@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -169,6 +170,17 @@ func (e *exam) dockerAccess() verdict {
 
 const editDockerSettings = "sudoedit /etc/docker/daemon.json"
 
+// dockerUsesNftables also reads Docker's settings, since it may be that backend which keeps it from starting.
+func (e *exam) dockerUsesNftables() bool {
+	if backend := e.docker.info.FirewallBackend; backend != nil {
+		return strings.HasPrefix(backend.Driver, "nftables")
+	}
+	var settings struct {
+		Backend string `json:"firewall-backend"`
+	}
+	return json.Unmarshal([]byte(e.Text("/etc/docker/daemon.json")), &settings) == nil && settings.Backend == "nftables"
+}
+
 func (e *exam) dockerLimits() verdict {
 	info, limits := e.docker.info, e.cfg.Resources
 	switch {
@@ -191,6 +203,8 @@ func (e *exam) dockerStorage() verdict {
 	switch driver := e.docker.info.Driver; driver {
 	case "vfs":
 		return warn(editDockerSettings, "vfs copies the whole image for each Android; %s", change)
+	case "native": // vfs, in containerd's store
+		return warn(editDockerSettings, `native copies the whole image for each Android; set "storage-driver" to "overlayfs" and restart Docker`)
 	case "aufs", "devicemapper", "overlay":
 		return warn(editDockerSettings, "Docker has given up %s; %s", driver, change)
 	default:

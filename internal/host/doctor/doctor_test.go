@@ -46,6 +46,17 @@ func faults() []fault {
 	noBinder := files(ht.Files{"/proc/filesystems": "nodev\tproc\n", "/proc/modules": ""})
 	blank := files(sysctl("kernel.modprobe", ""))
 	camera := set("media.camera.enabled=true")
+	fullVar := func(r *rig) {
+		r.freeMB = func(path string) (int64, bool) {
+			if strings.HasPrefix(path, "/var/lib") {
+				return 2000, true
+			}
+			return 50_000, true
+		}
+	}
+	containerdStore := func(r *rig) {
+		r.info["DriverStatus"], r.info["Containerd"] = [][]string{{"driver-type", "io.containerd.snapshotter.v1"}}, object{"Address": "/run/containerd/containerd.sock"}
+	}
 	loopbacks := func(r *rig) {
 		for _, digit := range "12345678" {
 			r.write(ht.Files{"/sys/class/video4linux/video10" + string(digit) + "/max_openers": "10"})
@@ -76,6 +87,8 @@ func faults() []fault {
 		f("autoload warn", "=> sudo apt-get install kmod", gone("/sbin/modprobe")),
 		f("autoload warn", "modules_disabled", files(sysctl("kernel.modules_disabled", "1"))),
 		f("forwarding fail", "=> sudo systemctl restart docker", files(sysctl("net.ipv4.ip_forward", "0"))),
+		f("forwarding fail", "=> echo net.ipv4.ip_forward=1", files(sysctl("net.ipv4.ip_forward", "0")), info("FirewallBackend", object{"Driver": "nftables+firewalld"})),
+		f("forwarding fail", "nftables backend", files(sysctl("net.ipv4.ip_forward", "0")), noSocket, file("/etc/docker/daemon.json", `{"firewall-backend": "nftables"}`)),
 		f("forwarding skip", "until Docker starts", files(sysctl("net.ipv4.ip_forward", "0")), noSocket),
 		f("cgroup warn", "cgroup_enable=memory", file("/sys/fs/cgroup/cgroup.controllers", "cpuset cpu io pids\n")),
 		f("cgroup warn", "psi=1", gone("/proc/pressure")),
@@ -104,6 +117,7 @@ func faults() []fault {
 		f("docker_cgroup warn", "cannot limit memory", info("MemoryLimit", false)),
 		f("docker_cgroup fail", "=> sf config set resources.cpus 0", info("CpuCfsQuota", false)),
 		f("docker_storage warn", "vfs copies", info("Driver", "vfs")),
+		f("docker_storage warn", "native copies", info("Driver", "native")),
 		f("docker_filesystem fail", "/made/up/docker is on nfs4", mounted("/made", "nfs4")),
 		f("docker_pools fail", "overlaps Docker's network shop (10.212.0.0/15) => sf config set docker.subnet_pool 10.215.0.0/16",
 			networks(dockerNetwork("shop", "10.212.0.0/15", ""), dockerNetwork("blog", "10.214.7.0/24", ""))),
@@ -127,6 +141,9 @@ func faults() []fault {
 		f("disk fail", "for the farm home", free(20, 50_000)),
 		f("disk fail", "=> docker system df", free(50_000, 2000)),
 		f("disk warn", "for Docker", free(50_000, 8000)),
+		f("disk fail", "for Docker's images in /var/lib/containerd", fullVar, containerdStore),
+		f("disk ok", "for Docker", fullVar),
+		f("disk ok", "for Docker", fullVar, containerdStore, file("/etc/containerd/config.toml", "version = 3\nroot = '/made/up/containerd'\n")),
 		f("home_filesystem fail", "no Unix permissions", homeOn("exfat")),
 		f("home_filesystem warn", "SQLite", homeOn("nfs4")),
 		f("home_filesystem warn", "/my farm'", func(r *rig) { r.must(os.Chmod(string(r.home), 0o755)) }),

@@ -194,6 +194,9 @@ func (e *exam) forwarding() verdict {
 		return skip("the kernel does not tell")
 	case value != "0":
 		return ok("on")
+	case e.dockerUsesNftables():
+		return fail("echo net.ipv4.ip_forward=1 | sudo tee /etc/sysctl.d/99-forward.conf && sudo sysctl --system && "+e.dockerService("restart"),
+			"off, and with its nftables backend Docker neither turns it on nor makes a network without it; the fix makes this machine a router, so have its firewall drop what it should not forward")
 	case e.docker.state == answering:
 		return fail(e.dockerService("restart"), `off, so no Android reaches the network; Docker turns it on as it starts, unless its "ip-forward" is false`)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -59,18 +60,41 @@ func (e *exam) disk() verdict {
 	if e.docker.state != answering {
 		return v
 	}
-	switch free, known := e.freeMB(existing(e.docker.info.DockerRootDir)); {
+	free, known = e.freeMB(existing(e.docker.info.DockerRootDir))
+	whose := "Docker"
+	if images := e.containerdRoot(); images != "" {
+		if less, ok := e.freeMB(existing(images)); ok && (!known || less < free) {
+			free, known, whose = less, true, "Docker's images in "+images
+		}
+	}
+	switch {
 	case !known:
 	case free < dockerLeast:
-		v = fail("docker system df", "%s free for Docker, too little for an image of Android; the fix shows what takes the space", size(free))
+		v = fail("docker system df", "%s free for %s, too little for an image of Android; the fix shows what takes the space", size(free), whose)
 		v.needed = api.NeedContainers
 	case free < dockerLow && v.fix == "":
-		v = warn("docker system df", "%s free for Docker, and each image and Android takes gigabytes", size(free))
+		v = warn("docker system df", "%s free for %s, and each image and Android takes gigabytes", size(free), whose)
 		v.needed = api.NeedContainers
 	default:
-		v.detail += fmt.Sprintf(", %s for Docker", size(free))
+		v.detail += fmt.Sprintf(", %s for %s", size(free), whose)
 	}
 	return v
+}
+
+var rootSetting = regexp.MustCompile(`(?m)^root *= *["'](/.*?)["']`)
+
+// containerdRoot returns the folder of the system's containerd if Docker keeps its
+// images there, as a new Docker 29 does whatever its "data-root" is; and otherwise "".
+func (e *exam) containerdRoot() string {
+	info := e.docker.info
+	if !slices.Contains(info.DriverStatus, [2]string{"driver-type", "io.containerd.snapshotter.v1"}) ||
+		info.Containerd == nil || info.Containerd.Address != "/run/containerd/containerd.sock" {
+		return ""
+	}
+	if set := rootSetting.FindStringSubmatch(e.Text("/etc/containerd/config.toml")); set != nil {
+		return set[1]
+	}
+	return "/var/lib/containerd"
 }
 
 func (e *exam) homeFilesystem() verdict {

@@ -65,7 +65,7 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 		DNS:            []netip.Addr{sidecar.RouterAddr},
 		CapDrop:        []string{"ALL"},
 		CapAdd:         []string{"NET_ADMIN", "SYS_ADMIN", "NET_BIND_SERVICE", "NET_RAW"},
-		SecurityOpt:    []string{"no-new-privileges"},
+		SecurityOpt:    r.securityOptions(),
 		ReadonlyRootfs: true,
 		Tmpfs:          map[string]string{"/run": "size=4m,mode=0700"},
 		Init:           new(false), // Android joins the namespace of process 1
@@ -81,6 +81,15 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 		Name: spec.name, HostConfig: limits,
 		Config: &container.Config{Image: spec.image, Hostname: spec.name, Labels: spec.labels, Env: []string{sidecar.BootEnv + "=" + string(boot)}},
 	}, err
+}
+
+// securityOptions returns those of a container of the sidecar's image. Under Ubuntu's
+// snap of Docker, AppArmor lets no container start that has no-new-privileges.
+func (r *Runtime) securityOptions(more ...string) []string {
+	if r.opts.Machine.Exists("/snap/docker") {
+		return more
+	}
+	return append([]string{"no-new-privileges"}, more...)
 }
 
 func (r *Runtime) androidArguments(b *build, sidecarID string) client.ContainerCreateOptions {

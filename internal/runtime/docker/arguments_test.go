@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/superfarm/superfarm/internal/host/hosttest"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
 	"github.com/superfarm/superfarm/lab"
 )
@@ -12,7 +13,7 @@ import (
 func TestASidecarHasFourCapabilitiesAndNoMore(t *testing.T) {
 	text, err := sidecar.NewAuthorityPEM()
 	lab.Check(t, err)
-	r := &Runtime{opts: Options{Authority: func() (*sidecar.Authority, error) { return sidecar.ParseAuthority(text) }}}
+	r := &Runtime{opts: Options{Machine: hosttest.New(t), Authority: func() (*sidecar.Authority, error) { return sidecar.ParseAuthority(text) }}}
 	for ipv6, options := range map[bool]string{false: "[no-new-privileges]", true: "[no-new-privileges apparmor=unconfined]"} {
 		made, err := r.sidecarArguments(sidecarSpec{name: "sf-net-1", ipv6: ipv6})
 		lab.Check(t, err)
@@ -23,5 +24,10 @@ func TestASidecarHasFourCapabilitiesAndNoMore(t *testing.T) {
 		if h.Privileged || !h.ReadonlyRootfs || len(h.Devices) != 1 || h.Devices[0].PathOnHost != "/dev/net/tun" || len(h.Mounts)+len(h.Binds)+len(h.PortBindings) > 0 {
 			t.Errorf("with IPv6 %v it is %+v", ipv6, h)
 		}
+	}
+	r.opts.Machine = hosttest.New(t, hosttest.Files{"/snap/docker/current": ""})
+	made, err := r.sidecarArguments(sidecarSpec{name: "sf-net-1"})
+	if lab.Check(t, err); len(made.HostConfig.SecurityOpt) > 0 {
+		t.Errorf("under the snap it has %v, and cannot start", made.HostConfig.SecurityOpt)
 	}
 }

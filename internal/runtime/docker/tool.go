@@ -81,7 +81,7 @@ func (r *Runtime) createTool(ctx context.Context, name string, e errand, more ..
 			NetworkMode: "none", ReadonlyRootfs: true, AutoRemove: true, Mounts: slices.Concat(e.mounts, more),
 			LogConfig:   container.LogConfig{Type: "none"}, // its output is an Android's data
 			CapAdd:      []string{"SYS_ADMIN"},             // to read and write every kind of extended attribute
-			SecurityOpt: []string{"no-new-privileges", "label=disable"},
+			SecurityOpt: r.securityOptions("label=disable"),
 		},
 	})
 }

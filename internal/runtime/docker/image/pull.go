@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/dustin/go-humanize"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
@@ -159,7 +160,7 @@ func (s *Store) pullFailure(ref string, err error) error {
 	}
 	code, cause := api.CodeUnavailable, "Docker gave up; try again, and see `journalctl -u docker` if it goes on"
 	switch {
-	case says("toomanyrequests", "too many requests", "rate limit"):
+	case says("toomanyrequests", "too many requests", "rate limit", "rate exceeded", "limit exceeded"):
 		code, cause = api.CodeRateLimited, "its registry limits this address's pulls; wait, or run `docker login` and `docker pull "+ref+"`"
 	case says("no matching manifest", "no match for platform", "cannot be used on this platform"):
 		code, cause = api.CodeValidation, "it was not built for this machine; name an image for linux/"+runtime.GOARCH
@@ -167,7 +168,8 @@ func (s *Store) pullFailure(ref string, err error) error {
 		cause = "Docker cannot reach its registry; check this machine's network, DNS and Docker's proxy, or bring the image with `docker load`"
 	case says("x509:", "http response to https client"):
 		cause = "Docker does not trust its registry; check this machine's clock, or put the registry's certificate in /etc/docker/certs.d"
-	case says("denied", "unauthorized", "no basic auth", "forbidden"):
+	// With containerd's store, Docker passes on a registry's own words without their code.
+	case says("denied", "unauthorized", "no basic auth", "forbidden", "authentication required"), errdefs.IsUnauthorized(err), errdefs.IsPermissionDenied(err):
 		cause = "it does not exist, or its registry wants a login; check the name, or run `docker login` and `docker pull " + ref + "`"
 	case says("manifest unknown", "not found", "name unknown"):
 		code, cause = api.CodeNotFound, "its registry has no such image or tag; check the name"
