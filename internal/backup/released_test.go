@@ -1,7 +1,6 @@
 package backup_test
 
 import (
-	"flag"
 	"path/filepath"
 	"testing"
 
@@ -11,24 +10,19 @@ import (
 	"github.com/superfarm/superfarm/lab"
 )
 
-var release = flag.String("release", "", "write testdata/backups-`VERSION`.tar.gz, which is then never made again")
+var release = lab.ReleaseFlag()
 
 // Each file holds backups that a release made of a furnished farm, and the key
 // that sealed them, which guards nothing. Every later release must restore them.
 func TestTheBackupsOfEachReleaseAreRestored(t *testing.T) {
 	t.Parallel()
-	testdata := dt.Must(filepath.Abs("testdata"))(t)
-	if *release != "" {
+	releases := lab.EachRelease(t, "backups", *release, func(path string) {
 		r := furnished(t)
 		r.backUp(1)
 		r.backUpFarm("")
 		r.backUpFarm(passphrase)
-		lab.Sh(t, string(r.Home), `tar -czf "$1" backups secrets/farm-key`, filepath.Join(testdata, "backups-"+*release+".tar.gz"))
-	}
-	releases, _ := filepath.Glob(filepath.Join(testdata, "backups-*.tar.gz"))
-	if len(releases) == 0 {
-		t.Fatal("there are none")
-	}
+		lab.Sh(t, string(r.Home), `tar -czf "$1" backups secrets/farm-key`, path)
+	})
 	for _, packed := range releases {
 		r := rig{dt.New(t), t}
 		lab.Sh(t, string(r.Home), `tar --no-same-owner -xzf "$1"`, packed)
