@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +18,15 @@ var (
 	flagWord   = regexp.MustCompile(`^--([a-z][a-z-]*)`)
 )
 
+// anyValue expands each variable, and each command's output, to 1.
+var anyValue = &expand.Config{
+	Env: expand.FuncEnviron(func(string) string { return "1" }),
+	CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+		_, err := io.WriteString(w, "1")
+		return err
+	},
+}
+
 // mistakesIn checks each sf command in a page's shell blocks as Main would. Of one
 // that the prose mentions, which may be only a part, it checks the name and the flags.
 func mistakesIn(page string) (mistakes []string, checked int) {
@@ -28,7 +38,7 @@ func mistakesIn(page string) (mistakes []string, checked int) {
 		}
 		syntax.Walk(script, func(node syntax.Node) bool {
 			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "sf" {
-				argv, err := expand.Fields(&expand.Config{Env: expand.FuncEnviron(func(string) string { return "1" })}, call.Args...)
+				argv, err := expand.Fields(anyValue, call.Args...)
 				if err == nil {
 					_, err = parse(argv[1:])
 				}

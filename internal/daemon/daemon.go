@@ -113,6 +113,9 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 	defer door.Close()
 
+	if err := d.Home.MarkVersion(); err != nil {
+		return err
+	}
 	db, err := store.Open(context.WithoutCancel(ctx), d.Home.Database())
 	if err != nil {
 		return err

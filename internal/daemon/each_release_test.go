@@ -42,7 +42,7 @@ sf config get farm_name
 sf start all >&2; sf shell 1 -- cat /sdcard/mark
 SUPERFARM_TOKEN=$(cat "$SUPERFARM_HOME/reader-token") sf ls -q
 sf auto run program add-note 2 --var title=Old >&2
-sf auto train add-note >&2; sf auto run program add-note 2 --var title=Retrained >&2
+sf auto train add-note --var title=Check >&2; sf auto run program add-note 2 --var title=Retrained >&2
 sf screen 2 | grep -o -e Old -e Retrained | sort
 sf auto run flow note 1 >&2; sf screen 1 | grep -o 'Bergen [a-z]*' | sort
 sf auto schedule ls -q; sf secret ls -q
