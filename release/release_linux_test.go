@@ -139,6 +139,13 @@ func TestHelpStaysTextInAManPage(t *testing.T) {
 	}
 }
 
+func TestAnExperimentOfGoIsRefused(t *testing.T) {
+	t.Setenv("GOENV", lab.WriteFile(t, t.TempDir(), "env", "GOEXPERIMENT=fieldtrack\n"))
+	if _, err := build("linux", "amd64"); err == nil || !strings.Contains(err.Error(), "GOEXPERIMENT is fieldtrack") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnUnknownSystemIsRefusedBeforeAnyWork(t *testing.T) {
 	if err := release(t.TempDir(), []string{"linux/amd64", "plan9/386"}); err == nil || !strings.Contains(err.Error(), "choose among linux/amd64") {
 		t.Errorf("got %v", err)

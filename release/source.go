@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,6 +47,10 @@ func tracked(paths ...string) (tree, error) {
 
 // build returns sf for one system. No setting of this machine's Go reaches it.
 func build(system, arch string) ([]byte, error) {
+	// No variable can undo one that `go env -w` has set.
+	if experiments, err := output(exec.Command("go", "env", "GOEXPERIMENT")); err != nil || experiments != "" {
+		return nil, cmp.Or(err, fmt.Errorf("GOEXPERIMENT is %s, and a release is built with none; unset it", experiments))
+	}
 	dir, err := os.MkdirTemp("", "sf-release-")
 	if err != nil {
 		return nil, err
@@ -55,7 +60,7 @@ func build(system, arch string) ([]byte, error) {
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=true", "-gcflags=all=-dwarf=false", "-ldflags=-s", "-o", program, "./cmd/sf")
 	// An empty GOFLAGS would let in that of `go env -w`.
 	cmd.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0",
-		"GOFLAGS=-mod=readonly", "GOWORK=off", "GOAMD64=v1", "GOARM64=v8.0", "GOFIPS140=off", "GOEXPERIMENT=")
+		"GOFLAGS=-mod=readonly", "GOWORK=off", "GOAMD64=v1", "GOARM64=v8.0", "GOFIPS140=off")
 	if _, err := output(cmd); err != nil {
 		return nil, err
 	}
