@@ -39,6 +39,7 @@ case ${1:-} in
 		docker: {host: "unix:///no/such/docker.sock"}
 		automation: {fetch_helpers: false, step_timeout: 1, attention_timeout: 5}
 		performance: {start_stagger_seconds: 0}
+		server: {login_attempts_per_minute: 100000}
 		tasks: {keep: 100000}
 		workdirs: {files: {path: /run/work/files, write: true, binary: true}}
 		ai: {notify: false, default_model: local, models: {local: {provider: openai, model: m, base_url: "http://127.0.0.1:1"}}}
@@ -62,7 +63,8 @@ case ${1:-} in
 		echo "the daemon has crashed"
 		status=1
 	fi
-	[ ! -s faults ] || { cat faults && status=1; }
+	# The hooks write it last, so without it they have failed.
+	if ! cat faults || [ -s faults ]; then status=1; fi
 	exit "$status"
 	;;
 esac

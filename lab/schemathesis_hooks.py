@@ -6,6 +6,7 @@ import base64
 import collections
 import hashlib
 import json
+import math
 import random
 import re
 import shutil
@@ -15,21 +16,26 @@ from pathlib import Path
 import requests
 import schemathesis
 
+TOKEN = Path("home/secrets/api-token").read_text().strip()
 farm = requests.Session()
-farm.headers["Authorization"] = "Bearer " + Path("home/secrets/api-token").read_text().strip()
+farm.headers["Authorization"] = "Bearer " + TOKEN
 CONFIG = Path("home/config.yaml").read_text()
 NOTES = "dev.superfarm.notes"
 FLOW = f"package: {NOTES}\nsteps:\n  - launch: {{}}\n"
 APP = Path("stock/apps/com.example.shop-2.app").read_bytes()
 PICTURE = Path("stock/media/red.png").read_bytes()
 NOWHERE = "http://127.0.0.1:1/"
+OAUTH = {"client_name": "kept", "redirect_uris": [NOWHERE]}
 WIREGUARD = "[Interface]\nPrivateKey = {0}A=\nAddress = 10.8.0.2/32\n[Peer]\nPublicKey = {0}E=\nAllowedIPs = 0.0.0.0/0\nEndpoint = 127.0.0.1:1\n".format("B" * 42)
+faults = []  # those that no check of a generated request sees
 
 
 def call(line, body=None, **more):
     method, path = line.split()
     raw = isinstance(body, bytes)
     answer = farm.request(method, "http://127.0.0.1:7700/api/" + path, data=body if raw else None, json=None if raw else body, **more)
+    if answer.status_code == 500:
+        faults.append(f"{line} answered 500: {answer.text}")
     return answer.json()
 
 
@@ -98,7 +104,8 @@ def profile():
 
 
 def workdir():
-    Path("files/empty").mkdir(exist_ok=True)
+    shutil.rmtree("files/empty", ignore_errors=True)
+    Path("files/empty").mkdir()
     Path("files/flow.yaml").write_text(FLOW)
     Path("files/app.apk").write_bytes(APP)
     return "files"
@@ -115,8 +122,13 @@ def adb_key():
     return base64.b64encode(b"".join(number.to_bytes(size, "little") for number, size in numbers)).decode()
 
 
+def oauth_request():
+    client = call("POST oauth/clients", OAUTH).get("client_id", "")
+    return {"client_id": client, "redirect_uri": NOWHERE, "response_type": "code", "code_challenge": "A" * 43, "code_challenge_method": "S256"}
+
+
 def artifact():
-    report = call(f"GET automation/runs/{stock.get(run) or run()}/report")
+    report = call(f"GET automation/runs/{found(run)}/report")
     return re.findall(r'"path": "([^"]+[.]png)"', json.dumps(report))[0]
 
 
@@ -171,7 +183,7 @@ REAL = {
     "adb/keys/": {"name": lambda: made("kept", "POST adb/keys", {"name": "kept", "key": adb_key()})},
     "ai/conversations": {"id": lambda: call("POST ai/conversations", {})["id"]},
     "ai/models": {"name": one("local")},
-    "ai/pilot/sessions": {"id": pilot},
+    "ai/pilot/sessions": {"id": pilot, "instance": lambda: call("GET ai/pilot/sessions/" + found(pilot))["androids"][0]["id"]},
     "approvals/{": {"id": approval},
     "automation/flows/examples": {"name": one("add-note")},
     "automation/flows": {"name": flow},
@@ -219,7 +231,6 @@ REAL = {
     },
 }
 # Bodies that are accepted, for operations whose fields must agree. One generated field is laid over each.
-OAUTH = {"client_name": "kept", "redirect_uris": [NOWHERE]}
 SOUND = {
     "add-channel": lambda: {"name": f"c{random.randrange(99)}", "kind": "webhook", "url": NOWHERE},
     "add-never-tap": lambda: {"selector": f"Pay {random.randrange(99)}"},
@@ -229,14 +240,16 @@ SOUND = {
     "create-workdir-folder": lambda: {"path": f"new{random.randrange(99)}"},
     "edit-workdir-file": lambda: {**revision("flow.yaml"), "old_text": "launch", "new_text": "x"},
     "delete-workdir-folder": lambda: revision("empty"),
-    "oauth-register": lambda: dict(OAUTH),
+    "oauth-register": lambda: OAUTH,
+    "oauth-check": oauth_request,
+    "oauth-consent": lambda: {"request": oauth_request(), "proof": TOKEN},
     "patch-instance": lambda: {"patch": {"notes": "x"}},
     "record-long-press": lambda: {"x": 9, "y": 9},
     "record-text": lambda: {"value": "x"},
     "run": lambda: {"selector": selector(), "text": FLOW},
-    "start-repair": lambda: {"selector": selector(), "program": taught()},
+    "start-repair": lambda: {"selector": selector(), "program": taught(), "goal": "Add a note"},
     "test": lambda: {"selector": selector(), "test_apk": upload()},
-    "train": lambda: {"force": True},
+    "train": lambda: {"force": True, "selector": selector()},
     "trust-adb-key": lambda: {"key": adb_key()},
 }
 FILES = {
@@ -246,12 +259,20 @@ FILES = {
 DOCUMENT = call("GET openapi.json")
 SCHEMAS = DOCUMENT["components"]["schemas"]
 SPEC = [*SCHEMAS["Spec"]["properties"], "sim.faults", "network.mode", "reset.policy", "device.serial"]
+# Long waits and large farms would only make the run slow. What is absurd is left, to be refused.
+BOUNDS = {"wait": (0, math.inf), "timeout": (1, math.inf), "seconds": (1, 1e6), "ms": (100, 1e6), "count": (3, 1001)}
 ODD = [None, "", "x", "all", "\0", "../x", "é" * 300, 0, 1, -1, 0.5, 2**31, 2**63, 1e308, True, [], [""], [None], ["x"], {}, {"x": None}, {"": "x"}]
 
 holders = {}  # the token of each lease
 stock = {}  # what was found since the last change
 statuses = collections.defaultdict(collections.Counter)
 refusals = collections.defaultdict(collections.Counter)
+
+
+def found(find):
+    if find not in stock:
+        stock[find] = find()
+    return stock[find]
 
 
 def real(path, name, generated):
@@ -261,9 +282,7 @@ def real(path, name, generated):
     try:
         if find.__qualname__.startswith("one."):
             return find()
-        if find not in stock:
-            stock[find] = find()
-        return stock[find]
+        return found(find)
     except LookupError as error:
         print(f"no real {name} for {path}: {error!r}")
         stock[find] = generated
@@ -293,7 +312,7 @@ def fill_body(path, body, operation):
 
 def simplify(case, body):
     """Leaves a body one optional field, since of many generated ones some are always refused."""
-    described = DOCUMENT["paths"][case.operation.path][case.method.lower()]["requestBody"]["content"]["application/json"]
+    described = DOCUMENT["paths"][case.operation.path][case.operation.method.lower()]["requestBody"]["content"]["application/json"]
     schema = SCHEMAS[described["schema"]["$ref"].rpartition("/")[2]]
     optional = [name for name in schema["properties"] if name not in schema.get("required", [])]
     kept = {"selector", *random.sample(optional, min(1, len(optional)))}
@@ -311,25 +330,30 @@ def before_call(ctx, case, kwargs):
         tidy()
     random.seed(f"{operation} {statuses[operation].total()}")
     body = case.body if isinstance(case.body, dict) and case.media_type == "application/json" else {}
+    # The same few keys are generated again and again, and would have most requests refused.
+    if "Idempotency-Key" in (case.headers or {}) and random.random() < 0.9:
+        case.headers["Idempotency-Key"] = str(random.random())
+    for parameter in case.operation.definition.raw.get("parameters", []):
+        if parameter["in"] == "query" and parameter["name"] in ("selector", "path", "filename") and random.random() < 0.8:
+            case.query = {parameter["name"]: "kept.txt", **(case.query or {})}
     if body and random.random() < 0.5:
         simplify(case, body)
     for fields in (case.path_parameters or {}, case.query or {}, body):
         for name, value in fields.items():
             # A value of another type is there to be refused.
             if random.random() < 0.9 and (fields is not body or isinstance(value, (str, int, float, list))):
-                found = real(path, name, value)
-                if fields is not body or isinstance(found, str) == isinstance(value, str):
-                    fields[name] = found
-        # Long waits and large farms would only make the run slow.
-        for name, most in (("wait", 0), ("timeout", 1), ("seconds", 1), ("ms", 100), ("count", 3)):
-            if isinstance(fields.get(name), (int, float)) and most < fields[name] and (name != "count" or fields[name] <= 1000):
+                better = real(path, name, value)
+                if fields is not body or isinstance(better, str) == isinstance(value, str):
+                    fields[name] = better
+        for name, (most, absurd) in BOUNDS.items():
+            if isinstance(fields.get(name), (int, float)) and most < fields[name] < absurd:
                 fields[name] = most
     holder = holders.get(str((case.path_parameters or {}).get("id")))
     if holder and random.random() < 0.7:
         kwargs["auth"] = lambda request: request.headers.update(Authorization="Bearer " + holder) or request
     if body:
         fill_body(path, body, operation)
-    if operation in SOUND and random.random() < 0.5:
+    if operation in SOUND and case.media_type == "application/json" and random.random() < 0.5:
         generated = random.sample(sorted(body.items()), min(len(body), random.randrange(2)))
         case.body = {**SOUND[operation](), **dict(generated)}
     if operation == "add-channel" and isinstance(case.body, dict) and case.body.get("kind") != "webhook":
@@ -378,8 +402,8 @@ def summarise():
     print(f"{len(never)} never succeeded. Their most common refusals:")
     for name in never:
         print(" ", name, refusals[name].most_common(1)[0][0])
-    with open("faults", "w") as faults:
-        for task in call("GET tasks")["tasks"]:
-            for result in [{"code": task.get("code"), "detail": task["error"]}, *task["results"].values()]:
-                if result.get("code") == "internal":
-                    print(f"the task {task['title']!r} ended with internal: {result['detail']!r}", file=faults)
+    for task in call("GET tasks")["tasks"]:
+        for result in [{"code": task.get("code"), "detail": task["error"]}, *task["results"].values()]:
+            if result.get("code") == "internal":
+                faults.append(f"the task {task['title']!r} ended with internal: {result['detail']!r}")
+    Path("faults").write_text("".join(fault + "\n" for fault in faults))

@@ -47,6 +47,8 @@ type route struct {
 	audited bool
 	// produces is the media type of an answer that is not JSON.
 	produces string
+	// ranged routes answer a Range header, as http.ServeContent does.
+	ranged bool
 	// yields marks a route that gives way to another which some of its paths match too.
 	yields bool
 }
@@ -142,6 +144,10 @@ func stream[I any](s *Server, r route, do func(*exchange, *I) error) {
 		op.Extensions["x-messages"] = messages
 	} else {
 		op.Responses["200"] = &huma.Response{Description: "OK", Content: map[string]*huma.MediaType{r.produces: {}}}
+	}
+	if r.ranged {
+		op.Responses["206"] = &huma.Response{Description: "The range that was asked for", Content: op.Responses["200"].Content}
+		op.Responses["416"] = &huma.Response{Description: "There is no such range", Content: map[string]*huma.MediaType{"text/plain": {}}}
 	}
 	huma.Register(s.api, op, func(ctx context.Context, in *I) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(huma.Context) {

@@ -121,7 +121,9 @@ func (s *Server) addReportRoutes() {
 			}
 			return rendered(report.HTML)(x, in)
 		})
-	stream(s, reading("run-artifact", "artifacts/{file...}", "application/octet-stream", "Read a file that a run kept"),
+	artifact := reading("run-artifact", "artifacts/{file...}", "*/*", "Read a file that a run kept")
+	artifact.ranged = true
+	stream(s, artifact,
 		func(x *exchange, in *artifactPath) error {
 			f, err := s.Automation.Artifact(x.r.Context(), x.caller, in.Task, in.File)
 			if err != nil {
