@@ -2,8 +2,10 @@ package selftest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 
 	"github.com/superfarm/superfarm/api"
 )
@@ -15,7 +17,8 @@ type Network struct {
 	// Bait are the addresses to send to in a drill.
 	Bait []netip.Addr
 	// Drill calls send while the sidecar behaves as if the tunnel were down. Its
-	// error has the code api.CodeRefused if the sidecar knows no drills.
+	// error has the code api.CodeRefused if the sidecar knows no drills, and
+	// api.CodeTimeout if the drill has lapsed.
 	Drill func(ctx context.Context, send func() error) (Drill, error)
 }
 
@@ -34,17 +37,12 @@ func (t *trial) killswitch(ctx context.Context) (finding, error) {
 	case network.Mode == api.NetDirect:
 		return skip("the network mode direct has no kill switch"), nil
 	}
-	// An nc whose UDP is refused never ends by itself.
-	script := findNC
-	for _, addr := range network.Bait {
-		script += fmt.Sprintf("echo | timeout 2 $nc %s 443 & echo | timeout 2 $nc -u -q 1 %[1]s 53 & ", addr)
-	}
 	var seen Drill
 	var unsent error
-	// The counts start again if the rules change meanwhile, as when a tunnel reconnects.
+	// Bait that comes in the instant of a reload of the rules is not counted.
 	_, err := eventually(ctx, 2, func() (_ bool, err error) {
 		seen, err = network.Drill(ctx, func() error {
-			_, unsent = t.run(ctx, "sh", "-c", script+"wait")
+			_, unsent = t.run(ctx, "sh", "-c", baitScript(network.Bait))
 			return unsent
 		})
 		return seen.Escaped > 0 || seen.TCP > 0 && seen.UDP > 0, err
@@ -52,12 +50,37 @@ func (t *trial) killswitch(ctx context.Context) (finding, error) {
 	switch {
 	case unsent != nil, ctx.Err() != nil && err != nil:
 		return finding{}, err
-	case api.CodeOf(err) == api.CodeRefused:
-		return skip("its sidecar is of an earlier release; restart it with a current one"), nil
 	case err != nil:
-		return fail("its sidecar could not load the rules of a tunnel that is down, or read them back"), nil
+		return noDrill(err), nil
 	}
 	return seen.judge(network.Mode), nil
+}
+
+// baitScript sends to each address. In the mode proxy the sidecar itself takes all
+// TCP and the UDP of port 53, so only other UDP can show a hole there.
+func baitScript(bait []netip.Addr) string {
+	var script strings.Builder
+	script.WriteString(findNC)
+	for _, addr := range bait {
+		fmt.Fprintf(&script, "echo | timeout 2 $nc %s 443 & ", addr)
+		for _, port := range []int{53, 443} { // an nc whose UDP is refused never ends by itself
+			fmt.Fprintf(&script, "echo | timeout 2 $nc -u -q 1 %s %d & ", addr, port)
+		}
+	}
+	return script.String() + "wait"
+}
+
+// noDrill says why a drill gave no counts.
+func noDrill(err error) finding {
+	switch {
+	case api.CodeOf(err) == api.CodeRefused:
+		return skip("its sidecar is of an earlier release; restart it with a current one")
+	case errors.Is(err, context.DeadlineExceeded):
+		return fail("its sidecar did not answer in time")
+	case api.CodeOf(err) == api.CodeTimeout:
+		return fail("the drill lapsed before Android had sent its packets, so it shows nothing; try again when the host is less busy")
+	}
+	return fail("its sidecar could not load the rules of a tunnel that is down, or read them back")
 }
 
 func (d Drill) judge(mode string) finding {

@@ -19,7 +19,11 @@ import (
 const bait = "192.0.2.253"
 
 // baitCounter is a sidecar that refuses the bait, and counts it.
-type baitCounter struct{ tcp, udp atomic.Int32 }
+type baitCounter struct {
+	tcp, udp atomic.Int32
+	// forwarded counts the packets that the mode proxy does not divert to the sidecar.
+	forwarded atomic.Int32
+}
 
 // wire goes after asRedroid.
 func (b *baitCounter) wire(c *simdroid.Config) {
@@ -29,6 +33,9 @@ func (b *baitCounter) wire(c *simdroid.Config) {
 			return beyond(ctx, network, address)
 		}
 		map[string]*atomic.Int32{"tcp": &b.tcp, "udp": &b.udp}[network].Add(1)
+		if network == "udp" && address != bait+":53" {
+			b.forwarded.Add(1)
+		}
 		return nil, loopback.ErrRefused
 	}
 }
@@ -44,6 +51,19 @@ func (b *baitCounter) network(mode string, found Drill, refusal error) *Network 
 	}}
 }
 
+// openProxy is a sidecar in the mode proxy that lets out whatever it does not divert.
+func (b *baitCounter) openProxy() *Network {
+	network := b.network(api.NetProxy, Drill{}, nil)
+	drill := network.Drill
+	network.Drill = func(ctx context.Context, send func() error) (Drill, error) {
+		b.forwarded.Store(0)
+		found, err := drill(ctx, send)
+		found.Escaped = int(b.forwarded.Load())
+		return found, err
+	}
+	return network
+}
+
 func TestTheKillSwitchIsJudged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sidecar baitCounter
@@ -54,9 +74,9 @@ func TestTheKillSwitchIsJudged(t *testing.T) {
 			status  api.CheckStatus
 			detail  string
 		}{
-			{sidecar.network(api.NetVPN, Drill{}, nil), false, api.CheckOK, "2 packets"},
-			{sidecar.network(api.NetProxy, Drill{}, nil), false, api.CheckOK, "2 packets"},
-			{sidecar.network(api.NetNone, Drill{}, nil), false, api.CheckOK, "2 packets"},
+			{sidecar.network(api.NetVPN, Drill{}, nil), false, api.CheckOK, "3 packets"},
+			{sidecar.network(api.NetProxy, Drill{}, nil), false, api.CheckOK, "3 packets"},
+			{sidecar.network(api.NetNone, Drill{}, nil), false, api.CheckOK, "3 packets"},
 			{sidecar.network(api.NetGateway, Drill{}, nil), false, api.CheckWarn, "gateway"},
 			{sidecar.network(api.NetVPN, Drill{}, nil), true, api.CheckWarn, "only TCP"},
 			{sidecar.network(api.NetVPN, Drill{Names: true}, nil), false, api.CheckWarn, "names"},
@@ -65,6 +85,9 @@ func TestTheKillSwitchIsJudged(t *testing.T) {
 			{sidecar.network(api.NetVPN, Drill{Bypasses: 1}, nil), false, api.CheckFail, "a link"},
 			{sidecar.network(api.NetVPN, Drill{}, errors.New("no nftables")), false, api.CheckFail, "could not load"},
 			{sidecar.network(api.NetVPN, Drill{}, api.Errorf(api.CodeRefused, "old")), false, api.CheckSkip, "earlier release"},
+			{sidecar.network(api.NetVPN, Drill{}, api.Errorf(api.CodeTimeout, "over")), false, api.CheckFail, "lapsed"},
+			{sidecar.network(api.NetVPN, Drill{}, context.DeadlineExceeded), false, api.CheckFail, "did not answer"},
+			{sidecar.openProxy(), false, api.CheckFail, "got past"},
 			{sidecar.network(api.NetDirect, Drill{}, nil), false, api.CheckSkip, "direct"},
 			{nil, false, api.CheckSkip, "does not control"},
 		} {

@@ -35,7 +35,7 @@ func (s *session) drillPlan() plan {
 // would leave, once the rules and the routes have both had their say.
 func drillChains(p plan) []*chain {
 	counter := func(name string, verdict clause) *chain {
-		c := &chain{Chain: nftables.Chain{Name: name}}
+		c := &chain{Chain: nftables.Chain{Name: name}, tallied: true}
 		c.add(count(), verdict)
 		return c
 	}

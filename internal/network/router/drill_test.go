@@ -4,9 +4,11 @@ package router
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/superfarm/superfarm/api"
@@ -19,7 +21,7 @@ import (
 func (p *pair) drill(meanwhile func()) sidecar.Drill {
 	p.t.Helper()
 	var found sidecar.Drill
-	// The counts start again if the plan changes meanwhile.
+	// Bait that comes in the instant of a reload is not counted.
 	eventually(p.t, "the bait is counted", func(context.Context) (err error) {
 		found, err = p.Drill(p.t.Context(), func() error {
 			meanwhile()
@@ -86,18 +88,36 @@ func TestADrillInTheOtherModes(t *testing.T) {
 func TestADrillFindsWhatIsBroken(t *testing.T) {
 	f := newFarm(t)
 	p := f.pair()
+	// broken sends while both layers are open and the sidecar cannot repair them, and then awaits the repair.
+	broken := func(port string) sidecar.Drill {
+		found, err := p.Drill(t.Context(), func() error {
+			thaw := p.freeze()
+			p.private.Sh(t, "for chain in admit forward; do nft insert rule inet superfarm $chain accept comment hole; done\n"+openRouting)
+			p.send("udp", net.JoinHostPort(sidecar.Bait()[0].String(), port))
+			thaw()
+			eventually(t, "the rules are loaded again", func(context.Context) error {
+				if strings.Contains(p.private.Sh(t, "nft list ruleset"), "hole") {
+					return errors.New("the hole is still there")
+				}
+				return nil
+			})
+			return nil
+		})
+		lab.Check(t, err)
+		return found
+	}
+	p.configure(behind(f.Microsocks(t, wan.Login{})))
+	p.await("the proxy is up", tunnelIs(api.TunnelUp))
+	if found := broken("443"); found.UDP != 1 || found.Escaped != 1 {
+		t.Errorf("past a proxy: %+v", found)
+	}
+	if found := broken(wan.DNSPort); found.UDP != 1 || found.Escaped != 0 {
+		t.Errorf("what the sidecar takes itself: %+v", found)
+	}
 	p.configure(mode(api.NetNone))
-	// Both layers are opened while the sidecar cannot repair them. The repair starts the counts again.
-	_, err := p.Drill(t.Context(), func() error {
-		defer p.freeze()()
-		p.private.Sh(t, "for chain in admit forward; do nft insert rule inet superfarm $chain accept; done\n"+openRouting)
-		p.spray(sidecar.Bait()[0].String())
-		if rules := p.private.Sh(t, "nft list chain inet superfarm "+chainEscaped+" | grep -c 'packets [1-9]' || true"); rules[0] != '1' {
-			t.Error("what got past both layers was not counted")
-		}
-		return nil
-	})
-	lab.Check(t, err)
+	if found := broken(wan.DNSPort); found.UDP != 1 || found.Escaped != 1 {
+		t.Errorf("past both layers: %+v", found)
+	}
 	p.android.Sh(t, "ip tuntap add mode tun name tun0") // as an app's VPN does
 	if found := p.drill(func() {}); found.Bypasses != 0 || found.Escaped != 0 {
 		t.Errorf("with a link of Android's own: %+v", found)

@@ -25,6 +25,8 @@ type firewall struct {
 	// The kernel counts transactions. While the count is the one that ours made,
 	// nobody has changed anything.
 	generation uint32
+	// earlier has what the tallied chains counted before they were last loaded.
+	earlier map[string]int
 }
 
 func ourTable() *nftables.Table {
@@ -40,7 +42,7 @@ func (f *firewall) hold(chains []*chain) (touched bool, err error) {
 		if f.conn != nil { // which may hold answers that were not read
 			_ = f.conn.CloseLasting()
 		}
-		*f = firewall{}
+		*f = firewall{earlier: f.earlier}
 	}
 	return true, fmt.Errorf("loading the firewall, which takes Linux 5.9 with nftables: %w", err)
 }
@@ -71,6 +73,7 @@ func (f *firewall) replace(chains []*chain) (touched bool, err error) {
 			f.conn.AddRule(&nftables.Rule{Table: table, Chain: &head, Exprs: rule})
 		}
 	}
+	f.carryOver(chains) // as late as can be
 	if err := f.conn.Flush(); err != nil {
 		return true, err
 	}
@@ -106,8 +109,20 @@ func (f *firewall) readBack(table *nftables.Table, chains []*chain) error {
 	return nil
 }
 
-// counted returns how many packets the counters of a chain have seen since it was loaded.
+// carryOver keeps the counts that loading these chains would erase, and forgets the others.
+func (f *firewall) carryOver(chains []*chain) {
+	totals := map[string]int{}
+	for _, c := range chains {
+		if c.tallied {
+			totals[c.Name], _ = f.counted(c.Name) // no count is worth leaving the rules unloaded
+		}
+	}
+	f.earlier = totals
+}
+
+// counted returns how many packets the counters of a tallied chain have seen since it was first loaded.
 func (f *firewall) counted(name string) (packets int, err error) {
+	packets = f.earlier[name]
 	rules, err := f.conn.GetRules(ourTable(), &nftables.Chain{Name: name})
 	for _, rule := range rules {
 		for _, part := range rule.Exprs {

@@ -373,13 +373,19 @@ func echoes(conn net.Conn) error {
 func (p *pair) spray(hosts ...string) {
 	for _, host := range hosts {
 		for _, to := range []struct{ network, port string }{{"udp", wan.EchoPort}, {"udp", wan.DNSPort}, {"tcp", wan.EchoPort}} {
-			ctx, cancel := context.WithTimeout(p.t.Context(), 30*time.Millisecond)
-			if conn, err := p.android.DialContext(ctx, to.network, net.JoinHostPort(host, to.port)); err == nil {
-				_, _ = conn.Write([]byte("spray"))
-				conn.Close()
-			}
-			cancel()
+			p.send(to.network, net.JoinHostPort(host, to.port))
 		}
+	}
+}
+
+// send has Android send a packet, and waits for no answer.
+func (p *pair) send(network, address string) {
+	// Only TCP's dial waits for the other end.
+	ctx, cancel := context.WithTimeout(p.t.Context(), map[string]time.Duration{"tcp": 30 * time.Millisecond, "udp": patience}[network])
+	defer cancel()
+	if conn, err := p.android.DialContext(ctx, network, address); err == nil {
+		_, _ = conn.Write([]byte("spray"))
+		conn.Close()
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 type chain struct {
 	nftables.Chain
 	rules []clause
+	// tallied says that its count outlasts a reload.
+	tallied bool
 }
 
 func (c *chain) add(clauses ...clause) { c.rules = append(c.rules, slices.Concat(clauses...)) }

@@ -82,16 +82,20 @@ func (c *Client) PublicAddress(ctx context.Context, url string) (Status, error) 
 	return c.call(ctx, http.MethodPost, pathPublicAddress, addressCheck{URL: url})
 }
 
+const endDrillTimeout = 5 * time.Second
+
 // Drill calls send while the sidecar holds the rules of a tunnel that is down, and
-// returns what it saw of the Bait. Android's other traffic waits meanwhile, and no
-// connection ends. A sidecar that knows no drills gives ErrVersion.
+// returns what it saw of the Bait. What Android sends through a tunnel waits meanwhile,
+// and no connection ends. A sidecar that knows no drills gives ErrVersion.
 func (c *Client) Drill(ctx context.Context, send func() error) (found Drill, err error) {
-	if _, err := c.call(ctx, http.MethodPost, pathDrill, nil); err != nil {
-		return Drill{}, err
+	if _, err = c.call(ctx, http.MethodPost, pathDrill, nil); err == nil {
+		err = send()
 	}
-	unsent := send()
-	err = c.exchange(ctx, http.MethodDelete, pathDrill, nil, &found)
-	return found, cmp.Or(unsent, err)
+	// Left to lapse, it would keep Android offline. It may have begun though its answer was lost.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endDrillTimeout)
+	defer cancel()
+	unended := c.exchange(ctx, http.MethodDelete, pathDrill, nil, &found)
+	return found, cmp.Or(err, unended)
 }
 
 func (c *Client) call(ctx context.Context, method, path string, body any) (Status, error) {

@@ -37,6 +37,9 @@ type recorder struct {
 	changed chan struct{}
 	configs []Config
 	noADB   bool
+	// drilling is set during a drill, and onDrill called as one starts.
+	drilling bool
+	onDrill  func()
 }
 
 func (r *recorder) Status() (Status, <-chan struct{}) {
@@ -75,9 +78,19 @@ func (r *recorder) CheckPublicAddress(_ context.Context, url string) {
 	r.change(func() { r.status.Net.PublicIPError = url })
 }
 
-func (r *recorder) StartDrill() error { return nil }
+func (r *recorder) StartDrill() error {
+	var started func()
+	r.change(func() { r.drilling, started = true, r.onDrill })
+	if started != nil {
+		started()
+	}
+	return nil
+}
 
-func (r *recorder) EndDrill() (Drill, error) { return Drill{}, nil }
+func (r *recorder) EndDrill() (Drill, error) {
+	r.change(func() { r.drilling = false })
+	return Drill{}, nil
+}
 
 func (r *recorder) DialADB(context.Context) (net.Conn, error) {
 	r.mu.Lock()
@@ -289,6 +302,23 @@ func TestASidecarOfAnotherAge(t *testing.T) {
 		if _, err := c.DialADB(t.Context()); !errors.Is(err, ErrVersion) {
 			t.Errorf("one that serves %s: got %v", path, err)
 		}
+	}
+}
+
+func TestADrillIsEndedThoughItsCallerHasGone(t *testing.T) {
+	r, c, _ := pair(t)
+	for _, answered := range []bool{true, false} {
+		ctx, cancel := context.WithCancel(t.Context())
+		if !answered {
+			r.change(func() { r.onDrill = func() { cancel(); <-t.Context().Done() } })
+		}
+		_, err := c.Drill(ctx, func() error { cancel(); return ctx.Err() })
+		r.change(func() {
+			if r.drilling || !errors.Is(err, context.Canceled) {
+				t.Errorf("with its start answered %v: drilling %v, %v", answered, r.drilling, err)
+			}
+		})
+		cancel()
 	}
 }
 
