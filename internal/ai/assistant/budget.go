@@ -9,9 +9,6 @@ import (
 )
 
 const (
-	// What a template puts around a message, and what a screenshot costs, in tokens.
-	frameTokens = 8
-	imageTokens = 1000
 	// leastResult is the fewest characters to which the latest results are cut.
 	leastResult = 200
 
@@ -21,16 +18,16 @@ const (
 // toolTokens errs less high than llm.Tokens, since tools are English and plain JSON.
 func toolTokens(tools []llm.Tool) (n int) {
 	for _, t := range tools {
-		n += 2*frameTokens + (len(t.Name)+len(t.Description)+len(t.Parameters))/3
+		n += 2*llm.FrameTokens + (len(t.Name)+len(t.Description)+len(t.Parameters))/3
 	}
 	return n
 }
 
 func tokens(messages ...llm.Message) (n int) {
 	for _, m := range messages {
-		n += frameTokens + llm.Tokens(m.Content) + llm.Tokens(m.Thought) + len(m.Images)*imageTokens
+		n += llm.FrameTokens + llm.Tokens(m.Content) + llm.Tokens(m.Thought) + len(m.Images)*llm.ImageTokens
 		for _, call := range m.Calls {
-			n += frameTokens + llm.Tokens(call.Name+call.Arguments)
+			n += llm.FrameTokens + llm.Tokens(call.Name+call.Arguments)
 		}
 	}
 	return n

@@ -75,11 +75,16 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 	}
 	r = r.Masked(c.mask) // the last that happens to it, whoever sends it
 	r.MaxTokens = cmp.Or(r.MaxTokens, c.MaxTokens)
-	roomy := c.reasons.Load()
-	answer, err := c.negotiate(ctx, d, r, roomy)
-	if errors.Is(err, ErrCutOff) && answer.reasoned && !roomy && r.MaxTokens > 0 && c.Context > 0 {
+	room := 0
+	if c.reasons.Load() {
+		room = c.roomToReason(r, 0)
+	}
+	answer, err := c.negotiate(ctx, d, r, room)
+	if errors.Is(err, ErrCutOff) && answer.reasoned {
 		c.reasons.Store(true)
-		answer, err = c.negotiate(ctx, d, r, true)
+		if more := c.roomToReason(r, answer.input); more > room {
+			answer, err = c.negotiate(ctx, d, r, more)
+		}
 	}
 	if errors.Is(err, ErrCutOff) {
 		return Message{Role: Assistant, Content: answer.text.end(), InputTokens: answer.input}, err
@@ -101,12 +106,25 @@ func (c *Client) Chat(ctx context.Context, r Request) (Message, error) {
 // maxReasoning is the most tokens that are added to a limit for a model's reasoning, which servers count against it.
 const maxReasoning = 8192
 
-// negotiate asks until the server has nothing against the form of the request.
-// If roomy, the limit leaves room for reasoning.
-func (c *Client) negotiate(ctx context.Context, d dialect, r Request, roomy bool) (*draft, error) {
-	if roomy && r.MaxTokens > 0 {
-		r.MaxTokens += min(maxReasoning, c.Context/2)
+// roomToReason returns the tokens to add to a request's limit, within what the context
+// has left. Input is the server's count of the request, or 0 to have it estimated.
+func (c *Client) roomToReason(r Request, input int) int {
+	if r.MaxTokens <= 0 {
+		return 0
 	}
+	if input <= 0 {
+		input = r.Tokens()
+		for _, m := range r.Messages {
+			input += FrameTokens + Tokens(m.Thought) + len(m.Images)*ImageTokens
+		}
+	}
+	return max(0, min(maxReasoning, c.Context/2, c.Context-input-r.MaxTokens))
+}
+
+// negotiate asks until the server has nothing against the form of the request.
+// Room is added to the limit, for reasoning.
+func (c *Client) negotiate(ctx context.Context, d dialect, r Request, room int) (*draft, error) {
+	r.MaxTokens += room
 	for {
 		path, body := d.chat(r)
 		body = withExtra(body, c.Extra)

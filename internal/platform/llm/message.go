@@ -117,6 +117,12 @@ func (m Message) Masked(mask func(string) string) Message {
 	return m
 }
 
+// What a template puts around a message, and what a screenshot costs, in tokens.
+const (
+	FrameTokens = 8
+	ImageTokens = 1000
+)
+
 // Tokens estimates a text's length in tokens. It errs high, since each model
 // counts in its own way and digits and rare scripts cost the most.
 func Tokens(text string) int { return (len(text) + 1) / 2 }

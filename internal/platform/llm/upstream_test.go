@@ -1,9 +1,12 @@
 package llm_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -126,6 +129,40 @@ func TestReasoningGetsRoomOfItsOwn(t *testing.T) {
 		}
 		if want := map[bool]int{true: 3, false: 2}[c.reasons]; asked != want {
 			t.Errorf("%s: asked %d times, want %d", name, asked, want)
+		}
+	}
+}
+
+func TestRoomForReasoningStaysWithinTheContext(t *testing.T) {
+	// The context is 4,000 tokens and the limit 100. Each case is two chats.
+	for name, c := range map[string]struct {
+		estimate, counted int
+		limits            []int
+	}{
+		"estimated":       {3000, 0, []int{100, 1000, 1000}},
+		"counted":         {3000, 2500, []int{100, 1500, 1000, 1500}},
+		"no room is left": {3950, 0, []int{100, 100}},
+	} {
+		var limits []int
+		client := clientOf(llm.OpenAI, func(body string) (int, string) {
+			var sent struct {
+				Limit int `json:"max_completion_tokens"`
+			}
+			if err := json.Unmarshal([]byte(body), &sent); err != nil {
+				t.Error(err)
+			}
+			limits = append(limits, sent.Limit)
+			return http.StatusOK, fmt.Sprintf(`{"choices":[{"message":{"content":""},"finish_reason":"length"}],`+
+				`"usage":{"prompt_tokens":%d,"completion_tokens_details":{"reasoning_tokens":100}}}`, c.counted)
+		})
+		long := llm.Request{Messages: []llm.Message{{Role: llm.User, Content: strings.Repeat("ab", c.estimate-llm.FrameTokens)}}}
+		for range 2 {
+			if _, err := client.Chat(t.Context(), long); !errors.Is(err, llm.ErrCutOff) {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+		if !slices.Equal(limits, c.limits) {
+			t.Errorf("%s: the limits were %v, want %v", name, limits, c.limits)
 		}
 	}
 }
