@@ -104,6 +104,8 @@ func (r *reader) take(in *scope, s statement) error {
 		r.pulls = r.pulls || s.name == "client" || s.name == "pull"
 	case isServer(s.name):
 		return r.takeServer(in, s)
+	case meant(s.name) != "":
+		return fmt.Errorf("%s is written with only a space after it, and no dash before it", meant(s.name))
 	case in.nested && !rule.perServer && !isWrap(s.name):
 		r.drop(s.name)
 	case isFile(s.name):
@@ -121,8 +123,6 @@ func (r *reader) take(in *scope, s statement) error {
 		default:
 			return err
 		}
-	case meant(s.name) != "":
-		return fmt.Errorf("%s is written with only a space after it, and no dash before it", meant(s.name))
 	default:
 		return r.takeOther(s)
 	}

@@ -106,6 +106,8 @@ func TestEditorsVariantsReadLikeTheCleanFile(t *testing.T) {
 
 func TestAMistypedSettingIsNotDroppedInSilence(t *testing.T) {
 	for text, want := range map[string]string{
+		client("<connection>\nremote b.test\nproto=tcp\n</connection>"): "proto is written with only",
+
 		client("proto=tcp"):                 "proto is written with only a space after it",
 		client("remote-cert-tls: server"):   "remote-cert-tls is written with only",
 		client("–remote-cert-tls server"):   "no dash before it",

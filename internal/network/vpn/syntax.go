@@ -82,10 +82,12 @@ func closes(line, name string) bool {
 	return len(line) >= len(tag) && strings.EqualFold(line[:len(tag)], tag)
 }
 
+// The states of split, beside the quote that is open.
+const between, bare = 0, 1
+
 // split divides a line into words as OpenVPN's parse_line does. With an error
 // it returns the words before the fault.
 func split(line string) (words []string, err error) {
-	const between, bare = 0, 1
 	var (
 		state   byte // between, bare, or the quote that is open
 		word    []byte
@@ -100,7 +102,7 @@ func split(line string) (words []string, err error) {
 		space := strings.IndexByte(spaces, c) >= 0
 		switch {
 		case state == between && space:
-		case state == between && (c == '#' || c == ';'):
+		case state == between && strings.IndexByte("#;", c) >= 0:
 			return words, nil
 		case state == between && startsCurly(line[i:]):
 			return words, errors.New(`a curly quote is no quote to OpenVPN; write " in its place`)
@@ -115,13 +117,18 @@ func split(line string) (words []string, err error) {
 		}
 		escaped = false
 	}
+	return words, unfinished(state)
+}
+
+// unfinished says what is wrong with a line that leaves split in a state, if anything is.
+func unfinished(state byte) error {
 	switch state {
 	case between:
-		return words, nil
+		return nil
 	case bare:
-		return words, errors.New("the line ends in a backslash")
+		return errors.New("the line ends in a backslash")
 	}
-	return words, errors.New("a quotation mark is not closed")
+	return errors.New("a quotation mark is not closed")
 }
 
 func startsCurly(text string) bool {
