@@ -28,6 +28,9 @@ func (c *container) unpackKey(key *adb.PublicKey) {
 	dt.Must(tar.Output())(c.t)
 }
 
+// withNoFarm is what a selftest cannot show of a stand-in that has no sidecar and no shield.
+var withNoFarm = runtimetest.Untried{Skips: []string{"resolver", "killswitch", "wake"}, Warns: []string{"maestro", "shield"}}
+
 func TestBootsAsTheFarmTellsIt(t *testing.T) {
 	t.Parallel()
 	c := create(t)
@@ -46,8 +49,10 @@ func TestBootsAsTheFarmTellsIt(t *testing.T) {
 	expect(t, d, `for p in ro.build.version.release ro.serialno ro.product.locale ro.boot.redroid_fps gralloc.gbm.device ro.team debug.team debug.other ro.adb.secure
 		do echo -n "$(getprop $p),"; done`, "15,SF42,de-DE,20,/dev/dri/renderD129,blue,light blue,,1,")
 
+	trimmed := runtimetest.Untried{Skips: append([]string{"disable"}, withNoFarm.Skips...), Warns: withNoFarm.Warns}
 	for _, check := range selftest.Run(t.Context(), d, selftest.Options{Reverse: d.Opener().(adb.Conn).Reverse}).Checks {
-		if !runtimetest.AsOnASimulator(check) || slices.Contains([]string{"adb_key", "boot_args"}, check.ID) && check.Detail != "" {
+		trimmed.Judge(t, check)
+		if slices.Contains([]string{"adb_key", "boot_args"}, check.ID) && check.Detail != "" {
 			t.Errorf("%+v", check)
 		}
 	}
@@ -97,7 +102,7 @@ func TestRuntimeSuite(t *testing.T) {
 	c.unpackKey(key.Public())
 	c.start(redroid.Boot{Screen: api.ScreenSize{Width: 480, Height: 854, DPI: 160}}.Args()...).awaitBoot()
 	dt.Must(f.Attach(t.Context(), api.AttachRequest{Targets: []string{c.adbd()}}))(t)
-	runtimetest.Run(t, runtimetest.Rig{Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 1 << 20, Cut: func() {
+	runtimetest.Run(t, runtimetest.Rig{Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 1 << 20, Untried: withNoFarm, Cut: func() {
 		stream := dt.Must(c.device().Opener().Open(t.Context(), "root:"))(t) // adbd restarts
 		defer stream.Close()
 		dt.Must(io.ReadAll(stream))(t)

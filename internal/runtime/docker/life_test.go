@@ -21,7 +21,8 @@ func TestSuite(t *testing.T) {
 	f.Run("auto", "run", flow, "1")
 	runtimetest.Run(t, runtimetest.Rig{
 		Farm: f.Farm.Farm, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
-		Cut: func() { f.Done(f.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
+		Untried: runtimetest.Untried{Skips: []string{"disable", "killswitch", "wake"}, Warns: []string{"maestro", "shield"}},
+		Cut:     func() { f.Done(f.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
 	})
 	f.has("container")
 	f.has("volume")

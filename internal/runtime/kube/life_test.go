@@ -25,7 +25,8 @@ func testSuite(t *testing.T, node int, connect string) {
 	}
 	runtimetest.Run(t, runtimetest.Rig{
 		Farm: r.Farm, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
-		Cut: func() { r.Done(r.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
+		Untried: runtimetest.Untried{Skips: []string{"disable", "killswitch", "wake"}, Warns: []string{"maestro", "shield"}},
+		Cut:     func() { r.Done(r.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
 	})
 	dt.Eventually(t, "nothing of it is left", func() bool { return r.names("pods,secrets,pvc") == "" })
 }

@@ -30,13 +30,15 @@ func attach(t *testing.T, f *dt.Farm, target string) api.Instance {
 	return got.Instances[0]
 }
 
+var onAHandset = runtimetest.Untried{Skips: []string{"disable", "boot_args", "adb_key", "resolver", "shield", "killswitch", "wake"}, Warns: []string{"maestro"}}
+
 func TestSuiteByAddress(t *testing.T) {
 	t.Parallel()
 	_, address := handset(t)
 	f := dt.Start(t)
 	attach(t, f, address)
 	runtimetest.Run(t, runtimetest.Rig{
-		Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
+		Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20, Untried: onAHandset,
 		Cut: func() { f.Done(f.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
 	})
 }
@@ -49,7 +51,7 @@ func TestSuiteThroughAServer(t *testing.T) {
 	f := dt.Start(t, "adb.server="+server.Address)
 	attach(t, f, "serial:"+address)
 	runtimetest.Run(t, runtimetest.Rig{
-		Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
+		Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20, Untried: onAHandset,
 		Cut: func() {
 			server.Run(t, "disconnect", address)
 			f.AwaitState(1, api.StateError)

@@ -30,6 +30,8 @@ type Rig struct {
 	Dial string
 	// FileSize is the size of the file to push and pull.
 	FileSize int64
+	// Untried is what the selftest cannot show of this Android.
+	Untried Untried
 }
 
 // Awkward holds texts that a shell would love to interpret.
@@ -218,25 +220,28 @@ func selftest(t *testing.T, rig Rig) {
 		if report.Runtime != api.RuntimeSim && (check.ID == "scrcpy" && check.Status == api.CheckWarn || check.Detail == "scrcpy's server does not run") {
 			continue
 		}
-		if !AsOnASimulator(check) {
-			t.Errorf("%+v", check)
-		}
+		rig.Untried.Judge(t, check)
 	}
 	if a := f.Android(1); report.Runtime != a.Runtime || report.Simulated != a.Simulated {
 		t.Errorf("the report is labelled %q, %v", report.Runtime, report.Simulated)
 	}
 }
 
-// AsOnASimulator reports whether a check of a selftest has held, or has found only
-// that a simulated Android, or one with no kill switch, has nothing to try it on.
-func AsOnASimulator(check api.Check) bool {
-	switch check.Status {
-	case api.CheckSkip:
-		return slices.Contains([]string{"disable", "boot_args", "adb_key", "resolver", "killswitch", "shield", "wake"}, check.ID)
-	case api.CheckWarn:
-		return check.ID == "maestro" || check.ID == "shield"
-	default:
-		return check.Status == api.CheckOK
+// Untried names the checks of a selftest that must be skipped, and those that must warn.
+// All others must hold.
+type Untried struct{ Skips, Warns []string }
+
+// Judge fails the test unless a check has the status that it must.
+func (u Untried) Judge(t *testing.T, check api.Check) {
+	t.Helper()
+	want := api.CheckOK
+	if slices.Contains(u.Skips, check.ID) {
+		want = api.CheckSkip
+	} else if slices.Contains(u.Warns, check.ID) {
+		want = api.CheckWarn
+	}
+	if check.Status != want {
+		t.Errorf("want %s: %+v", want, check)
 	}
 }
 

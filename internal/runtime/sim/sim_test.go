@@ -16,7 +16,8 @@ func TestSuite(t *testing.T) {
 	f.Boot(1)
 	runtimetest.Run(t, runtimetest.Rig{
 		Farm: f, Dial: "nc 127.0.0.1 %d", FileSize: 8 << 20,
-		Cut: func() { f.Done(f.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
+		Untried: runtimetest.Untried{Skips: []string{"disable", "boot_args", "adb_key", "resolver", "shield", "killswitch", "wake"}, Warns: []string{"maestro"}},
+		Cut:     func() { f.Done(f.Reboot(t.Context(), api.RebootRequest{Selection: api.Selection{Selector: "1"}})) },
 	})
 	if left := dt.Must(os.ReadDir(f.Home.Path("volumes")))(t); len(left) > 0 {
 		t.Errorf("the deleted Android left %v", left)
