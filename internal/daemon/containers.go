@@ -4,12 +4,15 @@ import (
 	"context"
 	"database/sql"
 
+	moby "github.com/moby/moby/client"
+
 	"github.com/superfarm/superfarm/internal/host"
 	"github.com/superfarm/superfarm/internal/host/doctor"
 	"github.com/superfarm/superfarm/internal/host/gpu"
 	"github.com/superfarm/superfarm/internal/network/exit"
 	"github.com/superfarm/superfarm/internal/network/vpn"
 	"github.com/superfarm/superfarm/internal/platform/choice"
+	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/engine"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/runtime/docker"
@@ -32,11 +35,7 @@ func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.H
 	if err != nil {
 		return nil, err
 	}
-	socket, err := engine.Locate(ctx, d.started.Docker)
-	if err != nil {
-		d.log.Warn(err.Error())
-	}
-	client, err := engine.Open(socket)
+	client, err := d.openEngine(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +60,31 @@ func (d *daemon) openContainers(ctx context.Context, db *sql.DB, events *event.H
 		client.Close()
 	}
 	return c, nil
+}
+
+// openEngine uses no other engine in place of one that cannot be found.
+func (d *daemon) openEngine(ctx context.Context) (*moby.Client, error) {
+	socket, err := engine.Locate(ctx, d.started.Docker)
+	if err != nil {
+		d.log.Warn("Docker is unavailable", "error", err)
+		return engine.Unavailable(err)
+	}
+	return engine.Open(socket)
+}
+
+// restartWarning says what a policy other than the default does. A config.yaml
+// may have one from a time when it did nothing.
+func restartWarning(cfg *config.Config) []string {
+	policy := cfg.Performance.RestartPolicy
+	down, narrowed := map[string]string{
+		"no":         "an Android in a container or a pod that fails, or is found down as after the host's reboot,",
+		"on-failure": "an Android in a container or a pod that is found down, as after the host's reboot,",
+	}[policy]
+	if !narrowed {
+		return nil
+	}
+	return []string{"performance.restart_policy is " + policy + ", so " + down + " stays stopped; " +
+		"to have it started again, as 0.9 did under any policy, run `sf config set performance.restart_policy unless-stopped`"}
 }
 
 func (d *daemon) overCapacity(running int) string {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/superfarm/superfarm/api"
@@ -304,7 +305,7 @@ func (d *daemon) announce(door *door) error {
 		return err
 	}
 	d.log.Info("listening", "url", door.url, "version", version.Version, "pid", os.Getpid())
-	for _, warning := range append(exposure(door, d.started), d.settings.Notes()...) {
+	for _, warning := range slices.Concat(exposure(door, d.started), restartWarning(d.started), d.settings.Notes()) {
 		d.log.Warn(warning)
 	}
 	if d.Ready != nil {

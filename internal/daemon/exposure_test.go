@@ -28,3 +28,13 @@ func TestTheDaemonWarnsOfWhatIsOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDaemonWarnsOfARestartPolicy(t *testing.T) {
+	cfg := *config.Default()
+	for policy, want := range map[string]string{cfg.Performance.RestartPolicy: "", "no": "that fails", "on-failure": "that is found down"} {
+		cfg.Performance.RestartPolicy = policy
+		if got := restartWarning(&cfg); len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+			t.Errorf("%s: %q", policy, got)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/auth"
+	"github.com/superfarm/superfarm/internal/platform/choice"
 	"github.com/superfarm/superfarm/internal/platform/config"
 	"github.com/superfarm/superfarm/internal/platform/event"
 	"github.com/superfarm/superfarm/internal/platform/failure"
@@ -56,6 +57,7 @@ type Farm struct {
 	safety   Safety
 	starts   *semaphore.Weighted // of the Androids that are not a Keeper's
 	turns    *turnstile
+	owed     *choice.Book // the Androids that a hold has stopped, until they run again
 
 	life     context.Context
 	stop     context.CancelCauseFunc
@@ -80,6 +82,7 @@ func Open(ctx context.Context, opts Options) (*Farm, error) {
 		opts: opts, runtimes: map[string]runtime.Runtime{},
 		pins: map[string]int{}, unswept: make(chan struct{}, 1),
 		starts: semaphore.NewWeighted(int64(opts.Config().Performance.StartConcurrency)),
+		owed:   choice.NewBook(opts.DB, "start_owed"),
 		turns:  newTurnstile(opts.Config().Performance.StartConcurrency),
 	}
 	for _, rt := range opts.Runtimes {
@@ -110,7 +113,7 @@ func (f *Farm) Start(ports Ports) {
 	autostart, _ := f.match(auth.Daemon(), cfg.Performance.Autostart) // unset, it is no selector
 	for _, a := range f.all() {
 		unfinished := a.record().filling // the daemon was killed during its copy
-		why := resumed
+		why := a.firstOccasion()
 		if !unfinished && (a.record().spec.Autostart || autostart.has(a)) {
 			why = asked
 			if err := a.rewrite(f.life, wantRunning); err != nil {

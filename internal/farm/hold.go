@@ -62,6 +62,8 @@ func (a *android) beginHold(ctx context.Context, why string) error {
 	if !first {
 		return nil
 	}
+	a.letGo(why) // first, since a session clears the mark
+	a.oweStart(ctx, true)
 	err := a.takeDown(ctx, why, false, true)
 	if err != nil {
 		a.endHold()

@@ -165,12 +165,17 @@ func (a *android) start(ctx context.Context, force bool) error {
 	return nil
 }
 
-// takeDown revokes every handle and then stops the Android, or removes what the
-// runtime made for it.
-func (a *android) takeDown(ctx context.Context, why string, remove, keepData bool) (err error) {
+// letGo revokes every handle, whose users are told why.
+func (a *android) letGo(why string) {
 	if a.endSession(api.Errorf(api.CodeDeviceUnavailable, "Android %d was %s", a.id, why)) {
 		a.note(slog.LevelInfo, "%s", why)
 	}
+}
+
+// takeDown revokes every handle and then stops the Android, or removes what the
+// runtime made for it.
+func (a *android) takeDown(ctx context.Context, why string, remove, keepData bool) (err error) {
+	a.letGo(why)
 	plan := a.record().plan(a.farm.opts.Config())
 	if remove {
 		err = a.runtime.Remove(ctx, plan, keepData)

@@ -24,6 +24,30 @@ func (o occasion) allowedBy(policy string) bool {
 	return o == asked || o == fell && policy != "no" || policy == "unless-stopped"
 }
 
+// oweStart stores whether the farm itself has stopped the Android and not yet started
+// it again. The next daemon then does so under any policy, if it is meant to run.
+func (a *android) oweStart(ctx context.Context, owed bool) {
+	if a.keeper == nil { // any other is always started
+		return
+	}
+	var mark string
+	if owed {
+		mark = "yes"
+	}
+	// A full disk must not keep an Android from being stopped, and so deleted.
+	if err := a.farm.owed.Set(ctx, a.id, mark); err != nil && ctx.Err() == nil {
+		a.note(slog.LevelWarn, "cannot store whether the next daemon is to start it: %v", failure.Describe(err))
+	}
+}
+
+// firstOccasion returns that of the session with which a daemon takes the Android over.
+func (a *android) firstOccasion() occasion {
+	if mark, _ := a.farm.owed.Get(a.farm.life, a.id); mark != "" { // unread, it is left to the policy
+		return asked
+	}
+	return resumed
+}
+
 // mayStart reports whether a session may start its Android, and not only adopt it.
 func (a *android) mayStart(s *session) bool {
 	policy := a.farm.opts.Config().Performance.RestartPolicy

@@ -160,6 +160,7 @@ func (a *android) ensure(s *session) (booted func(), err error) {
 		})
 	}
 	if err == nil {
+		a.oweStart(a.farm.life, false)
 		a.tune()
 	}
 	return booted, err

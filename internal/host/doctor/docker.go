@@ -48,7 +48,11 @@ type docker struct {
 func (e *exam) askDocker(ctx context.Context) (d docker) {
 	ctx, cancel := context.WithTimeout(ctx, dockerPatience)
 	defer cancel()
-	socket, _ := engine.Locate(ctx, e.cfg.Docker) // the daemon logs why not, and uses the same
+	socket, err := engine.Locate(ctx, e.cfg.Docker)
+	if err != nil {
+		d.err = err
+		return d
+	}
 	c, err := engine.Open(socket)
 	if err != nil {
 		return d
@@ -106,6 +110,9 @@ const (
 func (e *exam) dockerInstalled() verdict {
 	switch e.docker.state {
 	case elsewhere:
+		if e.docker.err != nil {
+			return fail(useSystemDocker, "%v", e.docker.err)
+		}
 		return fail(useSystemDocker, "docker.host or $DOCKER_HOST is not the path of a socket, and the farm needs the Docker of its own machine")
 	case absent:
 		return fail(e.Install("docker.io", names{host.Fedora: "moby-engine", host.Arch: "docker", host.SUSE: "docker"})+" && sudo systemctl enable --now docker",
@@ -119,7 +126,7 @@ func (e *exam) dockerInstalled() verdict {
 // dockerService returns the fix that does something to Docker's service.
 func (e *exam) dockerService(verb string) string {
 	switch {
-	case e.Exists("/snap/docker"):
+	case engine.IsSnap(e.docker.info), e.docker.state != answering && e.Exists("/snap/docker"):
 		return "sudo snap " + verb + " docker"
 	case e.Exists("/run/systemd/system"):
 		return "sudo systemctl " + verb + " docker"

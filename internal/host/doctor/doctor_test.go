@@ -97,6 +97,7 @@ func faults() []fault {
 		f("docker_installed fail", "=> sudo apt-get install docker.io &&", noSocket, gone("/usr/bin/dockerd")),
 		f("docker_installed fail", "=> sudo dnf install moby-engine &&", noSocket, gone("/usr/bin/dockerd"), distribution("fedora")),
 		f("docker_installed fail", "not the path of a socket", set("docker.host=tcp://127.0.0.1:1")),
+		f("docker_installed fail", "did not say where its engine is", set("docker.host=", "docker.binary=/no/such/wrapper")),
 		f("docker_installed ok", "yes", noSocket),
 		f("docker_installed ok", "yes", noPermission, gone("/usr/bin/dockerd")),
 		f("docker_running skip", "no Docker", noSocket, gone("/usr/bin/dockerd")),
@@ -222,6 +223,7 @@ func faults() []fault {
 }
 
 func TestFaults(t *testing.T) {
+	t.Setenv("DOCKER_HOST", "") // which would come before docker.binary
 	for _, f := range faults() {
 		t.Run(f.want, func(t *testing.T) {
 			t.Parallel()

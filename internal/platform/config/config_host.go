@@ -2,8 +2,8 @@ package config
 
 // Docker is the group "docker".
 type Docker struct {
-	Binary      string  `json:"binary" default:"docker" is:"active,restart,immutable" doc:"Another docker program, such as a wrapper, whose current context then names the engine's socket. It is not asked while docker.host or $DOCKER_HOST is set."`
-	Host        string  `json:"host" check:"word" is:"active,restart,immutable" doc:"The socket of the Docker Engine on this machine, as unix:///PATH. Empty follows $DOCKER_HOST, then a changed docker.binary, then /var/run/docker.sock."`
+	Binary      string  `json:"binary" default:"docker" is:"active,restart,immutable" doc:"Another docker program, such as a wrapper, whose current context then names the engine's socket. It is not asked if its file is called docker, or while docker.host or $DOCKER_HOST is set. If it gives no answer as the daemon starts, Docker is unavailable."`
+	Host        string  `json:"host" check:"word" is:"active,restart,immutable" doc:"The socket of the Docker Engine on this machine, as unix:///PATH. Empty follows $DOCKER_HOST, then docker.binary, then /var/run/docker.sock."`
 	Privileged  bool    `json:"privileged" default:"true" is:"active" doc:"Run Androids privileged, as redroid needs. Off, they get the capabilities but no device: that is for testing a farm on an engine that cannot run privileged containers."`
 	SidecarBase string  `json:"sidecar_base" default:"alpine:3.22.1@sha256:4bcff63911fcb4448bd4fdacec207030997caf25e9bea4045fa6c8c44de311d1" check:"word" is:"active" doc:"The image that the network sidecar is built on. It must have OpenVPN, or Alpine's apk to add it."`
 	NamePrefix  string  `json:"name_prefix" default:"sf" check:"name" is:"active,restart" doc:"What the names of the farm's containers, volumes and networks start with."`

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
 	"github.com/superfarm/superfarm/api"
@@ -29,12 +30,18 @@ func Open(host string) (*client.Client, error) {
 		}
 	}
 	// A farm of phones must start whatever $DOCKER_HOST says, so each call fails instead.
-	refuse := func(context.Context, string, string) (net.Conn, error) {
-		return nil, api.Errorf(api.CodeUnavailable, "%.100q is not the socket of a Docker Engine on this Linux machine, and the farm "+
-			"reaches containers by their bridge; run sf where Docker runs, and set docker.host to its socket, such as unix:///var/run/docker.sock", host)
-	}
+	return Unavailable(api.Errorf(api.CodeUnavailable, "%.100q is not the socket of a Docker Engine on this Linux machine, and the farm "+
+		"reaches containers by their bridge; run sf where Docker runs, and set docker.host to its socket, such as unix:///var/run/docker.sock", host))
+}
+
+// Unavailable returns a client whose every call fails for a reason, which is an *api.Error.
+func Unavailable(reason error) (*client.Client, error) {
+	refuse := func(context.Context, string, string) (net.Conn, error) { return nil, reason }
 	return client.New(client.WithHost("unix:///unusable"), client.WithDialContext(refuse))
 }
+
+// IsSnap reports whether the engine that described itself so is Ubuntu's snap.
+func IsSnap(info system.Info) bool { return strings.HasPrefix(info.DockerRootDir, "/var/snap/") }
 
 // Explain gives an error of c its cause and fix. It leaves nil, the end of a
 // context and what is explained already as they are.

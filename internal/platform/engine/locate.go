@@ -4,24 +4,25 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/moby/moby/client"
 
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
 )
 
 const askTimeout = 10 * time.Second
 
 // Locate returns the host for Open. With no other word on it, a docker.binary
-// that is not the default is asked where its current context leads. If that
-// fails, the host is that of a farm without the setting, and the error says so.
+// that is not docker itself, by whatever path, is asked where its current context
+// leads. If that fails, the error is one for Unavailable.
 func Locate(ctx context.Context, settings config.Docker) (host string, err error) {
-	if settings.Host != "" || os.Getenv(client.EnvOverrideHost) != "" || settings.Binary == "" || settings.Binary == "docker" {
+	if settings.Host != "" || os.Getenv(client.EnvOverrideHost) != "" || settings.Binary == "" || filepath.Base(settings.Binary) == "docker" {
 		return settings.Host, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -34,8 +35,8 @@ func Locate(ctx context.Context, settings config.Docker) (host string, err error
 		err = errors.New("its answer is no address")
 	}
 	if err != nil {
-		return "", fmt.Errorf("docker.binary, %.100q, does not say where its engine is (%.200s), so the farm uses %s; set docker.host instead",
-			settings.Binary, strings.TrimSpace(err.Error()+" "+complaint.String()), client.DefaultDockerHost)
+		return "", api.Errorf(api.CodeUnavailable, "docker.binary, %.100q, did not say where its engine is (%.200s); mend it or set docker.host, and restart the daemon",
+			settings.Binary, strings.TrimSpace(err.Error()+" "+complaint.String()))
 	}
 	return host, nil
 }

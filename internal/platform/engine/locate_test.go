@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moby/moby/client"
+
+	"github.com/superfarm/superfarm/api"
 	"github.com/superfarm/superfarm/internal/platform/config"
 )
 
@@ -31,7 +34,8 @@ func TestLocate(t *testing.T) {
 		{config.Docker{Binary: answers, Host: "unix:///set.sock"}, "unix:///set.sock", ""},
 		{config.Docker{Binary: wrapper(t, "echo no contexts here >&2; exit 1")}, "", "no contexts here"},
 		{config.Docker{Binary: wrapper(t, "echo '[]'")}, "", "no address"},
-		{config.Docker{Binary: "/no/such/docker"}, "", "set docker.host"},
+		{config.Docker{Binary: "/no/such/docker"}, "", ""},
+		{config.Docker{Binary: "/no/such/wrapper"}, "", "set docker.host"},
 	} {
 		host, err := Locate(t.Context(), c.settings)
 		if host != c.host || (err == nil) != (c.complaint == "") || err != nil && !strings.Contains(err.Error(), c.complaint) {
@@ -41,6 +45,22 @@ func TestLocate(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix:///env.sock")
 	if host, err := Locate(t.Context(), config.Docker{Binary: answers}); host != "" || err != nil {
 		t.Errorf("with $DOCKER_HOST: got %q, %v", host, err)
+	}
+}
+
+func TestEachCallSaysWhyNoEngineWasFound(t *testing.T) {
+	t.Setenv("DOCKER_HOST", "")
+	for binary, want := range map[string]string{wrapper(t, "echo permission denied >&2; exit 1"): "permission denied", "/no/such/wrapper": "no such file"} {
+		_, reason := Locate(t.Context(), config.Docker{Binary: binary})
+		c, err := Unavailable(reason)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = c.Info(t.Context(), client.InfoOptions{})
+		if err = Explain(c, err); api.CodeOf(err) != api.CodeUnavailable || !strings.HasPrefix(err.Error(), "docker.binary") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", binary, err)
+		}
+		c.Close()
 	}
 }
 

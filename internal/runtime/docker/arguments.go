@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"context"
 	"encoding/json"
 	"net/netip"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/superfarm/superfarm/internal/android/redroid"
 	"github.com/superfarm/superfarm/internal/host/gpu"
 	"github.com/superfarm/superfarm/internal/network/sidecar"
+	"github.com/superfarm/superfarm/internal/platform/engine"
 	"github.com/superfarm/superfarm/internal/runtime"
 	"github.com/superfarm/superfarm/internal/runtime/pair"
 )
@@ -50,7 +52,11 @@ type sidecarSpec struct {
 
 // sidecarArguments publishes no port and holds no VPN secret. No container gets
 // a restart policy: Docker would start an Android before its firewall.
-func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOptions, error) {
+func (r *Runtime) sidecarArguments(ctx context.Context, spec sidecarSpec) (client.ContainerCreateOptions, error) {
+	security, err := r.securityOptions(ctx)
+	if err != nil {
+		return client.ContainerCreateOptions{}, err
+	}
 	authority, err := r.opts.Authority()
 	if err == nil {
 		spec.boot.Identity, err = authority.Issue(spec.name)
@@ -65,7 +71,7 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 		DNS:            []netip.Addr{sidecar.RouterAddr},
 		CapDrop:        []string{"ALL"},
 		CapAdd:         []string{"NET_ADMIN", "SYS_ADMIN", "NET_BIND_SERVICE", "NET_RAW"},
-		SecurityOpt:    r.securityOptions(),
+		SecurityOpt:    security,
 		ReadonlyRootfs: true,
 		Tmpfs:          map[string]string{"/run": "size=4m,mode=0700"},
 		Init:           new(false), // Android joins the namespace of process 1
@@ -85,11 +91,15 @@ func (r *Runtime) sidecarArguments(spec sidecarSpec) (client.ContainerCreateOpti
 
 // securityOptions returns those of a container of the sidecar's image. Under Ubuntu's
 // snap of Docker, AppArmor lets no container start that has no-new-privileges.
-func (r *Runtime) securityOptions(more ...string) []string {
-	if r.opts.Machine.Exists("/snap/docker") {
-		return more
+func (r *Runtime) securityOptions(ctx context.Context, more ...string) ([]string, error) {
+	answer, err := r.engine.Info(ctx, client.InfoOptions{})
+	switch {
+	case err != nil:
+		return nil, r.explain(err)
+	case engine.IsSnap(answer.Info):
+		return more, nil
 	}
-	return append([]string{"no-new-privileges"}, more...)
+	return append([]string{"no-new-privileges"}, more...), nil
 }
 
 func (r *Runtime) androidArguments(b *build, sidecarID string) client.ContainerCreateOptions {

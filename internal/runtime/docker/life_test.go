@@ -216,6 +216,7 @@ func TestTheRestartPolicyLeavesAnAndroidDown(t *testing.T) {
 	f.Set("performance.restart_policy=on-failure")
 	f.Run("start", "1")
 	f.Recovers(1, func() { f.docker("kill", f.name("net", 1)) })
+	f.Run("snapshot", "save", "1", "base") // which owes it one start, and no more
 	f.Halt()
 	f.docker("kill", f.name("net", 1))
 	f.Serve()

@@ -85,7 +85,8 @@ func TestACopyThatIsCutOffChangesNothing(t *testing.T) {
 	t.Parallel()
 	engine, reached := dockerlab.Shared(t), make(chan struct{})
 	var stall atomic.Bool
-	f := rig{farmlab.New(t, engine, "backup.auto_before_risky=false", "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
+	// What the farm itself has stopped comes back under any policy.
+	f := rig{farmlab.New(t, engine, "backup.auto_before_risky=false", "performance.restart_policy=no", "docker.host="+engine.Front(t, func(r *http.Request, pass func()) {
 		if strings.HasSuffix(r.URL.Path, "/attach") && stall.CompareAndSwap(true, false) {
 			reached <- struct{}{}
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -131,7 +131,7 @@ func after(p netip.Prefix) netip.Prefix {
 
 // createSidecar makes a sidecar's container, on the bridge and on shared if that is a network.
 func (r *Runtime) createSidecar(ctx context.Context, spec sidecarSpec, shared subnet) (id string, err error) {
-	options, err := r.sidecarArguments(spec)
+	options, err := r.sidecarArguments(ctx, spec)
 	if err != nil {
 		return "", err
 	}

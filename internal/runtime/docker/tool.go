@@ -71,6 +71,10 @@ func toolCommand(sidecar image.Image) []string {
 }
 
 func (r *Runtime) createTool(ctx context.Context, name string, e errand, more ...mount.Mount) (id string, err error) {
+	security, err := r.securityOptions(ctx, "label=disable")
+	if err != nil {
+		return "", err
+	}
 	return r.create(ctx, client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
@@ -81,7 +85,7 @@ func (r *Runtime) createTool(ctx context.Context, name string, e errand, more ..
 			NetworkMode: "none", ReadonlyRootfs: true, AutoRemove: true, Mounts: slices.Concat(e.mounts, more),
 			LogConfig:   container.LogConfig{Type: "none"}, // its output is an Android's data
 			CapAdd:      []string{"SYS_ADMIN"},             // to read and write every kind of extended attribute
-			SecurityOpt: r.securityOptions("label=disable"),
+			SecurityOpt: security,
 		},
 	})
 }
