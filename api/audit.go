@@ -11,7 +11,7 @@ type AuditEntry struct {
 	Scope    string    `json:"scope,omitempty" doc:"The scope of the actor's token."`
 	Caller   string    `json:"caller,omitempty" doc:"The X-SF-Caller header: a label that the caller chose, which proves nothing."`
 	Address  string    `json:"address,omitempty" doc:"Where the request came from."`
-	Method   string    `json:"method" doc:"An HTTP method, CLI, ADB, SCHEDULE, TOOL or CHANNEL."`
+	Method   string    `json:"method" doc:"An HTTP method, CLI, ADB, SCHEDULE, TASK, TOOL or CHANNEL."`
 	Path     string    `json:"path" doc:"The path, command, ADB service or schedule, cut at 200 characters."`
 	Status   int       `json:"status,omitempty" doc:"The HTTP status of the answer."`
 	Androids []int     `json:"androids,omitempty" doc:"The Androids that were acted on."`

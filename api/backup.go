@@ -128,7 +128,7 @@ type VerifyRequest struct {
 type RestoreRequest struct {
 	Archive        string `json:"archive"`
 	ID             *int   `json:"id,omitempty" doc:"The Android whose data is replaced."`
-	Force          bool   `json:"force,omitempty" doc:"With id: go on although its safety backup fails, or it has a later version of Android."`
+	Force          bool   `json:"force,omitempty" doc:"With id or with_data: go on although an Android's safety backup fails, or it has a later version of Android."`
 	KeepNetwork    bool   `json:"keep_network,omitempty" doc:"A new Android keeps its network although the original exists."`
 	Trust          bool   `json:"trust,omitempty" doc:"Of one that is not sealed, take the Androids as they are defined, and the schedules."`
 	RestoreConfig  bool   `json:"restore_config,omitempty" doc:"Take the settings of a farm backup that is not sealed: without trust, only those that choose no code, traffic or retention."`

@@ -52,7 +52,11 @@ func (m *merge) data(ctx context.Context, say func(string)) error {
 		case from == "" || !m.req.WithData:
 			m.blank = append(m.blank, id)
 		default:
-			t, err := m.Restore(ctx, m.caller, api.RestoreRequest{Archive: from, ID: &id, Trust: m.req.Trust})
+			t, err := m.Restore(ctx, m.caller, api.RestoreRequest{Archive: from, ID: &id, Trust: m.req.Trust, Force: m.req.Force})
+			// The request's own line was written before its Androids were known.
+			if err == nil && m.opts.Admin.Auditing() {
+				m.opts.Admin.Record(m.caller, api.AuditEntry{Method: "TASK", Path: "restore", Androids: t.Targets, Task: t.ID, Detail: from})
+			}
 			refills = append(refills, refill{id, from, t.ID, err})
 		}
 	}
@@ -112,13 +116,12 @@ func (m *merge) await(ctx context.Context, refills []refill, say func(string)) e
 
 // outcome waits for a refill, which is cancelled with the merge.
 func (m *merge) outcome(ctx context.Context, r refill) error {
-	err := m.opts.Tasks.Wait(ctx, m.caller, r.task, nil)
+	t, err := m.opts.Tasks.Await(ctx, m.caller, r.task)
 	if ctx.Err() != nil {
 		_, _ = m.opts.Tasks.Cancel(context.WithoutCancel(ctx), auth.Daemon(), r.task) // it may have ended
 		return context.Cause(ctx)
 	}
-	t, unread := m.opts.Tasks.Summary(ctx, m.caller, r.task)
-	if err := cmp.Or(err, unread); err != nil || t.OK() {
+	if err != nil || t.OK() {
 		return err
 	}
 	result := t.Results[r.id]

@@ -1,6 +1,7 @@
 package backup_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -45,7 +46,15 @@ func TestAFarmMovesWithItsData(t *testing.T) {
 	here.setMark(1, "newer")
 	lab.Check(t, os.RemoveAll(here.path(second)))
 	here.copyFrom(there, second)
+	dt.Must(here.BulkPatch(ctx, api.BulkPatchRequest{Selector: "2", PatchRequest: api.PatchRequest{Patch: map[string]any{"android_version": "14"}, Force: true}}))(t)
+	holds(t, here.failure(here.RestoreBackup(ctx, req)), "--force restores it all the same")
+	req.Force = true
 	holds(t, here.report(req), "taken data of Android 2: from "+second)
+	var audited strings.Builder
+	for _, e := range dt.Must(here.Audit(ctx, 10, false))(t).Entries {
+		fmt.Fprintln(&audited, e.Method, e.Androids, e.Detail)
+	}
+	holds(t, audited.String(), "force trust with_data", "TASK [2] "+second)
 	here.wantMark(1, "newer")
 	here.wantMark(2, "two")
 	holds(t, here.restore(req).Message, "0 taken", "no backup here has the data of Android 3")

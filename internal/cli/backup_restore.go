@@ -117,7 +117,7 @@ sf backup restore farm/20270101-033000 --trust --restore-config --restore-secret
 	flags := cmd.Flags()
 	flags.Int("over", 0, "replace the data of the Android with this `ID`")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask before replacing data")
-	flags.BoolVar(&request.Force, "force", false, "with --over, go on if its safety backup fails or its Android is a later one")
+	flags.BoolVar(&request.Force, "force", false, "with --over or --with-data, go on if a safety backup fails or the Android is a later one")
 	flags.BoolVar(&request.KeepNetwork, "keep-network", false, "keep the network although the original exists")
 	flags.BoolVar(&request.Trust, "trust", false, "from elsewhere, take Androids as they are defined, and schedules")
 	flags.BoolVar(&request.RestoreConfig, "restore-config", false, "from elsewhere, take plain settings, and with --trust the others")

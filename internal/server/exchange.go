@@ -80,6 +80,7 @@ func (x *exchange) noteRequest(request any) {
 		flags(map[string]bool{
 			request.Archive: true, "force": request.Force, "keep_network": request.KeepNetwork, "trust": request.Trust,
 			"restore_config": request.RestoreConfig, "restore_secrets": request.RestoreSecrets, "restore_pools": request.RestorePools,
+			"with_data": request.WithData,
 		})
 	case api.FarmBackupRequest:
 		flags(map[string]bool{"secrets": request.Passphrase != ""})
