@@ -57,12 +57,13 @@ type PoolRequest struct {
 }
 
 // PoolLines returns lines as a pool keeps them, or says which of them it would
-// refuse. A line with a byte order mark or a space of no width at either end,
-// as in files that were joined or copied from a page, is the same line without.
+// refuse. A line that begins with a byte order mark, as in files that were
+// joined, is the same line without. What is trimmed must never change: an issued
+// line is known only by its digest, and would be issued again.
 func PoolLines(lines []string) ([]string, error) {
 	var kept []string
 	for i, line := range lines {
-		line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200b' })
+		line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 		switch {
 		case len(line) > MaxValueBytes:
 			return nil, Errorf(CodeTooLarge, "line %d is too long: the limit is %d bytes", i+1, MaxValueBytes)

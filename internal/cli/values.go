@@ -187,6 +187,10 @@ func (a *app) addToPool(ctx context.Context, args []string) error {
 	if ext := strings.ToLower(filepath.Ext(args[1])); ext == ".csv" || ext == ".tsv" {
 		a.warnf("A pool has no columns: each whole line of %s is one value, with its quotes, and so is a header.", args[1])
 	}
+	padded := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.Trim(line, "\u200b") == line })
+	if len(padded) > 0 {
+		a.warnf("%s has a space of no width (U+200B) at an end of %s, as text copied from a web page can. It is kept as part of the value.", inputName(args[1]), count(len(padded), "line"))
+	}
 	sum, err := a.farm.AddToPool(ctx, args[0], lines)
 	if err != nil {
 		if sum.Added > 0 {

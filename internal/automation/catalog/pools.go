@@ -115,15 +115,25 @@ func (s *Service) RemovePool(ctx context.Context, caller *auth.Caller, name stri
 		return gone, err
 	}
 	var existed int
-	err := s.changeValues(ctx, func(tx *sql.Tx) (err error) {
+	var err error
+	if gone.Removed, err = s.thin(ctx, name, `line IS NOT NULL ORDER BY id`); err == nil && forget {
+		gone.Forgotten, err = s.thin(ctx, name, `line IS NULL`)
+	}
+	if err != nil {
+		return gone, err
+	}
+	// With the pool go the lines that were added or issued meanwhile.
+	err = s.changeValues(ctx, func(tx *sql.Tx) (err error) {
 		if existed, err = changed(tx.Exec(`DELETE FROM pools WHERE name = ?`, name)); err != nil {
 			return err
 		}
-		if gone.Removed, err = changed(tx.Exec(`DELETE FROM pool_lines WHERE pool = ? AND line IS NOT NULL`, name)); err != nil {
+		n, err := changed(tx.Exec(`DELETE FROM pool_lines WHERE pool = ? AND line IS NOT NULL`, name))
+		if gone.Removed += n; err != nil {
 			return err
 		}
 		if forget {
-			gone.Forgotten, err = changed(tx.Exec(`DELETE FROM pool_lines WHERE pool = ?`, name))
+			n, err = changed(tx.Exec(`DELETE FROM pool_lines WHERE pool = ?`, name))
+			gone.Forgotten += n
 			return err
 		}
 		return tx.QueryRow(`SELECT count(*) FROM pool_lines WHERE pool = ?`, name).Scan(&gone.Remembered)
@@ -132,6 +142,16 @@ func (s *Service) RemovePool(ctx context.Context, caller *auth.Caller, name stri
 		err = s.noPool(ctx, name)
 	}
 	return gone, err
+}
+
+// thin deletes some of a pool's lines a batch at a time: the database has one
+// writer, and the rest of the farm gets its turn between two batches.
+func (s *Service) thin(ctx context.Context, name, which string) (deleted int, err error) {
+	query := `DELETE FROM pool_lines WHERE id IN (SELECT id FROM pool_lines WHERE pool = ? AND ` + which + ` LIMIT ?)`
+	for n := api.MaxPoolBatch; n == api.MaxPoolBatch && err == nil; deleted += n {
+		n, err = changed(s.opts.DB.ExecContext(context.WithoutCancel(ctx), query, name, api.MaxPoolBatch))
+	}
+	return deleted, err
 }
 
 // poolCounts selects, for a row of pools, how many lines remain and how many

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -108,6 +109,31 @@ func TestAPoolRemembersWhatItIssued(t *testing.T) {
 	same(t, dt.Must(s.RemovePool(ctx, admin, "codes", true))(t), api.PoolRemoval{Name: "codes", Forgotten: 3})
 	add("codes", "a")
 	same(t, take(), "a")
+}
+
+func TestALineIsKeptAsTheReleasesKeptIt(t *testing.T) {
+	t.Parallel()
+	s, ctx, admin := overDatabase(storetest.Open(t)), t.Context(), auth.Daemon()
+	const line = "abc\u200b"
+	dt.Must(s.MarkIssued(ctx, admin, "codes", [][sha256.Size]byte{sha256.Sum256([]byte(line))}))(t)
+	got := dt.Must(s.AddLines(ctx, admin, "codes", api.PoolRequest{Lines: []string{line, "def"}}))(t)
+	same(t, got, api.PoolAddition{Pool: api.Pool{Name: "codes", Remaining: 1, Issued: 1}, Added: 1, Spent: 1})
+}
+
+func TestALargePoolIsRemovedInSeveralTransactions(t *testing.T) {
+	t.Parallel()
+	db := storetest.Open(t)
+	s, ctx, admin := overDatabase(db), t.Context(), auth.Daemon()
+	dt.Must(db.Exec(`INSERT INTO pools VALUES ('big');
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10005)
+		INSERT INTO pool_lines SELECT i, 'big', CAST(i AS BLOB), iif(i > 2, 'x', NULL) FROM n;
+		CREATE TRIGGER cut BEFORE DELETE ON pool_lines WHEN old.id = 10005 BEGIN SELECT raise(ABORT, 'cut off'); END`))(t)
+	if _, err := s.RemovePool(ctx, admin, "big", true); err == nil {
+		t.Fatal("it was not cut off")
+	}
+	same(t, dt.Must(s.Pool(ctx, admin, "big"))(t), api.Pool{Name: "big", Remaining: 3, Issued: 2})
+	dt.Must(db.Exec(`DROP TRIGGER cut`))(t)
+	same(t, dt.Must(s.RemovePool(ctx, admin, "big", true))(t), api.PoolRemoval{Name: "big", Removed: 3, Forgotten: 2})
 }
 
 func TestALineIsNotIssuedUnlessItCanBeStruckOff(t *testing.T) {
