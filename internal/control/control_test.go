@@ -99,13 +99,15 @@ func TestPushAsAForm(t *testing.T) {
 	for i, c := range []struct {
 		order   string
 		arrives bool
-	}{{"selector remote file", true}, {"file selector remote", true}, {"remote file selector", true}, {"selector file remote", false}} {
+	}{{"selector remote file", true}, {"file selector remote", true}, {"remote file selector", true}, {"selector file remote", true}, {"selector file remote submit", true}, {"selector elsewhere file remote", false}} {
 		var body bytes.Buffer
 		form, folder := multipart.NewWriter(&body), fmt.Sprintf("/sdcard/in%d/", i)
 		var err error
 		for part := range strings.FieldsSeq(c.order) {
 			if part == "file" {
 				fmt.Fprint(dt.Must(form.CreateFormFile("file", "../a b.txt"))(t), "content")
+			} else if part == "elsewhere" {
+				err = errors.Join(err, form.WriteField("remote", "/sdcard/Download/"))
 			} else {
 				err = errors.Join(err, form.WriteField(part, map[string]string{"selector": "1", "remote": folder}[part]))
 			}

@@ -46,16 +46,22 @@ func (x *exchange) upload(params *UploadQuery, fields map[string]*string) (contr
 	return control.Upload{Name: cmp.Or(params.Filename, f.file.FileName()), Size: -1, Body: f, Abort: x.body.abort}, nil
 }
 
-// uploadFor is upload for a file that goes to Androids. If a form has not named
-// them before its file, that waits on the disk while the rest is read.
+// uploadFor is upload for a file that goes to Androids. If a form has not filled
+// every field before its file, that waits on the disk while the rest is read.
 func (s *Server) uploadFor(ctx context.Context, params *UploadQuery, fields map[string]*string) (control.Upload, error) {
 	x := exchangeOf(ctx)
 	upload, err := x.upload(params, fields)
 	f, isForm := upload.Body.(*form)
-	if err != nil || !isForm || params.Selector != "" {
+	if err != nil || !isForm {
 		return upload, err
 	}
-	f.waits = true
+	for _, value := range f.fields {
+		f.waits = f.waits || *value == ""
+	}
+	if !f.waits {
+		return upload, nil
+	}
+	f.strict = params.Selector == ""
 	spooled, err := s.Control.Spool(upload, control.Limit{MiB: x.cfg.MaxUploadMB, Setting: "server.max_upload_mb"})
 	if err != nil {
 		return control.Upload{}, err
@@ -72,7 +78,9 @@ type form struct {
 	file   *multipart.Part
 	// waits says that nothing is done with the file until the fields after it are known.
 	waits bool
-	end   error
+	// strict says that an unknown field is refused after the file too, where it may be a misspelt selector.
+	strict bool
+	end    error
 }
 
 // nextFile fills the fields up to the next file. It returns nil at the form's end.
@@ -91,7 +99,7 @@ func (f *form) nextFile() (*multipart.Part, error) {
 		into, late := f.fields[part.FormName()], f.file != nil && !f.waits
 		value, err := io.ReadAll(io.LimitReader(part, maxFormField+1))
 		switch {
-		case late && (into == nil || *into == string(value)):
+		case f.file != nil && into == nil && !f.strict, late && *into == string(value):
 		case late:
 			return nil, api.Errorf(api.CodeValidation, "the form's field %.40q comes too late, after a file that is already on its way; put it before the file, or in the query", part.FormName())
 		case into == nil || err != nil || len(value) > maxFormField:
