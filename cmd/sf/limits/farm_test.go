@@ -241,11 +241,10 @@ func (f *farm) holdings() string {
 			switch {
 			case path == f.home.Path("automation", "runs"), path == f.home.Path("automation", "uploads"):
 				return fs.SkipDir // a run that fails keeps these too
-			case err != nil || e.IsDir():
-				return nil
-			}
-			if info, err := e.Info(); err == nil {
-				fmt.Fprintln(&all, path, info.Size(), info.ModTime())
+			case err == nil && !e.IsDir():
+				if info, err := e.Info(); err == nil {
+					fmt.Fprintln(&all, path, info.Size(), info.ModTime())
+				}
 			}
 			return nil
 		})

@@ -159,14 +159,14 @@ func (c trial) pass(f *farm, r row) error {
 
 // names reports whether a message has a number, plain or in a unit of bytes.
 func names(message string, n int) bool {
-	forms := strconv.Itoa(n)
+	forms := []string{strconv.Itoa(n)}
 	for unit, shift := range shifts {
 		if n%(1<<shift) == 0 {
-			forms += fmt.Sprintf(`|%d(\.0)? %s`, n>>shift, unit)
+			forms = append(forms, fmt.Sprintf(`%d(\.0)? %s`, n>>shift, unit))
 		}
 	}
 	// A colon beside it makes it a line or a column.
-	return regexp.MustCompile(`(^|[ (=])(` + forms + `)($|[^\d:])`).MatchString(message)
+	return regexp.MustCompile(`(^|[ (=])(` + strings.Join(forms, "|") + `)($|[^\d:])`).MatchString(message)
 }
 
 // constant returns the value of "FILE NAME", which must be made of literals.

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/superfarm/superfarm/api"
+	"github.com/superfarm/superfarm/internal/platform/atomicfile"
 	"github.com/superfarm/superfarm/internal/platform/mask"
 	"github.com/superfarm/superfarm/internal/platform/textfile"
 )
@@ -88,7 +89,7 @@ func (v *Vault) look() *snapshot {
 func (v *Vault) files() map[string]fs.FileInfo {
 	files := map[string]fs.FileInfo{}
 	_ = fs.WalkDir(os.DirFS(v.home.Secrets()), ".", func(name string, e fs.DirEntry, err error) error {
-		if err == nil && !e.IsDir() && !strings.HasPrefix(e.Name(), ".sf-tmp-") {
+		if err == nil && !e.IsDir() && !strings.HasPrefix(e.Name(), atomicfile.DraftPrefix) {
 			if info, err := os.Stat(v.path(filepath.FromSlash(name))); err == nil && info.Mode().IsRegular() {
 				files[name] = info
 			}
