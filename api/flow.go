@@ -18,6 +18,7 @@ type Flow struct {
 	Modified    time.Time `json:"modified,omitzero"`
 	Valid       bool      `json:"valid"`
 	Problems    []Problem `json:"problems,omitempty" doc:"In a list, only the first."`
+	Warnings    []string  `json:"warnings,omitempty" doc:"What is valid, and yet may not be what was meant. Not in a list."`
 	Text        string    `json:"text,omitempty" doc:"Only when one flow is read."`
 }
 

@@ -24,6 +24,7 @@ type AppProfile struct {
 	AppRules
 	Valid    bool      `json:"valid" doc:"While one profile is not, every run is refused."`
 	Problems []Problem `json:"problems,omitempty"`
+	Warnings []string  `json:"warnings,omitempty" doc:"What is valid, and yet may not be what was meant."`
 	Text     string    `json:"text,omitempty" doc:"Its file; not in a list."`
 }
 

@@ -86,6 +86,7 @@ type Validation struct {
 	Name     string    `json:"name,omitempty"`
 	Steps    int       `json:"steps"`
 	Problems []Problem `json:"problems"`
+	Warnings []string  `json:"warnings,omitempty" doc:"What is valid, and yet may not be what was meant."`
 }
 
 // ElementAt is the element at a point of a screen.

@@ -99,6 +99,7 @@ func (a *app) listAppProfiles(ctx context.Context, _ []string) error {
 		})
 		for _, p := range list.Profiles {
 			a.showProblems(p.Package, p.Problems)
+			a.showWarnings(p.Warnings)
 		}
 	})
 }
@@ -123,6 +124,7 @@ func (a *app) saveAppProfile(ctx context.Context, args []string) error {
 	}
 	return a.answer(p, func() {
 		a.donef("Stored the profile of %s: %s, %s and %d never to tap", p.Package, count(len(p.Roles), "role"), count(len(p.Overlays), "overlay"), len(p.NeverTap))
+		a.showWarnings(p.Warnings)
 	})
 }
 
@@ -135,7 +137,7 @@ func (a *app) validateAppProfiles(ctx context.Context, paths []string) error {
 		}
 		v := verdictOf(inputName(path), err)
 		if v.Valid {
-			v.Name = profile.Package
+			v.Name, v.Warnings = profile.Package, profile.Warnings(v.File)
 		}
 		files = append(files, v)
 	}

@@ -104,6 +104,9 @@ func (a *app) serveBridge(ctx context.Context, path string) error {
 	} else if err != nil {
 		return err
 	}
+	for _, doubt := range agents.Doubts {
+		a.warnf("%s:%v", path, doubt)
+	}
 	dir, err := a.home()
 	if err != nil {
 		return err

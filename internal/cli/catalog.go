@@ -47,6 +47,7 @@ func (a *app) answerValidations(kind string, files []api.Validation, summary fun
 			invalid++
 		}
 		all.Problems, all.Steps = append(all.Problems, v.Problems...), all.Steps+v.Steps
+		all.Warnings = append(all.Warnings, v.Warnings...)
 	}
 	all.Valid = invalid == 0
 	if len(files) == 1 {
@@ -58,6 +59,7 @@ func (a *app) answerValidations(kind string, files []api.Validation, summary fun
 				a.donef("%s: %s", v.File, summary(v))
 			}
 			a.showProblems(v.File, v.Problems)
+			a.showWarnings(v.Warnings)
 		}
 	})
 	switch {
@@ -67,6 +69,12 @@ func (a *app) answerValidations(kind string, files []api.Validation, summary fun
 		return errReported
 	}
 	return fmt.Errorf("found mistakes in %d of %d %ss", invalid, len(files), kind)
+}
+
+func (a *app) showWarnings(warnings []string) {
+	for _, warning := range warnings {
+		a.warnf("%s", warning)
+	}
 }
 
 func (a *app) showProblems(file string, problems []api.Problem) {

@@ -182,7 +182,10 @@ func (a *app) saveFlow(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.answer(f, func() { a.donef("Stored the flow %s: %s", f.Name, count(f.Steps, "step")) })
+	return a.answer(f, func() {
+		a.donef("Stored the flow %s: %s", f.Name, count(f.Steps, "step"))
+		a.showWarnings(f.Warnings)
+	})
 }
 
 func (a *app) storedFlowWords(ctx context.Context) []string {

@@ -67,7 +67,7 @@ func (a *app) validateByName(ctx context.Context, name string) (api.Validation, 
 	if !strings.ContainsAny(name, `./\`) {
 		switch f, err := a.fetchFlow(ctx, name); {
 		case err == nil:
-			return api.Validation{File: name, Valid: f.Valid, Name: name, Steps: f.Steps, Problems: append([]api.Problem{}, f.Problems...)}, nil
+			return api.Validation{File: name, Valid: f.Valid, Name: name, Steps: f.Steps, Problems: append([]api.Problem{}, f.Problems...), Warnings: f.Warnings}, nil
 		case !errors.Is(err, client.ErrNoDaemon):
 			return api.Validation{}, prefixed("there is no such file", err)
 		}

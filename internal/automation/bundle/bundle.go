@@ -65,6 +65,8 @@ type Flow struct {
 	Tags       []string
 	// Steps counts those at the top level.
 	Steps int
+	// Warnings are what is valid, and yet may not be what was meant.
+	Warnings []string
 	// InOrder is set if config.yaml puts it in the sequence that runs first.
 	InOrder bool
 	Own     *flow.Flow
@@ -174,6 +176,7 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 	if maestro.Detect(f.text) {
 		if f.Maestro, err = maestro.Load(b.files, name); err == nil {
 			f.Name, f.Tags, f.needs, f.Steps = f.Maestro.Name, f.Maestro.Tags, f.Maestro.Files, f.Maestro.Steps
+			f.Warnings = f.Maestro.Warnings
 			return f, true
 		}
 		f.problems = b.shown(flow.Problems(err, name))
@@ -181,6 +184,7 @@ func (b *Bundle) read(name string) (f *Flow, tagged bool) {
 		calls := &source{bundle: b, paths: map[string]string{f.File: name}}
 		if f.Own, err = flow.Load(f.File, f.text, calls); err == nil {
 			f.Name, f.Tags, f.needs, f.Steps = f.Own.Name, f.Own.Tags, append(f.needs, calls.found...), len(f.Own.Steps)
+			f.Warnings = f.Own.Warnings
 			return f, true
 		}
 		f.problems = flow.Problems(err, f.File)

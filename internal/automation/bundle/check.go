@@ -107,7 +107,7 @@ func (b *Bundle) validations() (all []api.Validation) {
 		all = append(all, api.Validation{File: b.opts.Name, Problems: b.problems})
 	}
 	for _, f := range b.Flows {
-		all = append(all, api.Validation{File: f.File, Valid: len(f.problems) == 0, Name: f.Name, Steps: f.Steps, Problems: append([]api.Problem{}, f.problems...)})
+		all = append(all, api.Validation{File: f.File, Valid: len(f.problems) == 0, Name: f.Name, Steps: f.Steps, Problems: append([]api.Problem{}, f.problems...), Warnings: f.Warnings})
 	}
 	return all
 }

@@ -67,7 +67,7 @@ func (s *Service) Flows(caller *auth.Caller) (api.FlowList, error) {
 	x, err := s.flows.scan()
 	for _, name := range append(x.names(), flow.Builtins()...) {
 		f := s.describeFlow(x, name)
-		f.Text, f.Problems = "", f.Problems[:min(len(f.Problems), 1)]
+		f.Text, f.Warnings, f.Problems = "", nil, f.Problems[:min(len(f.Problems), 1)]
 		list.Flows = append(list.Flows, f)
 	}
 	return list, err
@@ -171,7 +171,7 @@ func (s *Service) flowOf(x index, name string, text []byte) (api.Flow, error) {
 	if err != nil {
 		return f, err
 	}
-	f.Valid, f.Steps = true, loaded.Flows[0].Steps
+	f.Valid, f.Steps, f.Warnings = true, loaded.Flows[0].Steps, loaded.Flows[0].Warnings
 	if own := loaded.Flows[0].Own; own != nil {
 		f.Description = own.Description
 	}
@@ -186,12 +186,12 @@ func (s *Service) Validate(caller *auth.Caller, req api.ValidateRequest) (api.Va
 	}
 	if _, builtin := flow.Builtin(req.Name); req.Text == "" && (builtin || flowName.MatchString(req.Name)) {
 		f, err := s.Flow(caller, req.Name)
-		return api.Validation{File: f.Name, Valid: f.Valid, Name: f.Name, Steps: f.Steps, Problems: append([]api.Problem{}, f.Problems...)}, err
+		return api.Validation{File: f.Name, Valid: f.Valid, Name: f.Name, Steps: f.Steps, Problems: append([]api.Problem{}, f.Problems...), Warnings: f.Warnings}, err
 	}
 	file, text := cmp.Or(req.Name, "flow"), []byte(req.Text)
 	loaded, err := bundle.Text(text, bundle.Options{Name: file, Stored: s.FlowText})
 	if err == nil {
-		return api.Validation{File: file, Valid: true, Name: loaded.Flows[0].Name, Steps: loaded.Flows[0].Steps, Problems: []api.Problem{}}, nil
+		return api.Validation{File: file, Valid: true, Name: loaded.Flows[0].Name, Steps: loaded.Flows[0].Steps, Problems: []api.Problem{}, Warnings: loaded.Flows[0].Warnings}, nil
 	}
 	v := api.Validation{File: file}
 	if !maestro.Detect(text) {

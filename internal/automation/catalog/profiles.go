@@ -151,7 +151,7 @@ func profileOf(file, pkg string, text []byte) (api.AppProfile, error) {
 	if err != nil {
 		return profile, err
 	}
-	profile.Valid = true
+	profile.Valid, profile.Warnings = true, parsed.Warnings(file)
 	profile.AppRules = api.AppRules{Roles: map[string]any{}, Overlays: []api.OverlayRule{}, NeverTap: []any{}, Notes: parsed.Notes}
 	for _, f := range child(root, "roles").Fields {
 		profile.Roles[f.Key.Value] = elementJSON(f.Value)

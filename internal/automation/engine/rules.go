@@ -79,6 +79,9 @@ func (d *Driver) inForce(apps ...string) []*ruleSet {
 			// A profile has no variables, and its roles were checked.
 			d.profiles[app], _ = newRuleSet(profile.Rules, nil, profile.Roles)
 			d.profiles[app].source = "the profile of " + app
+			for _, warning := range profile.Warnings(d.profiles[app].source) {
+				d.Warn("%s", warning)
+			}
 		}
 		if !slices.Contains(sets, d.profiles[app]) {
 			sets = append(sets, d.profiles[app])

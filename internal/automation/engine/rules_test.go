@@ -129,6 +129,18 @@ func TestPopUps(t *testing.T) {
 	}
 }
 
+func TestARunWarnsOfPastedTextInAProfileThatItUses(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		opts := Options{Profiles: profiles(t, "roles: {q: “Quote”}")}
+		opts.Profiles["com.other"] = profiles(t, "never_tap: [“Pay”]")["com.app"]
+		report, err := Run(t.Context(), showing(button("“Quote”", 0)), parse(t, "package: com.app\nsteps: [{tap: '@q'}]"), opts)
+		wantError(t, err, "")
+		if w := report.Warnings; len(w) != 1 || !strings.HasPrefix(w[0], "the profile of com.app:2:12: the curly quote") {
+			t.Errorf("the warnings are %q", w)
+		}
+	})
+}
+
 func TestRoles(t *testing.T) {
 	bubble(t, "", func(t *testing.T) {
 		d := showing(button("A", 0), button("B", 100), button("B", 200))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,7 @@ type Flow struct {
 	// StepTimeout and RunTimeout are zero where the flow leaves them to the farm.
 	StepTimeout, RunTimeout time.Duration
 	Steps                   []Step
-	// Warnings are for each run's report.
+	// Warnings are its doubts, and those of the flows that it calls.
 	Warnings []string
 
 	// pending holds the checks that have to wait for the variables' values.
@@ -86,7 +87,7 @@ func Validate(fileName string, data []byte) api.Validation {
 	f, problems := newLoader(nil).root(fileName, data)
 	return api.Validation{
 		File: fileName, Valid: len(problems) == 0, Name: f.Name, Steps: len(f.Steps),
-		Problems: append([]api.Problem{}, problems...),
+		Problems: append([]api.Problem{}, problems...), Warnings: f.Warnings,
 	}
 }
 
@@ -200,10 +201,13 @@ func (p *parser) document(root *yamldoc.Node) {
 	if n := m.required("steps", `"steps:" and, below that, lines such as "- tap: Save"`); n != nil {
 		f.Steps = p.steps(n, "steps")
 	}
-	// A screen may well show curly quotes, so outside the rules they are no mistake.
-	doubts := append(yamldoc.Doubts(m.get("variables")), yamldoc.Doubts(m.get("steps"))...)
-	for _, d := range doubts[:min(len(doubts), maxProblems)] {
-		f.Warnings = append(f.Warnings, Placed(api.Problem{File: f.File, Line: d.Line, Column: d.Column, Message: d.Message}))
+	f.Warnings = placeDoubts(f.File, p.doubts(m, "variables", "roles", "overlays", "never_tap", "steps"))
+	for _, called := range p.called {
+		for _, warning := range called.Warnings {
+			if len(f.Warnings) < maxProblems && !slices.Contains(f.Warnings, warning) {
+				f.Warnings = append(f.Warnings, warning)
+			}
+		}
 	}
 	p.resolveVariables(root)
 	p.checkFixed()

@@ -292,7 +292,7 @@ func TestWideCallsCostNoMoreThanOne(t *testing.T) {
 	}
 }
 
-func TestPastedTextCannotDisarmARule(t *testing.T) {
+func TestPastedTextIsKeptAndWarnedOf(t *testing.T) {
 	for rule, want := range map[string]string{
 		"never_tap: [“Delete”]":                         "2:13: the curly quote",
 		"never_tap:\n- Delete\u00a0":                    "3:3: this text starts or ends with a special space",
@@ -301,10 +301,18 @@ func TestPastedTextCannotDisarmARule(t *testing.T) {
 		`never_tap: ["“Delete”"]`:                       "",
 	} {
 		text := "package: a.b\n" + rule
-		_, err := ParseProfile("p.yaml", []byte(text))
-		wantProblem(t, rule, err, want)
-		_, err = Parse("f.yaml", []byte(text+"\nsteps: [home]"))
-		wantProblem(t, rule, err, want)
+		profile, err := ParseProfile("p.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, got := range [][]string{profile.Warnings("p.yaml"), mustParse(t, text+"\nsteps: [home]").Warnings} {
+			if (len(got) == 0) != (want == "") || !strings.Contains(strings.Join(got, "\n"), want) {
+				t.Errorf("%q: the warnings are %q, want %q", rule, got, want)
+			}
+		}
+	}
+	if _, err := Parse("f.yaml", []byte("steps:\n  – tap: Save")); err == nil || !strings.Contains(err.Error(), `2:3: "–" starts no list item`) {
+		t.Errorf("a mistake does not name its cause: %v", err)
 	}
 	f := mustParse(t, "steps:\n- wait_gone: “Error”\n- tap: '“Quote”'")
 	if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "2:14: the curly quote") {

@@ -15,7 +15,12 @@ type Profile struct {
 	Package string
 	Notes   string
 	Rules
+
+	doubts []*yamldoc.Error
 }
+
+// Warnings words the profile's doubts, each after the name given to its file.
+func (p *Profile) Warnings(file string) []string { return placeDoubts(file, p.doubts) }
 
 // Profiles holds profiles by their package.
 type Profiles map[string]*Profile
@@ -43,6 +48,7 @@ func ParseProfile(fileName string, data []byte) (*Profile, error) {
 		return nil, ProblemsError(p.problems)
 	}
 	profile := &Profile{Rules: p.rules(m)}
+	profile.doubts = p.doubts(m, "roles", "overlays", "never_tap")
 	if n := m.required("package", `its app, as in "package: com.example.shop"`); n != nil {
 		var ok bool
 		if profile.Package, ok = p.scalar(n, "package"); ok {

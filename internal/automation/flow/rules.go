@@ -55,12 +55,6 @@ type Overlay struct {
 var overlayKeys = []string{"name", "guard", "dismiss", "key", "max_dismissals"}
 
 func (p *parser) rules(m mapping) Rules {
-	// A rule that matches nothing fails no step, so nobody would learn of it.
-	for _, key := range []string{"roles", "overlays", "never_tap"} {
-		for _, d := range yamldoc.Doubts(m.get(key)) {
-			p.reportYAML(d)
-		}
-	}
 	r := Rules{Roles: Roles{}}
 	for _, f := range p.named(m.given("roles"), "roles", `{name: ELEMENT}, such as {save: "id:save_button"}`, maxRoles) {
 		used := len(p.flow.roles)

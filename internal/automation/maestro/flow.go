@@ -20,7 +20,7 @@ const MaxBytes = 512 << 10
 const (
 	maxNesting   = 16 // of commands in a file, of selectors, and of sub-flows
 	maxFiles     = 2000
-	maxTotal     = 4 << 20 // bytes in a flow's sub-flows and scripts
+	maxTotal     = 5 << 20 // bytes in a flow's sub-flows and scripts
 	maxCommands  = 20_000  // with each sub-flow counted as often as it is named
 	maxText      = 64 << 10
 	maxMedia     = 256 << 20
@@ -38,11 +38,12 @@ type Flow struct {
 	Properties map[string]string
 	// Files holds every file that a run needs, the flow's own among them, sorted.
 	Files []string
+	// Warnings are for each run's report.
+	Warnings []string
 
-	root     *file
-	files    fs.FS
-	texts    map[string][]byte // of its flows and scripts
-	warnings []string
+	root  *file
+	files fs.FS
+	texts map[string][]byte // of its flows and scripts
 }
 
 var (
@@ -70,7 +71,7 @@ func Load(files fs.FS, name string) (*Flow, error) {
 	}
 	return &Flow{
 		Name: root.name, Tags: root.tags, Properties: root.properties, Files: slices.Sorted(maps.Keys(l.needed)),
-		Steps: len(root.onStart) + len(root.commands) + len(root.onComplete), root: root, files: files, texts: l.texts, warnings: l.warnings,
+		Steps: len(root.onStart) + len(root.commands) + len(root.onComplete), root: root, files: files, texts: l.texts, Warnings: l.warnings,
 	}, nil
 }
 

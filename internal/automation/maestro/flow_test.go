@@ -180,8 +180,8 @@ func TestAScreenshotsPathMayStartWithAVariable(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	f := load(t, "onFlowstart: []\nteam: qa\n"+head+"- swipe: {direction: up, speed: 2}\n- launchApp: {permissions: {camra: allow, location: always, photos: allow, homekit: deny}}")
 	for i, want := range []string{`1:1: the header has no key "onFlowstart"; did you mean`, `5:26: swipe has no key "speed"`, `did you mean "camera"`, `"always" takes the permission away`} {
-		if len(f.warnings) != 4 || !strings.Contains(f.warnings[i], want) {
-			t.Fatalf("%q lacks %s", f.warnings, want)
+		if len(f.Warnings) != 4 || !strings.Contains(f.Warnings[i], want) {
+			t.Fatalf("%q lacks %s", f.Warnings, want)
 		}
 	}
 }
@@ -213,7 +213,7 @@ func TestLimits(t *testing.T) {
 		"…sub-flows are nested too deeply": {chain(maxNesting, 1), chain(maxNesting+1, 1)},
 		"…too many commands":               {chain(4, 10), chain(14, 10)},
 		"…too many files":                  {scripts(maxFiles-1, 0), scripts(maxFiles, 0)},
-		"…too large together":              {scripts(8, MaxBytes), scripts(9, MaxBytes)},
+		"…too large together":              {scripts(10, MaxBytes), scripts(11, MaxBytes)},
 		"…the file is too large":           {scripts(1, MaxBytes), scripts(1, MaxBytes+1)},
 	} {
 		if _, err := Load(c.within, "flow.yaml"); err != nil {
@@ -302,7 +302,7 @@ func FuzzLoad(f *testing.F) {
 
 func TestCurlyQuotesAreTextWithAWarning(t *testing.T) {
 	f := load(t, "appId: a.b\n---\n- assertNotVisible: “Error”\n- tapOn: '“Quote”'")
-	if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "3:21: the curly quote") {
-		t.Errorf("got %q", f.warnings)
+	if len(f.Warnings) != 1 || !strings.Contains(f.Warnings[0], "3:21: the curly quote") {
+		t.Errorf("got %q", f.Warnings)
 	}
 }

@@ -86,7 +86,7 @@ func (s script) Play(ctx context.Context, d *engine.Driver) error {
 	p := &player{Driver: d, Options: s.options, flow: s.flow}
 	p.scripts = js.New(js.Options{Timeout: p.ScriptTimeout, Hosts: p.Hosts, Dry: d.DryRun(), Log: func(line string) { p.log = append(p.log, line) }})
 	defer p.scripts.Close()
-	for _, warning := range s.flow.warnings {
+	for _, warning := range s.flow.Warnings {
 		d.Warn("%s", warning)
 	}
 	for name, value := range s.variables(nil) {

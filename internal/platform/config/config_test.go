@@ -155,33 +155,32 @@ func TestVariantsReadAlike(t *testing.T) {
 
 func TestMistakesNameThePlaceAndTheFix(t *testing.T) {
 	for content, want := range map[string]string{
-		"server:\n  prot: 1":                                `:2:3: server.prot: there is no such setting; did you mean "server.port"?`,
-		"port: 1":                                           `:1:1: port: there is no such setting; did you mean "server.port"?`,
-		"server.port: 1":                                    `"server:", and below it, indented, "port:"`,
-		"tasks: {zzzzzz: 1}":                                "tasks has keep",
-		"server:\n  port: 70000":                            ":2:9: server.port: 70000 is out of range; give a whole number from 0 to 65535",
-		"server: {port: 1.5}":                               "has a fraction",
-		"control: {shell_timeout: 30s}":                     `"30s" is not a number`,
-		"control: {shell_timeout: .nan}":                    "is not a number",
-		"server: {audit_log: maybe}":                        "give true or false",
-		"server: 3":                                         ":1:9: server: this is a single value",
-		"server: {port: [1]}":                               "this is a list; give a whole number",
-		"server: {port: 1}\nServer: {port: 2}":              ":2:1: server: this is set twice",
-		"logging: {level: warn}":                            "is not one of debug, info, warning, error",
-		"android: {runtime: dokcer}":                        `did you mean "docker"?`,
-		"android: {images: {8: {tag: x}}}":                  `android.images.8: "8" is not one of 9,`,
-		"network:\n  dns:\n  - 1.1.1.1\n  - nope":           `:4:5: network.dns: "nope" is not an IP address`,
-		"ai: {ask_for: [change]}":                           "must contain destructive",
-		"ai: {ask_for: []}":                                 "must contain destructive",
-		"ai: {models: {a: {model: b}}}":                     "ai.models.a.provider: this is required",
-		"media: {Camera: {rtmp_bind: 0.0.0.0}}":             ":1:29: media.camera.rtmp_bind: RTMP is not encrypted",
-		"version: 2\nnew_thing: 1":                          ":1:10: version: format 2 is for a newer Super Farm, and this one reads format 1; upgrade sf",
-		"server:\n\tport: 1":                                ":2:1: this line is indented with a tab",
-		"ai: {deny: [“shell”]}":                             ":1:13: ai.deny: the curly quote",
-		"automation:\n  forbidden_field_words:\n    – iban": ":3:5: automation.forbidden_field_words: \"–\" starts no list item",
-		"- a":                                ":1:1: this is a list",
-		`"\e[31m": 1`:                        `"\x1b[31m": there is no such setting`,
-		"# " + strings.Repeat("x", MaxBytes): "the limit is 256 KiB",
+		"server:\n  prot: 1":                                 `:2:3: server.prot: there is no such setting; did you mean "server.port"?`,
+		"port: 1":                                            `:1:1: port: there is no such setting; did you mean "server.port"?`,
+		"server.port: 1":                                     `"server:", and below it, indented, "port:"`,
+		"tasks: {zzzzzz: 1}":                                 "tasks has keep",
+		"server:\n  port: 70000":                             ":2:9: server.port: 70000 is out of range; give a whole number from 0 to 65535",
+		"server: {port: 1.5}":                                "has a fraction",
+		"control: {shell_timeout: 30s}":                      `"30s" is not a number`,
+		"control: {shell_timeout: .nan}":                     "is not a number",
+		"server: {audit_log: maybe}":                         "give true or false",
+		"server: 3":                                          ":1:9: server: this is a single value",
+		"server: {port: [1]}":                                "this is a list; give a whole number",
+		"server: {port: 1}\nServer: {port: 2}":               ":2:1: server: this is set twice",
+		"logging: {level: warn}":                             "is not one of debug, info, warning, error",
+		"android: {runtime: dokcer}":                         `did you mean "docker"?`,
+		"android: {images: {8: {tag: x}}}":                   `android.images.8: "8" is not one of 9,`,
+		"network:\n  dns:\n  - 1.1.1.1\n  - nope":            `:4:5: network.dns: "nope" is not an IP address`,
+		"ai: {ask_for: [change]}":                            "must contain destructive",
+		"ai: {ask_for: []}":                                  "must contain destructive",
+		"ai: {models: {a: {model: b}}}":                      "ai.models.a.provider: this is required",
+		"media: {Camera: {rtmp_bind: 0.0.0.0}}":              ":1:29: media.camera.rtmp_bind: RTMP is not encrypted",
+		"version: 2\nnew_thing: 1":                           ":1:10: version: format 2 is for a newer Super Farm, and this one reads format 1; upgrade sf",
+		"server:\n\tport: 1":                                 ":2:1: this line is indented with a tab",
+		"ai: {deny: [“shell”]}":                              ":1:13: ai.deny: the curly quote",
+		"- a":                                                ":1:1: this is a list",
+		`"\e[31m": 1`:                                        `"\x1b[31m": there is no such setting`,
+		"# " + strings.Repeat("x", MaxBytes):                 "the limit is 256 KiB",
 		"network: {dns: [" + strings.Repeat("x,", 30) + "]}": "and 10 more",
 	} {
 		f := fileWith(t, content)
@@ -285,6 +284,20 @@ func TestValuesAndGet(t *testing.T) {
 	wantError(t, err, api.CodeNotFound, "ai.models.other is not set")
 	_, err = f.Get("server.port.x")
 	wantError(t, err, api.CodeValidation, "server.port has no keys")
+}
+
+func TestAPastedValueIsKeptAndNoted(t *testing.T) {
+	for _, c := range []struct{ text, key, value, note string }{
+		{"automation: {forbidden_field_words: [“iban”]}", "automation.forbidden_field_words", "[“iban”]", "config.yaml:1:38: automation.forbidden_field_words: the curly quote"},
+		{"docker:\n  binary: docker\u00a0", "docker.binary", "docker", "config.yaml:2:11: docker.binary: this text starts or ends with a special space"},
+		{"automation:\n  forbidden_field_words:\n    – iban", "automation.forbidden_field_words", "[– iban]", `:3:5: automation.forbidden_field_words: "–" starts no list item`},
+	} {
+		f := fileWith(t, c.text)
+		value, err := f.Get(c.key)
+		if err != nil || strings.TrimSpace(fmt.Sprint(value)) != c.value || !strings.Contains(strings.Join(f.Notes(), "\n"), c.note) {
+			t.Errorf("%q: got %q, %v, with the notes %q", c.text, value, err, f.Notes())
+		}
+	}
 }
 
 func TestNotesAndRemarks(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,7 +149,8 @@ func bury(m map[string]any, at path, value any) {
 	m[at[len(at)-1]] = value
 }
 
-// Notes returns a sentence for each setting that is set and has no effect.
+// Notes returns a sentence for each setting that is set and has no effect,
+// or whose value is in doubt.
 func (f *File) Notes() []string {
 	r, config, _ := f.look()
 	var notes []string
@@ -156,6 +159,9 @@ func (f *File) Notes() []string {
 		if a.value != nil && (unused && noted || (unused || noted) && !a.isDefault()) {
 			notes = append(notes, a.setting.remark(a.at))
 		}
+	}
+	if doubts := invalid("config.yaml", r.doubts); doubts != nil {
+		notes = slices.AppendSeq(notes, strings.SplitSeq(doubts.Error(), "\n"))
 	}
 	if err := config.Server.CheckTLS(); err != nil {
 		notes = append(notes, err.Error())

@@ -83,6 +83,8 @@ func invalid(file string, problems []problem) error {
 type reading struct {
 	assignments []assignment
 	problems    []problem
+	// doubts are values that are taken as they stand, though pasting seems to have changed them.
+	doubts []problem
 	// partial is set for a patch, which need not repeat the required settings.
 	partial bool
 }
@@ -158,11 +160,16 @@ func (r *reading) readKeys(s *setting, at path, n *yamldoc.Node) {
 			continue
 		}
 		seen[name] = f
-		if doubts := child.doubts(f); len(doubts) > 0 {
-			r.problems = append(r.problems, problem{at.with(name), doubts[0].Line, doubts[0].Column, doubts[0].Message})
-			continue
-		}
+		before := len(r.problems)
 		r.read(child, at.with(name), f.Value)
+		for _, d := range child.doubts(f) {
+			doubt := problem{at.with(name), d.Line, d.Column, d.Message}
+			if len(r.problems) > before { // it is the likely cause
+				r.problems = append(r.problems[:before], doubt)
+				break
+			}
+			r.doubts = append(r.doubts, doubt)
+		}
 	}
 	for _, f := range s.fields {
 		if given, ok := seen[f.name]; f.required && !r.partial && (!ok || given.Value.Kind == yamldoc.Null) {

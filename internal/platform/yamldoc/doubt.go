@@ -19,6 +19,7 @@ const (
 // Doubts lists the values in n that are valid YAML, and yet most likely not what
 // was meant: those that a word processor, a chat or a web page has changed. A
 // value in quotes is never in doubt, and no message repeats a value. n may be nil.
+// A doubt is a warning: a file that has one is read as it stands.
 func Doubts(n *Node) []*Error {
 	if n == nil {
 		return nil
@@ -31,6 +32,9 @@ func Doubts(n *Node) []*Error {
 		all = append(all, Doubts(item)...)
 	}
 	for _, f := range n.Fields {
+		if k := f.Key; bullet(k.Value) != "" && !k.Quoted {
+			all = append(all, &Error{k.Line, k.Column, fmt.Sprintf(notADash, bullet(k.Value))})
+		}
 		if v := f.Value; bullet(v.Value) != "" && !v.Quoted && v.Line > f.Key.Line {
 			all = append(all, &Error{v.Line, v.Column, fmt.Sprintf(notADash, bullet(v.Value))})
 		} else {

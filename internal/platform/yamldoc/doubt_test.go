@@ -15,6 +15,7 @@ func TestDoubts(t *testing.T) {
 		"a: hunter2\u00a0":       "[1:4: this text starts or ends with a special space (U+00A0)",
 		"- \u200bhunter2":        "[1:3: this text starts or ends with a special space (U+200B)",
 		"a:\n  – hunter2\n  – b": `[2:3: "–" starts no list item`,
+		"a:\n  – b: hunter2":     `[2:3: "–" starts no list item`,
 
 		`a: "“meant”"`:        "[]",
 		"a: “Save” is gone":   "[]",

@@ -48,7 +48,11 @@ func parse(data []byte, limits Limits, foreign bool) (documents []*Node, err err
 			documents, err = nil, &Error{Line: 1, Column: 1, Message: "this is not valid YAML; check its brackets, quotes and indentation"}
 		}
 	}()
-	return r.read()
+	documents, err = r.read()
+	if err != nil && r.bulleted != nil {
+		return nil, r.bulleted
+	}
+	return documents, err
 }
 
 // reader takes a document's structure from the parser, and its text from the source.

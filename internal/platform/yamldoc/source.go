@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,9 @@ import (
 
 // source is a document's text.
 type source struct {
+	// bulleted is the first key that starts with a bullet. That is valid, but the likely cause of a mistake after it.
+	bulleted *Error
+
 	text   []rune
 	starts []int // where each line starts in text, then len(text)
 	shown  []int // for each line of the outline, its index in starts
@@ -84,7 +88,7 @@ func insideWord(line []rune, i int) bool {
 }
 
 // checkLine refuses, on a line that starts a key or an item, the marks that an
-// editor or a web page leaves: tabs, special spaces, bullets and Markdown's fence.
+// editor or a web page leaves: tabs, special spaces and Markdown's fence. It notes a bullet.
 func (s *source) checkLine(number int) error {
 	const specialSpace = "this is a special space (%U), as text copied from a web page can have; use a plain one"
 	line := s.line(number - 1)
@@ -96,7 +100,7 @@ func (s *source) checkLine(number int) error {
 		return &Error{number, start + 1, "``` is Markdown, not YAML; remove the lines that start with it"}
 	}
 	if rest := string(line[start:]); bullet(rest) != "" && (strings.Contains(rest, ": ") || strings.HasSuffix(rest, ":\n")) {
-		return &Error{number, start + 1, fmt.Sprintf(notADash, bullet(rest))}
+		s.bulleted = cmp.Or(s.bulleted, &Error{number, start + 1, fmt.Sprintf(notADash, bullet(rest))})
 	}
 	colon := slices.IndexFunc(line, func(c rune) bool { return strings.ContainsRune(`:"'#`, c) })
 	isSpecial := func(i int) bool { return i < len(line) && line[i] != ' ' && unicode.Is(unicode.Zs, line[i]) }

@@ -27,6 +27,8 @@ type Config struct {
 	// Peers are the user ids that may connect, besides the bridge's own.
 	Peers  []int
 	Agents []Agent
+	// Doubts are values that are taken as they stand, though pasting seems to have changed them.
+	Doubts []*yamldoc.Error
 }
 
 // Agent is one coding agent of the allow-list.
@@ -126,10 +128,7 @@ func parseConfig(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if doubts := yamldoc.Doubts(doc); len(doubts) > 0 {
-		return nil, doubts[0]
-	}
-	c := new(Config)
+	c := &Config{Doubts: yamldoc.Doubts(doc)}
 	err = fields(doc, map[string]func(*yamldoc.Node) error{
 		"socket": func(n *yamldoc.Node) (err error) {
 			c.Socket, err = wholePath(n)

@@ -49,12 +49,11 @@ func TestMistakesInTheListSayWhereAndNeverQuoteAKey(t *testing.T) {
 		"agent: {}":       `did you mean "agents"`,
 		"agents: [a]":     "not a list",
 		"agents:\n  a:\n": "2:3: the agent a has no command",
-		"agents: {a: {command: x}, A: {command: y}}":      "its own name",
-		"agents: {a: {command: x, read: lib}}":            "not a whole path",
-		"agents: {a: {command: x, confine: maybe}}":       "true or false",
-		"agents: {a: {command: x, keys: [SF_NOT_SET]}}":   "none in the bridge's environment",
-		"agents: {a: {command: x, keys: [KEY=hunter2]}}":  "not a variable's name",
-		"agents: {a: {command: x, keys: {K: “hunter2”}}}": "1:36: the curly quote",
+		"agents: {a: {command: x}, A: {command: y}}":     "its own name",
+		"agents: {a: {command: x, read: lib}}":           "not a whole path",
+		"agents: {a: {command: x, confine: maybe}}":      "true or false",
+		"agents: {a: {command: x, keys: [SF_NOT_SET]}}":  "none in the bridge's environment",
+		"agents: {a: {command: x, keys: [KEY=hunter2]}}": "not a variable's name",
 		"peers: [me]":                        "no user id",
 		"#" + strings.Repeat(" ", maxConfig): "64 KiB",
 	} {
@@ -92,5 +91,13 @@ func TestTheBridgeRefusesWhatWouldUndoIt(t *testing.T) {
 	}
 	if err := (&Agent{Command: []string{"no-such-agent --acp"}}).check(nil); err == nil || !strings.Contains(err.Error(), "a list such as") {
 		t.Errorf("with no program: %v", err)
+	}
+}
+
+func TestAPastedValueIsKeptAndDoubted(t *testing.T) {
+	c, err := parseConfig([]byte("agents: {a: {command: /bin/sh, keys: {K: “hunter2”}}}"))
+	lab.Check(t, err)
+	if c.Agents[0].Keys["K"] != "“hunter2”" || len(c.Doubts) != 1 || !strings.HasPrefix(c.Doubts[0].Error(), "1:42: the curly quote") {
+		t.Errorf("got %+v", c)
 	}
 }
