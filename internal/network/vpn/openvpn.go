@@ -104,8 +104,8 @@ func (r *reader) take(in *scope, s statement) error {
 		r.pulls = r.pulls || s.name == "client" || s.name == "pull"
 	case isServer(s.name):
 		return r.takeServer(in, s)
-	case meant(s.name) != "":
-		return fmt.Errorf("%s is written with only a space after it, and no dash before it", meant(s.name))
+	case meant(s) != "":
+		return fmt.Errorf("%s is written with only a space after it, and no dash before it", meant(s))
 	case in.nested && !rule.perServer && !isWrap(s.name):
 		r.drop(s.name)
 	case isFile(s.name):
@@ -130,11 +130,15 @@ func (r *reader) take(in *scope, s statement) error {
 }
 
 // meant returns the option that a name such as "proto=tcp" or "–proto" stands for,
-// if that is one to keep. Dropping it could drop a check of the server.
-func meant(name string) string {
-	bare := strings.TrimLeft(name, "-–—")
+// if that checks the server or chooses TCP. A profile may well work without any other.
+func meant(s statement) string {
+	bare := strings.TrimLeft(s.name, "-–—")
 	bare = bare[:strings.IndexAny(bare+"=", "=:")]
-	if _, plain := ruleFor(bare); bare != name && (plain || isFile(bare) || isServer(bare)) {
+	checks := []string{
+		"remote-cert-tls", "remote-cert-ku", "remote-cert-eku", "ns-cert-type", "verify-x509-name", "verify-hash", "peer-fingerprint", "crl-verify", "tls-version-min",
+	}
+	tcp := bare == "proto" && strings.Contains(strings.ToLower(join(s.name, s.args...)), "tcp")
+	if bare != s.name && (tcp || slices.Contains(checks, bare)) {
 		return bare
 	}
 	return ""

@@ -116,6 +116,11 @@ func TestAMistypedSettingIsNotDroppedInSilence(t *testing.T) {
 		_, err := Parse([]byte(text))
 		wantError(t, text[len(text)-30:], err, want)
 	}
+	for _, harmless := range []string{"proto=udp", "tun-mtu=1500", "setenv FRIENDLY_NAME “My VPN”"} {
+		if _, err := Parse([]byte(client(harmless))); err != nil {
+			t.Errorf("%s: %v", harmless, err)
+		}
+	}
 	if text := parsed(t, client("verify-x509-name \"“a\u00a0b”\" name")).Text(); !strings.Contains(text, "“a\u00a0b”") {
 		t.Errorf("what is in quotes was changed:\n%s", text)
 	}
