@@ -104,11 +104,12 @@ func TestPushAsAForm(t *testing.T) {
 		form, folder := multipart.NewWriter(&body), fmt.Sprintf("/sdcard/in%d/", i)
 		var err error
 		for part := range strings.FieldsSeq(c.order) {
-			if part == "file" {
+			switch part {
+			case "file":
 				fmt.Fprint(dt.Must(form.CreateFormFile("file", "../a b.txt"))(t), "content")
-			} else if part == "elsewhere" {
+			case "elsewhere":
 				err = errors.Join(err, form.WriteField("remote", "/sdcard/Download/"))
-			} else {
+			default:
 				err = errors.Join(err, form.WriteField(part, map[string]string{"selector": "1", "remote": folder}[part]))
 			}
 		}
