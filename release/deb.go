@@ -46,6 +46,7 @@ func (s source) deb(arch string, installation tree) ([]byte, error) {
 		files["."+path] = []byte(unit)
 	}
 	files["./usr/"+docFolder+"/copyright"] = []byte(debCopyright)
+	files["./usr/share/lintian/overrides/"+product] = []byte("# It copies itself into the sidecar's image.\n" + product + ": statically-linked-binary [usr/bin/sf]\n")
 	changes := fmt.Sprintf("%s (%s) unstable; urgency=medium\n\n  * Release %[2]s.\n\n -- %s  %s\n", product, version.Version, s.maintainer, s.time.Format(time.RFC1123Z))
 	files["./usr/"+docFolder+"/changelog.gz"] = gzipped([]byte(changes), gzip.BestCompression)
 
