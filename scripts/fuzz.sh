@@ -9,11 +9,23 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
+
+# fuzz watches the coverage of our own packages only. `go test -fuzz` watches every
+# library's too, and so tries about a fifth as many inputs. It would also spend up
+# to a minute on shrinking each input that reaches new code.
+fuzz() (
+	cache=$(go env GOCACHE)/fuzz/$(go list "./$1")
+	go test -c -vet=off -gcflags="$(go list -m)/...=-d=libfuzzer" -o "$work/test" "./$1" && cd "$1" &&
+		"$work/test" -test.run='^$' -test.fuzz="^$2\$" -test.fuzztime="$3" -test.fuzzminimizetime=20x -test.fuzzcachedir="$cache"
+)
+
 failed=
 for target in $(git grep -Eo '^func Fuzz\w+' -- '*_test.go' | sed -E 's|/[^/]*:func | |' | grep -E "${2:-.}" | tr ' ' :); do
 	folder=${target%:*} name=${target#*:}
-	# Left alone, Go spends up to a minute on shrinking each input that reaches new code.
-	if said=$(go test "./$folder" -vet=off -run='^$' -fuzz="^$name\$" -fuzztime="${1:-5m}" -fuzzminimizetime=20x 2>&1); then
+	if said=$(fuzz "$folder" "$name" "${1:-5m}" 2>&1); then
 		echo "ok   $folder $name: $(echo "$said" | grep execs: | tail -n 1)"
 	else
 		echo "$said" | grep -v '^fuzz: '

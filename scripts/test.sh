@@ -162,9 +162,10 @@ else
 	lacking="$lacking bench/pairs"
 fi
 step "benchmarks of flows" awaited "$flows" "$work/flows.log"
-# These mostly compute figures or start daemons, which under the race detector takes three to ten times as long.
+# These mostly compute, read files or start programs, which under the race detector takes three to ten times as long.
+plain='/(bench/(match|pilot|teach)|cmd/sf(/limits)?|internal|internal/(ai/hostile|promises|simdroid/recorded)|release)$'
 # shellcheck disable=SC2046 # a list of words
-step "tests" go run ./lab/runtests -lacking "$lacking" -plain "./bench/match ./bench/pilot ./bench/teach ./internal/ai/hostile" $(go list ./... | grep -Ev '/(bench/(match|pilot|teach)|ai/hostile)$')
+step "tests" go run ./lab/runtests -lacking "$lacking" -plain "$(go list ./... | grep -E "$plain")" $(go list ./... | grep -Ev "$plain")
 step "go vet" awaited "$vet" "$work/vet.log"
 step "golangci-lint" awaited "$linting" "$work/lint.log"
 step "types on macOS and Windows" awaited "$typecheck" "$work/typecheck.log"

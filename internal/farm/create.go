@@ -12,8 +12,6 @@ import (
 	"github.com/superfarm/superfarm/internal/runtime"
 )
 
-const maxID = api.MaxID
-
 // Create makes Androids, stopped: all that were asked for, or none.
 func (f *Farm) Create(ctx context.Context, caller *auth.Caller, req api.CreateRequest) ([]api.Instance, error) {
 	made, err := f.create(ctx, caller, req, false)
@@ -100,8 +98,8 @@ func checkCount(count, id int, spec api.Spec) error {
 	switch {
 	case count < 1 || count > api.MaxCreate:
 		return api.Errorf(api.CodeValidation, "count: %d is not from 1 to %d", count, api.MaxCreate)
-	case id < 0 || id > maxID:
-		return api.Errorf(api.CodeValidation, "id: %d is not from 1 to %d", id, maxID)
+	case id < 0 || id > api.MaxID:
+		return api.Errorf(api.CodeValidation, "id: %d is not from 1 to %d", id, api.MaxID)
 	case count > 1 && (id != 0 || spec.DataVolume != "" || spec.Device.Serial != "" || spec.Device.AndroidID != ""):
 		return api.Errorf(api.CodeValidation, "count: an id, data volume, serial or Android id belongs to one Android; create them one at a time")
 	}
@@ -130,13 +128,13 @@ func (f *Farm) newRecords(count int, runtime string) ([]record, error) {
 		return nil, err
 	}
 	var records []record
-	for id := 1; id <= maxID && len(records) < count; id++ {
+	for id := 1; id <= api.MaxID && len(records) < count; id++ {
 		if f.isFree(id) {
 			records = append(records, record{id: id, runtime: runtime, uid: newUID(), created: store.Now()})
 		}
 	}
 	if len(records) < count {
-		return nil, api.Errorf(api.CodeRefused, "a farm holds %d Androids and this one has room for %d more; remove some with `sf rm`", maxID, len(records))
+		return nil, api.Errorf(api.CodeRefused, "a farm holds %d Androids and this one has room for %d more; remove some with `sf rm`", api.MaxID, len(records))
 	}
 	return records, nil
 }

@@ -98,7 +98,7 @@ func (f *Farm) Reinstate(ctx context.Context, caller *auth.Caller, d Definition)
 	}
 	rec := blank[0]
 	rec.uid, rec.spec, rec.reverses, rec.created = d.UID, d.Spec, d.Reverses, cmp.Or(d.Created, rec.created)
-	if d.ID >= 1 && d.ID <= maxID && f.isFree(d.ID) {
+	if d.ID >= 1 && d.ID <= api.MaxID && f.isFree(d.ID) {
 		rec.id = d.ID
 	}
 	others := f.Definitions()

@@ -59,7 +59,7 @@ func trials() map[string]trial {
 			return f.api("PATCH /config", object{"patch": object{"device": object{"extra_props": keyed("a.p%d", n)}}})
 		}},
 
-		"Androids in a farm": {declared: "internal/farm/create.go maxID"},
+		"Androids in a farm": {declared: "api/instance.go MaxID"},
 		"Androids in one `sf create`": {works: 40, try: func(f *farm, n int) error {
 			return f.api("POST /instances", object{"runtime": "sim", "count": n})
 		}},
