@@ -46,6 +46,8 @@ test("an Android is backed up, verified, moved and restored", async ({ page, far
 
 test("a farm backup with secrets takes a passphrase, and its restore says what it did", async ({ page, farm }) => {
   await farm.sf("auto", "flows", "save", "kept", await farm.file("kept.yaml", "steps: [home]\n"));
+  await farm.boot(1);
+  await write(farm, 1, "moved");
   await page.goto(await farm.link("backups/farm"));
   await button(page, "Back up").click();
   await page.getByLabel("Include secrets").check();
@@ -54,14 +56,18 @@ test("a farm backup with secrets takes a passphrase, and its restore says what i
   await submit(page, "Back up", { "Passphrase again": "correct horse" });
   await expect(page.getByText("with its secrets")).toBeVisible();
   await farm.sf("auto", "flows", "rm", "kept");
+  await farm.sf("rm", "1", "--yes"); // which backs its data up
 
   await button(page, /^Actions for farm/).click();
   await expect(page.getByRole("menuitem")).toHaveText(["Restore…", "Verify…", "Remove…"]);
   await page.getByRole("menuitem", { name: "Restore…" }).click();
+  await page.getByLabel("Bring the Androids' data").check();
   await submit(page, "Restore", { Passphrase: "correct horse" });
   await expect(page.getByRole("listitem").filter({ hasText: "kept" })).toContainText("Taken");
   await accessible(page);
   expect(await farm.sf("auto", "flows", "show", "kept")).toContain("home");
+  await farm.sf("start", "1");
+  expect(await mark(farm, 1)).toBe("moved");
 });
 
 test("pruning shows what would go first, and a snapshot gives others its state", async ({ page, farm }) => {

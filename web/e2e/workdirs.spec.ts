@@ -146,3 +146,15 @@ test("a coding agent mends a flow that failed, once its change is approved", asy
   await submit(page, "Cancel the task");
   await expect(main.locator(".page-head .status")).toHaveText("Cancelled");
 });
+
+test("of a run's failures, the owner chooses the one to mend", async ({ page, farm }) => {
+  const failing = "steps: [fail: no]\n";
+  const [folder] = await Promise.all([farm.workdir("app", { "flows/a.yaml": failing, "flows/b.yaml": failing }, "--write"), farm.boot(1)]);
+  await expect(farm.sf("auto", "run", join(folder, "flows"), "1")).rejects.toThrow();
+  await farm.bridge();
+  await page.goto(await farm.link(`automation/runs/${await farm.sf("auto", "runs", "-q")}`));
+  await button(page.getByRole("main"), "Ask an agent to fix").click();
+  await expect(field(page, "Flow").locator(":checked")).toHaveText("app: flows/a.yaml");
+  await field(page, "Failure").selectOption({ index: 1 });
+  await expect(field(page, "Flow").locator(":checked")).toHaveText("app: flows/b.yaml");
+});
