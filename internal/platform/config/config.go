@@ -148,7 +148,7 @@ type Automation struct {
 	LearnFixes          bool     `json:"learn_fixes" default:"true" is:"active" doc:"Remember how a stuck step was repaired."`
 	StopOnUnknownScreen bool     `json:"stop_on_unknown_screen" default:"true" is:"active" doc:"Stop a trained program on a screen that it does not know."`
 	ForbiddenFieldWords []string `json:"forbidden_field_words" default:"password,passwd,pin,otp,2fa,seed,card,cvv,ssn" is:"active" doc:"Words that mark a name as a secret's."`
-	ScriptHosts         []string `json:"script_hosts" is:"active" doc:"The hosts, as HOST or HOST:PORT, that the scripts of Maestro flows may send requests to."`
+	ScriptHosts         []string `json:"script_hosts" is:"active" doc:"The hosts, as HOST or HOST:PORT, that http steps and the scripts of Maestro flows may send requests to."`
 	ScriptTimeout       Seconds  `json:"script_timeout" default:"10" range:"0.1..600" is:"active" doc:"Seconds that one script or expression of a Maestro flow may compute."`
 	AttentionTimeout    Seconds  `json:"attention_timeout" default:"3600" range:"1..604800" is:"active" doc:"Seconds that a run which needs attention waits for a person."`
 	LLM                 LLM      `json:"llm" is:"active" doc:"The model that helps a stuck run."`
