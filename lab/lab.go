@@ -9,6 +9,16 @@ import (
 	"testing"
 )
 
+// Settings is a config.yaml that keeps a test's daemon off the ports that real tools
+// use. Nothing listens on port 1, and there is no adb to start a server there.
+const Settings = `server: {port: 0}
+network: {adb_port_base: 0}
+adb: {server: "127.0.0.1:1", binary: /no/such/adb}
+docker: {host: "unix:///no/such/docker.sock"}
+automation: {fetch_helpers: false}
+ai: {notify: false}
+`
+
 // Missing ends a test that lacks a rig: a failure in CI, a named skip elsewhere.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()

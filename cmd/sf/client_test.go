@@ -16,6 +16,7 @@ import (
 	"github.com/superfarm/superfarm/internal/cli/term"
 	"github.com/superfarm/superfarm/internal/daemon"
 	"github.com/superfarm/superfarm/internal/platform/home"
+	"github.com/superfarm/superfarm/lab"
 )
 
 // startFarm runs a daemon in this process, with one simulated Android.
@@ -25,7 +26,7 @@ func startFarm(t *testing.T) *client.Client {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("SUPERFARM_URL", "")
 	t.Setenv("SUPERFARM_TOKEN", "")
-	if err := os.WriteFile(dir.Config(), []byte(settings), 0o600); err != nil {
+	if err := os.WriteFile(dir.Config(), []byte(lab.Settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	urls := make(chan string, 1)

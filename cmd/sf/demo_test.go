@@ -17,7 +17,7 @@ import (
 
 func TestTheDemoAtATerminalTriesTheBrowserAndThenPrintsTheLink(t *testing.T) {
 	farm := t.TempDir()
-	lab.Check(t, os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(settings), 0o600))
+	lab.Check(t, os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(lab.Settings), 0o600))
 	t.Setenv("BROWSER", "/no/such/browser")
 	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 	defer interrupt()

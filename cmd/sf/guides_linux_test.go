@@ -57,7 +57,7 @@ func newReader(t *testing.T, tools ...string) *reader {
 func (r *reader) machine(name string) string {
 	user := filepath.Join(r.dir, name)
 	lab.Check(r.t, os.MkdirAll(string(farmOf(user)), 0o700))
-	lab.Check(r.t, os.WriteFile(farmOf(user).Config(), []byte(settings), 0o600))
+	lab.Check(r.t, os.WriteFile(farmOf(user).Config(), []byte(lab.Settings), 0o600))
 	return user
 }
 

@@ -26,16 +26,6 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sf": main}) }
 
-// settings keeps a test's daemon off the ports that real tools use. Nothing
-// listens on port 1, and there is no adb to start a server there.
-const settings = `server: {port: 0}
-network: {adb_port_base: 0}
-adb: {server: "127.0.0.1:1", binary: /no/such/adb}
-docker: {host: "unix:///no/such/docker.sock"}
-automation: {fetch_helpers: false}
-ai: {notify: false}
-`
-
 // TestScripts runs the real program, against a real daemon with simulated
 // Androids, as the files in testdata say.
 func TestScripts(t *testing.T) { runScripts(t, "testdata") }
@@ -85,7 +75,7 @@ func setup(env *testscript.Env) error {
 	env.Setenv("PATH", filepath.SplitList(env.Getenv("PATH"))[0]) // only sf
 	env.Values[testKey{}] = env.T()
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
-	return errors.Join(os.MkdirAll(user, 0o700), os.MkdirAll(farm, 0o700), os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(settings), 0o600))
+	return errors.Join(os.MkdirAll(user, 0o700), os.MkdirAll(farm, 0o700), os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(lab.Settings), 0o600))
 }
 
 // exits CODE PROGRAM ARG... runs a program that must end with that code.

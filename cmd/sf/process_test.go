@@ -21,7 +21,7 @@ import (
 func program(t *testing.T) (sf func(args ...string) *exec.Cmd, temporary string) {
 	t.Helper()
 	farm, temporary := t.TempDir(), t.TempDir()
-	check(t, os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(settings), 0o600))
+	check(t, os.WriteFile(filepath.Join(farm, "config.yaml"), []byte(lab.Settings), 0o600))
 	env := []string{"SUPERFARM_HOME=" + farm, "HOME=" + t.TempDir(), "TMPDIR=" + temporary, "GORACE=atexit_sleep_ms=0"}
 	return func(args ...string) *exec.Cmd {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

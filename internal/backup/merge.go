@@ -101,7 +101,7 @@ func (m *merge) summary(name string) string {
 	}
 	switch {
 	case !m.trusted && len(m.added) > 0:
-		next += fmt.Sprintf("; to have a farm of your own back as it was, run `sf rm %s`, and restore it with --trust --restore-config --restore-secrets --with-data", selector.Of(slices.Sorted(slices.Values(m.added))))
+		next += fmt.Sprintf("; to have a farm of your own back as it was, run `sf rm %s`, and restore it with --trust --restore-config --restore-secrets --with-data", selector.Of(m.added))
 	case len(m.blank) > 0 && !m.req.WithData:
 		next += ", so restore again with --with-data before you start any"
 	}

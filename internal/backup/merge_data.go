@@ -24,7 +24,7 @@ func androids(ids []int) string {
 	if len(ids) == 1 {
 		return "Android " + selector.Of(ids)
 	}
-	return "Androids " + selector.Of(slices.Sorted(slices.Values(ids)))
+	return "Androids " + selector.Of(ids)
 }
 
 // data finds the backup's Androids that have no data here and, if that is asked

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -39,14 +38,8 @@ func notFlows(args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	ending := strings.ToLower(filepath.Ext(args[0]))
 	inside, _ := os.ReadDir(args[0]) // a file has nothing in it
-	for _, entry := range inside {
-		if e := strings.ToLower(filepath.Ext(entry.Name())); e == ".yaml" || e == ".yml" {
-			ending = e
-		}
-	}
-	if ending == ".yaml" || ending == ".yml" {
+	if isFlowFile(args[0]) || slices.ContainsFunc(inside, func(entry os.DirEntry) bool { return isFlowFile(entry.Name()) }) {
 		return usagef("%s is no APK; for flows, ours or Maestro's, use `sf auto run %[1]s SELECTOR`", args[0])
 	}
 	return nil

@@ -34,14 +34,6 @@ const (
 	capSeconds = 10
 )
 
-const settings = `server: {port: 0}
-network: {adb_port_base: 0}
-adb: {server: "127.0.0.1:1", binary: /no/such/adb}
-docker: {host: "unix:///no/such/docker.sock"}
-automation: {fetch_helpers: false}
-ai: {notify: false}
-`
-
 // farm is the built program's daemon, with the simulated Android 1 and the workdir w.
 type farm struct {
 	program, url, token string
@@ -61,7 +53,7 @@ type object = map[string]any
 func startFarm(t *testing.T) *farm {
 	f := &farm{t: t, program: lab.BuildIn(t, t.TempDir(), lab.SF), home: home.Dir(t.TempDir()), workdir: t.TempDir()}
 	lab.Check(t, f.home.Create())
-	lab.Check(t, os.WriteFile(f.home.Config(), []byte(settings), 0o600))
+	lab.Check(t, os.WriteFile(f.home.Config(), []byte(lab.Settings), 0o600))
 	lab.Check(t, f.sf("workdir", "add", "w", f.workdir, "--write", "--binary"))
 	f.serve()
 	f.daemon = lab.StartHere(t, f.command("unlimited", "serve"))

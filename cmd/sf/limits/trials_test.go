@@ -49,7 +49,7 @@ func trials() map[string]trial {
 		"Tokens and ADB keys": {declared: "internal/platform/auth/authority.go maxGrants"},
 
 		"`config.yaml`": {try: func(f *farm, n int) error {
-			return f.sf("config", "show", "--home", filepath.Dir(f.file("config.yaml", padded(settings, n))))
+			return f.sf("config", "show", "--home", filepath.Dir(f.file("config.yaml", padded(lab.Settings, n))))
 		}},
 		"Keys of one mapping, in any YAML file": {try: func(f *farm, n int) error {
 			return f.flow("appId: a.b\nenv:\n" + lines("  V%d: x", n) + "---\n- back")
